@@ -1,0 +1,16 @@
+# tracegate_library(NAME SOURCES ... [USES ...] [PRIVATE ...]): one folder of harness/, as tracegate_NAME.
+function(tracegate_library name)
+  cmake_parse_arguments(arg "" "" "SOURCES;USES;PRIVATE" ${ARGN})
+  list(TRANSFORM arg_USES PREPEND tracegate_)
+  add_library(tracegate_${name} STATIC ${arg_SOURCES})
+  target_include_directories(tracegate_${name} PUBLIC ${PROJECT_SOURCE_DIR}/harness)
+  target_link_libraries(tracegate_${name} PUBLIC fmt::fmt ${arg_USES} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# tracegate_unit_test(NAME SOURCES ... [PRIVATE ...]): the tests of tracegate_NAME, as NAME_test.
+function(tracegate_unit_test name)
+  cmake_parse_arguments(arg "" "" "SOURCES;PRIVATE" ${ARGN})
+  add_executable(${name}_test ${arg_SOURCES})
+  target_link_libraries(${name}_test PRIVATE tracegate_${name} tracegate_test_support ${arg_PRIVATE})
+  gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
+endfunction()

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cerrno>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+
+namespace tracegate {
+
+// Every failure travels as an Error, whose message is written for the user.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+// Bad usage or a bad input file, found before anything ran.
+class InputError : public Error {
+ public:
+  using Error::Error;
+};
+
+// The kernel or machine lacks something. The message says what would bring it.
+class Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
+// A failed system call.
+class SystemError : public Error {
+ public:
+  explicit SystemError(std::string_view action, int code = errno);
+  int code() const { return code_; }
+
+ private:
+  int code_;
+};
+
+std::string errno_text(int code);
+
+// Passes on the result of a system call, or throws if it is negative.
+template <typename Integer>
+Integer checked(Integer result, std::string_view action) {
+  if (result < 0) throw SystemError(action);
+  return result;
+}
+
+}  // namespace tracegate

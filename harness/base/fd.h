@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace tracegate {
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept;
+  ~Fd() { close(); }
+
+  // Adds O_CLOEXEC.
+  static Fd open(const std::string& path, int flags, unsigned mode = 0666);
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  void close();
+
+ private:
+  int fd_ = -1;
+};
+
+// Two connected descriptors.
+struct FdPair {
+  Fd ours;
+  Fd theirs;
+};
+
+// A pipe that we read and a child writes.
+FdPair make_pipe();
+FdPair make_socket_pair(int type);
+
+// `name` stands for the file in error messages.
+void write_all(int fd, std::string_view data, std::string_view name);
+std::string read_all(int fd, std::string_view name);
+// One read; empty at the end of the file.
+std::string read_some(int fd, std::string_view name);
+
+}  // namespace tracegate

@@ -1,0 +1,71 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/fd.h"
+
+namespace tracegate {
+
+std::string read_file(const fs::path& path) {
+  return read_all(Fd::open(path, O_RDONLY).get(), path.native());
+}
+
+std::optional<std::string> try_read_file(const fs::path& path) {
+  try {
+    return read_file(path);
+  } catch (const SystemError&) {
+    return std::nullopt;
+  }
+}
+
+void write_file_atomically(const fs::path& path, std::string_view contents) {
+  if (path.has_parent_path()) create_folder(path.parent_path());
+  const fs::path partial = path.parent_path() / fmt::format(".partial-{}", gettid());
+  const std::string action = "cannot write " + path.string();
+  try {
+    const Fd file(checked(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), action));
+    write_all(file.get(), contents, path.native());
+    checked(fsync(file.get()), action);
+    checked(rename(partial.c_str(), path.c_str()), action);
+  } catch (const Error&) {
+    unlink(partial.c_str());
+    throw;
+  }
+}
+
+void create_folder(const fs::path& path) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  if (error) throw SystemError("cannot create the folder " + path.string(), error.value());
+}
+
+std::vector<fs::path> list_folder(const fs::path& path) {
+  std::error_code error;
+  const fs::directory_iterator entries(path, error);
+  if (error == std::errc::no_such_file_or_directory || error == std::errc::not_a_directory) return {};
+  if (error) throw SystemError("cannot list " + path.string(), error.value());
+  std::vector<fs::path> paths(begin(entries), end(entries));
+  std::sort(paths.begin(), paths.end());
+  return paths;
+}
+
+TempFolder::TempFolder(const fs::path& parent) {
+  create_folder(parent);
+  const std::string action = "cannot create a folder in " + parent.string();
+  std::string name = parent / ".tracegate-XXXXXX";
+  if (mkdtemp(name.data()) == nullptr) throw SystemError(action);
+  path_ = name;
+}
+
+TempFolder::~TempFolder() {
+  std::error_code ignored;
+  fs::remove_all(path_, ignored);
+}
+
+}  // namespace tracegate

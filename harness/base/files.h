@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tracegate {
+
+namespace fs = std::filesystem;
+
+std::string read_file(const fs::path& path);
+// Nothing if the file cannot be read, for whatever reason.
+std::optional<std::string> try_read_file(const fs::path& path);
+
+// Creates the folder if needed. A reader sees the old contents or the new, never a part.
+void write_file_atomically(const fs::path& path, std::string_view contents);
+
+void create_folder(const fs::path& path);
+// Sorted by name; empty if the folder does not exist.
+std::vector<fs::path> list_folder(const fs::path& path);
+
+// A new folder that is removed, with all that it holds, on destruction.
+class TempFolder {
+ public:
+  explicit TempFolder(const fs::path& parent = fs::temp_directory_path());
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+  ~TempFolder();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace tracegate

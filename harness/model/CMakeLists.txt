@@ -1,0 +1,4 @@
+tracegate_library(model
+  SOURCES documents.cpp observation.cpp result.cpp
+  USES base
+  PRIVATE nlohmann_json::nlohmann_json)

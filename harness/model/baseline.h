@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+
+namespace tracegate {
+
+// Cells are replaced one at a time, so each keeps its own environment.
+struct BaselineCell {
+  std::string tracer;
+  Environment environment;
+  Setup setup;
+  Contents contents;
+  std::uint64_t operations = 0;
+  Events events;
+  Metrics metrics;
+};
+
+// The stored figures of one scenario on one kernel and clock.
+struct Baseline {
+  std::string label;
+  Clock clock = Clock::wall;
+  std::string scenario;
+  std::vector<BaselineCell> cells;
+};
+
+}  // namespace tracegate

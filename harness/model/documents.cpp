@@ -1,0 +1,261 @@
+#include "model/documents.h"
+
+#include <set>
+#include <tuple>
+
+#include "model/json_fields.h"
+
+namespace tracegate::json {
+
+template <>
+struct Fields<KernelRun> {
+  static void list(auto& self, auto& field) {
+    field("label", self.label);
+    field.derived("release", self.environment.release);
+    field("clock", self.clock);
+    field("spec", self.spec);
+    field.derived("emulated_time", self.has_emulated_time());
+    field.sparse("reference", self.is_reference);
+    field("environment", self.environment);
+  }
+};
+
+template <>
+struct Fields<Metric> {
+  static void list(auto& self, auto& field) {
+    field("value", self.value);
+    field("low", self.low);
+    field("high", self.high);
+    field("unit", self.unit);
+    field.sparse("baseline", self.baseline);
+    field.sparse("change", self.change);
+    field.sparse("tolerance", self.tolerance);
+  }
+};
+
+template <>
+struct Fields<Events> {
+  static void list(auto& self, auto& field) {
+    field("seen", self.seen);
+    field("expected", self.expected);
+    field("lost", self.lost);
+  }
+};
+
+template <>
+struct Fields<Budget> {
+  static void list(auto& self, auto& field) {
+    field.sparse("share", self.share);
+    field.sparse("ns", self.nanoseconds);
+    field.sparse("instructions", self.instructions);
+  }
+};
+
+template <>
+struct Fields<Rules> {
+  static void list(auto& self, auto& field) {
+    field.sparse("tolerance", self.gate.tolerance);
+    field.sparse("metrics", self.gate.metrics);
+    field.sparse("max_overhead", self.max_overhead);
+    field.sparse("events_per_op", self.events_per_op);
+    field("events_tolerance", self.events_tolerance);
+    field("max_lost", self.max_lost);
+  }
+};
+
+template <>
+struct Fields<Samples> {
+  static void list(auto& self, auto& field) {
+    field("cost", self.cost);
+    field.sparse("control_cost", self.control_cost);
+    field.sparse("latency", self.latency.buckets);
+    field.sparse("function_latency", self.function_latency.buckets);
+  }
+};
+
+template <>
+struct Fields<FunctionCalls> {
+  static void list(auto& self, auto& field) {
+    field("function", self.function);
+    field("calls", self.calls);
+    field("latency_mean", self.latency_mean);
+    field("latency_p50", self.latency_p50);
+    field("latency_p99", self.latency_p99);
+  }
+};
+
+template <>
+struct Fields<FunctionChange> {
+  static void list(auto& self, auto& field) {
+    field("function", self.function);
+    field("before", self.before);
+    field("after", self.after);
+  }
+};
+
+template <>
+struct Fields<Cell> {
+  static void list(auto& self, auto& field) {
+    field("kernel", self.kernel);
+    field("scenario", self.scenario);
+    field("tracer", self.tracer);
+    field("status", self.status);
+    field("reason", self.reason);
+    field("improved", self.improved);
+    field("outcome", self.outcome);
+    field.sparse("problem", self.problem);
+    field("operations", self.operations);
+    field("events", self.events);
+    field("metrics", self.metrics);
+    field("explanation", self.explanation);
+    field.sparse("counters", self.counters);
+    field.sparse("functions", self.functions);
+    field.sparse("warnings", self.warnings);
+    field("setup", self.setup);
+    field.sparse("contents", self.contents);
+    field("rules", self.rules);
+    field("samples", self.samples);
+  }
+};
+
+template <>
+struct Fields<Result> {
+  static void list(auto& self, auto& field) {
+    field("verdict", self.verdict);
+    field("reason", self.reason);
+    field("strict", self.strict);
+    field("judged_against", self.judged_against);
+    field("notes", self.notes);
+    field("tool_version", self.tool_version);
+    field("created", self.created);
+    field("command", self.command);
+    field("kernels", self.kernels);
+    field("cells", self.cells);
+  }
+};
+
+template <>
+struct Fields<BaselineCell> {
+  static void list(auto& self, auto& field) {
+    field("tracer", self.tracer);
+    field("metrics", self.metrics);
+    field("operations", self.operations);
+    field("events", self.events);
+    field("setup", self.setup);
+    field.sparse("contents", self.contents);
+    field("environment", self.environment);
+  }
+};
+
+template <>
+struct Fields<Baseline> {
+  static void list(auto& self, auto& field) {
+    field("label", self.label);
+    field("clock", self.clock);
+    field("scenario", self.scenario);
+    field("cells", self.cells);
+  }
+};
+
+}  // namespace tracegate::json
+
+namespace tracegate {
+namespace {
+
+struct Format {
+  std::string name;
+  unsigned version;
+};
+
+template <typename Document>
+std::string write_document(const Document& document, const Format& format) {
+  json::Json object = {{"format", format.name}, {"version", format.version}};
+  json::FieldWriter writer(object);
+  json::Fields<Document>::list(document, writer);
+  return json::dump(object, 2) + "\n";
+}
+
+// Names become paths under the baseline folder, so a file must not smuggle in others.
+void check_name(const std::string& name) {
+  if (!is_plain_name(name)) throw Error(fmt::format("'{}' is not a valid name", printable(name)));
+}
+
+void check_metrics(const Metrics& metrics, const std::string& tracer) {
+  if (!metrics.contains(metric::cost)) throw Error(fmt::format("the cell '{}' has no cost", tracer));
+}
+
+void check(const Result& result) {
+  std::set<std::string> labels;
+  for (const KernelRun& kernel : result.kernels) {
+    check_name(kernel.label);
+    if (!labels.insert(kernel.label).second) throw Error(fmt::format("two kernels are '{}'", kernel.label));
+  }
+  std::set<std::tuple<std::string, std::string, std::string>> cells;
+  for (const Cell& cell : result.cells) {
+    result.kernel(cell.kernel);
+    check_name(cell.scenario);
+    check_name(cell.tracer);
+    if (cell.outcome == Outcome::measured) check_metrics(cell.metrics, cell.tracer);
+    if (!cells.emplace(cell.kernel, cell.scenario, cell.tracer).second) {
+      throw Error(fmt::format("the cell {}/{}/{} is there twice", cell.kernel, cell.scenario, cell.tracer));
+    }
+  }
+}
+
+void check(const Baseline& baseline) {
+  check_name(baseline.label);
+  check_name(baseline.scenario);
+  std::set<std::string> tracers;
+  for (const BaselineCell& cell : baseline.cells) {
+    check_name(cell.tracer);
+    check_metrics(cell.metrics, cell.tracer);
+    if (!tracers.insert(cell.tracer).second) throw Error(fmt::format("two cells are '{}'", cell.tracer));
+  }
+}
+
+template <typename Document>
+Document read_document(std::string_view text, std::string_view source, const Format& format) {
+  try {
+    const json::Json object = json::parse(text);
+    json::expect(object.is_object(), "an object", object);
+    Format found{};
+    json::FieldReader header(object);
+    header("format", found.name);
+    if (found.name != format.name) throw Error(fmt::format("its format is '{}'", found.name));
+    header("version", found.version);
+    if (found.version == 0) throw Error("there is no version 0");
+    if (found.version > format.version) {
+      throw Error(fmt::format("version {} is newer than this tracegate reads ({}); upgrade tracegate",
+                              found.version, format.version));
+    }
+    Document document;
+    json::read(object, document);
+    check(document);
+    return document;
+  } catch (const Error& error) {
+    throw InputError(fmt::format("{}: cannot be read as a {}: {}", source, format.name, error.what()));
+  }
+}
+
+const Format result_format{"tracegate-result", 1};
+const Format baseline_format{"tracegate-baseline", 1};
+
+}  // namespace
+
+std::string result_to_json(const Result& result) {
+  return write_document(result, result_format);
+}
+
+Result result_from_json(std::string_view text, std::string_view source) {
+  return read_document<Result>(text, source, result_format);
+}
+
+std::string baseline_to_json(const Baseline& baseline) {
+  return write_document(baseline, baseline_format);
+}
+
+Baseline baseline_from_json(std::string_view text, std::string_view source) {
+  return read_document<Baseline>(text, source, baseline_format);
+}
+
+}  // namespace tracegate

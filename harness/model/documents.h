@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "model/baseline.h"
+#include "model/result.h"
+
+namespace tracegate {
+
+// The JSON of the files that users keep. Parsing throws an InputError that starts with `source` if the
+// text is damaged, is another kind of file, or comes from a newer format.
+
+std::string result_to_json(const Result& result);
+Result result_from_json(std::string_view text, std::string_view source);
+
+std::string baseline_to_json(const Baseline& baseline);
+Baseline baseline_from_json(std::string_view text, std::string_view source);
+
+}  // namespace tracegate

@@ -1,0 +1,216 @@
+#pragma once
+
+// Maps plain structs to JSON from one list of members each, so that reading and writing cannot disagree.
+// The JSON library is slow to compile: include this from as few source files as possible.
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <string>
+#include <type_traits>
+#include <variant>
+#include <vector>
+
+#include "base/error.h"
+#include "model/names.h"
+
+namespace tracegate::json {
+
+using Json = nlohmann::ordered_json;
+
+// Specialised for each struct, with `static void list(auto& self, auto& field)`.
+template <typename Struct>
+struct Fields;
+
+template <typename Value>
+Json write(const Value& value);
+template <typename Value>
+void read(const Json& json, Value& value);
+
+template <typename Value, template <typename...> class Template>
+inline constexpr bool is_a = false;
+template <template <typename...> class Template, typename... Arguments>
+inline constexpr bool is_a<Template<Arguments...>, Template> = true;
+
+class FieldWriter {
+ public:
+  explicit FieldWriter(Json& object) : object_(object) {}
+
+  template <typename Value>
+  void operator()(const char* key, const Value& value) {
+    object_[key] = write(value);
+  }
+  // A member that is left out while it is empty.
+  template <typename Value>
+  void sparse(const char* key, const Value& value) {
+    Json json = write(value);
+    if (!json.empty() && json != "" && json != false) object_[key] = std::move(json);
+  }
+  // A member that is there for readers of the file, and is not read back.
+  template <typename Value>
+  void derived(const char* key, const Value& value) {
+    (*this)(key, value);
+  }
+
+ private:
+  Json& object_;
+};
+
+class FieldReader {
+ public:
+  explicit FieldReader(const Json& object) : object_(object) {}
+
+  template <typename Value>
+  void operator()(const char* key, Value& value) {
+    if (!object_.contains(key)) throw Error(fmt::format("'{}' is missing", key));
+    sparse(key, value);
+  }
+  template <typename Value>
+  void sparse(const char* key, Value& value) {
+    try {
+      if (object_.contains(key)) read(object_[key], value);
+    } catch (const Error& error) {
+      throw Error(fmt::format("{}: {}", key, error.what()));
+    }
+  }
+  template <typename Value>
+  void derived(const char* /*key*/, const Value& /*value*/) {}
+
+ private:
+  const Json& object_;
+};
+
+inline void expect(bool holds, const char* expected, const Json& json) {
+  if (!holds) throw Error(fmt::format("expected {}, found {}", expected, json.type_name()));
+}
+
+template <typename Value>
+Json write(const Value& value) {
+  if constexpr (std::is_enum_v<Value>) {
+    return name_of(value);
+  } else if constexpr (std::is_floating_point_v<Value>) {
+    // Nine digits are more than any measurement has, and keep rounding noise out of diffs.
+    const double rounded = std::stod(fmt::format("{:.9g}", value));
+    if (rounded == std::floor(rounded) && std::abs(rounded) < 1e15) return static_cast<std::int64_t>(rounded);
+    return rounded;
+  } else if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, std::string>) {
+    return value;
+  } else if constexpr (is_a<Value, std::optional>) {
+    return value ? write(*value) : Json();
+  } else if constexpr (is_a<Value, std::variant>) {
+    return std::visit([](const auto& held) { return write(held); }, value);
+  } else if constexpr (is_a<Value, std::vector>) {
+    Json array = Json::array();
+    for (const auto& element : value) array.push_back(write(element));
+    return array;
+  } else if constexpr (is_a<Value, std::map>) {
+    Json object = Json::object();
+    for (const auto& [key, element] : value) object[key] = write(element);
+    return object;
+  } else {
+    Json object = Json::object();
+    FieldWriter writer(object);
+    Fields<Value>::list(value, writer);
+    return object;
+  }
+}
+
+template <typename Value>
+void read(const Json& json, Value& value) {
+  if constexpr (std::is_enum_v<Value>) {
+    expect(json.is_string(), "a string", json);
+    const auto parsed = parse_enum<Value>(json.get<std::string>());
+    if (!parsed) throw Error(fmt::format("unknown value '{}'", json.get<std::string>()));
+    value = *parsed;
+  } else if constexpr (std::is_same_v<Value, bool>) {
+    expect(json.is_boolean(), "true or false", json);
+    value = json.get<bool>();
+  } else if constexpr (std::is_arithmetic_v<Value>) {
+    expect(json.is_number(), "a number", json);
+    if (std::is_unsigned_v<Value>) expect(json.is_number_unsigned(), "a count", json);
+    value = json.get<Value>();
+  } else if constexpr (std::is_same_v<Value, std::string>) {
+    expect(json.is_string(), "a string", json);
+    value = json.get<std::string>();
+  } else if constexpr (is_a<Value, std::optional>) {
+    if (!json.is_null()) read(json, value.emplace());
+  } else if constexpr (std::is_same_v<Value, Setting>) {
+    if (json.is_boolean()) return read(json, value.template emplace<bool>());
+    if (json.is_number()) return read(json, value.template emplace<std::int64_t>());
+    if (json.is_string()) return read(json, value.template emplace<std::string>());
+    read(json, value.template emplace<Strings>());
+  } else if constexpr (is_a<Value, std::vector>) {
+    expect(json.is_array(), "an array", json);
+    for (const Json& element : json) read(element, value.emplace_back());
+  } else if constexpr (is_a<Value, std::map>) {
+    expect(json.is_object(), "an object", json);
+    for (const auto& item : json.items()) read(item.value(), value[item.key()]);
+  } else {
+    expect(json.is_object(), "an object", json);
+    FieldReader reader(json);
+    Fields<Value>::list(value, reader);
+  }
+}
+
+// Text from kernels and programs may not be UTF-8; such bytes become U+FFFD.
+inline std::string dump(const Json& json, int indent = -1) {
+  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+inline Json parse(std::string_view text) {
+  try {
+    return Json::parse(text);
+  } catch (const Json::exception& error) {
+    const std::string_view message = error.what();
+    throw Error(std::string(message.substr(message.find("] ") + 2)));
+  }
+}
+
+// Structs that both the stored documents and the agent's messages hold.
+
+template <>
+struct Fields<Histogram::Bucket> {
+  static void list(auto& self, auto& field) {
+    field("low", self.low);
+    field("high", self.high);
+    field("count", self.count);
+    field("sum", self.sum);
+  }
+};
+
+template <>
+struct Fields<Histogram> {
+  static void list(auto& self, auto& field) { field.sparse("buckets", self.buckets); }
+};
+
+template <>
+struct Fields<Counter> {
+  static void list(auto& self, auto& field) {
+    field("name", self.name);
+    field("state", self.state);
+    if (!self.has_count()) return field.derived("count", std::optional<double>());
+    field("count", self.count);
+    field("running_share", self.running_share);
+  }
+};
+
+template <>
+struct Fields<Environment> {
+  static void list(auto& self, auto& field) {
+    field("release", self.release);
+    field("command_line", self.command_line);
+    field.sparse("image_hash", self.image_hash);
+    field.sparse("accelerator", self.accelerator);
+    field("cpu_model", self.cpu_model);
+    field("cpu_count", self.cpu_count);
+    field.sparse("qemu", self.qemu);
+    field("compiler", self.compiler);
+    field("libc", self.libc);
+    field("method", self.method);
+  }
+};
+
+}  // namespace tracegate::json

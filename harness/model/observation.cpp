@@ -1,0 +1,93 @@
+#include "model/observation.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace tracegate {
+namespace {
+
+template <typename Buckets>
+auto position_of(Buckets& buckets, std::uint64_t low) {
+  return std::partition_point(buckets.begin(), buckets.end(), [&](const auto& b) { return b.low < low; });
+}
+
+}  // namespace
+
+void Histogram::record(std::uint64_t nanoseconds) {
+  const std::uint64_t width = std::max<std::uint64_t>(std::bit_floor(nanoseconds) / 64, 1);
+  const std::uint64_t low = nanoseconds & ~(width - 1);
+  add(Bucket{low, low + width - 1, 1, nanoseconds});
+}
+
+void Histogram::add(const Bucket& bucket) {
+  if (bucket.count == 0) return;
+  const auto place = position_of(buckets, bucket.low);
+  if (place == buckets.end() || place->low != bucket.low) {
+    buckets.insert(place, bucket);
+    return;
+  }
+  place->count += bucket.count;
+  place->sum += bucket.sum;
+}
+
+void Histogram::add(const Histogram& other) {
+  for (const Bucket& bucket : other.buckets) add(bucket);
+}
+
+Histogram Histogram::since(const Histogram& earlier) const {
+  Histogram added;
+  for (Bucket bucket : buckets) {
+    const auto before = position_of(earlier.buckets, bucket.low);
+    if (before != earlier.buckets.end() && before->low == bucket.low) {
+      bucket.count -= before->count;
+      bucket.sum -= before->sum;
+    }
+    added.add(bucket);
+  }
+  return added;
+}
+
+std::uint64_t Histogram::count() const {
+  std::uint64_t total = 0;
+  for (const Bucket& bucket : buckets) total += bucket.count;
+  return total;
+}
+
+const Histogram::Bucket& Histogram::percentile(double share) const {
+  const auto rank = static_cast<std::uint64_t>(std::ceil(share * static_cast<double>(count())));
+  std::uint64_t reached = 0;
+  for (const Bucket& bucket : buckets) {
+    reached += bucket.count;
+    if (reached >= rank) return bucket;
+  }
+  return buckets.back();
+}
+
+void Observation::add(const Observation& other) {
+  seen += other.seen;
+  lost += other.lost;
+  latency.add(other.latency);
+  for (const auto& [name, histogram] : other.functions) functions[name].add(histogram);
+  if (counters.empty()) {
+    counters = other.counters;
+    return;
+  }
+  for (std::size_t i = 0; i < other.counters.size(); ++i) {
+    Counter& counter = counters.at(i);
+    counter.count += other.counters[i].count;
+    // The total is only as good as its worst part.
+    counter.state = std::max(counter.state, other.counters[i].state);
+    counter.running_share = std::min(counter.running_share, other.counters[i].running_share);
+  }
+}
+
+void Observation::discount(const Observation& idle) {
+  seen -= std::min(seen, idle.seen);
+  for (std::size_t i = 0; i < idle.counters.size(); ++i) {
+    Counter& counter = counters.at(i);
+    if (idle.counters[i].has_count()) counter.count = std::max(0.0, counter.count - idle.counters[i].count);
+  }
+}
+
+}  // namespace tracegate

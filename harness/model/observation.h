@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace tracegate {
+
+// Durations in nanoseconds, in buckets that also keep their sum.
+struct Histogram {
+  struct Bucket {
+    std::uint64_t low = 0;   // inclusive
+    std::uint64_t high = 0;  // inclusive
+    std::uint64_t count = 0;
+    std::uint64_t sum = 0;
+
+    double mean() const { return static_cast<double>(sum) / static_cast<double>(count); }
+  };
+  std::vector<Bucket> buckets;  // ascending, and none is empty
+
+  // Into buckets that are at most 1/64 as wide as their values.
+  void record(std::uint64_t nanoseconds);
+  void add(const Bucket& bucket);
+  void add(const Histogram& other);
+  // What was added since this histogram equalled `earlier`.
+  Histogram since(const Histogram& earlier) const;
+
+  std::uint64_t count() const;
+  // The bucket in which the given share of all values is reached. The histogram must not be empty.
+  const Bucket& percentile(double share) const;
+};
+
+enum class CounterState { counted, multiplexed, not_counted, not_supported };
+
+struct Counter {
+  std::string name;
+  CounterState state = CounterState::counted;
+  double count = 0;          // scaled up if multiplexed; meaningless unless has_count()
+  double running_share = 1;  // of the time for which it was enabled
+
+  bool has_count() const { return state == CounterState::counted || state == CounterState::multiplexed; }
+};
+
+// What a tracer saw over some stretch of the workload.
+struct Observation {
+  std::uint64_t seen = 0;
+  std::uint64_t lost = 0;
+  std::vector<Counter> counters;
+  Histogram latency;                           // of the functions that the scenario names
+  std::map<std::string, Histogram> functions;  // of each function traced
+
+  void add(const Observation& other);
+  // Takes away the counts of `idle`, a stretch in which only the harness ran.
+  void discount(const Observation& idle);
+};
+
+}  // namespace tracegate

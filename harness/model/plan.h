@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/settings.h"
+
+namespace tracegate {
+
+enum class Clock { instructions, wall };
+enum class Scope { workload, system };
+
+// The name and type of every scenario's untraced control.
+inline constexpr const char* control_tracer = "none";
+
+// Either a built-in or a command.
+struct Workload {
+  std::string builtin;
+  Strings command;
+  std::uint64_t operations = 1;  // in one run of the command
+  Strings files;                 // as written: relative to the scenario's folder
+};
+
+// Shares are fractions throughout: 1% is 0.01.
+struct Gate {
+  std::optional<double> tolerance;        // unset: the clock's default
+  std::map<std::string, double> metrics;  // further metrics to gate, or a default one's own tolerance
+};
+
+// Limits on overhead. Each that applies to the run's clock must hold.
+struct Budget {
+  std::optional<double> share;  // of the control's cost
+  std::optional<double> nanoseconds;
+  std::optional<double> instructions;
+};
+
+// How a cell is judged. Nothing here affects how it is measured, so nothing here makes a baseline stale.
+struct Rules {
+  Gate gate;  // the scenario's gate, overlaid with the tracer's own
+  Budget max_overhead;
+  std::optional<double> events_per_op;
+  double events_tolerance = 0;  // share of the expected count by which the count may differ
+  double max_lost = 0;          // share of all events, seen and lost
+};
+
+struct TracerSpec {
+  std::string name;
+  std::string type;
+  Settings settings;
+  Scope scope = Scope::workload;
+  Rules rules;
+};
+
+struct Scenario {
+  std::string name;
+  std::string description;
+  std::string folder;  // absolute; relative paths start here, and commands run here
+  Workload workload;
+  std::vector<TracerSpec> tracers;  // the control comes first
+};
+
+}  // namespace tracegate

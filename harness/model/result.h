@@ -1,0 +1,164 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/observation.h"
+#include "model/plan.h"
+
+namespace tracegate {
+
+// Names of metrics. A counter's is `counter_prefix` and the event's name.
+namespace metric {
+inline constexpr const char* cost = "cost";
+inline constexpr const char* overhead = "overhead";
+inline constexpr const char* slowdown = "slowdown";
+inline constexpr const char* consumer_cost = "consumer_cost";
+inline constexpr const char* latency_p50 = "latency_p50";
+inline constexpr const char* latency_p99 = "latency_p99";
+inline constexpr const char* function_latency_p50 = "function_latency_p50";
+inline constexpr const char* function_latency_p99 = "function_latency_p99";
+inline constexpr const char* counter_prefix = "counter.";
+}  // namespace metric
+
+// Where a measurement was made.
+struct Environment {
+  std::string release;
+  std::string command_line;
+  std::string image_hash;   // guests only
+  std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
+  std::string cpu_model;    // a guest's is QEMU's -cpu value
+  unsigned cpu_count = 0;
+  std::string qemu;  // version; guests only
+  std::string compiler;
+  std::string libc;
+  unsigned method = 0;  // version of the measuring method
+
+  bool is_guest() const { return !accelerator.empty(); }
+  bool operator==(const Environment&) const = default;
+};
+
+struct KernelRun {
+  std::string label;
+  std::string spec;
+  Clock clock = Clock::wall;
+  bool is_reference = false;  // the --against kernel
+  Environment environment;    // mostly empty if the kernel did not boot
+
+  // Wall time that was measured under emulation says nothing of real hardware.
+  bool has_emulated_time() const { return clock == Clock::wall && environment.accelerator == "tcg"; }
+};
+
+// A figure with its interval. Units: instructions/op, ns/op, ns, virtual-ns, events/op, x.
+struct Metric {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+  std::string unit;
+
+  // Set by judging. `change` is the growth as a share of what the tolerance refers to: the baseline's cost
+  // for overhead, else the baseline's value. It is unset where that is zero.
+  std::optional<double> baseline;
+  std::optional<double> change;
+  std::optional<double> tolerance;  // set if the metric was gated
+};
+using Metrics = std::map<std::string, Metric>;
+
+struct Events {
+  std::uint64_t seen = 0;
+  std::optional<std::uint64_t> expected;
+  std::uint64_t lost = 0;
+};
+
+// How measuring ended. Judging reads this and never changes it.
+enum class Outcome {
+  measured,
+  unsupported,
+  error,    // a boot, the tracer's start, the workload or the harness failed
+  crashed,  // an oops, panic or hang under the workload
+};
+
+enum class Status { pass, fail, inconclusive, fresh /* "new" */, unsupported, error };
+enum class Verdict { pass, fail, incomplete };
+
+// Raw figures, one for each round, in the unit of `cost`.
+struct Samples {
+  std::vector<double> cost;
+  std::vector<double> control_cost;  // wall clock: the untraced block that was paired with each round
+  Histogram latency;                 // of single operations
+  Histogram function_latency;
+};
+
+struct FunctionCalls {
+  std::string function;
+  std::uint64_t calls = 0;
+  double latency_mean = 0;
+  double latency_p50 = 0;
+  double latency_p99 = 0;
+};
+
+struct FunctionChange {
+  std::string function;
+  std::optional<double> before;
+  double after = 0;
+};
+
+// What was measured, as settings in text form: {"tracer.function": "vfs_read"}.
+using Setup = std::map<std::string, std::string>;
+// Hashes of the user's programs and BPF objects, by the path that the scenario gave.
+using Contents = std::map<std::string, std::string>;
+
+struct Cell {
+  std::string kernel;  // label
+  std::string scenario;
+  std::string tracer;
+  Setup setup;
+  Contents contents;
+  Rules rules;
+
+  Outcome outcome = Outcome::error;
+  std::string problem;  // unless measured: the cause on the first line, then any console or log lines
+  std::uint64_t operations = 0;
+  Events events;
+  Metrics metrics;  // a traced cell lacks overhead and slowdown if its control was not measured
+  Samples samples;
+  std::vector<Counter> counters;
+  std::vector<FunctionCalls> functions;  // most called first
+  std::vector<FunctionChange> explanation;
+  Strings warnings;
+
+  // Set by judging.
+  Status status = Status::error;
+  std::string reason;
+  bool improved = false;
+
+  bool is_control() const { return tracer == control_tracer; }
+};
+
+struct Result {
+  std::string tool_version;
+  std::string created;  // UTC, as 2026-01-31T12:00:00Z
+  Strings command;
+  std::vector<KernelRun> kernels;
+  std::vector<Cell> cells;  // by kernel, then scenario, with each control before its tracers
+
+  // Set by judging.
+  Verdict verdict = Verdict::incomplete;
+  bool strict = false;
+  std::string judged_against;  // such as "baselines in ./baselines"; empty if only counts and budgets were
+  std::string reason;          // why the verdict is not a pass, where no cell shows it
+  Strings notes;               // what differs from the baseline, and baseline cells that were not run
+
+  // Throws if there is no such kernel.
+  const KernelRun& kernel(std::string_view label) const;
+  const Cell* find_cell(std::string_view label, std::string_view scenario, std::string_view tracer) const;
+};
+
+// Whether a cell of this status makes the verdict `fail`.
+bool fails_gate(Status status, bool strict);
+
+}  // namespace tracegate
