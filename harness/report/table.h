@@ -1,0 +1,45 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "report/style.h"
+
+namespace tracegate {
+
+enum class Align { left, right };
+
+// Text in aligned columns, two spaces apart.
+class Table {
+ public:
+  struct Entry {
+    std::string text;
+    Colour colour = Colour::plain;
+    std::size_t span = 1;  // columns; an entry that spans several is aligned left
+  };
+  using Row = std::vector<Entry>;
+
+  // Columns beyond those given are aligned left.
+  explicit Table(std::vector<Align> alignments = {}) : alignments_(std::move(alignments)) {}
+
+  // As in add({{"kprobes"}, {"yes", Colour::green}}). Each text is made printable, on one line.
+  // A row may be short, or empty.
+  void add(Row row);
+
+  std::size_t width() const;
+  // Each line ends in a newline, with no spaces before it.
+  std::string render(const Style& style = {}, std::size_t indent = 0) const;
+
+ private:
+  std::vector<std::size_t> column_widths() const;
+
+  std::vector<Align> alignments_;
+  std::vector<Row> rows_;
+};
+
+// The terminal columns that valid UTF-8 takes.
+std::size_t display_width(std::string_view text);
+
+}  // namespace tracegate
