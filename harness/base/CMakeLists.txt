@@ -1,3 +1,3 @@
 tracegate_library(base
-  SOURCES error.cpp fd.cpp files.cpp hash.cpp programs.cpp text.cpp units.cpp
+  SOURCES diagnostic.cpp error.cpp fd.cpp files.cpp hash.cpp programs.cpp text.cpp text_file.cpp units.cpp
   PRIVATE PkgConfig::libxxhash)

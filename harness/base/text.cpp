@@ -82,6 +82,7 @@ std::string to_lower(std::string_view text) {
 
 std::string last_lines(std::string_view text, std::size_t count) {
   Strings lines = split(text, "\r\n");
+  std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
   if (lines.size() > count) lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(count));
   return join(lines, "\n");
 }

@@ -1,0 +1,1 @@
+tracegate_unit_test(scenario SOURCES faults_test.cpp scenario_test.cpp)

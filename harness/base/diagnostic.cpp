@@ -1,0 +1,88 @@
+#include "base/diagnostic.h"
+
+#include <fmt/core.h>
+
+#include <clocale>
+#include <cwchar>
+
+namespace tracegate {
+namespace {
+
+// A line that wraps on the terminal would part from its underline.
+constexpr std::size_t most_characters_shown = 120;
+
+// The terminal columns that printable text takes: two for a CJK character, none for a combining accent.
+std::size_t display_width(const std::string& text) {
+  // The process stays in the "C" locale, which knows the width of ASCII only.
+  const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
+  if (utf8 == nullptr) return characters(text).size();
+  const locale_t previous = uselocale(utf8);
+  std::size_t width = 0;
+  for (const std::string_view character : characters(text)) {
+    wchar_t wide = 0;
+    std::mbstate_t state{};
+    std::mbrtowc(&wide, character.data(), character.size(), &state);
+    const int columns = wcwidth(wide);
+    width += columns < 0 ? 1 : columns;
+  }
+  uselocale(previous);
+  freelocale(utf8);
+  return width;
+}
+
+std::string one_line(std::string_view text) {
+  std::string line;
+  for (const char c : printable(text)) line += c == '\n' ? std::string("\\n") : std::string(1, c);
+  return line;
+}
+
+// The source line and, below it, the underline.
+std::string excerpt(std::string_view source_line, const Span& span) {
+  const std::vector<std::string_view> all = characters(source_line);
+  const auto shown = [&](std::size_t from, std::size_t to) {
+    std::string text;
+    for (std::size_t i = from; i < to; ++i) text += one_line(all[i]);
+    return text;
+  };
+  const std::size_t start = std::min(std::max<std::size_t>(span.column, 1) - 1, all.size());
+  const std::size_t first = start < most_characters_shown ? 0 : start - most_characters_shown / 2;
+  const std::size_t last = std::min(all.size(), first + most_characters_shown);
+  const std::size_t end = start + std::min(span.length, last - start);
+
+  const std::string before = (first > 0 ? "  ..." : "  ") + shown(first, start);
+  const std::string marked = shown(start, end);
+  const std::string after = shown(end, last) + (last < all.size() ? "..." : "");
+  return fmt::format("{}{}{}\n{}^{}", before, marked, after, std::string(display_width(before), ' '),
+                     std::string(std::max<std::size_t>(display_width(marked), 1) - 1, '~'));
+}
+
+}  // namespace
+
+std::string Diagnostic::render() const {
+  std::string text = one_line(file);
+  if (span.line > 0) text += fmt::format(":{}:{}", span.line, span.column);
+  text += ": error: " + one_line(message);
+  if (span.length > 0 && !source_line.empty()) text += "\n" + excerpt(source_line, span);
+  for (const std::string& hint : hints) {
+    if (!hint.empty()) text += "\nhint: " + one_line(hint);
+  }
+  return text;
+}
+
+std::vector<std::string_view> characters(std::string_view text) {
+  std::vector<std::string_view> all;
+  while (!text.empty()) {
+    const bool is_lead = static_cast<unsigned char>(text[0]) >= 0xc0;
+    std::size_t size = 1;
+    while (is_lead && size < text.size() && (text[size] & 0xc0) == 0x80) ++size;
+    all.push_back(text.substr(0, size));
+    text.remove_prefix(size);
+  }
+  return all;
+}
+
+void Faults::raise_if_any() const {
+  if (!messages_.empty()) throw InputError(join(messages_, "\n"));
+}
+
+}  // namespace tracegate

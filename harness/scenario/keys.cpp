@@ -1,0 +1,94 @@
+#include "scenario/keys.h"
+
+#include <fmt/core.h>
+
+#include "model/result.h"
+
+namespace tracegate {
+namespace {
+
+const Strings top_level_keys{"name", "description", "workload", "gate", "tracer"};
+const Strings workload_keys{"builtin", "command", "operations", "files"};
+const Strings gate_keys{"tolerance", "metrics"};
+const Strings tracer_keys{"name",     "type",         "scope", "events_per_op", "events_tolerance",
+                          "max_lost", "max_overhead", "gate"};
+
+void add_keys(const TracerSchema& schema, Strings& keys) {
+  for (const Key& key : schema.keys) {
+    if (!is_one_of(key.name, keys)) keys.emplace_back(key.name);
+  }
+}
+
+Strings types_with_key(std::string_view name, const Vocabulary& vocabulary) {
+  Strings types;
+  for (const TracerSchema& schema : vocabulary.tracers) {
+    for (const Key& key : schema.keys) {
+      if (key.name == name) types.emplace_back(schema.type);
+    }
+  }
+  return types;
+}
+
+// Empty for a key that belongs nowhere.
+std::string home_of(const std::string& key, const Vocabulary& vocabulary) {
+  if (is_one_of(key, top_level_keys)) return "at the top level, outside any table";
+  if (is_one_of(key, workload_keys)) return "under [workload]";
+  if (is_one_of(key, gate_keys)) return "under [gate], or under [tracer.gate] for one tracer";
+  if (is_one_of(key, named_metrics()) || key == "counter" || key.starts_with(metric::counter_prefix)) {
+    return "under [gate.metrics], or under [tracer.gate.metrics] for one tracer";
+  }
+  if (is_one_of(key, tracer_keys)) return "directly under a [[tracer]]";
+  const Strings types = types_with_key(key, vocabulary);
+  return types.empty() ? "" : "directly under a [[tracer]] of type " + join(types, " or ");
+}
+
+void check_keys(const Field& table, const Strings& keys, std::string_view place,
+                const Vocabulary& vocabulary) {
+  table.allow_only(keys, place, [&](const std::string& key) {
+    const std::string home = home_of(key, vocabulary);
+    return home.empty() ? home : fmt::format("'{}' belongs {}", key, home);
+  });
+}
+
+}  // namespace
+
+void check_top_level_keys(const Field& table, const Vocabulary& vocabulary) {
+  check_keys(table, top_level_keys, "at the top level", vocabulary);
+}
+
+void check_workload_keys(const Field& table, const Vocabulary& vocabulary) {
+  if (const auto benchmark = table.find("benchmark")) {
+    benchmark->fail_at_key("'benchmark' workloads are not supported by this version of tracegate",
+                           "use 'builtin', or run the program as a 'command'");
+  }
+  check_keys(table, workload_keys, "in [workload]", vocabulary);
+}
+
+void check_gate_keys(const Field& table, const Vocabulary& vocabulary) {
+  check_keys(table, gate_keys, "in a gate", vocabulary);
+}
+
+void check_tracer_keys(const Field& table, const TracerSchema& schema, const Vocabulary& vocabulary) {
+  Strings keys = tracer_keys;
+  add_keys(schema, keys);
+  check_keys(table, keys, fmt::format("in a tracer of type {}", schema.type), vocabulary);
+}
+
+void check_untyped_tracer_keys(const Field& table, const Vocabulary& vocabulary) {
+  Strings keys = tracer_keys;
+  for (const TracerSchema& schema : vocabulary.tracers) add_keys(schema, keys);
+  check_keys(table, keys, "in a tracer", vocabulary);
+}
+
+Strings named_metrics() {
+  return {metric::cost,
+          metric::overhead,
+          metric::slowdown,
+          metric::consumer_cost,
+          metric::latency_p50,
+          metric::latency_p99,
+          metric::function_latency_p50,
+          metric::function_latency_p99};
+}
+
+}  // namespace tracegate

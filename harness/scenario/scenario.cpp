@@ -1,0 +1,141 @@
+#include "scenario/scenario.h"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "scenario/gate_table.h"
+#include "scenario/keys.h"
+#include "scenario/tracer_table.h"
+#include "scenario/values.h"
+#include "scenario/workload_table.h"
+
+namespace tracegate {
+namespace {
+
+// The file of each scenario so far, by the scenario's name.
+using TakenNames = std::map<std::string, fs::path>;
+
+[[noreturn]] void fail_path(const fs::path& path, std::string message, std::string hint = {}) {
+  Diagnostic{.file = path, .message = std::move(message), .hints = {std::move(hint)}}.raise();
+}
+
+// Absolute and without links, so that a ".." after it means the same to us and to the kernel.
+fs::path real_path(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::canonical(path, error);
+  // A pipe under /dev/fd has no path.
+  return error ? fs::absolute(path).lexically_normal() : real;
+}
+
+std::string claim_name(const Field& root, const fs::path& file, TakenNames& taken) {
+  const auto field = root.find("name");
+  std::string name = field ? read_name(*field) : file.stem().string();
+  const char* const add_name = R"(add name = "..." at the top of the file)";
+  if (!is_plain_name(name))
+    root.fail(fmt::format("the file's name '{}' cannot name a scenario", name), add_name);
+  const auto [first, is_new] = taken.emplace(name, file);
+  if (!is_new) {
+    const Field& place = field ? *field : root;
+    place.fail(fmt::format("there is already a scenario named '{}', in {}", name, first->second.string()),
+               field ? "choose another name" : add_name);
+  }
+  return name;
+}
+
+// The control and then each tracer, each under the scenario's gate.
+std::vector<TracerSpec> read_cells(const Field& root, const fs::path& folder, const Vocabulary& vocabulary) {
+  Faults faults;
+  GateTable gate;
+  if (const auto table = root.find("gate")) faults.attempt([&] { gate = GateTable(*table, vocabulary); });
+
+  std::vector<TracerSpec> cells(1);
+  cells.front().name = cells.front().type = control_tracer;
+  std::vector<Field> tables;
+  if (const auto array = root.find("tracer")) faults.attempt([&] { tables = array->tables(); });
+  for (const Field& table : tables) {
+    faults.attempt([&] { cells.push_back(read_tracer(table, folder, cells, vocabulary)); });
+  }
+  // A metric cannot be called unreported while a tracer is missing.
+  faults.raise_if_any();
+
+  gate.check_metrics(cells, vocabulary);
+  for (TracerSpec& cell : cells) gate.apply_to(cell, vocabulary);
+  return cells;
+}
+
+Scenario read_scenario(const fs::path& path, const Vocabulary& vocabulary, TakenNames& taken) {
+  const TextFile file = read_text_file(path);
+  const TomlNode tree = parse_toml(file, {"tracer"});
+  const Field root(file, tree);
+  // First and alone: a misspelt table would also be reported as missing.
+  check_top_level_keys(root, vocabulary);
+
+  Scenario scenario;
+  scenario.folder = real_path(fs::absolute(path).parent_path());
+  Faults faults;
+  faults.attempt([&] { scenario.name = claim_name(root, path, taken); });
+  if (const auto field = root.find("description")) {
+    faults.attempt([&] { scenario.description = field->text_or_empty(); });
+  }
+  faults.attempt([&] {
+    const auto table = root.find("workload");
+    if (!table) root.fail("the scenario has no [workload]", "add one, with 'builtin' or 'command' under it");
+    scenario.workload = read_workload(*table, scenario.folder, vocabulary);
+  });
+  faults.attempt([&] { scenario.tracers = read_cells(root, scenario.folder, vocabulary); });
+  faults.raise_if_any();
+  return scenario;
+}
+
+std::vector<fs::path> scenario_files(const fs::path& path) {
+  std::error_code error;
+  const fs::file_type type = fs::status(path, error).type();
+  if (type == fs::file_type::not_found)
+    fail_path(path, "no such file or folder", similar_path_hint(path, "."));
+  if (type != fs::file_type::directory) return {path};
+
+  std::vector<fs::path> files;
+  try {
+    files = list_folder(path);
+  } catch (const SystemError& failure) {
+    fail_path(path, "cannot list the folder: " + errno_text(failure.code()));
+  }
+  std::erase_if(files, [&](const fs::path& file) {
+    return file.extension() != ".toml" || file.filename().string().starts_with('.') ||
+           fs::is_directory(file, error);
+  });
+  if (files.empty()) {
+    fail_path(path, "the folder holds no scenario",
+              "a scenario is a *.toml file; subfolders are not searched");
+  }
+  return files;
+}
+
+}  // namespace
+
+Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary) {
+  TakenNames taken;
+  return read_scenario(file, vocabulary, taken);
+}
+
+std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folders,
+                                     const Vocabulary& vocabulary) {
+  std::vector<Scenario> scenarios;
+  std::set<fs::path> loaded;
+  TakenNames taken;
+  Faults faults;
+  for (const fs::path& path : files_or_folders) {
+    std::vector<fs::path> files;
+    faults.attempt([&] { files = scenario_files(path); });
+    for (const fs::path& file : files) {
+      if (!loaded.insert(real_path(file)).second) continue;
+      faults.attempt([&] { scenarios.push_back(read_scenario(file, vocabulary, taken)); });
+    }
+  }
+  faults.raise_if_any();
+  return scenarios;
+}
+
+}  // namespace tracegate

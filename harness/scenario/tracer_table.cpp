@@ -1,0 +1,151 @@
+#include "scenario/tracer_table.h"
+
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "model/names.h"
+#include "scenario/gate_table.h"
+#include "scenario/keys.h"
+#include "scenario/values.h"
+
+namespace tracegate {
+namespace {
+
+const TracerSchema& read_type(const Field& table, const Vocabulary& vocabulary) {
+  Strings types;
+  for (const TracerSchema& schema : vocabulary.tracers) types.emplace_back(schema.type);
+  const auto field = table.find("type");
+  if (!field) {
+    // A misspelt `type` is better shown as such.
+    check_untyped_tracer_keys(table, vocabulary);
+    table.fail("this tracer needs a 'type'", "the types are: " + join(types, ", "));
+  }
+  if (field->text() == control_tracer) {
+    field->fail(fmt::format("'{}' is reserved for the untraced control", control_tracer),
+                "remove this tracer: every scenario has the control");
+  }
+  const std::string& type = field->choice("tracer type", types);
+  return vocabulary.tracers[std::find(types.begin(), types.end(), type) - types.begin()];
+}
+
+std::string read_unique_name(const Field& table, std::string_view type,
+                             const std::vector<TracerSpec>& earlier) {
+  const auto field = table.find("name");
+  std::string name(field ? read_name(*field) : type);
+  const Field& place = field ? *field : table;
+  if (name == control_tracer) {
+    place.fail(fmt::format("'{}' is reserved for the untraced control", name), "choose another name");
+  }
+  for (const TracerSpec& other : earlier) {
+    if (other.name != name) continue;
+    place.fail(
+        fmt::format("there is already a tracer named '{}'", name),
+        field ? "choose another name" : R"(a tracer is named after its type unless you add name = "...")");
+  }
+  return name;
+}
+
+std::string read_file_name(const Field& field, const fs::path& folder) {
+  const std::string& path = read_path(field, folder);
+  std::error_code ignored;
+  if (!fs::is_regular_file(folder / path, ignored)) field.fail(fmt::format("'{}' is not a file", path));
+  return path;
+}
+
+Strings read_texts(const Field& field) {
+  Strings texts;
+  for (const Field& element : field.list()) texts.push_back(element.text());
+  if (texts.empty()) field.fail(fmt::format("'{}' must not be empty", field.key()));
+  return texts;
+}
+
+Setting read_setting(const Field& field, KeyType type, const fs::path& folder) {
+  switch (type) {
+    case KeyType::flag:
+      return field.flag();
+    case KeyType::count:
+      return field.count(std::numeric_limits<std::int32_t>::max());
+    case KeyType::file:
+      return read_file_name(field, folder);
+    case KeyType::texts:
+      return read_texts(field);
+    case KeyType::text:
+      break;
+  }
+  return field.text();
+}
+
+// The narrowest part of the table that the problem names.
+Field place_of(const SettingProblem& problem, const Field& table) {
+  const auto field = table.find(problem.key);
+  if (!field) return table;
+  Field place = *field;
+  if (field->node().is<TomlNode::Array>()) {
+    // Of equal elements the last, in case the problem is the repetition.
+    for (const Field& element : field->list()) {
+      if (element.text() == problem.value) place = element;
+    }
+  }
+  return place;
+}
+
+Settings read_settings(const Field& table, const TracerSchema& schema, const fs::path& folder) {
+  Settings settings;
+  for (const Key& key : schema.keys) {
+    if (const auto field = table.find(key.name)) {
+      settings.values.emplace(key.name, read_setting(*field, key.type, folder));
+    } else if (key.required) {
+      table.fail(fmt::format("a tracer of type {} needs '{}'", schema.type, key.name));
+    }
+  }
+  if (const auto problem = schema.check != nullptr ? schema.check(settings) : std::nullopt) {
+    place_of(*problem, table).fail(problem->message, problem->hint);
+  }
+  return settings;
+}
+
+Scope read_scope(const Field& field) {
+  const Strings names(enum_names<Scope>.begin(), enum_names<Scope>.end());
+  return parse_enum<Scope>(field.choice("scope", names)).value();
+}
+
+Rules read_limits(const Field& table) {
+  Rules rules;
+  if (const auto field = table.find("events_per_op")) rules.events_per_op = field->number();
+  if (const auto field = table.find("events_tolerance")) {
+    rules.events_tolerance = read_share(*field);
+    if (!rules.events_per_op) {
+      field->fail_at_key("'events_tolerance' has no effect without 'events_per_op'",
+                         "add the count to expect, such as events_per_op = 1");
+    }
+  }
+  if (const auto field = table.find("max_lost")) {
+    rules.max_lost = read_share(*field);
+    if (rules.max_lost > 1) field->fail("'max_lost' must be at most 100%");
+  }
+  if (const auto field = table.find("max_overhead")) rules.max_overhead = read_budget(*field);
+  return rules;
+}
+
+}  // namespace
+
+TracerSpec read_tracer(const Field& table, const fs::path& folder, const std::vector<TracerSpec>& earlier,
+                       const Vocabulary& vocabulary) {
+  const TracerSchema& schema = read_type(table, vocabulary);
+  check_tracer_keys(table, schema, vocabulary);
+  TracerSpec tracer;
+  tracer.name = read_unique_name(table, schema.type, earlier);
+  tracer.type = schema.type;
+  tracer.settings = read_settings(table, schema, folder);
+  tracer.rules = read_limits(table);
+  if (const auto scope = table.find("scope")) tracer.scope = read_scope(*scope);
+  if (const auto field = table.find("gate")) {
+    const GateTable gate(*field, vocabulary);
+    gate.check_metrics({tracer}, vocabulary);
+    gate.apply_to(tracer, vocabulary);
+  }
+  return tracer;
+}
+
+}  // namespace tracegate
