@@ -6,6 +6,11 @@
 
 namespace tracegate {
 
+const Metric* find_metric(const Metrics& metrics, const std::string& name) {
+  const auto found = metrics.find(name);
+  return found == metrics.end() ? nullptr : &found->second;
+}
+
 const KernelRun& Result::kernel(std::string_view label) const {
   for (const KernelRun& run : kernels) {
     if (run.label == label) return run;
@@ -21,8 +26,10 @@ const Cell* Result::find_cell(std::string_view label, std::string_view scenario,
   return nullptr;
 }
 
-bool fails_gate(Status status, bool strict) {
-  return status == Status::fail || (strict && status != Status::pass && status != Status::error);
+bool Result::fails_gate(const Cell& cell) const {
+  if (cell.status == Status::pass || cell.status == Status::error) return false;
+  // What the reference kernel lacks is no fault of the kernel under test.
+  return cell.status == Status::fail || (strict && !kernel(cell.kernel).is_reference);
 }
 
 }  // namespace tracegate

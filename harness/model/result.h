@@ -68,6 +68,9 @@ struct Metric {
 };
 using Metrics = std::map<std::string, Metric>;
 
+// Null if there is no such metric.
+const Metric* find_metric(const Metrics& metrics, const std::string& name);
+
 struct Events {
   std::uint64_t seen = 0;
   std::optional<std::uint64_t> expected;
@@ -137,6 +140,8 @@ struct Cell {
   bool improved = false;
 
   bool is_control() const { return tracer == control_tracer; }
+  // Unique in a result, since no name holds a slash.
+  std::string path() const { return kernel + "/" + scenario + "/" + tracer; }
 };
 
 struct Result {
@@ -156,9 +161,8 @@ struct Result {
   // Throws if there is no such kernel.
   const KernelRun& kernel(std::string_view label) const;
   const Cell* find_cell(std::string_view label, std::string_view scenario, std::string_view tracer) const;
+  // Whether this judged cell makes the verdict `fail`.
+  bool fails_gate(const Cell& cell) const;
 };
-
-// Whether a cell of this status makes the verdict `fail`.
-bool fails_gate(Status status, bool strict);
 
 }  // namespace tracegate

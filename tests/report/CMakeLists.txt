@@ -1,0 +1,1 @@
+tracegate_unit_test(report SOURCES report_test.cpp PRIVATE pugixml::pugixml)

@@ -1,0 +1,42 @@
+#include "judge/baseline_cell.h"
+
+#include "judge/judge.h"
+#include "model/names.h"
+
+namespace tracegate {
+
+std::optional<std::string> unfit_as_baseline(const Cell& cell) {
+  if (cell.outcome != Outcome::measured) {
+    return std::string(name_of(cell.outcome)) + ": " + cell.problem.substr(0, cell.problem.find('\n'));
+  }
+  if (auto problem = count_problem(cell)) return problem;
+  if (!cell.is_control() && !cell.metrics.contains(metric::overhead)) {
+    return "no overhead, since the control was not measured";
+  }
+  return std::nullopt;
+}
+
+BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) {
+  BaselineCell stored{.tracer = cell.tracer,
+                      .environment = environment,
+                      .setup = cell.setup,
+                      .contents = cell.contents,
+                      .operations = cell.operations,
+                      .events = cell.events,
+                      .metrics = cell.metrics};
+  clear_judged_fields(stored.metrics);
+  return stored;
+}
+
+const BaselineCell* find_tracer(const Baseline& baseline, std::string_view tracer) {
+  for (const BaselineCell& cell : baseline.cells) {
+    if (cell.tracer == tracer) return &cell;
+  }
+  return nullptr;
+}
+
+void clear_judged_fields(Metrics& metrics) {
+  for (auto& [name, figure] : metrics) figure = {figure.value, figure.low, figure.high, figure.unit};
+}
+
+}  // namespace tracegate

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+#include "model/baseline.h"
+
+namespace tracegate {
+
+// What one cell is held against.
+struct Yardstick {
+  const BaselineCell* baseline = nullptr;
+  bool reference_failed = false;  // the same cell of the reference kernel is in error
+  std::string_view stale_remedy;
+};
+
+// Sets the judged fields of the cell and its metrics. Returns whether the baseline applied.
+bool judge_cell(Cell& cell, const KernelRun& kernel, const Yardstick& yardstick);
+
+// A cell of the reference kernel is only checked for whether it can serve as a baseline.
+void judge_reference_cell(Cell& cell);
+
+}  // namespace tracegate

@@ -1,0 +1,24 @@
+#include "judge/statistics.h"
+
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numeric>
+
+#include "base/error.h"
+
+namespace tracegate {
+
+Interval mean_interval(std::span<const double> samples) {
+  if (samples.empty()) throw Error("there are no samples to take the mean of");
+  const auto count = static_cast<double>(samples.size());
+  const double mean = std::accumulate(samples.begin(), samples.end(), 0.0) / count;
+  if (samples.size() == 1) return {mean, mean, mean};
+
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  const double standard_error = std::sqrt(squares / (count - 1) / count);
+  const double margin = quantile(boost::math::students_t(count - 1), 0.975) * standard_error;
+  return {mean, mean - margin, mean + margin};
+}
+
+}  // namespace tracegate

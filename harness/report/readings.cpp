@@ -1,0 +1,88 @@
+#include "report/readings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <span>
+
+#include "base/units.h"
+#include "judge/judge.h"
+#include "model/names.h"
+#include "report/figures.h"
+
+namespace tracegate {
+namespace {
+
+constexpr std::size_t most_functions = 5;
+// A glob can name hundreds of events. Beyond this many, those that stayed at 0 share a line.
+constexpr std::size_t most_counters = 12;
+
+std::string describe_latency(double p50, double p99, const KernelRun& kernel) {
+  const char* const unit = kernel.clock == Clock::instructions ? "virtual-ns"
+                           : kernel.has_emulated_time()        ? "emulated ns"
+                                                               : "ns";
+  return fmt::format("{} / {} {}", format_number(p50), format_number(p99), unit);
+}
+
+std::string describe_counter(const Counter& counter, const Cell& cell) {
+  const Metric* const rate = find_metric(cell.metrics, metric::counter_prefix + counter.name);
+  if (!counter.has_count()) return std::string(name_of(counter.state));
+  std::string text = rate != nullptr ? format_number(rate->value) + "/op" : format_number(counter.count);
+  if (counter.state == CounterState::multiplexed) {
+    text += fmt::format(" (multiplexed, ran {})", format_percent(counter.running_share));
+  }
+  return text;
+}
+
+void add_counters(std::vector<Reading>& readings, const Cell& cell) {
+  std::size_t idle = 0;
+  for (const Counter& counter : cell.counters) {
+    if (cell.counters.size() > most_counters && counter.state == CounterState::counted &&
+        counter.count == 0) {
+      ++idle;
+    } else {
+      readings.push_back({counter.name, describe_counter(counter, cell)});
+    }
+  }
+  if (idle > 0) readings.push_back({"counters at 0", format_count(idle)});
+}
+
+}  // namespace
+
+std::string describe_events(const Events& events) {
+  const std::string expected = events.expected ? " of " + format_count(*events.expected) : "";
+  return fmt::format("{}{}, {} lost", format_count(events.seen), expected, format_count(events.lost));
+}
+
+std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
+  std::vector<Reading> readings;
+  if (cell.outcome != Outcome::measured) return readings;
+  const auto add_latency = [&](const char* name, const char* p50_name, const char* p99_name) {
+    const Metric* const p50 = find_metric(cell.metrics, p50_name);
+    const Metric* const p99 = find_metric(cell.metrics, p99_name);
+    if (p50 == nullptr || p99 == nullptr) return;
+    readings.push_back({name, describe_latency(p50->value, p99->value, kernel)});
+  };
+
+  if (!cell.is_control()) readings.push_back({"events", describe_events(cell.events)});
+  add_counters(readings, cell);
+  // Like its cost, the latency of a cell that missed events flatters it.
+  if (count_problem(cell)) return readings;
+  add_latency("operation p50 / p99", metric::latency_p50, metric::latency_p99);
+  add_latency("function p50 / p99", metric::function_latency_p50, metric::function_latency_p99);
+
+  // A lone function's figures are the ones above.
+  if (cell.functions.size() == 1 && cell.metrics.contains(metric::function_latency_p50)) return readings;
+  const std::size_t shown = std::min(cell.functions.size(), most_functions);
+  for (const FunctionCalls& calls : std::span(cell.functions).first(shown)) {
+    readings.push_back(
+        {calls.function + "()", count_of(calls.calls, "call") + ", " +
+                                    describe_latency(calls.latency_p50, calls.latency_p99, kernel)});
+  }
+  if (cell.functions.size() > shown) {
+    readings.push_back({"further functions", format_count(cell.functions.size() - shown)});
+  }
+  return readings;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/result.h"
+#include "report/style.h"
+
+namespace tracegate {
+
+// What the reports say in words. No text here has been made printable or escaped yet.
+
+// A remark, and the cells that share it.
+struct Remark {
+  std::string word;  // such as "FAIL"
+  Colour colour = Colour::plain;
+  std::string cells;  // "debian-6.1: read/ebpf, fork/*; debian-6.12: all 40 cells"
+  std::string text;   // may have several lines
+};
+
+// Cells that did not pass, worst first. New cells are among them only if they fail the gate.
+std::vector<Remark> problems_of(const Result& result);
+std::vector<Remark> improvements_of(const Result& result);
+std::vector<Remark> warnings_of(const Result& result);
+
+// "PASS", "FAIL" or "INCOMPLETE".
+std::string verdict_word(Verdict verdict);
+// What follows the word: "80 cells: 78 pass, 2 fail", and whatever else limits or explains the verdict.
+std::string verdict_summary(const Result& result);
+
+}  // namespace tracegate
