@@ -27,6 +27,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
+include(cmake/Bpf.cmake)
 
 add_subdirectory(harness)
 if(TRACEGATE_TESTS)

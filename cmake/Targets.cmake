@@ -14,3 +14,13 @@ function(tracegate_unit_test name)
   target_link_libraries(${name}_test PRIVATE tracegate_${name} tracegate_test_support ${arg_PRIVATE})
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 endfunction()
+
+# tracegate_program(NAME SOURCES ... [PRIVATE ...]): the programs find each other side by side.
+function(tracegate_program name)
+  cmake_parse_arguments(arg "" "" "SOURCES;PRIVATE" ${ARGN})
+  add_executable(${name} ${arg_SOURCES})
+  target_link_libraries(${name} PRIVATE ${arg_PRIVATE})
+  # Each library that a program needs is carried into guests, and loaded there under emulation.
+  target_link_options(${name} PRIVATE LINKER:--as-needed)
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()

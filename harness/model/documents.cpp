@@ -157,6 +157,24 @@ struct Fields<Baseline> {
   }
 };
 
+template <>
+struct Fields<KernelCheckup> {
+  static void list(auto& self, auto& field) {
+    field("label", self.label);
+    field("release", self.release);
+    field.sparse("problem", self.problem);
+    field("tracers", self.tracers);
+  }
+};
+
+template <>
+struct Fields<Checkup> {
+  static void list(auto& self, auto& field) {
+    field("machine", self.machine);
+    field("kernels", self.kernels);
+  }
+};
+
 }  // namespace tracegate::json
 
 namespace tracegate {
@@ -248,6 +266,10 @@ std::string result_to_json(const Result& result) {
 
 Result result_from_json(std::string_view text, std::string_view source) {
   return read_document<Result>(text, source, result_format);
+}
+
+std::string checkup_to_json(const Checkup& checkup) {
+  return write_document(checkup, {"tracegate-doctor", 1});
 }
 
 std::string baseline_to_json(const Baseline& baseline) {

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "model/baseline.h"
+#include "model/checkup.h"
 #include "model/result.h"
 
 namespace tracegate {
@@ -16,5 +17,7 @@ Result result_from_json(std::string_view text, std::string_view source);
 
 std::string baseline_to_json(const Baseline& baseline);
 Baseline baseline_from_json(std::string_view text, std::string_view source);
+
+std::string checkup_to_json(const Checkup& checkup);
 
 }  // namespace tracegate

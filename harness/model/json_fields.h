@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "model/checkup.h"
 #include "model/names.h"
 
 namespace tracegate::json {
@@ -210,6 +211,15 @@ struct Fields<Environment> {
     field("compiler", self.compiler);
     field("libc", self.libc);
     field("method", self.method);
+  }
+};
+
+template <>
+struct Fields<Capability> {
+  static void list(auto& self, auto& field) {
+    field("name", self.name);
+    field("available", self.available);
+    field("detail", self.detail);
   }
 };
 

@@ -1,0 +1,12 @@
+tracegate_program(tracegate-agent
+  SOURCES execute.cpp host_link.cpp instruction_clock.cpp main.cpp trial.cpp wall_clock.cpp
+          workload_process.cpp
+  PRIVATE tracegate_tracer tracegate_workload)
+set_source_files_properties(main.cpp PROPERTIES
+  COMPILE_DEFINITIONS COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+
+# A snapshot is keyed by this binary, so it comes out the same in every build type and folder.
+tracegate_program(tracegate-init SOURCES init.cpp)
+target_include_directories(tracegate-init PRIVATE ${PROJECT_SOURCE_DIR}/harness)
+target_compile_options(tracegate-init PRIVATE -O2 -g0 -fno-exceptions -fno-sanitize=all)
+target_link_options(tracegate-init PRIVATE -static -s -fno-sanitize=all LINKER:--build-id=none)

@@ -1,0 +1,45 @@
+#include "agent/host_link.h"
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/files.h"
+
+namespace tracegate {
+namespace {
+
+constexpr int link_fd = 3;
+
+}  // namespace
+
+HostLink::HostLink(bool in_guest) {
+  if (!in_guest) {
+    checked(fcntl(link_fd, F_SETFD, FD_CLOEXEC), "this program is started by tracegate, not by hand");
+  } else if (!port_.emplace().open()) {
+    throw SystemError("cannot map the mailbox");
+  }
+}
+
+Request HostLink::receive_request() {
+  return request_from_json(port_ ? read_file(mailbox::request_file) : read_all(link_fd, "the request"));
+}
+
+void HostLink::send(const Reply& part) {
+  const std::string line = reply_to_json(part) + "\n";
+  if (port_) return write(mailbox::Call::write_reply, line);
+  write_all(link_fd, line, "the reply");
+}
+
+void HostLink::write(mailbox::Call stream, std::string_view data) {
+  mailbox::Port& port = port_.value();
+  while (!data.empty()) {
+    const std::size_t size = data.copy(port.data().data(), port.data().size());
+    port.call(stream, size);
+    data.remove_prefix(size);
+  }
+}
+
+std::uint64_t HostLink::instructions() {
+  return port_.value().call(mailbox::Call::read_instructions);
+}
+
+}  // namespace tracegate

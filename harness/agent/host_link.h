@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "model/messages.h"
+#include "sys/mailbox.h"
+
+namespace tracegate {
+
+// The agent's way back to tracegate: the mailbox in a guest, else descriptor 3.
+class HostLink {
+ public:
+  explicit HostLink(bool in_guest);
+
+  bool in_guest() const { return port_.has_value(); }
+  Request receive_request();
+  void send(const Reply& part);
+
+  // These two are for guests only.
+  void write(mailbox::Call stream, std::string_view data);
+  // Instructions executed since boot, by QEMU's own count. Unlike the guest's clock it stands still in idle.
+  std::uint64_t instructions();
+
+ private:
+  std::optional<mailbox::Port> port_;
+};
+
+}  // namespace tracegate

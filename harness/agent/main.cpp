@@ -1,0 +1,86 @@
+// tracegate-agent: runs beside the kernel under test, and answers one request.
+
+#include <gnu/libc-version.h>
+#include <sys/utsname.h>
+
+#include <cstdio>
+#include <cstdlib>
+
+#include "agent/execute.h"
+#include "agent/trial.h"
+#include "base/error.h"
+#include "sys/machine.h"
+
+namespace tracegate {
+namespace {
+
+// Raise this with any change that moves the figures of an unchanged kernel: it makes baselines stale.
+constexpr unsigned method_version = 1;
+
+Environment describe_environment() {
+  utsname system{};
+  uname(&system);
+  return {.release = system.release,
+          .command_line = std::string(trim(try_read_file("/proc/cmdline").value_or(""))),
+          .cpu_model = cpu_info("model name"),
+          .cpu_count = static_cast<unsigned>(online_cpus().size()),
+          .compiler = COMPILER,
+          .libc = std::string("glibc ") + gnu_get_libc_version(),
+          .method = method_version};
+}
+
+std::vector<Capability> examine_tracers() {
+  std::vector<Capability> capabilities;
+  for (const TracerType& type : tracer_types()) {
+    capabilities.push_back(Capability::from(type.schema.type, type.examine));
+  }
+  return capabilities;
+}
+
+void measure(const MeasureRequest& request, HostLink& link) {
+  Bench bench{request, link, KernelSymbols(link.in_guest() ? mailbox::symbols_file : "")};
+  const auto done = [&] { link.send({.outcome = Outcome::measured, .measurement = bench.measurement}); };
+  if (request.clock == Clock::instructions) return measure_instructions(bench, done);
+  measure_wall_time(bench);
+  done();
+}
+
+void answer(HostLink& link) {
+  const Request request = link.receive_request();
+  link.send({.environment = describe_environment()});
+  checked(chdir(request.folder.c_str()), "cannot enter the working folder");
+  for (const std::string& variable : request.variables) {
+    const std::size_t equals = variable.find('=');
+    setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
+  }
+  if (request.measure) return measure(*request.measure, link);
+  if (request.examine) return link.send({.outcome = Outcome::measured, .capabilities = examine_tracers()});
+  link.send({.outcome = Outcome::measured, .exit_status = execute(request.command, link)});
+}
+
+void serve(bool in_guest) {
+  HostLink link(in_guest);
+  catch_interrupts();
+  try {
+    answer(link);
+  } catch (const Unsupported& error) {
+    link.send({.outcome = Outcome::unsupported, .problem = error.what()});
+  } catch (const Interrupted&) {
+    link.send({.outcome = Outcome::error, .problem = "interrupted"});
+  } catch (const std::exception& error) {
+    link.send({.outcome = Outcome::error, .problem = error.what()});
+  }
+}
+
+}  // namespace
+}  // namespace tracegate
+
+int main(int argc, char** argv) {
+  try {
+    tracegate::serve(argc > 1 && std::string_view(argv[1]) == "--guest");
+    return 0;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "tracegate-agent: %s\n", error.what());
+    return 1;
+  }
+}

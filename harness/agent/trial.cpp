@@ -1,0 +1,81 @@
+#include "agent/trial.h"
+
+#include <algorithm>
+
+#include "workload/builtins.h"
+
+namespace tracegate {
+
+Trial::Trial(Bench& bench, bool traced)
+    : bench_(bench),
+      is_subject_(traced || bench.request.tracer.type == control_tracer),
+      repetitions_per_round_(bench.request.workload.command.empty()
+                                 ? find_builtin(bench.request.workload.builtin).operations_per_round
+                                 : 1),
+      workload_(bench.request.workload) {
+  bench_.link.send({.under_workload = false});
+  if (traced) {
+    const TracerSpec& spec = bench.request.tracer;
+    const auto pid = spec.scope == Scope::workload ? std::optional(workload_.pid()) : std::nullopt;
+    // Each trial would repeat the warnings of the one before.
+    bench.measurement.warnings.clear();
+    tracer_ = find_tracer_type(spec.type).attach(
+        {spec.settings, pid, workload_.cpu(), bench.symbols, bench.measurement.warnings});
+  }
+  bench_.link.send({.under_workload = true});
+  workload_.set_up();
+}
+
+double Trial::operations_per_round() const {
+  return static_cast<double>(repetitions_per_round_ * bench_.request.workload.operations);
+}
+
+Observation Trial::observe(const std::function<void()>& work) {
+  if (tracer_) tracer_->start();
+  work();
+  return tracer_ ? tracer_->stop() : Observation();
+}
+
+void Trial::warm_up() {
+  // A command has already run once, in its set-up.
+  if (bench_.request.workload.command.empty()) observe([&] { run(repetitions_per_round_); });
+}
+
+void Trial::rehearse(const Block& block) {
+  harness_events_ = observe([&] { block(0); });
+}
+
+void Trial::measure_round(const Block& block) {
+  Observation observation = observe([&] { block(repetitions_per_round_); });
+  if (is_subject_ && !(tracer_ && tracer_->counts_in_own_pass())) record(std::move(observation));
+}
+
+void Trial::record(Observation observation) {
+  observation.discount(harness_events_);
+  bench_.measurement.observation.add(observation);
+  bench_.measurement.operations += repetitions_per_round_ * bench_.request.workload.operations;
+}
+
+void Trial::measure_latency() {
+  std::vector<std::uint64_t> durations;
+  observe([&] { durations = workload_.time_each(std::min<std::uint64_t>(repetitions_per_round_, 2000)); });
+  std::sort(durations.begin(), durations.end());
+  const std::uint64_t operations = bench_.request.workload.operations;
+  const auto percentile = [&](std::size_t percent) {
+    return static_cast<double>(durations[(durations.size() * percent + 99) / 100 - 1]) /
+           static_cast<double>(operations);
+  };
+  Measurement& measurement = bench_.measurement;
+  measurement.latency_p50.push_back(percentile(50));
+  measurement.latency_p99.push_back(percentile(99));
+  for (const std::uint64_t duration : durations) measurement.latency.record(duration / operations);
+}
+
+void Trial::count_if_needed(unsigned rounds) {
+  if (!tracer_ || !tracer_->counts_in_own_pass()) return;
+  tracer_->enable_counting();
+  rehearse([&](std::uint64_t repetitions) { run(repetitions); });
+  for (; rounds > 0; --rounds) record(observe([&] { run(repetitions_per_round_); }));
+}
+
+}  // namespace tracegate

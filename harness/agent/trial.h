@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+#include "agent/host_link.h"
+#include "agent/workload_process.h"
+#include "model/messages.h"
+#include "tracer/tracer.h"
+
+namespace tracegate {
+
+// What the trials of one cell share.
+struct Bench {
+  const MeasureRequest& request;
+  HostLink& link;
+  KernelSymbols symbols;
+  Measurement measurement;
+};
+
+// A fresh workload process under the cell's tracer, or under none.
+class Trial {
+ public:
+  Trial(Bench& bench, bool traced);
+
+  // A command's repetition is one run, which holds any number of operations.
+  std::uint64_t repetitions_per_round() const { return repetitions_per_round_; }
+  double operations_per_round() const;
+
+  BlockTimes run(std::uint64_t repetitions) { return workload_.run(repetitions); }
+  void warm_up();
+
+  // Calls `block` with a number of repetitions while the tracer counts: first with none, so that the
+  // harness's own events can be discounted, and then for one round.
+  using Block = std::function<void(std::uint64_t repetitions)>;
+  void rehearse(const Block& block);
+  void measure_round(const Block& block);
+
+  // Times operations one by one, apart from the cost.
+  void measure_latency();
+  // For a tracer that could not count during the rounds. This comes last.
+  void count_if_needed(unsigned rounds);
+
+ private:
+  Observation observe(const std::function<void()>& work);
+  void record(Observation observation);
+
+  Bench& bench_;
+  bool is_subject_;  // and not the control that is paired with it
+  std::uint64_t repetitions_per_round_;
+  WorkloadProcess workload_;
+  std::unique_ptr<Tracer> tracer_;
+  Observation harness_events_;
+};
+
+// Each fills in bench.measurement. The first calls `done` while its tracer is still attached: the guest is
+// thrown away afterwards, and detaching can take seconds under emulation.
+void measure_instructions(Bench& bench, const std::function<void()>& done);
+void measure_wall_time(Bench& bench);
+
+}  // namespace tracegate

@@ -1,0 +1,242 @@
+// The one file that includes CLI11, which is slow to compile.
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "report/formats.h"
+
+namespace tracegate {
+namespace {
+
+CLI::Validator one_of(const Strings& words) {
+  return {[words](const std::string& word) {
+            return is_one_of(word, words) ? ""
+                                          : fmt::format("unknown value '{}'; {}", word, suggest(word, words));
+          },
+          ""};
+}
+
+class Parser {
+ public:
+  Parser() {
+    app_.set_version_flag("--version", "tracegate " TRACEGATE_VERSION);
+    app_.require_subcommand(0, 1);
+    app_.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 incomplete.");
+    app_.get_formatter()->column_width(32);
+    add_run();
+    add_stored_results();
+    add_baseline();
+    add_kernel();
+    add_exec();
+    add_doctor();
+  }
+
+  Invocation parse(const Strings& words) {
+    options_.typed = words;
+    // All after `--` is taken as it stands.
+    const auto divider = std::find(words.begin() + 1, words.end(), "--");
+    Strings reversed(std::make_reverse_iterator(divider), words.rend() - 1);
+    try {
+      app_.parse(reversed);
+    } catch (const CLI::ExtrasError& error) {
+      throw InputError(describe_extra(error));
+    } catch (const CLI::ParseError& error) {
+      if (error.get_exit_code() != 0)
+        throw InputError(fmt::format("{}; see `{} --help`", error.what(), chosen_name()));
+      app_.exit(error);
+      return {};
+    }
+    if (divider != words.end()) options_.arguments.insert(options_.arguments.end(), divider + 1, words.end());
+    const auto command = commands_.find(chosen());
+    if (command == commands_.end())
+      throw InputError("a command is needed\n\n" + std::string(trim(app_.help())));
+    if (options_.arguments.size() < command->second.least ||
+        options_.arguments.size() > command->second.most) {
+      throw InputError(fmt::format("usage: {} [OPTIONS] {}", chosen_name(), command->second.arguments));
+    }
+    return {command->second.run, options_};
+  }
+
+ private:
+  struct Command {
+    int (*run)(const Options&);
+    std::string arguments;
+    std::size_t least = 0;
+    std::size_t most = 0;
+  };
+  static constexpr std::size_t any_number = SIZE_MAX;
+
+  CLI::App* add(CLI::App& parent, const char* name, const char* purpose, const Command& command,
+                const char* arguments_help = "") {
+    CLI::App* const app = parent.add_subcommand(name, purpose);
+    commands_.emplace(app, command);
+    if (command.most > 0) {
+      app->add_option("ARGUMENTS", options_.arguments, arguments_help)
+          ->type_name(command.arguments)
+          ->allow_extra_args();
+    }
+    return app;
+  }
+
+  // CLI11 would let one occurrence swallow the arguments after it.
+  static CLI::Option* repeatable(CLI::App* app, const char* name, Strings& values, const char* type,
+                                 const char* help) {
+    return app->add_option(name, values, help)
+        ->type_name(type)
+        ->expected(1)
+        ->allow_extra_args(false)
+        ->take_all();
+  }
+
+  void add_kernel_options(CLI::App* app) {
+    repeatable(app, "--kernel", options_.kernels, "[LABEL=]SPEC",
+               "host (default), debian:6.12, a bzImage, vmlinux, build tree or .deb");
+    repeatable(app, "--append", options_.append, "PARAMS", "Extra kernel parameters for each guest");
+    app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")
+        ->type_name("CLOCK")
+        ->check(one_of({"instructions", "wall"}));
+    app->add_option("--timeout", options_.timeout,
+                    fmt::format("Time limit for each cell (default {})", default_timeout))
+        ->type_name("TIME");
+  }
+
+  void add_carry(CLI::App* app) {
+    repeatable(app, "--carry", options_.carry, "PATH",
+               "Take this file or folder into guests, at the same path");
+  }
+
+  void add_format(CLI::App* app, const Strings& names) {
+    app->add_option("--format", options_.format, "What to print: " + join(names, ", "))
+        ->type_name("FORMAT")
+        ->check(one_of(names));
+  }
+
+  void add_report_options(CLI::App* app, const char* out_help) {
+    Strings names;
+    for (const ReportFormat& format : report_formats()) names.emplace_back(format.name);
+    add_format(app, names);
+    app->add_option("--out", options_.out, out_help)->type_name("DIR");
+  }
+
+  void add_strict(CLI::App* app) {
+    app->add_flag("--strict", options_.strict,
+                  "Also fail on cells that are inconclusive, new or unsupported");
+  }
+
+  CLI::Option* add_baseline_folder(CLI::App* app) {
+    return app->add_option("--baseline", options_.baseline, "The folder of baselines (default ./baselines)")
+        ->type_name("DIR");
+  }
+
+  void add_run() {
+    CLI::App* const run = add(app_, "run", "Measure scenarios, judge them and report",
+                              {run_command, "[SCENARIO|DIR ...]", 0, any_number},
+                              "Default: ./scenarios, else the shipped suite");
+    add_kernel_options(run);
+    add_carry(run);
+    repeatable(run, "--tracer", options_.tracers, "NAME",
+               "Only tracers of this name or type, and the control");
+    run->add_option("--jobs", options_.jobs, "Guests to run side by side (default: one for each CPU)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1024).description(""));
+    CLI::Option* const baseline = add_baseline_folder(run);
+    CLI::Option* const save =
+        run->add_flag("--save-baseline", options_.save_baseline, "Store the figures as baselines");
+    run->add_flag("--no-baseline", options_.no_baseline, "Check only counts and budgets")->excludes(save);
+    CLI::Option* const against =
+        run->add_option("--against", options_.against, "Gate on this kernel, not on stored baselines")
+            ->type_name("[LABEL=]SPEC")
+            ->excludes(baseline, save);
+    repeatable(run, "--against-append", options_.against_append, "PARAMS",
+               "Extra parameters for the --against kernel")
+        ->needs(against);
+    add_strict(run);
+    add_report_options(run, "Where the reports go (default ./reports/latest)");
+  }
+
+  void add_stored_results() {
+    CLI::App* const compare = add(app_, "compare", "Judge one stored result against another",
+                                  {compare_command, "OLD.json NEW.json", 2, 2});
+    add_strict(compare);
+    add_report_options(compare, "Also write the reports here");
+    add_report_options(add(app_, "report", "Render a stored result", {report_command, "RESULT.json", 1, 1}),
+                       "Also write the reports here");
+  }
+
+  void add_baseline() {
+    CLI::App& baseline =
+        *app_.add_subcommand("baseline", "Manage stored baselines")->require_subcommand(0, 1);
+    add_baseline_folder(add(baseline, "accept", "Store a result's figures as baselines",
+                            {baseline_accept_command, "RESULT.json", 1, 1}));
+    add_baseline_folder(add(baseline, "list", "List the baselines", {baseline_list_command}));
+    add_baseline_folder(add(baseline, "show", "Print the figures of baselines",
+                            {baseline_show_command, "[LABEL|CLOCK|SCENARIO ...]", 0, any_number},
+                            "Only those that match all of these"));
+  }
+
+  void add_kernel() {
+    CLI::App& kernel = *app_.add_subcommand("kernel", "Manage kernels")->require_subcommand(0, 1);
+    add(kernel, "list", "List Debian's kernels, and those in the cache", {kernel_list_command});
+    add(kernel, "fetch", "Put kernels into the cache", {kernel_fetch_command, "SPEC ...", 1, any_number},
+        "Such as debian:6.12");
+  }
+
+  void add_exec() {
+    CLI::App* const exec = add(app_, "exec", "Run a command on a kernel, with tracefs mounted",
+                               {exec_command, "-- COMMAND ...", 1, any_number});
+    add_kernel_options(exec);
+    add_carry(exec);
+  }
+
+  void add_doctor() {
+    CLI::App* const doctor =
+        add(app_, "doctor", "Tell what a kernel supports, and why not", {doctor_command});
+    add_kernel_options(doctor);
+    add_format(doctor, {"text", "json"});
+  }
+
+  const CLI::App* chosen() const {
+    const CLI::App* app = &app_;
+    while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
+    return app;
+  }
+
+  std::string chosen_name() const {
+    Strings names;
+    for (const CLI::App* app = chosen(); app != nullptr; app = app->get_parent()) {
+      names.insert(names.begin(), app->get_name());
+    }
+    return join(names, " ");
+  }
+
+  std::string describe_extra(const CLI::ExtrasError& error) const {
+    const Strings extras = app_.remaining(true);
+    if (extras.empty()) return error.what();
+    const std::string word = extras[0].substr(0, extras[0].find('='));
+    Strings known;
+    if (word.starts_with('-')) {
+      for (const CLI::Option* option : chosen()->get_options()) {
+        for (const std::string& name : option->get_lnames()) known.push_back("--" + name);
+      }
+      return fmt::format("`{}` has no option {}; {}", chosen_name(), word, suggest(word, known));
+    }
+    for (const CLI::App* command : chosen()->get_subcommands({})) known.push_back(command->get_name());
+    if (known.empty()) return fmt::format("`{}` takes no argument, but got '{}'", chosen_name(), extras[0]);
+    return fmt::format("`{}` has no command '{}'; {}", chosen_name(), word, suggest(word, known));
+  }
+
+  CLI::App app_{"Measures workloads under Linux tracers, and gates them on baselines.", "tracegate"};
+  Options options_;
+  std::map<const CLI::App*, Command> commands_;
+};
+
+}  // namespace
+
+Invocation parse_command_line(const Strings& words) {
+  return Parser().parse(words);
+}
+
+}  // namespace tracegate

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "cli/options.h"
+
+namespace tracegate {
+
+namespace exit_code {
+inline constexpr int pass = 0;
+inline constexpr int fail = 1;
+inline constexpr int bad_input = 2;
+inline constexpr int incomplete = 3;
+// `exec` passes on every other status.
+inline constexpr int exec_failed = 125;
+inline constexpr int no_such_command = 127;
+}  // namespace exit_code
+
+// Each returns the exit code.
+int run_command(const Options& options);
+int compare_command(const Options& options);
+int report_command(const Options& options);
+int baseline_accept_command(const Options& options);
+int baseline_list_command(const Options& options);
+int baseline_show_command(const Options& options);
+int kernel_list_command(const Options& options);
+int kernel_fetch_command(const Options& options);
+int exec_command(const Options& options);
+int doctor_command(const Options& options);
+
+struct Invocation {
+  int (*command)(const Options&) = nullptr;  // null if help or the version was printed
+  Options options;
+};
+// Throws an InputError for bad usage.
+Invocation parse_command_line(const Strings& words);
+
+}  // namespace tracegate

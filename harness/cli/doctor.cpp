@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/programs.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "model/documents.h"
+#include "report/table.h"
+#include "target/qemu.h"
+
+namespace tracegate {
+namespace {
+
+std::vector<Capability> examine_machine() {
+  const std::string kvm = kvm_obstacle();
+  return {
+      Capability::from("qemu", [] { return find_qemu().string(); }),
+      {"kvm", kvm.empty(),
+       kvm.empty() ? "will be tried for --clock wall" : kvm + ", so a guest's wall time is emulated"},
+      Capability::from("apt",
+                       [] {
+                         const auto program = find_program("apt-get", ".");
+                         if (!program) throw Unsupported("debian: kernels need apt-get; give a .deb instead");
+                         return program->string();
+                       }),
+      Capability::from("cache", [] { return Cache::from_environment().folder().string(); }),
+  };
+}
+
+std::string render(const std::string& heading, const std::vector<Capability>& capabilities) {
+  Table table;
+  for (const Capability& capability : capabilities) {
+    table.add({{capability.name},
+               capability.available ? Table::Entry{"yes", Colour::green} : Table::Entry{"no", Colour::yellow},
+               {capability.detail}});
+  }
+  return printable(heading) + "\n" + table.render(output_style(), 2);
+}
+
+std::string render(const Checkup& checkup) {
+  Strings parts{render("This machine", checkup.machine)};
+  for (const KernelCheckup& kernel : checkup.kernels) {
+    parts.push_back(render(kernel.label + ": " + (kernel.problem.empty() ? kernel.release : kernel.problem),
+                           kernel.tracers));
+  }
+  return join(parts, "\n");
+}
+
+}  // namespace
+
+int doctor_command(const Options& options) {
+  const std::vector<KernelChoice> choices = choose_kernels(options);
+  const RunSettings settings = choose_settings(options, tell);
+  const Bundle files = common_bundle(choices, {});
+  Checkup checkup{examine_machine()};
+  bool complete = true;
+  for (const OpenKernel& kernel : open_kernels(choices, settings)) {
+    const Reply reply = kernel.ask({.folder = "/", .examine = true}, files, settings.cell_limit);
+    checkup.kernels.push_back({kernel.choice().spec.label, reply.environment.value_or(Environment()).release,
+                               reply.problem, reply.capabilities});
+    complete = complete && reply.outcome == Outcome::measured;
+  }
+  print(options.format == "json" ? checkup_to_json(checkup) : render(checkup));
+  return complete ? exit_code::pass : exit_code::incomplete;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,30 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/programs.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace tracegate {
+
+int exec_command(const Options& options) {
+  const std::vector<KernelChoice> choices = choose_kernels(options);
+  if (choices.size() != 1) throw InputError("exec takes one --kernel");
+  const RunSettings settings = choose_settings(options, tell);
+  const Request request{.folder = fs::current_path(), .command = options.arguments};
+  if (!find_program(request.command.at(0), request.folder)) {
+    tell(fmt::format("tracegate: there is no program '{}' on this machine", request.command[0]));
+    return exit_code::no_such_command;
+  }
+  Bundle files = common_bundle(choices, options.carry);
+  if (has_guest(choices)) files.carry_command(request.command, request.folder);
+
+  // On the host the command may be interactive, and no guest can hang.
+  const TimeLimit limit =
+      has_guest(choices) || !options.timeout.empty() ? TimeLimit(settings.cell_limit) : std::nullopt;
+  const Reply reply = open_kernels(choices, settings).at(0).ask(request, files, limit);
+  if (!reply.exit_status) throw Error(reply.problem);
+  return *reply.exit_status;
+}
+
+}  // namespace tracegate

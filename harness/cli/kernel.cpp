@@ -1,0 +1,43 @@
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "report/table.h"
+#include "target/debian.h"
+
+namespace tracegate {
+
+int kernel_list_command(const Options& /*options*/) {
+  const std::vector<DebianListing> listings = list_debian_kernels(Cache::from_environment());
+  if (listings.empty()) {
+    tell("apt lists no kernel, and none is cached; `tracegate kernel fetch debian:6.12` gets its own lists");
+    return exit_code::pass;
+  }
+  Table table;
+  table.add({{"spec"}, {"package"}, {"version"}, {"cached"}});
+  for (const DebianListing& listing : listings) {
+    table.add({{"debian:" + listing.spec.text()},
+               {listing.kernel.package},
+               {listing.kernel.version},
+               {listing.cached ? "yes" : "no"}});
+  }
+  print(table.render(output_style()));
+  return exit_code::pass;
+}
+
+int kernel_fetch_command(const Options& options) {
+  std::vector<KernelSpec> specs;
+  for (const std::string& argument : options.arguments) {
+    specs.push_back(parse_kernel_spec(argument));
+    if (!specs.back().is_guest()) throw InputError("the host's kernel needs no fetching");
+  }
+  for (const KernelSpec& spec : specs) {
+    const KernelImage image = find_kernel_image(spec, Cache::from_environment(), tell);
+    print(printable(fmt::format("{} {} {}\n", spec.label, image.release.empty() ? "-" : image.release,
+                                image.file.native())));
+  }
+  return exit_code::pass;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,76 @@
+#include "cli/options.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "model/names.h"
+#include "sys/machine.h"
+
+namespace tracegate {
+namespace {
+
+KernelChoice choose_kernel(const std::string& argument, const Strings& parameters, const Options& options) {
+  KernelChoice choice{parse_kernel_spec(argument)};
+  const bool is_guest = choice.spec.is_guest();
+  if (is_guest) choice.spec.parameters = trim(join(parameters, " "));
+  choice.clock = parse_enum<Clock>(options.clock).value_or(is_guest ? Clock::instructions : Clock::wall);
+  if (choice.clock == Clock::instructions && !is_guest) {
+    throw InputError("--clock instructions needs a guest, such as --kernel debian:6.12");
+  }
+  return choice;
+}
+
+KernelChoice choose_reference(const Options& options, std::vector<KernelChoice>& tested) {
+  if (tested.size() != 1) throw InputError("--against gates exactly one --kernel");
+  KernelChoice reference = choose_kernel(options.against, options.against_append, options);
+  reference.is_reference = true;
+  if (!reference.spec.is_guest() && !options.against_append.empty()) {
+    throw InputError("--against-append needs a guest: the host's parameters cannot be changed");
+  }
+  if (reference.spec.is_guest() != tested[0].spec.is_guest()) {
+    throw InputError("--against compares like with like: a guest's figures say nothing of the host's");
+  }
+  if (!reference.spec.label_given && reference.spec.label == tested[0].spec.label)
+    reference.spec.label += "-against";
+  return reference;
+}
+
+}  // namespace
+
+std::vector<KernelChoice> choose_kernels(const Options& options) {
+  std::vector<KernelChoice> choices;
+  for (const std::string& argument : options.kernels.empty() ? Strings{"host"} : options.kernels) {
+    choices.push_back(choose_kernel(argument, options.append, options));
+  }
+  if (!options.append.empty() && !has_guest(choices)) {
+    throw InputError("--append needs a guest, such as --kernel debian:6.12");
+  }
+  if (!options.against.empty()) choices.push_back(choose_reference(options, choices));
+
+  Strings labels;
+  for (const KernelChoice& choice : choices) {
+    if (is_one_of(choice.spec.label, labels)) {
+      throw InputError(fmt::format("two kernels are labelled '{}'; give one another label, as in other={}",
+                                   choice.spec.label, choice.spec.text));
+    }
+    labels.push_back(choice.spec.label);
+  }
+  for (const std::string& path : options.carry) {
+    if (access(path.c_str(), R_OK) != 0)
+      throw InputError(fmt::format("cannot carry {}: {}", path, errno_text(errno)));
+  }
+  return choices;
+}
+
+RunSettings choose_settings(const Options& options, Notify notify) {
+  const auto limit = parse_duration(options.timeout.empty() ? default_timeout : options.timeout);
+  if (!limit || limit->count() == 0) {
+    throw InputError(fmt::format("--timeout: '{}' is not a time limit such as 60s or 5m", options.timeout));
+  }
+  const auto cpus = static_cast<unsigned>(allowed_cpus().size());
+  return {options.jobs > 0 ? options.jobs : cpus, *limit, std::move(notify)};
+}
+
+}  // namespace tracegate

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+#include "run/kernels.h"
+
+namespace tracegate {
+
+// The command line, as typed. Each subcommand accepts some of it.
+struct Options {
+  Strings typed;  // all of it, for the record
+  Strings arguments;
+
+  Strings kernels;
+  Strings append;
+  std::string against;
+  Strings against_append;
+  std::string clock;
+  Strings carry;
+  unsigned jobs = 0;  // 0: one for each CPU
+  std::string timeout;
+
+  Strings tracers;
+  std::string baseline;
+  bool save_baseline = false;
+  bool no_baseline = false;
+  bool strict = false;
+
+  std::string out;
+  std::string format = "text";
+
+  std::string baseline_folder() const { return baseline.empty() ? "./baselines" : baseline; }
+};
+
+inline constexpr const char* default_timeout = "120s";
+
+// These throw an InputError where the options make no sense.
+std::vector<KernelChoice> choose_kernels(const Options& options);
+RunSettings choose_settings(const Options& options, Notify notify);
+
+}  // namespace tracegate

@@ -1,0 +1,105 @@
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
+
+#include "base/error.h"
+#include "cli/commands.h"
+#include "cli/results.h"
+#include "cli/terminal.h"
+#include "judge/baseline_store.h"
+#include "judge/judge.h"
+#include "run/matrix.h"
+#include "scenario/scenario.h"
+#include "sys/waiting.h"
+#include "tracer/tracer.h"
+#include "workload/builtins.h"
+
+namespace tracegate {
+namespace {
+
+fs::path default_suite() {
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  for (const fs::path& folder :
+       {fs::path("scenarios"), prefix / "share/tracegate/scenarios", prefix / "scenarios"}) {
+    if (fs::is_directory(folder)) return folder;
+  }
+  throw InputError("there is no ./scenarios and no shipped suite; name a scenario file or folder");
+}
+
+std::vector<Scenario> choose_scenarios(const Options& options) {
+  Vocabulary vocabulary;
+  for (const Builtin& builtin : builtins()) vocabulary.builtins.emplace_back(builtin.name);
+  for (const TracerType& type : tracer_types()) vocabulary.tracers.push_back(type.schema);
+  std::vector<fs::path> paths(options.arguments.begin(), options.arguments.end());
+  if (paths.empty()) paths.push_back(default_suite());
+  std::vector<Scenario> scenarios = load_scenarios(paths, vocabulary);
+  select_tracers(scenarios, options.tracers);
+  return scenarios;
+}
+
+// A saving run reads them too, so that a damaged file is refused before anything is measured.
+References load_references(const Options& options, const std::vector<KernelChoice>& kernels) {
+  if (options.no_baseline || !options.against.empty()) return {};
+  const BaselineStore store(options.baseline_folder());
+  References references{.description = "baselines in " + options.baseline_folder(),
+                        .expected = !options.baseline.empty() || store.holds_any()};
+  for (const KernelChoice& kernel : kernels) {
+    const std::vector<Baseline> found = store.load(kernel.spec.label, kernel.clock);
+    references.baselines.insert(references.baselines.end(), found.begin(), found.end());
+  }
+  return references.expected && !options.save_baseline ? references : References();
+}
+
+void require_writable(const fs::path& folder) {
+  fs::path existing = fs::absolute(folder);
+  for (std::error_code ignored; !fs::exists(existing, ignored);) existing = existing.parent_path();
+  if (access((existing / ".").c_str(), W_OK) != 0) {
+    throw InputError(fmt::format("cannot write to {}: {}", folder.native(), errno_text(errno)));
+  }
+}
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts));
+  return text.data();
+}
+
+Result measure(const Matrix& matrix, const Options& options) {
+  Progress progress;
+  Result result = measure_matrix(matrix, choose_settings(options, progress.notifier()),
+                                 [&](const Cell& cell, std::size_t done, std::size_t total) {
+                                   progress.show(fmt::format("[{}/{}] {} under {} on {}", done, total,
+                                                             cell.scenario, cell.tracer, cell.kernel));
+                                 });
+  result.tool_version = TRACEGATE_VERSION;
+  result.created = utc_now();
+  result.command = options.typed;
+  return result;
+}
+
+}  // namespace
+
+int run_command(const Options& options) {
+  const Matrix matrix{choose_kernels(options), choose_scenarios(options), options.carry};
+  const References references = load_references(options, matrix.kernels);
+  const fs::path out = options.out.empty() ? "reports/latest" : options.out;
+  require_writable(out);
+  if (options.save_baseline) require_writable(options.baseline_folder());
+
+  Result result = measure(matrix, options);
+  if (options.against.empty()) {
+    judge(result, references, options.strict);
+  } else {
+    judge_against_reference(result, options.strict);
+  }
+  publish(result, options.format, out);
+  if (interrupt_signal() != 0) throw Interrupted();
+  if (options.save_baseline) save_baselines(result, options);
+  return exit_code_of(result.verdict);
+}
+
+}  // namespace tracegate

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/checkup.h"
+#include "model/result.h"
+
+namespace tracegate {
+
+// What passes between tracegate and its agent. Both come from one build, so this is no stable format.
+
+struct MeasureRequest {
+  Clock clock = Clock::wall;
+  Workload workload;
+  TracerSpec tracer;  // its rules stay behind
+};
+
+// Exactly one of `measure`, `command` and `examine` is set.
+struct Request {
+  std::string folder;  // where to work
+  Strings variables;   // NAME=value: the environment of commands in a guest
+  std::optional<MeasureRequest> measure;
+  Strings command;
+  bool examine = false;
+};
+
+struct Measurement {
+  std::uint64_t operations = 0;  // over which `observation` was made
+  std::vector<double> cost;
+  std::vector<double> control_cost;
+  std::vector<double> latency_p50;  // one for each latency pass
+  std::vector<double> latency_p99;
+  Histogram latency;
+  Observation observation;
+  Strings warnings;
+};
+
+// The agent sends its reply in parts, so that what it knew before a crash is not lost.
+struct Reply {
+  std::optional<Environment> environment;
+  std::optional<bool> under_workload;
+
+  // The last part has an outcome, and one of the members below.
+  std::optional<Outcome> outcome;
+  std::string problem;
+  std::optional<Measurement> measurement;
+  std::optional<int> exit_status;
+  std::vector<Capability> capabilities;
+};
+
+std::string request_to_json(const Request& request);
+Request request_from_json(std::string_view text);
+
+// One line, without the newline.
+std::string reply_to_json(const Reply& part);
+void merge_reply_part(std::string_view text, Reply& reply);
+
+}  // namespace tracegate

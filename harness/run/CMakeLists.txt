@@ -1,0 +1,4 @@
+tracegate_library(run
+  SOURCES cell.cpp jobs.cpp kernels.cpp matrix.cpp
+  USES judge target tracer
+  PRIVATE Threads::Threads)

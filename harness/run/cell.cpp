@@ -1,0 +1,151 @@
+#include "run/cell.h"
+
+#include <cmath>
+
+#include "base/hash.h"
+#include "base/programs.h"
+#include "judge/statistics.h"
+#include "model/names.h"
+#include "tracer/tracer.h"
+
+namespace tracegate {
+namespace {
+
+// Empty for a setting that is as good as absent.
+std::string setting_text(const Setting& setting) {
+  if (const auto* flag = std::get_if<bool>(&setting)) return *flag ? "true" : "";
+  if (const auto* count = std::get_if<std::int64_t>(&setting)) return std::to_string(*count);
+  if (const auto* text = std::get_if<std::string>(&setting)) return *text;
+  return shell_words(std::get<Strings>(setting));
+}
+
+Metric metric_of(const Interval& interval, const std::string& unit) {
+  return {interval.value, interval.low, interval.high, unit};
+}
+
+Metric percentile_metric(const Histogram& histogram, double share, const std::string& unit) {
+  const Histogram::Bucket& bucket = histogram.percentile(share);
+  return {bucket.mean(), static_cast<double>(bucket.low), static_cast<double>(bucket.high), unit};
+}
+
+// Round by round, against the control's round of the same number.
+void add_overhead(Cell& cell, const std::vector<double>& control) {
+  std::vector<double> differences;
+  for (std::size_t round = 0; round < std::min(control.size(), cell.samples.cost.size()); ++round) {
+    differences.push_back(cell.samples.cost[round] - control[round]);
+  }
+  const Interval overhead = mean_interval(differences);
+  cell.metrics[metric::overhead] = metric_of(overhead, cell.metrics.at(metric::cost).unit);
+  const double untraced = mean_interval(control).value;
+  if (untraced <= 0) return;
+  cell.metrics[metric::slowdown] = {1 + overhead.value / untraced, 1 + overhead.low / untraced,
+                                    1 + overhead.high / untraced, "x"};
+}
+
+void record_counters(Cell& cell, const std::vector<Counter>& counters) {
+  cell.counters = counters;
+  for (const Counter& counter : counters) {
+    if (!counter.has_count()) continue;
+    const double rate = counter.count / static_cast<double>(cell.operations);
+    cell.metrics[metric::counter_prefix + counter.name] = {rate, rate, rate, "events/op"};
+  }
+}
+
+void record_functions(Cell& cell, const Observation& observation, const std::string& unit) {
+  cell.samples.function_latency = observation.latency;
+  if (observation.latency.count() > 0) {
+    cell.metrics[metric::function_latency_p50] = percentile_metric(observation.latency, 0.5, unit);
+    cell.metrics[metric::function_latency_p99] = percentile_metric(observation.latency, 0.99, unit);
+  }
+  for (const auto& [name, latency] : observation.functions) {
+    if (latency.count() == 0) continue;
+    double total = 0;
+    for (const Histogram::Bucket& bucket : latency.buckets) total += static_cast<double>(bucket.sum);
+    cell.functions.push_back({name, latency.count(), total / static_cast<double>(latency.count()),
+                              latency.percentile(0.5).mean(), latency.percentile(0.99).mean()});
+  }
+  std::stable_sort(cell.functions.begin(), cell.functions.end(),
+                   [](const FunctionCalls& a, const FunctionCalls& b) { return a.calls > b.calls; });
+}
+
+bool is_whole(const std::optional<Measurement>& measured) {
+  return measured && measured->operations > 0 && !measured->cost.empty() && !measured->latency_p50.empty() &&
+         !measured->latency_p99.empty();
+}
+
+}  // namespace
+
+Strings tracer_files(const TracerSpec& tracer) {
+  if (tracer.type == control_tracer) return {};
+  Strings files;
+  for (const Key& key : find_tracer_type(tracer.type).schema.keys) {
+    if (key.type == KeyType::file && tracer.settings.has(key.name))
+      files.push_back(tracer.settings.text(key.name));
+  }
+  return files;
+}
+
+Cell describe_cell(const std::string& label, const Scenario& scenario, const TracerSpec& tracer) {
+  Cell cell{.kernel = label, .scenario = scenario.name, .tracer = tracer.name, .rules = tracer.rules};
+  cell.problem = "the run was interrupted before this cell";
+
+  const Workload& workload = scenario.workload;
+  if (workload.command.empty()) {
+    cell.setup["workload.builtin"] = workload.builtin;
+  } else {
+    cell.setup["workload.command"] = shell_words(workload.command);
+    cell.setup["workload.operations"] = std::to_string(workload.operations);
+    if (const auto program = find_program(workload.command[0], scenario.folder)) {
+      cell.contents[workload.command[0]] = hash_file(*program);
+    }
+  }
+  cell.setup["tracer.type"] = tracer.type;
+  if (!cell.is_control()) cell.setup["tracer.scope"] = name_of(tracer.scope);
+  for (const auto& [key, setting] : tracer.settings.values) {
+    if (std::string text = setting_text(setting); !text.empty())
+      cell.setup["tracer." + key] = std::move(text);
+  }
+  for (const Strings& files : {tracer_files(tracer), workload.files}) {
+    for (const std::string& file : files) {
+      const fs::path path = fs::path(scenario.folder) / file;
+      if (fs::is_regular_file(path)) cell.contents[file] = hash_file(path);
+    }
+  }
+  return cell;
+}
+
+void record_reply(Cell& cell, Clock clock, const Reply& reply) {
+  cell.outcome = reply.outcome.value();
+  cell.problem = reply.problem;
+  if (cell.outcome != Outcome::measured) return;
+  if (!is_whole(reply.measurement)) {
+    cell.outcome = Outcome::error;
+    cell.problem = "the agent's reply holds no samples";
+    return;
+  }
+  const Measurement& measured = *reply.measurement;
+  cell.operations = measured.operations;
+  cell.warnings = measured.warnings;
+  cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
+  cell.events = {.seen = measured.observation.seen, .lost = measured.observation.lost};
+  if (const auto rate = cell.rules.events_per_op) {
+    cell.events.expected = std::llround(*rate * static_cast<double>(cell.operations));
+  }
+
+  const bool counts = clock == Clock::instructions;
+  const std::string time_unit = counts ? "virtual-ns" : "ns";
+  cell.metrics[metric::cost] = metric_of(mean_interval(measured.cost), counts ? "instructions/op" : "ns/op");
+  cell.metrics[metric::latency_p50] = metric_of(mean_interval(measured.latency_p50), time_unit);
+  cell.metrics[metric::latency_p99] = metric_of(mean_interval(measured.latency_p99), time_unit);
+  if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
+  record_counters(cell, measured.observation.counters);
+  record_functions(cell, measured.observation, time_unit);
+}
+
+void derive_overhead(Cell& traced, const Cell& control) {
+  if (traced.outcome == Outcome::measured && control.outcome == Outcome::measured) {
+    add_overhead(traced, control.samples.cost);
+  }
+}
+
+}  // namespace tracegate

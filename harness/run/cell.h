@@ -1,0 +1,21 @@
+#pragma once
+
+#include "model/messages.h"
+#include "model/result.h"
+
+namespace tracegate {
+
+// The files that a tracer's settings name, as written.
+Strings tracer_files(const TracerSpec& tracer);
+
+// A cell that says what is to be measured, and has no figures yet.
+Cell describe_cell(const std::string& label, const Scenario& scenario, const TracerSpec& tracer);
+
+// Turns the agent's samples into the cell's events and metrics.
+void record_reply(Cell& cell, Clock clock, const Reply& reply);
+
+// On the instruction clock a traced cell has no paired control, and takes its overhead from the control's
+// cell.
+void derive_overhead(Cell& traced, const Cell& control);
+
+}  // namespace tracegate

@@ -1,0 +1,79 @@
+#include "sys/bpf.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace tracegate {
+namespace {
+
+// libbpf's print callback takes no context.
+thread_local std::string messages;
+
+int collect(libbpf_print_level level, const char* format, va_list arguments) {
+  char* text = nullptr;
+  if (level != LIBBPF_WARN || vasprintf(&text, format, arguments) < 0) return 0;
+  messages += text;
+  std::free(text);
+  return 0;
+}
+
+}  // namespace
+
+void BpfDeleter::operator()(bpf_link* link) const {
+  bpf_link__destroy(link);
+}
+
+void BpfDeleter::operator()(bpf_object* object) const {
+  bpf_object__close(object);
+}
+
+void collect_bpf_messages() {
+  messages.clear();
+  libbpf_set_print(collect);
+}
+
+void throw_bpf_error(std::string_view action) {
+  std::array<char, 128> cause{};
+  libbpf_strerror(errno, cause.data(), cause.size());
+  throw Error(std::string(trim(fmt::format("{}: {}\n{}", action, cause.data(), last_lines(messages, 12)))));
+}
+
+void require_bpf() {
+  constexpr std::array<bpf_insn, 2> return_zero{
+      {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
+  const Fd program(bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, nullptr, "GPL", return_zero.data(),
+                                 return_zero.size(), nullptr));
+  if (program) return;
+  if (errno == ENOSYS) throw Unsupported("the kernel has no bpf() system call (CONFIG_BPF_SYSCALL)");
+  if (errno == EPERM || errno == EACCES) {
+    throw Unsupported(
+        "loading BPF programs needs CAP_BPF and CAP_PERFMON; run as root, or use a guest kernel");
+  }
+  throw Unsupported("the kernel cannot attach BPF programs to events (CONFIG_BPF_EVENTS)");
+}
+
+void require_kernel_btf() {
+  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+    throw Unsupported("the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
+  }
+}
+
+BpfRunCounts bpf_run_counts(const bpf_program* program) {
+  bpf_prog_info info{};
+  std::uint32_t size = sizeof info;
+  checked(bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size),
+          "cannot read a BPF program's counts");
+  return {info.run_cnt, info.recursion_misses};
+}
+
+}  // namespace tracegate

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace tracegate {
+
+// The running kernel's symbol table, read on first use.
+class KernelSymbols {
+ public:
+  // Producing /proc/kallsyms takes seconds under emulation, so a guest's snapshot holds a copy.
+  explicit KernelSymbols(std::string saved_copy = "") : saved_copy_(std::move(saved_copy)) {}
+
+  // The symbol that holds the address, or the address in hex.
+  std::string name_at(std::uint64_t address);
+  bool has(std::string_view name);
+  // "the kernel has no function 'x'", with the likeliest name if there is one.
+  std::string describe_missing(std::string_view name);
+
+ private:
+  const std::string& table();
+
+  std::string saved_copy_;
+  std::optional<std::string> table_;
+};
+
+// The symbol that holds `address`, in text of the form of /proc/kallsyms.
+std::optional<std::string> find_symbol(std::string_view table, std::uint64_t address);
+
+}  // namespace tracegate

@@ -1,0 +1,60 @@
+#include "sys/machine.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tracegate {
+
+std::string cpu_info(std::string_view key) {
+  for (const std::string& text : split(try_read_file("/proc/cpuinfo").value_or(""), "\n")) {
+    const std::string_view line = text;
+    const std::size_t colon = line.find(':');
+    if (trim(line.substr(0, colon)) == key) return std::string(trim(line.substr(colon + 1)));
+  }
+  return "";
+}
+
+std::vector<int> parse_cpu_list(std::string_view list) {
+  std::vector<int> cpus;
+  for (const std::string& range : split(list, ",\n")) {
+    const Strings ends = split(range, "-");
+    for (int cpu = std::stoi(ends.at(0)); cpu <= std::stoi(ends.back()); ++cpu) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+std::vector<int> online_cpus() {
+  return parse_cpu_list(try_read_file("/sys/devices/system/cpu/online").value_or("0"));
+}
+
+std::vector<int> allowed_cpus() {
+  cpu_set_t allowed;
+  checked(sched_getaffinity(0, sizeof allowed, &allowed), "cannot read the CPU affinity");
+  std::vector<int> cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &allowed)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+bool in_initial_pid_namespace() {
+  constexpr ino_t initial = 0xeffffffc;  // the kernel's PROC_PID_INIT_INO
+  struct stat info {};
+  return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == initial;
+}
+
+fs::path helper_program(std::string_view name) {
+  fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / name;
+  if (access(path.c_str(), X_OK) != 0) {
+    throw Error(
+        fmt::format("{} is missing; it is built with tracegate and must stay beside it", path.native()));
+  }
+  return path;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+
+namespace tracegate {
+
+// The first value of a key in /proc/cpuinfo, or "".
+std::string cpu_info(std::string_view key);
+std::vector<int> online_cpus();
+// Those that this process may run on.
+std::vector<int> allowed_cpus();
+// "0-2,5" is {0, 1, 2, 5}.
+std::vector<int> parse_cpu_list(std::string_view list);
+
+bool in_initial_pid_namespace();
+
+// One of tracegate's helper programs, which lie beside the running one.
+fs::path helper_program(std::string_view name);
+
+}  // namespace tracegate

@@ -1,0 +1,94 @@
+#pragma once
+
+// How a guest talks to the host: through shared memory (ivshmem), with a write to a pvpanic device as the
+// doorbell. Neither needs a driver. The doorbell pauses the guest until the host has answered, so the
+// host's timing never shows inside.
+//
+// The guest's init includes this header and no other of ours. A change here costs every user a new boot.
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace tracegate::mailbox {
+
+inline constexpr std::size_t size = std::size_t{2} << 20;
+inline constexpr const char* memory_slot = "10.0";
+inline constexpr const char* doorbell_slot = "11.0";
+inline constexpr const char* memory_file = "/sys/bus/pci/devices/0000:00:10.0/resource2";
+inline constexpr const char* doorbell_file = "/sys/bus/pci/devices/0000:00:11.0/resource0";
+
+// Our own files in a guest.
+inline constexpr const char* folder = "/.tracegate";
+inline constexpr const char* agent_file = "/.tracegate/tracegate-agent";
+inline constexpr const char* request_file = "/.tracegate/request.json";
+inline constexpr const char* symbols_file = "/.tracegate/kallsyms";
+
+enum class Call : std::uint32_t {
+  none,
+  booted,             // the host answers with the seconds for which to settle
+  ready,              // settled; the snapshot is taken here
+  read_payload,       // the host fills `data`, and answers with the length: 0 at the end
+  read_instructions,  // the host answers with the instructions executed so far
+  write_reply,        // these three pass `value` bytes of `data`
+  write_output,
+  write_errors,
+  agent_ended,  // `value` is its wait status
+};
+
+struct Page {
+  volatile Call call;  // the host resets it once it has answered
+  volatile std::uint64_t value;
+  std::array<char, size - 16> data;
+};
+static_assert(sizeof(Page) == size);
+
+// The payload is a run of entries, each followed by its path and then its contents or link target.
+struct Entry {
+  std::uint32_t mode;  // as in stat()
+  std::uint32_t path_size;
+  std::uint64_t contents_size;
+};
+
+// The guest's end. It stays mapped for the life of the process.
+class Port {
+ public:
+  // False, with errno set, if the devices cannot be mapped.
+  bool open() {
+    page_ = static_cast<Page*>(map(memory_file, size));
+    doorbell_ = static_cast<volatile std::uint8_t*>(map(doorbell_file, 4096));
+    return page_ != nullptr && doorbell_ != nullptr;
+  }
+
+  std::array<char, size - 16>& data() { return page_->data; }
+
+  std::uint64_t call(Call call, std::uint64_t value = 0) {
+    page_->value = value;
+    page_->call = call;
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    *doorbell_ = 1;
+    // Without -icount the guest may run on for a moment before it pauses.
+    while (page_->call != Call::none) {
+    }
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    return page_->value;
+  }
+
+ private:
+  static void* map(const char* file, std::size_t length) {
+    const int fd = ::open(file, O_RDWR | O_CLOEXEC);
+    if (fd < 0) return nullptr;
+    void* const memory = mmap(nullptr, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return memory == MAP_FAILED ? nullptr : memory;
+  }
+
+  Page* page_ = nullptr;
+  volatile std::uint8_t* doorbell_ = nullptr;
+};
+
+}  // namespace tracegate::mailbox

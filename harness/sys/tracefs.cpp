@@ -1,0 +1,122 @@
+#include "sys/tracefs.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/magic.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/fd.h"
+#include "base/text.h"
+
+namespace tracegate {
+namespace {
+
+constexpr const char* usual_place = "/sys/kernel/tracing";
+
+bool is_tracefs(const char* path) {
+  struct statfs info {};
+  return statfs(path, &info) == 0 && info.f_type == TRACEFS_MAGIC;
+}
+
+const char* find_or_mount() {
+  for (const char* place : {usual_place, "/sys/kernel/debug/tracing"}) {
+    if (is_tracefs(place)) return place;
+  }
+  if (access(usual_place, F_OK) != 0) throw Unsupported("the kernel has no tracefs (CONFIG_FTRACE)");
+  // In a namespace of our own, the mount goes away with us.
+  if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
+      mount("tracefs", usual_place, "tracefs", 0, nullptr) != 0) {
+    throw Unsupported(
+        fmt::format("tracefs is not mounted, and mounting it failed ({}); run as root", errno_text(errno)));
+  }
+  return usual_place;
+}
+
+// An entry of error_log starts "[  12.345] hist:kprobes:x: error: Couldn't find field".
+std::string newest_error(std::string_view log) {
+  constexpr std::string_view marker = ": error: ";
+  const std::size_t start = log.rfind(marker);
+  if (start == std::string_view::npos) return "";
+  log.remove_prefix(start + marker.size());
+  return std::string(log.substr(0, log.find('\n')));
+}
+
+}  // namespace
+
+Tracefs Tracefs::open() {
+  const Tracefs top(find_or_mount());
+  if (access((top.path_ / "tracing_on").c_str(), R_OK | W_OK) != 0) {
+    throw Unsupported(fmt::format("{} is closed to this user ({}); run as root, or use a guest kernel",
+                                  top.path_.native(), errno_text(errno)));
+  }
+  return top;
+}
+
+bool Tracefs::has(const fs::path& file) const {
+  return access((path_ / file).c_str(), F_OK) == 0;
+}
+
+void Tracefs::require(const fs::path& file, std::string_view feature, std::string_view option) const {
+  if (!has(file)) throw Unsupported(fmt::format("the kernel has no {} ({})", feature, option));
+}
+
+std::string Tracefs::read(const fs::path& file) const {
+  return read_file(path_ / file);
+}
+
+void Tracefs::put(const fs::path& file, std::string_view text, int flags) const {
+  const std::string log_before = try_read_file(path_ / "error_log").value_or("");
+  const Fd fd = Fd::open(path_ / file, O_WRONLY | flags);
+  try {
+    // Without the newline some files act only when they are closed, and cannot report an error.
+    write_all(fd.get(), std::string(text) + "\n", file.native());
+  } catch (const SystemError& error) {
+    const std::string log = try_read_file(path_ / "error_log").value_or("");
+    const std::string words = log == log_before ? "" : fmt::format(" ({})", newest_error(log));
+    throw SystemError(fmt::format("{} refused '{}'{}", file.native(), text, words), error.code());
+  }
+}
+
+void Tracefs::write(const fs::path& file, std::string_view text) const {
+  put(file, text, O_TRUNC);
+}
+
+void Tracefs::append(const fs::path& file, std::string_view text) const {
+  put(file, text, O_APPEND);
+}
+
+void Tracefs::clear(const fs::path& file) const {
+  Fd::open(path_ / file, O_WRONLY | O_TRUNC);
+}
+
+void Tracefs::set(const fs::path& file, std::string_view value, Undo& undo) const {
+  // An unused buffer's size reads "7 (expanded: 1408)", and the last number is the one that counts.
+  const Strings words = split(read(file), " \n()");
+  if (words.empty()) throw Error(file.string() + " is empty");
+  if (words.size() == 1 && words[0] == value) return;
+  write(file, value);
+  undo.push([self = *this, file, before = words.back()] { self.write(file, before); });
+}
+
+void Tracefs::add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const {
+  append(file, line);
+  undo.push([self = *this, file, removal] { self.append(file, removal); });
+}
+
+Tracefs Tracefs::make_instance(Undo& undo) const {
+  const fs::path folder = path_ / "instances" / own_tracing_name();
+  checked(mkdir(folder.c_str(), 0750), "cannot create a tracing instance");
+  undo.push([folder] { checked(rmdir(folder.c_str()), "cannot remove our tracing instance"); });
+  return Tracefs(folder);
+}
+
+std::string own_tracing_name() {
+  return fmt::format("tracegate_{}", getpid());
+}
+
+}  // namespace tracegate

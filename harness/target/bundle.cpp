@@ -1,0 +1,193 @@
+#include "target/bundle.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/stat.h>
+
+#include <deque>
+
+#include "base/error.h"
+#include "base/programs.h"
+#include "sys/elf_file.h"
+#include "sys/mailbox.h"
+#include "sys/process.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+bool is_shell(const fs::path& program) {
+  return is_one_of(program.filename().string(), {"sh", "bash", "dash", "ash", "ksh", "zsh"});
+}
+
+// The guest has its own.
+bool is_kernel_folder(const std::string& path) {
+  const auto under = [&](const std::string& folder) {
+    return path == folder || path.starts_with(folder + "/");
+  };
+  return under("/proc") || under("/sys") || (under("/dev") && path != "/dev" && !under("/dev/shm"));
+}
+
+const std::string& system_loader() {
+  static const std::string loader = ElfFile::open("/proc/self/exe").value().interpreter();
+  return loader;
+}
+
+}  // namespace
+
+// Follows links as the kernel would, records every step, and returns where it ends.
+fs::path Bundle::add_path(const fs::path& path) {
+  const fs::path whole = fs::absolute(path);
+  std::deque<fs::path> parts(whole.begin(), whole.end());
+  fs::path reached;
+  for (int links = 0; !parts.empty();) {
+    const fs::path part = parts.front();
+    parts.pop_front();
+    if (part.empty() || part == ".") continue;
+    const fs::path next = part == ".." ? reached.parent_path() : reached / part;
+    if (is_kernel_folder(next)) return next;
+    struct stat info {};
+    if (lstat(next.c_str(), &info) != 0 || links > 40) {
+      throw InputError(
+          fmt::format("cannot carry {}: {}", path.native(), errno_text(links > 40 ? ELOOP : errno)));
+    }
+    if (S_ISLNK(info.st_mode)) {
+      const fs::path target = fs::read_symlink(next);
+      entries_[next] = {info.st_mode, {}, target};
+      parts.insert(parts.begin(), target.begin(), target.end());
+      ++links;
+      continue;
+    }
+    if (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)) entries_[next] = {info.st_mode, next};
+    reached = next;
+  }
+  return reached;
+}
+
+void Bundle::carry(const fs::path& path) {  // NOLINT(misc-no-recursion)
+  const fs::path real = add_path(path);
+  if (!entries_.contains(real)) {
+    throw InputError(
+        fmt::format("cannot carry {}: only ordinary files and folders go into a guest", path.native()));
+  }
+  if (!carried_.insert(real).second) return;
+  if (access(real.c_str(), R_OK) != 0) {
+    throw InputError(fmt::format("cannot carry {}: {}", path.native(), errno_text(errno)));
+  }
+  if (!fs::is_directory(real)) return add_dependencies(real);
+  for (const fs::path& inside : list_folder(real)) {
+    const fs::file_status own = fs::symlink_status(inside);
+    std::error_code dangling;
+    if (fs::is_directory(own) ||
+        (fs::is_regular_file(inside, dangling) && !is_kernel_folder(fs::canonical(inside)))) {
+      carry(inside);
+    } else if (fs::is_symlink(own)) {
+      // A link to a folder is not followed: a kernel's build tree has one to its whole source.
+      entries_[inside] = {S_IFLNK | 0777, {}, fs::read_symlink(inside)};
+    }
+  }
+}
+
+void Bundle::add_dependencies(const fs::path& file) {  // NOLINT(misc-no-recursion)
+  const std::string start = read_some(Fd::open(file, O_RDONLY).get(), file.native());
+  if (start.starts_with("\177ELF")) {
+    const auto elf = ElfFile::open(file);
+    if (elf && elf->is_dynamic()) add_libraries(file, elf->interpreter());
+  } else if (start.starts_with("#!")) {
+    bool runs_in_shell = false;
+    for (const std::string& word : split(start.substr(2, start.find('\n') - 2))) {
+      if (const auto program = find_program(word, file.parent_path())) carry(*program);
+      runs_in_shell = runs_in_shell || is_shell(word);
+    }
+    if (runs_in_shell) add_programs_named_in(read_file(file), file.parent_path());
+  }
+}
+
+// The system's loader lists them without running any of the file's own code.
+void Bundle::add_libraries(const fs::path& file, const std::string& loader) {
+  if (!loader.empty() && fs::exists(loader)) add_path(loader);
+  if (fs::exists("/etc/ld.so.cache")) add_path("/etc/ld.so.cache");
+  const Captured listed = capture({.command = {system_loader(), "--list", file}}, 30s);
+  // "\tlibc.so.6 => /lib/x86_64-linux-gnu/libc.so.6 (0x00007f...)"
+  for (const std::string& line : split(listed.output, "\n")) {
+    const std::size_t start = contains(line, " => ") ? line.find(" => ") + 4 : 1;
+    const fs::path library = line.substr(start, line.rfind(" (0x") - start);
+    if (library.has_parent_path() && fs::exists(library)) add_path(library);
+  }
+}
+
+// Any word may be a command. Carrying a program too many costs only a moment.
+void Bundle::add_programs_named_in(std::string_view script,
+                                   const fs::path& folder) {  // NOLINT(misc-no-recursion)
+  const Strings all = split(script, " \t\r\n;&|()<>`'\"={}$");
+  for (const std::string& word : std::set<std::string>(all.begin(), all.end())) {
+    const auto program = find_program(word, folder);
+    if (program && access(program->c_str(), R_OK) == 0 && !is_kernel_folder(fs::canonical(*program)))
+      carry(*program);
+  }
+}
+
+void Bundle::carry_command(const Strings& command, const fs::path& folder) {
+  const auto program = find_program(command.at(0), folder);
+  if (!program) throw InputError(fmt::format("there is no program '{}'", command[0]));
+  // By the path as it was given, so that `..` leads to the same place in the guest.
+  carry(contains(command[0], "/") ? folder / command[0] : *program);
+  // Programs such as env, timeout and strace run the command that follows.
+  bool in_shell = is_shell(*program);
+  for (const std::string& word : std::span(command).subspan(1)) {
+    if (!in_shell && !find_program(word, folder)) continue;
+    add_programs_named_in(word, folder);
+    std::error_code too_long;
+    if (in_shell && fs::is_regular_file(folder / word, too_long) &&
+        !is_kernel_folder(fs::canonical(folder / word))) {
+      carry(folder / word);
+      add_programs_named_in(read_file(folder / word), folder);
+    }
+    in_shell = in_shell || is_shell(word);
+  }
+}
+
+void Bundle::add_program_as(const fs::path& program, const std::string& guest_path) {
+  entries_[guest_path] = {S_IFREG | 0755, program};
+  add_dependencies(program);
+}
+
+void Bundle::add_text(const std::string& guest_path, std::string contents) {
+  entries_[guest_path] = {S_IFREG | 0644, {}, std::move(contents)};
+}
+
+void PayloadStream::start_next_entry() {
+  const auto& [path, entry] = *next_++;
+  if (S_ISREG(entry.mode) && !entry.source.empty()) {
+    file_ = Fd::open(entry.source, O_RDONLY);
+    file_left_ = fs::file_size(entry.source);
+  }
+  const mailbox::Entry header{entry.mode, static_cast<std::uint32_t>(path.size()),
+                              entry.contents.size() + file_left_};
+  pending_ = std::string(reinterpret_cast<const char*>(&header), sizeof header) + path + entry.contents;
+}
+
+std::size_t PayloadStream::fill(std::span<char> buffer) {
+  std::size_t filled = 0;
+  while (filled < buffer.size()) {
+    const std::span<char> room = buffer.subspan(filled);
+    if (!pending_.empty()) {
+      const std::size_t size = pending_.copy(room.data(), room.size());
+      pending_.erase(0, size);
+      filled += size;
+    } else if (file_left_ > 0) {
+      const ssize_t size = read(file_.get(), room.data(), std::min<std::uint64_t>(room.size(), file_left_));
+      if (size <= 0) throw Error(std::prev(next_)->first + " changed while it was carried into the guest");
+      file_left_ -= size;
+      filled += size;
+    } else if (next_ != end_) {
+      start_next_entry();
+    } else {
+      break;
+    }
+  }
+  return filled;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,39 @@
+#include "target/cache.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include <cstdlib>
+
+#include "base/error.h"
+#include "sys/waiting.h"
+
+namespace tracegate {
+namespace {
+
+fs::path variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+}  // namespace
+
+Cache Cache::from_environment() {
+  if (const fs::path own = variable("TRACEGATE_CACHE"); !own.empty()) return Cache(own);
+  if (const fs::path shared = variable("XDG_CACHE_HOME"); !shared.empty()) return Cache(shared / "tracegate");
+  if (const fs::path home = variable("HOME"); !home.empty()) return Cache(home / ".cache/tracegate");
+  throw InputError("there is no place for the cache: set TRACEGATE_CACHE or HOME");
+}
+
+Fd Cache::lock(const std::string& name) const {
+  create_folder(folder_ / "locks");
+  Fd file = Fd::open(folder_ / "locks" / name, O_RDONLY | O_CREAT);
+  // Polled, so that Ctrl-C gets through.
+  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) throw SystemError("cannot lock the cache");
+    wait_readable({}, Deadline(std::chrono::milliseconds(20)));
+  }
+  return file;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/fd.h"
+#include "base/files.h"
+
+namespace tracegate {
+
+// Tells the user what takes time, or what went wrong and was worked round. May be called from any thread.
+using Notify = std::function<void(const std::string&)>;
+
+// Kernels and snapshots, shared by all runs of one user. Anything in it can be made again.
+class Cache {
+ public:
+  explicit Cache(const fs::path& folder) : folder_(fs::absolute(folder)) {}
+  // $TRACEGATE_CACHE, else $XDG_CACHE_HOME/tracegate, else ~/.cache/tracegate.
+  static Cache from_environment();
+
+  const fs::path& folder() const { return folder_; }
+  fs::path kernels() const { return folder_ / "kernels"; }
+  fs::path snapshots() const { return folder_ / "snapshots"; }
+  fs::path apt() const { return folder_ / "apt"; }
+
+  // Keeps other runs and threads out of one piece of work, for as long as the descriptor is open.
+  Fd lock(const std::string& name) const;
+
+ private:
+  fs::path folder_;
+};
+
+}  // namespace tracegate

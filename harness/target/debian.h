@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "target/cache.h"
+#include "target/kernel_spec.h"
+
+namespace tracegate {
+
+struct DebianKernel {
+  std::string package;  // linux-image-6.1.0-59-amd64
+  std::string version;  // 6.1.195-1
+
+  bool operator==(const DebianKernel&) const = default;
+};
+
+// The kernels in the output of `apt-cache show`.
+std::vector<DebianKernel> parse_apt_records(std::string_view text);
+std::optional<DebianKernel> newest_match(const std::vector<DebianKernel>& kernels, const DebianSpec& spec);
+
+// The image in the cache, downloaded first if apt knows of a newer match. apt is asked only when its lists
+// have changed, and if it fails a cached match is used, so a warm cache works offline.
+fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const Notify& notify);
+
+struct DebianListing {
+  DebianSpec spec;
+  DebianKernel kernel;
+  bool cached = false;
+};
+// The newest kernel of each series and flavour, and every other one that is cached.
+std::vector<DebianListing> list_debian_kernels(const Cache& cache);
+
+}  // namespace tracegate

@@ -1,0 +1,118 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+
+#include "sys/machine.h"
+#include "target/package.h"
+#include "target/snapshot.h"
+#include "target/target.h"
+
+namespace tracegate {
+namespace {
+
+using mailbox::Call;
+
+// The host's search paths hold in the guest, since files keep their places. Nothing else of the host's
+// environment goes in: it could hold secrets, and would make a command's cost differ between machines.
+Strings guest_variables() {
+  const char* const path = std::getenv("PATH");
+  Strings variables{fmt::format("PATH={}:/usr/sbin:/sbin", path ? path : "/usr/bin:/bin"), "HOME=/tmp"};
+  if (const char* const libraries = std::getenv("LD_LIBRARY_PATH")) {
+    variables.push_back(std::string("LD_LIBRARY_PATH=") + libraries);
+  }
+  return variables;
+}
+
+class Guest : public Target {
+ public:
+  Guest(const GuestOptions& options, Acceleration acceleration, const Cache& cache, const Notify& notify)
+      : config_{find_qemu(), acceleration, options.image.file,
+                kernel_command_line(acceleration, options.parameters),
+                make_initramfs(read_file(helper_program("tracegate-init")))},
+        image_hash_(options.image.hash),
+        snapshot_(config_, image_hash_, cache, options.boot_limit, [&] {
+          notify(fmt::format("booting {}; later runs start from its snapshot", options.label));
+        }) {}
+
+  Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
+    Request in_guest = request;
+    in_guest.variables = guest_variables();
+    Bundle bundle = files;
+    bundle.add_folder(request.folder);
+    bundle.add_text(mailbox::request_file, request_to_json(in_guest));
+
+    ReplyReader reader;
+    Reply reply;
+    std::string qemu_version;
+    try {
+      Qemu qemu(config_, Qemu::Start::from_snapshot, limit);
+      qemu_version = qemu.version();
+      qemu.monitor().load_from(snapshot_.reopen());
+      serve(qemu, PayloadStream(bundle), reader, !request.command.empty());
+      reply = reader.reply();
+    } catch (const GuestDied& error) {
+      reply = reader.end_with(error.what(), true);
+    } catch (const Error& error) {
+      reply = reader.end_with(error.what(), false);
+    }
+    if (reply.environment) complete(*reply.environment, qemu_version);
+    return reply;
+  }
+
+ private:
+  static void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output) {
+    mailbox::Page& page = qemu.page();
+    for (std::uint64_t answer = 0; !reader.complete();) {
+      const Call call = qemu.run_to_next_call(answer);
+      const std::uint64_t value = page.value;
+      const std::string_view data = std::string_view(page.data.data(), page.data.size()).substr(0, value);
+      if (call == Call::read_payload) {
+        answer = payload.fill(page.data);
+      } else if (call == Call::read_instructions) {
+        answer = qemu.monitor().executed_instructions();
+      } else if (call == Call::write_reply) {
+        reader.feed(data);
+      } else if (passes_output && (call == Call::write_output || call == Call::write_errors)) {
+        write_all(call == Call::write_output ? STDOUT_FILENO : STDERR_FILENO, data, "the command's output");
+      } else if (call == Call::agent_ended) {
+        throw Error(qemu.with_console("the agent " + ExitStatus{static_cast<int>(value)}.describe()));
+      } else {
+        throw Error(qemu.with_console("the guest broke the protocol"));
+      }
+    }
+  }
+
+  void complete(Environment& environment, const std::string& qemu_version) const {
+    const bool is_kvm = config_.acceleration == Acceleration::kvm;
+    environment.image_hash = image_hash_;
+    environment.accelerator = is_kvm ? "kvm" : "tcg";
+    // Under KVM the guest has reported the real model.
+    if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration);
+    environment.qemu = qemu_version;
+  }
+
+  GuestConfig config_;
+  std::string image_hash_;
+  Snapshot snapshot_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cache, const Notify& notify) {
+  if (options.clock == Clock::instructions) {
+    return std::make_unique<Guest>(options, Acceleration::counting, cache, notify);
+  }
+  if (kvm_obstacle().empty()) {
+    try {
+      GuestOptions trial = options;
+      trial.boot_limit = std::min<std::chrono::milliseconds>(options.boot_limit, std::chrono::seconds(30));
+      return std::make_unique<Guest>(trial, Acceleration::kvm, cache, notify);
+    } catch (const Error& error) {
+      notify(fmt::format("{} did not boot under KVM, and will be emulated: {}", options.label,
+                         split(error.what(), "\n").at(0)));
+    }
+  }
+  return std::make_unique<Guest>(options, Acceleration::emulation, cache, notify);
+}
+
+}  // namespace tracegate

@@ -1,0 +1,95 @@
+#include "target/kernel_image.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "sys/elf_file.h"
+#include "target/debian.h"
+#include "target/package.h"
+
+namespace tracegate {
+namespace {
+
+// Offsets in the setup header of the x86 boot protocol.
+constexpr std::size_t setup_sectors_offset = 0x1f1;
+constexpr std::size_t payload_paragraphs_offset = 0x1f4;
+constexpr std::size_t magic_offset = 0x202;
+constexpr std::size_t version_pointer_offset = 0x20e;
+constexpr std::size_t header_end = 0x238;
+
+std::size_t little_endian(std::string_view bytes) {
+  std::size_t value = 0;
+  for (std::size_t i = bytes.size(); i > 0; --i)
+    value = value << 8 | static_cast<unsigned char>(bytes[i - 1]);
+  return value;
+}
+
+std::size_t bzimage_size(std::string_view start) {
+  return (little_endian(start.substr(setup_sectors_offset, 1)) + 1) * 512 +
+         little_endian(start.substr(payload_paragraphs_offset, 4)) * 16;
+}
+
+std::string start_of(const fs::path& file) {
+  try {
+    return read_some(Fd::open(file, O_RDONLY | O_NONBLOCK).get(), file.native());
+  } catch (const SystemError& error) {
+    throw InputError(error.what());
+  }
+}
+
+fs::path image_in_tree(const fs::path& tree) {
+  for (const char* name : {"arch/x86/boot/bzImage", "vmlinux"}) {
+    if (fs::exists(tree / name)) return tree / name;
+  }
+  throw InputError(fmt::format("{} holds neither arch/x86/boot/bzImage nor vmlinux; build the kernel first",
+                               tree.native()));
+}
+
+fs::path image_in_package(const fs::path& package, const Cache& cache) {
+  const std::string name = "package-" + hash_file(package);
+  const Fd lock = cache.lock(name);
+  fs::path image = cache.kernels() / name / "vmlinuz";
+  if (!fs::exists(image)) write_file_atomically(image, read_packaged_kernel(package));
+  return image;
+}
+
+}  // namespace
+
+std::optional<std::string> bzimage_release(std::string_view start) {
+  if (start.size() < header_end || start.substr(magic_offset, 4) != "HdrS") return std::nullopt;
+  const std::size_t pointer = little_endian(start.substr(version_pointer_offset, 2));
+  if (pointer == 0 || pointer + 0x200 >= start.size()) return "";
+  const std::string_view version = start.substr(pointer + 0x200, 64);
+  return std::string(version.substr(0, version.find_first_of(std::string_view(" \0", 2))));
+}
+
+KernelImage inspect_image(const fs::path& file) {
+  const std::string start = start_of(file);
+  const std::optional<std::string> release = bzimage_release(start);
+  if (release) {
+    // The header rounds the size up to 16 bytes.
+    if (fs::file_size(file) + 16 <= bzimage_size(start)) {
+      throw InputError(fmt::format("{} is cut short: it has {} bytes of {}", file.native(),
+                                   fs::file_size(file), bzimage_size(start)));
+    }
+  } else if (const auto elf = ElfFile::open(file); !elf) {
+    throw InputError(file.string() + " is not a bzImage, a vmlinux or a .deb");
+  } else if (constexpr unsigned pvh_entry = 18; !elf->has_note("Xen", pvh_entry)) {
+    throw InputError(fmt::format(
+        "{} is not a vmlinux that QEMU can enter; build the kernel with CONFIG_PVH=y, or give its bzImage",
+        file.native()));
+  }
+  return {fs::absolute(file), hash_file(file), release.value_or("")};
+}
+
+KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
+  if (spec.kind == KernelSpec::Kind::debian)
+    return inspect_image(fetch_debian_kernel(spec.debian, cache, notify));
+  const fs::path path = spec.text;
+  if (fs::is_directory(path)) return inspect_image(image_in_tree(path));
+  return inspect_image(start_of(path).starts_with("!<arch>\n") ? image_in_package(path, cache) : path);
+}
+
+}  // namespace tracegate

@@ -1,0 +1,74 @@
+#include "target/snapshot.h"
+
+#include <fmt/core.h>
+
+#include "base/hash.h"
+#include "sys/machine.h"
+
+namespace tracegate {
+namespace {
+
+constexpr std::size_t snapshots_kept = 24;
+
+// Nothing of tracegate but its init goes in, and nothing of any scenario.
+std::string key_of(const GuestConfig& config, const std::string& kernel_hash) {
+  Strings parts = machine_arguments(config.acceleration);
+  parts.insert(parts.end(),
+               {kernel_hash, config.command_line, hash_text(config.initramfs), fs::canonical(config.qemu),
+                std::to_string(fs::last_write_time(config.qemu).time_since_epoch().count())});
+  if (config.acceleration == Acceleration::kvm) parts.push_back(cpu_info("model name") + cpu_info("flags"));
+  return hash_text(join(parts, "\n"));
+}
+
+void boot_and_save(const GuestConfig& config, std::chrono::milliseconds limit, const Fd& file) {
+  Qemu qemu(config, Qemu::Start::boot, limit);
+  const std::uint64_t settle_seconds = config.acceleration == Acceleration::counting ? 120 : 3;
+  if (qemu.run_to_next_call() != mailbox::Call::booted ||
+      qemu.run_to_next_call(settle_seconds) != mailbox::Call::ready) {
+    throw Error(qemu.with_console("the guest's init broke the protocol"));
+  }
+  qemu.monitor().save_to(file);
+}
+
+// Each build of a kernel under test leaves one, so the least recently used have to go.
+void evict_old_snapshots(const Cache& cache) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> snapshots;
+  std::error_code gone;
+  for (const fs::path& file : list_folder(cache.snapshots())) {
+    if (file.extension() == ".checksum") snapshots.emplace_back(fs::last_write_time(file, gone), file);
+  }
+  std::sort(snapshots.rbegin(), snapshots.rend());
+  for (std::size_t i = snapshots_kept; i < snapshots.size(); ++i) {
+    fs::remove(snapshots[i].second, gone);
+    fs::remove(snapshots[i].second.replace_extension(".state"), gone);
+  }
+}
+
+}  // namespace
+
+Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, const Cache& cache,
+                   std::chrono::milliseconds boot_limit, const std::function<void()>& on_boot) {
+  const std::string key = key_of(config, kernel_hash);
+  const fs::path state = cache.snapshots() / (key + ".state");
+  const fs::path checksum = cache.snapshots() / (key + ".checksum");
+  const Fd lock = cache.lock("snapshot-" + key.substr(0, 2));
+  // QEMU would restore a damaged snapshot without a word.
+  if (fs::exists(state) && try_read_file(checksum) == hash_file(state)) {
+    std::error_code read_only;
+    fs::last_write_time(checksum, fs::file_time_type::clock::now(), read_only);
+  } else {
+    on_boot();
+    const TempFolder partial(cache.snapshots());
+    boot_and_save(config, boot_limit, Fd::open(partial.path() / "state", O_WRONLY | O_CREAT));
+    fs::rename(partial.path() / "state", state);
+    write_file_atomically(checksum, hash_file(state));
+    evict_old_snapshots(cache);
+  }
+  file_ = Fd::open(state, O_RDONLY);
+}
+
+Fd Snapshot::reopen() const {
+  return Fd::open(fmt::format("/proc/self/fd/{}", file_.get()), O_RDONLY);
+}
+
+}  // namespace tracegate

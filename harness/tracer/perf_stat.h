@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "model/observation.h"
+#include "sys/perf_event.h"
+
+namespace tracegate {
+
+// One event's count between two sets of readings, each with one entry for every CPU or process counted.
+// Where the event had to share the PMU, the count is scaled to the whole time and flagged.
+Counter counter_between(const std::string& name, std::span<const PerfReading> before,
+                        std::span<const PerfReading> after);
+
+}  // namespace tracegate

@@ -1,0 +1,56 @@
+#include "tracer/tracer.h"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <array>
+#include <cctype>
+
+#include "base/error.h"
+#include "model/result.h"
+#include "sys/machine.h"
+
+namespace tracegate {
+
+std::span<const TracerType> tracer_types() {
+  static const std::array table{
+      perf_stat_type(),
+      function_graph_type(),
+      kprobe_hist_type(),
+      ebpf_type(),
+  };
+  return table;
+}
+
+const TracerType& find_tracer_type(std::string_view type) {
+  for (const TracerType& candidate : tracer_types()) {
+    if (candidate.schema.type == type) return candidate;
+  }
+  throw Error(fmt::format("there is no tracer type '{}'", type));
+}
+
+pid_t kernel_pid(pid_t pid) {
+  if (!in_initial_pid_namespace()) {
+    throw Unsupported(
+        "the kernel filters by the pids of the initial namespace; share the host's pid namespace, or set "
+        "scope = \"system\"");
+  }
+  return pid;
+}
+
+bool matches_glob(const std::string& name, const std::string& pattern) {
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+}
+
+bool is_function_latency(std::string_view metric) {
+  return metric == metric::function_latency_p50 || metric == metric::function_latency_p99;
+}
+
+bool is_function_name(std::string_view name, bool allow_globs) {
+  const std::string_view marks = allow_globs ? "_.*?[]-" : "_.";
+  const auto fits = [&](unsigned char c) { return std::isalnum(c) || marks.find(char(c)) != marks.npos; };
+  return !name.empty() && !std::isdigit(static_cast<unsigned char>(name[0])) &&
+         std::all_of(name.begin(), name.end(), fits);
+}
+
+}  // namespace tracegate
