@@ -1,5 +1,5 @@
 tracegate_program(tracegate-agent
-  SOURCES execute.cpp host_link.cpp instruction_clock.cpp main.cpp trial.cpp wall_clock.cpp
+  SOURCES execute.cpp host_link.cpp instruction_clock.cpp main.cpp ticks.cpp trial.cpp wall_clock.cpp
           workload_process.cpp
   PRIVATE tracegate_tracer tracegate_workload)
 set_source_files_properties(main.cpp PROPERTIES

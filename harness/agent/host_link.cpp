@@ -39,7 +39,8 @@ void HostLink::write(mailbox::Call stream, std::string_view data) {
 }
 
 std::uint64_t HostLink::instructions() {
-  return port_.value().call(mailbox::Call::read_instructions);
+  const std::int64_t spun = port_.value().spun();
+  return port_->call(mailbox::Call::read_instructions) - spun;
 }
 
 }  // namespace tracegate

@@ -21,6 +21,7 @@ class HostLink {
   // These two are for guests only.
   void write(mailbox::Call stream, std::string_view data);
   // Instructions executed since boot, by QEMU's own count. Unlike the guest's clock it stands still in idle.
+  // The call itself lets two or three ticks pass, which show in the next reading.
   std::uint64_t instructions();
 
  private:

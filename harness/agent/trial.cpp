@@ -30,6 +30,10 @@ double Trial::operations_per_round() const {
   return static_cast<double>(repetitions_per_round_ * bench_.request.workload.operations);
 }
 
+std::uint64_t Trial::short_pass() const {
+  return std::min<std::uint64_t>(repetitions_per_round_, 2048);
+}
+
 Observation Trial::observe(const std::function<void()>& work) {
   if (tracer_) tracer_->start();
   work();
@@ -38,7 +42,7 @@ Observation Trial::observe(const std::function<void()>& work) {
 
 void Trial::warm_up() {
   // A command has already run once, in its set-up.
-  if (bench_.request.workload.command.empty()) observe([&] { run(repetitions_per_round_); });
+  if (bench_.request.workload.command.empty()) observe([&] { run(short_pass()); });
 }
 
 void Trial::rehearse(const Block& block) {
@@ -58,7 +62,7 @@ void Trial::record(Observation observation) {
 
 void Trial::measure_latency() {
   std::vector<std::uint64_t> durations;
-  observe([&] { durations = workload_.time_each(std::min<std::uint64_t>(repetitions_per_round_, 2000)); });
+  observe([&] { durations = workload_.time_each(short_pass()); });
   std::sort(durations.begin(), durations.end());
   const std::uint64_t operations = bench_.request.workload.operations;
   const auto percentile = [&](std::size_t percent) {

@@ -43,6 +43,7 @@ class Trial {
   void count_if_needed(unsigned rounds);
 
  private:
+  std::uint64_t short_pass() const;
   Observation observe(const std::function<void()>& work);
   void record(Observation observation);
 

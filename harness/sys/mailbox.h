@@ -4,7 +4,7 @@
 // doorbell. Neither needs a driver. The doorbell pauses the guest until the host has answered, so the
 // host's timing never shows inside.
 //
-// The guest's init includes this header and no other of ours. A change here costs every user a new boot.
+// The guest's init includes this header. A change here costs every user a new boot.
 
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -13,6 +13,9 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <initializer_list>
+
+#include "sys/instruction_time.h"
 
 namespace tracegate::mailbox {
 
@@ -41,7 +44,8 @@ enum class Call : std::uint32_t {
 };
 
 struct Page {
-  volatile Call call;  // the host resets it once it has answered
+  volatile Call call;      // the host resets it once it has answered
+  volatile bool counting;  // the guest runs under -icount
   volatile std::uint64_t value;
   std::array<char, size - 16> data;
 };
@@ -70,15 +74,30 @@ class Port {
     page_->value = value;
     page_->call = call;
     std::atomic_thread_fence(std::memory_order_seq_cst);
+    const std::int64_t rung = instruction_time::now();
     *doorbell_ = 1;
     // Without -icount the guest may run on for a moment before it pauses.
     while (page_->call != Call::none) {
     }
     std::atomic_thread_fence(std::memory_order_seq_cst);
+    if (page_->counting) even_out_pause(rung);
     return page_->value;
   }
 
+  // Instructions that this port's calls have spent on even_out_pause.
+  std::int64_t spun() const { return spun_; }
+
  private:
+  // By a race between QEMU's threads, a guest that pauses is sometimes taken for idle, and its clock jumps to
+  // the next timer. Spinning to a fixed time beyond the next tick makes both outcomes the same to the kernel.
+  // An interrupt makes a spin overshoot, which the following one takes up.
+  void even_out_pause(std::int64_t rung) {
+    constexpr std::int64_t longest_tick = 10'000'000;
+    for (const std::int64_t margin : {100'000, 1'100'000, 1'300'000}) {
+      spun_ += instruction_time::spin_until(rung + longest_tick + margin);
+    }
+  }
+
   static void* map(const char* file, std::size_t length) {
     const int fd = ::open(file, O_RDWR | O_CLOEXEC);
     if (fd < 0) return nullptr;
@@ -89,6 +108,7 @@ class Port {
 
   Page* page_ = nullptr;
   volatile std::uint8_t* doorbell_ = nullptr;
+  std::int64_t spun_ = 0;
 };
 
 }  // namespace tracegate::mailbox

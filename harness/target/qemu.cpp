@@ -54,7 +54,8 @@ void Qemu::Unmap::operator()(mailbox::Page* page) const {
 }
 
 Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit)
-    : limit_(limit),
+    : counting_(config.acceleration == Acceleration::counting),
+      limit_(limit),
       deadline_(limit ? Deadline(*limit) : Deadline()),
       memory_(memory_file("", mailbox::size)),
       initramfs_(memory_file(config.initramfs, config.initramfs.size())),
@@ -108,6 +109,7 @@ Launch Qemu::launch(const GuestConfig& config, Start start) const {
 
 mailbox::Call Qemu::run_to_next_call(std::uint64_t value) {
   page_->value = value;
+  page_->counting = counting_;
   page_->call = mailbox::Call::none;
   monitor_.resume();
   monitor_.await_stop();

@@ -58,6 +58,7 @@ class Qemu {
   void drain_logs();
   [[noreturn]] void throw_ended();
 
+  bool counting_;
   std::optional<std::chrono::milliseconds> limit_;
   Deadline deadline_;
   Fd memory_;

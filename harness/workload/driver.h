@@ -61,7 +61,8 @@ class Driver {
     answer_durations(durations, clock_cost);
   }
 
-  static std::uint64_t now(clockid_t clock = CLOCK_MONOTONIC);
+  // Never inlined, so that it costs the same wherever it is called.
+  [[gnu::noinline]] static std::uint64_t now(clockid_t clock = CLOCK_MONOTONIC);
   static std::uint64_t cost_of_timing();
   static std::optional<Order> first_order();
   static std::optional<Order> next_order();

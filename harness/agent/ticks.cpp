@@ -1,0 +1,65 @@
+#include "agent/ticks.h"
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <ctime>
+#include <thread>
+
+#include "sys/instruction_time.h"
+
+namespace tracegate {
+namespace {
+
+std::int64_t nanoseconds(const timespec& time) {
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+// This clock moves once in each tick.
+constexpr clockid_t tick_clock = CLOCK_MONOTONIC_COARSE;
+
+std::int64_t tick_time() {
+  timespec time{};
+  clock_gettime(tick_clock, &time);
+  return nanoseconds(time);
+}
+
+}  // namespace
+
+Ticks::Ticks() {
+  timespec resolution{};
+  clock_getres(tick_clock, &resolution);
+  period_ns_ = nanoseconds(resolution);
+  std::array<std::int64_t, 5> costs{};
+  for (std::int64_t& cost : costs) cost = spin_past_tick();
+  std::sort(costs.begin(), costs.end());
+  cost_ = static_cast<double>(costs[costs.size() / 2]);
+}
+
+double Ticks::count() const {
+  return static_cast<double>(tick_time()) / static_cast<double>(period_ns_);
+}
+
+std::int64_t Ticks::spin_past_tick() {
+  const auto overshoot = [] {
+    const std::int64_t end = instruction_time::now() + 20'000;
+    instruction_time::spin_until(end);
+    return instruction_time::now() - end;
+  };
+  const std::int64_t before = tick_time();
+  std::int64_t with_tick = 0;
+  while (tick_time() == before) with_tick = overshoot();
+  return with_tick - overshoot();
+}
+
+// After idle, the clock may catch up before the first real tick.
+void Ticks::align() {
+  spin_past_tick();
+  spin_past_tick();
+}
+
+void Ticks::sleep(std::int64_t ticks) const {
+  std::this_thread::sleep_for(std::chrono::nanoseconds(ticks * period_ns_));
+}
+
+}  // namespace tracegate

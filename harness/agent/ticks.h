@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+namespace tracegate {
+
+// The kernel's timer tick, as seen from a guest in which one nanosecond is one instruction.
+class Ticks {
+ public:
+  // Measures what a tick costs, so nothing may be tracing yet.
+  Ticks();
+
+  // Instructions that an ordinary tick takes from a busy CPU.
+  double cost() const { return cost_; }
+  // A running count. Only differences mean anything.
+  double count() const;
+
+  // Stays busy until the moment after a tick. Timers that were put off while the CPU was idle have run by
+  // then.
+  static void align();
+  void sleep(std::int64_t ticks) const;
+  std::int64_t in_a_second() const { return 1'000'000'000 / period_ns_; }
+
+ private:
+  // Returns how much longer the stretch of spinning that held the tick took than one that did not.
+  static std::int64_t spin_past_tick();
+
+  std::int64_t period_ns_ = 0;
+  double cost_ = 0;
+};
+
+}  // namespace tracegate
