@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/text.h"
+
+namespace tracegate {
+
+// The trial of a probe. The agent only carries out steps and says what happened: planning and diagnosis are
+// done where tracegate runs, at native speed and with all kernels in view.
+
+// In a step's text, this stands for the process that is traced.
+inline constexpr const char* stimulus_pid = "$$";
+
+struct Step {
+  enum class Kind { write, append, make_folder, remove_folder, stimulate };
+  Kind kind = Kind::append;
+  std::string file;  // relative to the top of tracefs, or absolute
+  std::string text;
+  bool may_fail = false;
+  // The step serves only to count hits, and is left out while their cost is measured: this undoes it.
+  std::optional<std::string> witness_undo;
+};
+
+struct TrialRequest {
+  Strings modules;  // files, in the order of loading
+  std::vector<Step> steps;
+  std::vector<Step> cleanup;  // always carried out, and each may fail
+  Strings buffers;            // to read after a stimulus: "" for the top level, or "instances/NAME"
+  Strings files;              // to read after a stimulus, or after a refusal
+  std::string object;
+  std::string script;
+  Strings stimulus;  // empty: the built-in one
+  bool counts_instructions = false;
+  bool measures_cost = false;
+};
+
+struct Refusal {
+  std::optional<std::size_t> step;
+  std::string program;  // of a BPF object
+  std::string stage;    // "open", "write", "load" or "attach"
+  int code = 0;         // errno
+  std::string log;      // what error_log gained, or the words of libbpf or bpftrace
+};
+
+struct FieldValues {
+  std::uint64_t faults = 0;  // strings that the kernel could not read
+  Strings values;            // distinct, in the order seen, and limited in number
+};
+
+struct EventRecords {
+  std::string buffer;
+  std::string event;  // "system/name"; the function tracers' is "ftrace/function"
+  std::uint64_t count = 0;
+  std::map<std::string, FieldValues> fields;
+  Strings samples;
+};
+
+struct ProgramRuns {
+  std::string name;
+  std::string section;
+  std::uint64_t runs = 0;
+  std::uint64_t misses = 0;
+};
+
+// What one run of the stimulus left.
+struct Sighting {
+  std::vector<EventRecords> events;
+  std::map<std::string, std::uint64_t> overruns;  // by buffer
+  std::map<std::string, std::string> files_before;
+  std::map<std::string, std::string> files;  // those that exist
+  std::vector<ProgramRuns> programs;
+  std::string output;            // of bpftrace
+  std::string stimulus_failure;  // "exited with status 1", and its last lines
+};
+
+struct TrialOutcome {
+  std::vector<Sighting> sightings;  // one for each `stimulate` step that was reached
+  std::vector<Refusal> refusals;
+  std::vector<std::size_t> skipped;          // steps that failed, and were allowed to
+  std::map<std::string, std::string> files;  // after a refusal
+  std::string kernel_log;
+  std::vector<double> costs;  // of further runs of the stimulus, in the clock's unit
+};
+
+}  // namespace tracegate

@@ -1,0 +1,3 @@
+tracegate_library(probe_input
+  SOURCES sourced_text.cpp
+  USES model)
