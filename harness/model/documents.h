@@ -6,6 +6,7 @@
 #include "model/baseline.h"
 #include "model/checkup.h"
 #include "model/result.h"
+#include "model/validation.h"
 
 namespace tracegate {
 
@@ -17,6 +18,9 @@ Result result_from_json(std::string_view text, std::string_view source);
 
 std::string baseline_to_json(const Baseline& baseline);
 Baseline baseline_from_json(std::string_view text, std::string_view source);
+
+std::string validation_to_json(const Validation& validation);
+Validation validation_from_json(std::string_view text, std::string_view source);
 
 std::string checkup_to_json(const Checkup& checkup);
 

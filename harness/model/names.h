@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "model/result.h"
+#include "model/validation.h"
 
 namespace tracegate {
 
@@ -27,6 +28,9 @@ inline constexpr auto enum_names<Status> = std::to_array<std::string_view>({"pas
                                                                             "new", "unsupported", "error"});
 template <>
 inline constexpr auto enum_names<Verdict> = std::to_array<std::string_view>({"pass", "fail", "incomplete"});
+template <>
+inline constexpr auto enum_names<ProbeStatus> = std::to_array<std::string_view>(
+    {"error", "crashed", "rejected", "silent", "suspect", "lossy", "over-budget", "unexercised", "ok"});
 
 template <typename Enum>
 std::string_view name_of(Enum value) {

@@ -5,23 +5,34 @@
 #include <string_view>
 
 #include "model/result.h"
+#include "model/validation.h"
 #include "report/style.h"
 
 namespace tracegate {
 
-struct ReportFormat {
+template <typename Document>
+struct OutputFormat {
   std::string_view name;
   std::string_view file_name;  // in the --out folder; empty if it is not written there
-  std::string (*render)(const Result&, const Style&);
+  std::string (*render)(const Document&, const Style&);
 };
+using ReportFormat = OutputFormat<Result>;
+using ValidationFormat = OutputFormat<Validation>;
 
 // The default comes first.
 std::span<const ReportFormat> report_formats();
+std::span<const ValidationFormat> validation_formats();
 
 // Each takes a judged result.
 std::string render_text(const Result& result, const Style& style);
 std::string render_json(const Result& result, const Style& style);
 std::string render_junit(const Result& result, const Style& style);
 std::string render_markdown(const Result& result, const Style& style);
+
+// Each takes a validation whose verdict is set.
+std::string render_validation_text(const Validation& validation, const Style& style);
+std::string render_validation_json(const Validation& validation, const Style& style);
+std::string render_validation_junit(const Validation& validation, const Style& style);
+std::string render_validation_markdown(const Validation& validation, const Style& style);
 
 }  // namespace tracegate
