@@ -1,3 +1,6 @@
 tracegate_library(probe_input
-  SOURCES sourced_text.cpp
-  USES model)
+  SOURCES sourced_text.cpp input/bpftrace_text.cpp input/effects.cpp input/line_kinds.cpp input/load.cpp
+    input/pasted_text.cpp input/perf_spec.cpp input/places.cpp input/plain_lines.cpp input/prompts.cpp
+    input/recipe.cpp input/shell_output.cpp input/shell_state.cpp input/shell_syntax.cpp input/shell_words.cpp
+    input/toml_probe.cpp input/toml_text.cpp input/wrappers.cpp
+  USES model toml)

@@ -1,5 +1,3 @@
 tracegate_library(scenario
-  SOURCES field.cpp gate_table.cpp keys.cpp scenario.cpp toml_tree.cpp tracer_table.cpp values.cpp
-    workload_table.cpp
-  USES base model
-  PRIVATE tomlplusplus::tomlplusplus)
+  SOURCES gate_table.cpp keys.cpp scenario.cpp tracer_table.cpp workload_table.cpp
+  USES base model toml)

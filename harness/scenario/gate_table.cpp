@@ -6,7 +6,7 @@
 
 #include "model/result.h"
 #include "scenario/keys.h"
-#include "scenario/values.h"
+#include "toml/values.h"
 
 namespace tracegate {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "scenario/field.h"
 #include "scenario/scenario.h"
+#include "toml/field.h"
 
 namespace tracegate {
 

@@ -8,8 +8,8 @@
 #include "scenario/gate_table.h"
 #include "scenario/keys.h"
 #include "scenario/tracer_table.h"
-#include "scenario/values.h"
 #include "scenario/workload_table.h"
+#include "toml/values.h"
 
 namespace tracegate {
 namespace {

@@ -7,7 +7,7 @@
 #include "model/names.h"
 #include "scenario/gate_table.h"
 #include "scenario/keys.h"
-#include "scenario/values.h"
+#include "toml/values.h"
 
 namespace tracegate {
 namespace {

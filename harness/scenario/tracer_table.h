@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "scenario/field.h"
 #include "scenario/scenario.h"
+#include "toml/field.h"
 
 namespace tracegate {
 

@@ -6,7 +6,7 @@
 
 #include "base/programs.h"
 #include "scenario/keys.h"
-#include "scenario/values.h"
+#include "toml/values.h"
 
 namespace tracegate {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "scenario/field.h"
 #include "scenario/scenario.h"
+#include "toml/field.h"
 
 namespace tracegate {
 

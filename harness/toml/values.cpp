@@ -1,4 +1,4 @@
-#include "scenario/values.h"
+#include "toml/values.h"
 
 #include <fmt/core.h>
 
@@ -97,14 +97,14 @@ const std::string& read_name(const Field& field) {
   return name;
 }
 
-const std::string& read_path(const Field& field, const fs::path& folder) {
+const std::string& read_path(const Field& field, const fs::path& folder, std::string_view owner) {
   const std::string& path = field.text();
   std::error_code error;
   if (fs::exists(folder / path, error)) return path;
   if (error) field.fail(fmt::format("cannot reach '{}': {}", path, error.message()));
   std::string hint = similar_path_hint(path, folder);
   if (hint.empty() && fs::path(path).is_relative()) {
-    hint = "paths start at the scenario's folder, " + folder.string();
+    hint = fmt::format("paths start at the {}'s folder, {}", owner, folder.string());
   }
   field.fail(fmt::format("'{}' does not exist", path), hint);
 }

@@ -1,4 +1,4 @@
-#include "scenario/toml_tree.h"
+#include "toml/toml_tree.h"
 
 #include <fmt/core.h>
 #include <toml++/toml.h>

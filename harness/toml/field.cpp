@@ -1,4 +1,4 @@
-#include "scenario/field.h"
+#include "toml/field.h"
 
 #include <fmt/core.h>
 

@@ -3,11 +3,11 @@
 #include <string>
 
 #include "model/plan.h"
-#include "scenario/field.h"
+#include "toml/field.h"
 
 namespace tracegate {
 
-// The kinds of value that a scenario has beyond TOML's own.
+// The kinds of value that our files have beyond TOML's own.
 
 // "1.5%" is 0.015.
 double read_share(const Field& field);
@@ -19,8 +19,8 @@ const std::string& read_name(const Field& field);
 inline constexpr const char* name_rule =
     "a name has at most 200 bytes, no '/' or control character, no '.' first and no space at either end";
 
-// The path as written, if something exists there, starting from `folder`.
-const std::string& read_path(const Field& field, const fs::path& folder);
+// The path as written, if something exists there, starting from `folder`, which is that of `owner`.
+const std::string& read_path(const Field& field, const fs::path& folder, std::string_view owner = "scenario");
 // "did you mean 'x'?" for a path that does not exist, if its folder has a similar name; else empty.
 std::string similar_path_hint(const fs::path& written, const fs::path& folder);
 

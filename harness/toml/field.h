@@ -7,7 +7,7 @@
 #include <string_view>
 #include <vector>
 
-#include "scenario/toml_tree.h"
+#include "toml/toml_tree.h"
 
 namespace tracegate {
 

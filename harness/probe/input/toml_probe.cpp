@@ -1,0 +1,159 @@
+#include "probe/input/toml_probe.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <limits>
+
+#include "base/fd.h"
+#include "probe/input/line_kinds.h"
+#include "probe/input/plain_lines.h"
+#include "probe/input/recipe.h"
+#include "probe/input/toml_text.h"
+#include "toml/values.h"
+
+namespace tracegate {
+namespace {
+
+const Strings form_keys{"definition", "recipe", "perf", "object", "bpftrace"};
+const Strings top_keys{"description", "definition", "recipe", "perf",  "object",
+                       "bpftrace",    "stimulus",   "files",  "expect"};
+const Strings expect_keys{"operations",   "hits_per_op", "hits_tolerance",
+                          "max_overhead", "fails_on",    "fields"};
+constexpr const char* owner = "probe file";
+
+std::vector<Field> one_or_list(const Field& field) {
+  if (field.node().is<std::string>()) return {field};
+  if (!field.node().is<TomlNode::Array>()) field.fail_type("a string or an array of strings");
+  return field.list();
+}
+
+void check_top_level(const Field& root) {
+  for (const char* key : {"workload", "tracer"}) {
+    if (const auto table = root.find(key)) {
+      table->fail_at_key("this is a scenario, not a probe file", "measure it with 'tracegate run'");
+    }
+  }
+  root.allow_only(top_keys, "in a probe file", [](const std::string& key) {
+    return is_one_of(key, expect_keys) ? "it belongs under [expect]" : "";
+  });
+}
+
+Field form_field(const Field& root) {
+  std::optional<Field> form;
+  for (const Field& entry : root.entries()) {
+    if (!is_one_of(entry.key(), form_keys)) continue;
+    if (form) {
+      entry.fail_at_key(fmt::format("a probe file cannot have both '{}' and '{}'", form->key(), entry.key()),
+                        "put each probe in a file of its own");
+    }
+    form = entry;
+  }
+  if (!form) root.fail("the file defines no probe", "add one of: " + join(form_keys, ", "));
+  return *form;
+}
+
+void read_form(const Field& field, Probe& probe) {
+  const TextFile& file = *probe.source;
+  probe.line = field.node().key_span.line;
+  if (field.key() == "recipe") {
+    read_recipe(strip_prompts(sourced_string(file, field)), probe);
+  } else if (field.key() == "object") {
+    probe.form = Probe::Form::bpf_object;
+    probe.object = (probe.folder / read_path(field, probe.folder, owner)).lexically_normal();
+    if (!is_elf_file(probe.object)) {
+      field.fail(fmt::format("'{}' is not a BPF object", field.text()),
+                 "compile it with clang -g -O2 -target bpf -c");
+    }
+  } else if (field.key() == "bpftrace") {
+    if (field.text().ends_with(".bt"))
+      field.fail("'bpftrace' takes the script itself, not the name of a file");
+    probe.form = Probe::Form::bpftrace;
+    probe.script = sourced_string(file, field);
+  } else {
+    for (const Field& element : one_or_list(field)) {
+      for (const SourcedText& line : significant_lines(sourced_string(file, element))) {
+        read_plain_line(line, field.key() == "perf" ? LineSyntax::perf : LineSyntax::any, probe);
+      }
+    }
+    if (probe.actions.empty() && !probe.error && !probe.rejection) {
+      field.fail(fmt::format("'{}' holds no probe", field.key()));
+    }
+  }
+}
+
+Expectations::FieldValue read_field_value(const Field& field) {
+  const auto* number = std::get_if<std::int64_t>(&field.node().value);
+  if (number == nullptr && !field.node().is<std::string>()) field.fail_type("a string or an integer");
+  return {field.key(), number != nullptr ? std::to_string(*number) : field.text_or_empty(),
+          field.node().key_span};
+}
+
+void read_expectation(const Field& field, const Field& table, Expectations& expect) {
+  const std::string& key = field.key();
+  if (key == "operations") {
+    expect.operations = field.count(std::numeric_limits<std::int64_t>::max());
+  } else if (key == "hits_per_op") {
+    expect.hits_per_op = field.number();
+    expect.hits_span = field.node().span;
+  } else if (key == "hits_tolerance") {
+    expect.hits_tolerance = read_share(field);
+    if (!table.find("hits_per_op")) field.fail_at_key("'hits_tolerance' needs 'hits_per_op'");
+  } else if (key == "max_overhead") {
+    expect.max_overhead = read_budget(field);
+    expect.overhead_span = field.node().span;
+    if (expect.max_overhead.share) {
+      field.fail("the overhead of a hit cannot be a percentage", R"(write "1500 instructions" or "200ns")");
+    }
+  } else if (key == "fails_on") {
+    for (const Field& kernel : one_or_list(field)) expect.fails_on.push_back(kernel.text());
+  } else if (key == "fields") {
+    for (const Field& entry : field.entries()) expect.fields.push_back(read_field_value(entry));
+  }
+}
+
+void read_expect_table(const Field& table, Expectations& expect) {
+  table.allow_only(expect_keys, "in [expect]", [](const std::string& key) {
+    return is_one_of(key, top_keys) ? "it belongs at the top of the file, before [expect]" : "";
+  });
+  Faults faults;
+  for (const Field& field : table.entries()) faults.attempt([&] { read_expectation(field, table, expect); });
+  faults.raise_if_any();
+}
+
+}  // namespace
+
+void read_toml_probe(Probe& probe) {
+  const TomlNode tree = parse_toml(*probe.source, {});
+  const Field root(*probe.source, tree);
+  // First and alone: a misspelt key would also be reported as missing.
+  check_top_level(root);
+
+  Faults faults;
+  // A key that was put under [expect] by mistake is best explained there.
+  if (const auto table = root.find("expect"))
+    faults.attempt([&] { read_expect_table(*table, probe.expect); });
+  faults.attempt([&] { read_form(form_field(root), probe); });
+  if (const auto field = root.find("description")) faults.attempt([&] { field->text_or_empty(); });
+  if (const auto field = root.find("stimulus"))
+    faults.attempt([&] { probe.expect.stimulus = field->text(); });
+  if (const auto field = root.find("files")) {
+    faults.attempt([&] {
+      for (const Field& file : field->list())
+        probe.expect.files.push_back(read_path(file, probe.folder, owner));
+    });
+  }
+  faults.raise_if_any();
+}
+
+bool is_elf_file(const fs::path& path) {
+  std::error_code error;
+  if (!fs::is_regular_file(path, error)) return false;
+  try {
+    return read_some(Fd::open(path, O_RDONLY).get(), path.native()).starts_with("\177ELF");
+  } catch (const SystemError&) {
+    return false;
+  }
+}
+
+}  // namespace tracegate
