@@ -12,4 +12,7 @@ namespace tracegate {
 // normal. Symbolic links stay, as a program may act on the name that it was called by.
 std::optional<fs::path> find_program(std::string_view name, const fs::path& folder);
 
+// Why the kernel would refuse to start this script, such as "has no #! line", or "" if it would not.
+std::string script_problem(const fs::path& program);
+
 }  // namespace tracegate

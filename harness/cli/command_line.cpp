@@ -217,6 +217,10 @@ class Parser {
     if (extras.empty()) return error.what();
     const std::string word = extras[0].substr(0, extras[0].find('='));
     Strings known;
+    if (word.starts_with('-') && chosen()->get_name() == "exec" && !options_.arguments.empty()) {
+      return fmt::format("put -- before a command that has options: tracegate exec [OPTIONS] -- {} {} ...",
+                         options_.arguments[0], word);
+    }
     if (word.starts_with('-')) {
       for (const CLI::Option* option : chosen()->get_options()) {
         for (const std::string& name : option->get_lnames()) known.push_back("--" + name);

@@ -12,9 +12,13 @@ int exec_command(const Options& options) {
   if (choices.size() != 1) throw InputError("exec takes one --kernel");
   const RunSettings settings = choose_settings(options, tell);
   const Request request{.folder = fs::current_path(), .command = options.arguments};
-  if (!find_program(request.command.at(0), request.folder)) {
+  const auto program = find_program(request.command.at(0), request.folder);
+  if (!program) {
     tell(fmt::format("tracegate: there is no program '{}' on this machine", request.command[0]));
     return exit_code::no_such_command;
+  }
+  if (const std::string problem = script_problem(*program); !problem.empty()) {
+    throw InputError(fmt::format("'{}' {}", request.command[0], problem));
   }
   Bundle files = common_bundle(choices, options.carry);
   if (has_guest(choices)) files.carry_command(request.command, request.folder);

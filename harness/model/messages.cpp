@@ -33,6 +33,7 @@ struct Fields<Observation> {
   static void list(auto& self, auto& field) {
     field("seen", self.seen);
     field("lost", self.lost);
+    field("lost_is_estimate", self.lost_is_estimate);
     field("counters", self.counters);
     field("latency", self.latency);
     field("functions", self.functions);

@@ -67,6 +67,7 @@ const Histogram::Bucket& Histogram::percentile(double share) const {
 void Observation::add(const Observation& other) {
   seen += other.seen;
   lost += other.lost;
+  lost_is_estimate = lost_is_estimate || other.lost_is_estimate;
   latency.add(other.latency);
   for (const auto& [name, histogram] : other.functions) functions[name].add(histogram);
   if (counters.empty()) {

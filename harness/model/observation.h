@@ -46,6 +46,7 @@ struct Counter {
 struct Observation {
   std::uint64_t seen = 0;
   std::uint64_t lost = 0;
+  bool lost_is_estimate = false;
   std::vector<Counter> counters;
   Histogram latency;                           // of the functions that the scenario names
   std::map<std::string, Histogram> functions;  // of each function traced

@@ -68,6 +68,14 @@ void record_functions(Cell& cell, const Observation& observation, const std::str
                    [](const FunctionCalls& a, const FunctionCalls& b) { return a.calls > b.calls; });
 }
 
+// An estimate that is a little low would leave events unexplained, and fail a cell that may lose them.
+void settle_estimated_loss(Events& events) {
+  if (!events.expected || events.seen >= *events.expected) return;
+  const std::uint64_t missing = *events.expected - events.seen;
+  if (std::max(missing, events.lost) - std::min(missing, events.lost) <= events.lost / 4)
+    events.lost = missing;
+}
+
 bool is_whole(const std::optional<Measurement>& measured) {
   return measured && measured->operations > 0 && !measured->cost.empty() && !measured->latency_p50.empty() &&
          !measured->latency_p99.empty();
@@ -131,6 +139,7 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   if (const auto rate = cell.rules.events_per_op) {
     cell.events.expected = std::llround(*rate * static_cast<double>(cell.operations));
   }
+  if (measured.observation.lost_is_estimate) settle_estimated_loss(cell.events);
 
   const bool counts = clock == Clock::instructions;
   const std::string time_unit = counts ? "virtual-ns" : "ns";

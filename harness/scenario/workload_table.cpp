@@ -23,7 +23,11 @@ std::string array_hint(const std::string& line) {
 
 void check_program(const Field& field, const fs::path& folder) {
   const std::string& name = field.text();
-  if (find_program(name, folder)) return;
+  if (const auto program = find_program(name, folder)) {
+    const std::string problem = script_problem(*program);
+    if (!problem.empty()) field.fail(fmt::format("'{}' {}", name, problem));
+    return;
+  }
   std::error_code ignored;
   if (split(name).size() > 1 && !fs::exists(folder / name, ignored)) {
     field.fail(fmt::format("cannot find the program '{}'", name), "give each argument as its own string");

@@ -27,6 +27,14 @@ int collect(libbpf_print_level level, const char* format, va_list arguments) {
   return 0;
 }
 
+// The verifier gives its reason just before its statistics.
+std::string verifier_reason() {
+  const std::size_t statistics = messages.rfind("\nprocessed ");
+  if (statistics == std::string::npos) return "";
+  const std::string line = last_lines(std::string_view(messages).substr(0, statistics), 1);
+  return contains(line, "BEGIN PROG LOAD LOG") ? "" : line;
+}
+
 }  // namespace
 
 void BpfDeleter::operator()(bpf_link* link) const {
@@ -43,9 +51,12 @@ void collect_bpf_messages() {
 }
 
 void throw_bpf_error(std::string_view action) {
-  std::array<char, 128> cause{};
-  libbpf_strerror(errno, cause.data(), cause.size());
-  throw Error(std::string(trim(fmt::format("{}: {}\n{}", action, cause.data(), last_lines(messages, 12)))));
+  std::array<char, 128> code{};
+  libbpf_strerror(errno, code.data(), code.size());
+  // The errno of a rejected program is often EACCES, which reads like a lack of privilege.
+  const std::string reason = verifier_reason();
+  const std::string cause = reason.empty() ? code.data() : "the verifier rejected it: " + reason;
+  throw Error(std::string(trim(fmt::format("{}: {}\n{}", action, cause, last_lines(messages, 12)))));
 }
 
 void require_bpf() {

@@ -80,7 +80,16 @@ std::string KernelSymbols::name_at(std::uint64_t address) {
 }
 
 bool KernelSymbols::has(std::string_view name) {
-  return contains(table(), fmt::format(" {}\n", name)) || contains(table(), fmt::format(" {}\t", name));
+  return usual_name(name).has_value();
+}
+
+std::optional<std::string> KernelSymbols::usual_name(std::string_view name) {
+  for (const char end : {'\n', '\t'}) {
+    const std::size_t position = table().find(fmt::format(" {}{}", name, end));
+    if (position == std::string::npos) continue;
+    return find_symbol(table(), line_around(table(), position).address).value_or(std::string(name));
+  }
+  return std::nullopt;
 }
 
 std::string KernelSymbols::describe_missing(std::string_view name) {

@@ -18,6 +18,9 @@ class KernelSymbols {
   // The symbol that holds the address, or the address in hex.
   std::string name_at(std::uint64_t address);
   bool has(std::string_view name);
+  // A function may have several names, of which ftrace knows only this one. Nothing if there is no such
+  // symbol.
+  std::optional<std::string> usual_name(std::string_view name);
   // "the kernel has no function 'x'", with the likeliest name if there is one.
   std::string describe_missing(std::string_view name);
 

@@ -95,12 +95,10 @@ void Tracefs::clear(const fs::path& file) const {
 }
 
 void Tracefs::set(const fs::path& file, std::string_view value, Undo& undo) const {
-  // An unused buffer's size reads "7 (expanded: 1408)", and the last number is the one that counts.
-  const Strings words = split(read(file), " \n()");
-  if (words.empty()) throw Error(file.string() + " is empty");
-  if (words.size() == 1 && words[0] == value) return;
+  const std::string before(trim(read(file)));
+  if (before == value) return;
   write(file, value);
-  undo.push([self = *this, file, before = words.back()] { self.write(file, before); });
+  undo.push([self = *this, file, before] { self.write(file, before); });
 }
 
 void Tracefs::add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const {

@@ -23,6 +23,11 @@ Strings guest_variables() {
   return variables;
 }
 
+bool misses_a_file(const Request& request, const Reply& reply) {
+  return request.measure && reply.outcome == Outcome::error && reply.under_workload.value_or(false) &&
+         (contains(reply.problem, "No such file") || contains(reply.problem, "not found"));
+}
+
 class Guest : public Target {
  public:
   Guest(const GuestOptions& options, Acceleration acceleration, const Cache& cache, const Notify& notify)
@@ -54,6 +59,9 @@ class Guest : public Target {
       reply = reader.end_with(error.what(), true);
     } catch (const Error& error) {
       reply = reader.end_with(error.what(), false);
+    }
+    if (misses_a_file(request, reply)) {
+      reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
     }
     if (reply.environment) complete(*reply.environment, qemu_version);
     return reply;

@@ -105,6 +105,23 @@ void require_attach_kind(Kind kind) {
   }
 }
 
+void require_target(const AttachPoint& point, KernelSymbols& symbols) {
+  if (point.is_function()) {
+    if (!symbols.has(point.target)) throw Error(symbols.describe_missing(point.target));
+    return;
+  }
+  Strings known;
+  for (const std::string& event : split(Tracefs::open().read("available_events"))) {
+    const Strings parts = split(event, ":");
+    if (point.kind == Kind::tracepoint) {
+      known.push_back(join(parts, "/"));
+    } else if (parts[0] != "syscalls") {  // which all hang on the raw sys_enter and sys_exit
+      known.push_back(parts.back());
+    }
+  }
+  if (!is_one_of(point.target, known)) throw Error(describe_missing_tracepoint(point.target, known));
+}
+
 TracerType ebpf_type() {
   const std::vector<Key> keys{
       {"attach", KeyType::text}, {"latency", KeyType::flag}, {"object", KeyType::file}};

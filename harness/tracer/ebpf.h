@@ -23,6 +23,10 @@ std::optional<AttachPoint> parse_attach_point(std::string_view section);
 // Throws Unsupported if the kernel has no means to attach there.
 void require_attach_kind(AttachPoint::Kind kind);
 
+// Throws, with the likeliest name, if the kernel has no such function or tracepoint. This is slow: it
+// explains a failure.
+void require_target(const AttachPoint& point, KernelSymbols& symbols);
+
 // The programs of probes/count.bpf.c.
 std::unique_ptr<Tracer> attach_bpf_counter(const Attachment& attachment);
 // Every program of the user's own object.

@@ -26,8 +26,8 @@ class BpfCounter : public Tracer {
       load(point, attachment.pid);
       for (const bpf_program* program : programs_) keep(attach(program, point), point.target);
     } catch (const Error&) {
-      if (!point.is_function() || attachment.symbols.has(point.target)) throw;
-      throw Error(attachment.symbols.describe_missing(point.target));
+      require_target(point, attachment.symbols);
+      throw;
     }
   }
 
@@ -85,7 +85,9 @@ class BpfCounter : public Tracer {
       return bpf_program__attach_tracepoint(program, parts[0].c_str(), parts[1].c_str());
     }
     const bool on_return = std::string_view(bpf_program__section_name(program)) == "kretprobe";
-    return bpf_program__attach_kprobe(program, on_return, point.target.c_str());
+    bpf_link* const link = bpf_program__attach_kprobe(program, on_return, point.target.c_str());
+    if (link == nullptr && errno == EINVAL) throw_bpf_error(describe_refused_kprobe(point.target));
+    return link;
   }
 
   void keep(bpf_link* link, const std::string& target) {

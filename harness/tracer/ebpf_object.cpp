@@ -21,14 +21,21 @@ class UserBpfObject : public Tracer {
     bpf_object__for_each_map(map, object_.get()) {
       bpf_map__set_pin_path(map, nullptr);
     }
+    std::vector<AttachPoint> points;
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, object_.get()) {
       const auto point = parse_attach_point(bpf_program__section_name(program));
-      if (point && bpf_program__autoload(program)) require_attach_kind(point->kind);
+      if (point && bpf_program__autoload(program)) points.push_back(*point);
     }
-    if (bpf_object__load(object_.get()) != 0) throw_bpf_error("cannot load " + path);
-    bpf_object__for_each_program(program, object_.get()) {
-      if (bpf_program__autoload(program)) attach(program, attachment.warnings);
+    for (const AttachPoint& point : points) require_attach_kind(point.kind);
+    try {
+      if (bpf_object__load(object_.get()) != 0) throw_bpf_error("cannot load " + path);
+      bpf_object__for_each_program(program, object_.get()) {
+        if (bpf_program__autoload(program)) attach(program, attachment.warnings);
+      }
+    } catch (const Error&) {
+      for (const AttachPoint& point : points) require_target(point, attachment.symbols);
+      throw;
     }
     if (links_.empty()) throw Error(path + " has no program whose section says where to attach it");
   }

@@ -105,6 +105,7 @@ class FunctionGraph : public Tracer {
     // The kernel counts lost records, of which one call leaves many. They are scaled to calls, rounding up.
     const std::uint64_t lost = lost_records(buffer_) - lost_at_start_;
     observation.lost = observation.seen == 0 ? lost : (lost * observation.seen + records - 1) / records;
+    observation.lost_is_estimate = true;
     return observation;
   }
 
@@ -113,20 +114,34 @@ class FunctionGraph : public Tracer {
     if (patterns.empty()) return;
     undo_.push([tracefs, file] { tracefs.clear(file); });
     for (const std::string& pattern : patterns) {
-      try {
-        tracefs.append(file, pattern);
-      } catch (const SystemError& error) {
-        if (error.code() != EINVAL) throw;
-        if (!is_function_name(pattern, false))
-          throw Error("no function that ftrace can trace matches " + pattern);
-        if (symbols_.has(pattern)) throw Error(fmt::format("ftrace cannot trace '{}' (notrace)", pattern));
-        throw Error(symbols_.describe_missing(pattern));
+      if (try_to_list(tracefs, file, pattern)) continue;
+      if (!is_function_name(pattern, false))
+        throw Error("no function that ftrace can trace matches " + pattern);
+      const std::optional<std::string> usual = symbols_.usual_name(pattern);
+      if (!usual) throw Error(symbols_.describe_missing(pattern));
+      if (!try_to_list(tracefs, file, *usual)) {
+        throw Error(fmt::format("ftrace cannot trace '{}' (notrace)", pattern));
       }
+      std::replace(counted_.begin(), counted_.end(), pattern, *usual);
+    }
+  }
+
+  static bool try_to_list(const Tracefs& tracefs, const char* file, const std::string& pattern) {
+    try {
+      tracefs.append(file, pattern);
+      return true;
+    } catch (const SystemError& error) {
+      if (error.code() != EINVAL) throw;
+      return false;
     }
   }
 
   // Nothing reads the buffer while the workload runs, so it has to hold a whole round.
   void size_buffers(const Attachment& attachment) {
+    // An unused buffer reads "7 (expanded: 1408)". Once one CPU's has been resized, none grows on first use.
+    if (const Strings size = split(buffer_.read("buffer_size_kb"), " \n()"); size.size() > 1) {
+      undo_.push([buffer = buffer_, full = size.back()] { buffer.write("buffer_size_kb", full); });
+    }
     const std::vector<int> cpus =
         attachment.pid && attachment.cpu ? std::vector{*attachment.cpu} : online_cpus();
     const std::int64_t shared_out = std::max<std::int64_t>(32768 / std::ssize(cpus), 4096);

@@ -59,9 +59,10 @@ class KprobeHist : public Tracer {
     const auto maxactive = attachment.settings.count("maxactive");
     try {
       add_probe("p", entry_, function);
-    } catch (const SystemError&) {
+    } catch (const SystemError& error) {
       if (!attachment.symbols.has(function)) throw Error(attachment.symbols.describe_missing(function));
-      throw;
+      if (error.code() != EINVAL) throw;
+      throw Error(describe_refused_kprobe(function) + "\n" + error.what());
     }
     add_probe(maxactive ? fmt::format("r{}", *maxactive) : "r", return_, function);
     top_.add("synthetic_events", latency_ + " u64 latency", "!" + latency_ + " u64 latency", undo_);

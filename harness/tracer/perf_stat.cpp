@@ -47,7 +47,11 @@ class PerfStat : public Tracer {
       for (const int cpu : online_cpus()) open_all({.cpu = cpu});
     }
     if (std::all_of(events_.begin(), events_.end(), [](const Event& event) { return event.fds.empty(); })) {
-      throw Unsupported("not supported here: " + join(attachment.settings.texts("events"), ", "));
+      Strings reasons = attachment.warnings;
+      for (const Event& event : events_) {
+        if (event.code) reasons.push_back(fmt::format("the machine has no counter for '{}'", event.name));
+      }
+      throw Unsupported(join(reasons, "\n"));
     }
   }
 
@@ -84,9 +88,7 @@ class PerfStat : public Tracer {
     for (const auto& [full_name, code] : found) add({full_name, code, true});
     if (!found.empty()) return;
     add({name, std::nullopt, true});
-    const auto near = nearest(name, split(Tracefs::open().read("available_events")));
-    warnings.push_back(fmt::format("the kernel has no tracepoint {}{}", name,
-                                   near ? fmt::format("; did you mean '{}'?", *near) : ""));
+    warnings.push_back(describe_missing_tracepoint(name, split(Tracefs::open().read("available_events"))));
   }
 
   // Globs may overlap, and an event that is there twice would count each hit twice.

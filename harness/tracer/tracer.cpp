@@ -42,6 +42,16 @@ bool matches_glob(const std::string& name, const std::string& pattern) {
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
+std::string describe_missing_tracepoint(const std::string& name, const Strings& known) {
+  const auto near = nearest(name, known);
+  return fmt::format("the kernel has no tracepoint '{}'{}", name,
+                     near ? fmt::format("; did you mean '{}'?", *near) : "");
+}
+
+std::string describe_refused_kprobe(const std::string& function) {
+  return fmt::format("the kernel allows no kprobe on '{}'; try a function that calls it", function);
+}
+
 bool is_function_latency(std::string_view metric) {
   return metric == metric::function_latency_p50 || metric == metric::function_latency_p99;
 }

@@ -67,6 +67,9 @@ std::unique_ptr<Tracer> attach_as(const Attachment& attachment) {
 // it.
 pid_t kernel_pid(pid_t pid);
 bool matches_glob(const std::string& name, const std::string& pattern);
+// "the kernel has no tracepoint 'x'", with the likeliest of `known` if there is one.
+std::string describe_missing_tracepoint(const std::string& name, const Strings& known);
+std::string describe_refused_kprobe(const std::string& function);
 bool is_function_latency(std::string_view metric);
 // Anything else could be read by tracefs as a command or a further argument.
 bool is_function_name(std::string_view name, bool allow_globs);
