@@ -1,5 +1,8 @@
+pkg_check_modules(liblzma REQUIRED IMPORTED_TARGET liblzma)
+
 tracegate_library(target
   SOURCES bundle.cpp cache.cpp debian.cpp guest.cpp guest_hardware.cpp host.cpp kernel_image.cpp
-          kernel_spec.cpp package.cpp qemu.cpp qmp.cpp snapshot.cpp target.cpp
+          kernel_spec.cpp module_index.cpp module_source.cpp modules.cpp package.cpp qemu.cpp qmp.cpp
+          snapshot.cpp target.cpp xz_reader.cpp
   USES model sys
-  PRIVATE PkgConfig::libarchive nlohmann_json::nlohmann_json)
+  PRIVATE PkgConfig::libarchive PkgConfig::liblzma Threads::Threads nlohmann_json::nlohmann_json)

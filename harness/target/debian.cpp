@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cstdio>
 #include <cstring>
 #include <set>
 
@@ -111,6 +112,17 @@ class Apt {
   Strings options_;
 };
 
+void download_to_cache(const Apt& apt, const DebianKernel& kernel, const Cache& cache) {
+  const TempFolder download(cache.kernels());
+  const fs::path package = apt.download(kernel, download.path());
+  const fs::path image = cached_image(cache, kernel);
+  const std::string contents = read_packaged_kernel(package);
+  create_folder(image.parent_path());
+  checked(std::rename(package.c_str(), package_beside(image).c_str()), "cannot keep " + kernel.package);
+  // The image comes last, since it marks the kernel as cached.
+  if (!fs::exists(image)) write_file_atomically(image, contents);
+}
+
 void fetch_newest(const Apt& apt, const DebianSpec& spec, const Cache& cache, const Notify& notify) {
   const std::vector<DebianKernel> kernels = apt.kernels();
   if (kernels.empty()) throw Error("apt knows of no Debian kernel; is its archive within reach?");
@@ -121,9 +133,7 @@ void fetch_newest(const Apt& apt, const DebianSpec& spec, const Cache& cache, co
   }
   if (fs::exists(cached_image(cache, *offered))) return;
   notify("downloading " + offered->package);
-  const TempFolder download(cache.kernels());
-  write_file_atomically(cached_image(cache, *offered),
-                        read_packaged_kernel(apt.download(*offered, download.path())));
+  download_to_cache(apt, *offered, cache);
 }
 
 // Changes with every `apt-get update` that brings news.
@@ -180,6 +190,25 @@ fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const N
   }
   write_file_atomically(asked, state_of_apt_lists());
   return cached_image(cache, cached().value());
+}
+
+fs::path package_beside(const fs::path& image) {
+  return image.parent_path() / "package.deb";
+}
+
+void restore_debian_package(const fs::path& package, const Cache& cache, const Notify& notify) {
+  if (fs::exists(package)) return;
+  for (const DebianKernel& kernel : cached_kernels(cache)) {
+    if (package_beside(cached_image(cache, kernel)) != package) continue;
+    const Fd lock = cache.lock("apt");
+    if (fs::exists(package)) return;
+    notify(fmt::format("downloading {} for its modules", kernel.package));
+    try {
+      download_to_cache(Apt(), kernel, cache);
+    } catch (const Error&) {
+      download_to_cache(Apt(cache.apt()), kernel, cache);
+    }
+  }
 }
 
 std::vector<DebianListing> list_debian_kernels(const Cache& cache) {

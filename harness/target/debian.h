@@ -25,6 +25,11 @@ std::optional<DebianKernel> newest_match(const std::vector<DebianKernel>& kernel
 // have changed, and if it fails a cached match is used, so a warm cache works offline.
 fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const Notify& notify);
 
+// Where the package of a cached image is kept.
+fs::path package_beside(const fs::path& image);
+// Downloads such a package if the cache has only its image. Does nothing for any other path.
+void restore_debian_package(const fs::path& package, const Cache& cache, const Notify& notify);
+
 struct DebianListing {
   DebianSpec spec;
   DebianKernel kernel;

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "sys/elf_file.h"
 #include "target/debian.h"
 #include "target/package.h"
@@ -55,6 +56,41 @@ fs::path image_in_package(const fs::path& package, const Cache& cache) {
   return image;
 }
 
+// The build tree that an image lies in, or nothing.
+fs::path tree_around(const fs::path& image) {
+  fs::path tree = image.lexically_normal().parent_path();
+  if (tree.native().ends_with("/arch/x86/boot")) tree = tree.parent_path().parent_path().parent_path();
+  return fs::exists(tree / "vmlinux") && fs::exists(tree / ".config") ? tree : fs::path();
+}
+
+bool has_dwarf(const fs::path& file) {
+  try {
+    const auto elf = ElfFile::open(file);
+    return elf && elf->has_dwarf();
+  } catch (const SystemError&) {
+    return false;
+  }
+}
+
+// `origin` is the package or tree that the spec named; empty for a bare image.
+KernelImage with_companions(KernelImage image, fs::path origin) {
+  if (origin.empty()) origin = tree_around(image.file);
+  std::vector<fs::path> debug_images{image.file};
+  if (!origin.empty()) {
+    image.modules = fs::absolute(origin);
+    debug_images.push_back(image.modules / "vmlinux");
+  }
+  if (is_plain_name(image.release)) {
+    const fs::path installed = "/lib/modules/" + image.release;
+    std::error_code ignored;
+    if (origin.empty() && fs::is_directory(installed, ignored)) image.modules = installed;
+    debug_images.emplace_back("/usr/lib/debug/boot/vmlinux-" + image.release);
+  }
+  const auto found = std::find_if(debug_images.begin(), debug_images.end(), has_dwarf);
+  if (found != debug_images.end()) image.debug_image = *found;
+  return image;
+}
+
 }  // namespace
 
 std::optional<std::string> bzimage_release(std::string_view start) {
@@ -85,11 +121,14 @@ KernelImage inspect_image(const fs::path& file) {
 }
 
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
-  if (spec.kind == KernelSpec::Kind::debian)
-    return inspect_image(fetch_debian_kernel(spec.debian, cache, notify));
+  if (spec.kind == KernelSpec::Kind::debian) {
+    const fs::path image = fetch_debian_kernel(spec.debian, cache, notify);
+    return with_companions(inspect_image(image), package_beside(image));
+  }
   const fs::path path = spec.text;
-  if (fs::is_directory(path)) return inspect_image(image_in_tree(path));
-  return inspect_image(start_of(path).starts_with("!<arch>\n") ? image_in_package(path, cache) : path);
+  if (fs::is_directory(path)) return with_companions(inspect_image(image_in_tree(path)), path);
+  if (!start_of(path).starts_with("!<arch>\n")) return with_companions(inspect_image(path), {});
+  return with_companions(inspect_image(image_in_package(path, cache)), path);
 }
 
 }  // namespace tracegate

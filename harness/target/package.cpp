@@ -9,19 +9,19 @@
 #include <memory>
 
 #include "base/error.h"
+#include "target/xz_reader.h"
 
 namespace tracegate {
 namespace {
 
 using Reader = std::unique_ptr<archive, decltype(&archive_read_free)>;
 
-constexpr std::size_t largest_image = std::size_t{512} << 20;
+constexpr std::size_t largest_file = std::size_t{512} << 20;
 
-Reader make_reader() {
+Reader make_reader(int (*support_format)(archive*)) {
   Reader reader(archive_read_new(), archive_read_free);
   archive_read_support_filter_all(reader.get());
-  archive_read_support_format_ar(reader.get());
-  archive_read_support_format_tar(reader.get());
+  support_format(reader.get());
   return reader;
 }
 
@@ -30,17 +30,14 @@ Reader make_reader() {
   throw Error(fmt::format("it is damaged or cut short ({})", cause == nullptr ? "no detail" : cause));
 }
 
-// Moves on to the first regular file that `wanted` accepts.
-template <typename Wanted>
-bool seek(archive* reader, Wanted wanted) {
+// Moves on to the next regular file that is not empty. Null at the end.
+archive_entry* next_file(archive* reader) {
   while (true) {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(reader, &entry);
-    if (status == ARCHIVE_EOF) return false;
+    if (status == ARCHIVE_EOF) return nullptr;
     if (status < ARCHIVE_WARN) throw_damaged(reader);
-    const char* const path = archive_entry_pathname(entry);
-    if (path != nullptr && archive_entry_size(entry) > 0 && wanted(fs::path(path).filename().string()))
-      return true;
+    if (archive_entry_pathname(entry) != nullptr && archive_entry_size(entry) > 0) return entry;
   }
 }
 
@@ -50,7 +47,7 @@ std::string read_entry(archive* reader) {
   while (const la_ssize_t size = archive_read_data(reader, buffer.data(), buffer.size())) {
     if (size < 0) throw_damaged(reader);
     contents.append(buffer.data(), size);
-    if (contents.size() > largest_image) throw Error("its kernel is larger than 512 MiB");
+    if (contents.size() > largest_file) throw Error("it holds a file of more than 512 MiB");
   }
   return contents;
 }
@@ -62,6 +59,17 @@ la_ssize_t read_from_outer(archive* /*inner*/, void* outer, const void** data) {
   return status == ARCHIVE_EOF ? 0 : status < ARCHIVE_WARN ? -1 : static_cast<la_ssize_t>(size);
 }
 
+la_ssize_t read_from_xz(archive* inner, void* xz, const void** data) {
+  try {
+    const std::string_view part = static_cast<XzReader*>(xz)->read();
+    *data = part.data();
+    return std::ssize(part);
+  } catch (const Error& error) {
+    archive_set_error(inner, EIO, "%s", error.what());
+    return -1;
+  }
+}
+
 la_ssize_t append_to_string(archive* /*writer*/, void* text, const void* data, std::size_t size) {
   static_cast<std::string*>(text)->append(static_cast<const char*>(data), size);
   return static_cast<la_ssize_t>(size);
@@ -69,22 +77,78 @@ la_ssize_t append_to_string(archive* /*writer*/, void* text, const void* data, s
 
 }  // namespace
 
+struct PackageReader::Archives {
+  Reader outer = make_reader(archive_read_support_format_ar);
+  std::optional<XzReader> xz;
+  Reader files = make_reader(archive_read_support_format_tar);
+  std::uint64_t start = 0;    // the position of the first file to give
+  std::uint64_t skipped = 0;  // bytes of the tar that `files` never sees
+};
+
+PackageReader::PackageReader(const fs::path& package, std::uint64_t position, unsigned threads)
+    : archives_(std::make_unique<Archives>()) {
+  archives_->start = position;
+  archive* const outer = archives_->outer.get();
+  archive* const files = archives_->files.get();
+  if (archive_read_open_filename(outer, package.c_str(), 65536) != ARCHIVE_OK) throw_damaged(outer);
+  archive_entry* member = nullptr;
+  std::string_view name;
+  while (!name.starts_with("data.tar")) {
+    member = next_file(outer);
+    if (member == nullptr) throw Error("it has no data.tar");
+    name = archive_entry_pathname(member);
+  }
+  int status = ARCHIVE_OK;
+  if (name == "data.tar.xz") {
+    // libarchive would decode all that comes before the position, on one thread.
+    const XzReader::Extent extent{static_cast<std::uint64_t>(archive_filter_bytes(outer, 0)),
+                                  static_cast<std::uint64_t>(archive_entry_size(member))};
+    archives_->skipped = position;
+    status = archive_read_open(files, &archives_->xz.emplace(package, extent, position, threads), nullptr,
+                               read_from_xz, nullptr);
+  } else {
+    status = archive_read_open(files, outer, nullptr, read_from_outer, nullptr);
+  }
+  if (status != ARCHIVE_OK) throw_damaged(files);
+}
+
+PackageReader::~PackageReader() = default;
+
+std::optional<PackageReader::File> PackageReader::next() {
+  archive* const files = archives_->files.get();
+  while (archive_entry* const entry = next_file(files)) {
+    const std::uint64_t position = archives_->skipped + archive_read_header_position(files);
+    if (position >= archives_->start) return File{archive_entry_pathname(entry), position};
+  }
+  return std::nullopt;
+}
+
+std::string PackageReader::contents() {
+  return read_entry(archives_->files.get());
+}
+
+std::string decompress(std::string data) {
+  if (!data.starts_with("\xfd"
+                        "7zXZ") &&
+      !data.starts_with("\x28\xb5\x2f\xfd") && !data.starts_with("\x1f\x8b")) {
+    return data;
+  }
+  const Reader reader = make_reader(archive_read_support_format_raw);
+  archive_entry* entry = nullptr;
+  if (archive_read_open_memory(reader.get(), data.data(), data.size()) != ARCHIVE_OK ||
+      archive_read_next_header(reader.get(), &entry) != ARCHIVE_OK) {
+    throw_damaged(reader.get());
+  }
+  return read_entry(reader.get());
+}
+
 std::string read_packaged_kernel(const fs::path& package) {
   try {
-    const Reader outer = make_reader();
-    if (archive_read_open_filename(outer.get(), package.c_str(), 65536) != ARCHIVE_OK)
-      throw_damaged(outer.get());
-    if (!seek(outer.get(), [](const std::string& name) { return name.starts_with("data.tar"); })) {
-      throw Error("it has no data.tar");
+    PackageReader reader(package);
+    while (const auto file = reader.next()) {
+      if (file->path.filename().string().starts_with("vmlinuz")) return reader.contents();
     }
-    const Reader files = make_reader();
-    if (archive_read_open(files.get(), outer.get(), nullptr, read_from_outer, nullptr) != ARCHIVE_OK) {
-      throw_damaged(files.get());
-    }
-    if (!seek(files.get(), [](const std::string& name) { return name.starts_with("vmlinuz"); })) {
-      throw Error("it holds no vmlinuz; give a linux-image package that has a release in its name");
-    }
-    return read_entry(files.get());
+    throw Error("it holds no vmlinuz; give a linux-image package that has a release in its name");
   } catch (const Error& error) {
     throw InputError(fmt::format("cannot take a kernel from {}: {}", package.native(), error.what()));
   }

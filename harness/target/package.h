@@ -1,5 +1,8 @@
 #pragma once
 
+#include <cstdint>
+#include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,7 +10,31 @@
 
 namespace tracegate {
 
-// The kernel image inside a .deb. Nothing is written, so no path in the package is ever used.
+// The regular files in a .deb, in order. Nothing is written. Damage is an Error.
+class PackageReader {
+ public:
+  struct File {
+    fs::path path;
+    std::uint64_t position = 0;
+  };
+
+  // Starts at the file that has this position. More threads are quicker only if most of the package is read.
+  explicit PackageReader(const fs::path& package, std::uint64_t position = 0, unsigned threads = 1);
+  ~PackageReader();
+
+  std::optional<File> next();
+  // Of the file that next() gave last.
+  std::string contents();
+
+ private:
+  struct Archives;
+  std::unique_ptr<Archives> archives_;
+};
+
+// What xz, zstd or gzip data holds; other data as it is. Damage is an Error.
+std::string decompress(std::string data);
+
+// The kernel image inside a .deb.
 // A package that is damaged or holds no kernel is an InputError.
 std::string read_packaged_kernel(const fs::path& package);
 
