@@ -52,17 +52,24 @@ std::string excerpt(std::string_view source_line, const Span& span) {
   const std::string before = (first > 0 ? "  ..." : "  ") + shown(first, start);
   const std::string marked = shown(start, end);
   const std::string after = shown(end, last) + (last < all.size() ? "..." : "");
+  if (span.column == 0) return before + marked + after;
   return fmt::format("{}{}{}\n{}^{}", before, marked, after, std::string(display_width(before), ' '),
                      std::string(std::max<std::size_t>(display_width(marked), 1) - 1, '~'));
 }
 
 }  // namespace
 
-std::string Diagnostic::render() const {
+std::string Diagnostic::heading() const {
   std::string text = one_line(file);
-  if (span.line > 0) text += fmt::format(":{}:{}", span.line, span.column);
-  text += ": error: " + one_line(message);
+  if (span.line > 0) text += fmt::format(":{}", span.line);
+  if (span.line > 0 && span.column > 0) text += fmt::format(":{}", span.column);
+  return fmt::format("{}: {}:", text, one_line(severity));
+}
+
+std::string Diagnostic::render() const {
+  std::string text = heading() + " " + one_line(message);
   if (span.length > 0 && !source_line.empty()) text += "\n" + excerpt(source_line, span);
+  for (const std::string& detail : details) text += "\n  | " + one_line(detail);
   for (const std::string& hint : hints) {
     if (!hint.empty()) text += "\nhint: " + one_line(hint);
   }

@@ -11,8 +11,8 @@ namespace tracegate {
 
 // Lines and columns count from 1; columns and lengths are in characters, not bytes.
 struct Span {
-  std::size_t line = 0;  // 0: the file as a whole
-  std::size_t column = 1;
+  std::size_t line = 0;    // 0: the file as a whole
+  std::size_t column = 1;  // 0: the line as a whole, shown with no caret
   std::size_t length = 1;  // cut off at the end of the line; 0: nothing to underline
 };
 
@@ -23,6 +23,8 @@ struct Diagnostic {
   std::string source_line;
   std::string message;
   Strings hints;  // empty ones are left out
+  std::string severity = "error";
+  Strings details;  // lines to quote before the hints, as from a log
 
   // In a compiler's style, safe for a terminal, and with no final newline:
   //
@@ -31,6 +33,8 @@ struct Diagnostic {
   //     ^~~~~~
   //   hint: did you mean 'builtin'?
   std::string render() const;
+  // How render() starts: "read.toml:2:1: error:".
+  std::string heading() const;
   [[noreturn]] void raise() const { throw InputError(render()); }
 };
 

@@ -158,6 +158,60 @@ struct Fields<Baseline> {
 };
 
 template <>
+struct Fields<Finding> {
+  static void list(auto& self, auto& field) {
+    field("line", self.line);
+    field("column", self.column);
+    field("message", self.message);
+    field("hints", self.hints);
+    field.sparse("length", self.length);
+    field.sparse("source_line", self.source_line);
+  }
+};
+
+template <>
+struct Fields<ProbePart> {
+  static void list(auto& self, auto& field) {
+    field("name", self.name);
+    field("hits", self.hits);
+  }
+};
+
+template <>
+struct Fields<ProbeReport> {
+  static void list(auto& self, auto& field) {
+    field("name", self.name);
+    field("source", self.source);
+    field("kernel", self.kernel);
+    field("status", self.status);
+    field("expected", self.expected);
+    field("hits", self.hits);
+    field("lost", self.lost);
+    Fields<Finding>::list(self.finding, field);
+    field.sparse("error_code", self.error_code);
+    field("notes", self.notes);
+    field("parts", self.parts);
+    field("samples", self.samples);
+    field("cost_per_hit", self.cost_per_hit);
+    field("modules", self.modules);
+  }
+};
+
+template <>
+struct Fields<Validation> {
+  static void list(auto& self, auto& field) {
+    field("verdict", self.verdict);
+    field("strict", self.strict);
+    field("tool_version", self.tool_version);
+    field("created", self.created);
+    field("command", self.command);
+    field("stimulus", self.stimulus);
+    field("kernels", self.kernels);
+    field("probes", self.probes);
+  }
+};
+
+template <>
 struct Fields<KernelCheckup> {
   static void list(auto& self, auto& field) {
     field("label", self.label);
@@ -202,12 +256,17 @@ void check_metrics(const Metrics& metrics, const std::string& tracer) {
   if (!metrics.contains(metric::cost)) throw Error(fmt::format("the cell '{}' has no cost", tracer));
 }
 
-void check(const Result& result) {
+std::set<std::string> checked_labels(const std::vector<KernelRun>& kernels) {
   std::set<std::string> labels;
-  for (const KernelRun& kernel : result.kernels) {
+  for (const KernelRun& kernel : kernels) {
     check_name(kernel.label);
     if (!labels.insert(kernel.label).second) throw Error(fmt::format("two kernels are '{}'", kernel.label));
   }
+  return labels;
+}
+
+void check(const Result& result) {
+  checked_labels(result.kernels);
   std::set<std::tuple<std::string, std::string, std::string>> cells;
   for (const Cell& cell : result.cells) {
     result.kernel(cell.kernel);
@@ -228,6 +287,19 @@ void check(const Baseline& baseline) {
     check_name(cell.tracer);
     check_metrics(cell.metrics, cell.tracer);
     if (!tracers.insert(cell.tracer).second) throw Error(fmt::format("two cells are '{}'", cell.tracer));
+  }
+}
+
+void check(const Validation& validation) {
+  const std::set<std::string> labels = checked_labels(validation.kernels);
+  std::set<std::pair<std::string, std::string>> probes;
+  for (const ProbeReport& probe : validation.probes) {
+    if (!labels.contains(probe.kernel)) {
+      throw Error(fmt::format("it has no kernel labelled '{}'", printable(probe.kernel)));
+    }
+    if (!probes.emplace(probe.kernel, probe.name).second) {
+      throw Error(fmt::format("the probe '{}' is there twice for {}", printable(probe.name), probe.kernel));
+    }
   }
 }
 
@@ -257,6 +329,7 @@ Document read_document(std::string_view text, std::string_view source, const For
 
 const Format result_format{"tracegate-result", 1};
 const Format baseline_format{"tracegate-baseline", 1};
+const Format validation_format{"tracegate-validation", 1};
 
 }  // namespace
 
@@ -266,6 +339,14 @@ std::string result_to_json(const Result& result) {
 
 Result result_from_json(std::string_view text, std::string_view source) {
   return read_document<Result>(text, source, result_format);
+}
+
+std::string validation_to_json(const Validation& validation) {
+  return write_document(validation, validation_format);
+}
+
+Validation validation_from_json(std::string_view text, std::string_view source) {
+  return read_document<Validation>(text, source, validation_format);
 }
 
 std::string checkup_to_json(const Checkup& checkup) {

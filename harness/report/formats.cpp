@@ -16,6 +16,20 @@ std::span<const ReportFormat> report_formats() {
   return formats;
 }
 
+std::span<const ValidationFormat> validation_formats() {
+  static constexpr auto formats = std::to_array<ValidationFormat>({
+      {"text", "", render_validation_text},
+      {"json", "validation.json", render_validation_json},
+      {"junit", "junit.xml", render_validation_junit},
+      {"markdown", "summary.md", render_validation_markdown},
+  });
+  return formats;
+}
+
+std::string render_validation_json(const Validation& validation, const Style& /*style*/) {
+  return validation_to_json(validation);
+}
+
 std::string render_json(const Result& result, const Style& /*style*/) {
   return result_to_json(result);
 }

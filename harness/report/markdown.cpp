@@ -1,39 +1,14 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cctype>
-
 #include "report/figures.h"
 #include "report/formats.h"
+#include "report/markdown_writer.h"
 #include "report/summary.h"
 
 namespace tracegate {
 namespace {
 
-// GitHub refuses a comment of more than 65,536 characters.
-constexpr std::size_t size_limit = 60'000;
-
-// One line of text that Markdown shows as it is.
-std::string escaped(std::string_view raw) {
-  const std::string text = printable(raw);
-  const auto is_word_at = [&](std::size_t i) {
-    return i < text.size() && std::isalnum(static_cast<unsigned char>(text[i])) != 0;
-  };
-  std::string safe;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_inside_word = text[i] == '_' && i > 0 && is_word_at(i - 1) && is_word_at(i + 1);
-    if (contains("\\`*_[]<>|&~#$", text.substr(i, 1)) && !is_inside_word) safe += '\\';
-    safe += text[i] == '\n' ? ' ' : text[i];
-  }
-  return safe;
-}
-
-// In a code block, a console's "[#1]" or "user@host" links to no issue and notifies nobody.
-std::string code_block(std::string_view text) {
-  std::string fence = "```";
-  while (contains(text, fence)) fence += '`';
-  return fmt::format("{0}text\n{1}\n{0}\n", fence, printable(join(split(text, "\r\n"), "\n")));
-}
+using namespace markdown;
 
 void add_remarks(Strings& blocks, const std::vector<Remark>& remarks) {
   for (const Remark& remark : remarks) {
@@ -52,10 +27,6 @@ std::string render_kernels(const Result& result) {
   }
   if (!result.judged_against.empty()) text += "- Judged against " + escaped(result.judged_against) + "\n";
   return text;
-}
-
-std::string table_row(const Strings& entries) {
-  return "| " + join(entries, " | ") + " |\n";
 }
 
 std::string render_table(const Result& result) {
@@ -103,15 +74,7 @@ std::string render_markdown(const Result& result, const Style& /*style*/) {
   if (!result.notes.empty()) {
     blocks.push_back("### Differences from the baseline\n\n" + code_block(join(result.notes, "\n")));
   }
-
-  std::string text;
-  bool is_cut = false;
-  for (const std::string& block : blocks) {
-    const bool fits = text.size() + block.size() <= size_limit;
-    if (fits) text += (text.empty() ? "" : "\n") + block;
-    is_cut |= !fits;
-  }
-  return is_cut ? text + "\nParts were left out to fit a comment; result.json has everything.\n" : text;
+  return fit_comment(blocks, "result.json");
 }
 
 }  // namespace tracegate

@@ -120,6 +120,11 @@ std::string verdict_word(Verdict verdict) {
   return verdict == Verdict::pass ? "PASS" : verdict == Verdict::fail ? "FAIL" : "INCOMPLETE";
 }
 
+std::string verdict_line(Verdict verdict, std::string_view summary, const Style& style) {
+  const Colour colour = verdict == Verdict::pass ? Colour::green : Colour::red;
+  return fmt::format("{}  {}\n", paint(verdict_word(verdict), colour, style), printable(summary));
+}
+
 std::string verdict_summary(const Result& result) {
   std::map<Status, std::size_t> counts;
   std::size_t improved = 0;

@@ -25,6 +25,8 @@ std::vector<Remark> warnings_of(const Result& result);
 
 // "PASS", "FAIL" or "INCOMPLETE".
 std::string verdict_word(Verdict verdict);
+// The last line of a text report, printable.
+std::string verdict_line(Verdict verdict, std::string_view summary, const Style& style);
 // What follows the word: "80 cells: 78 pass, 2 fail", and whatever else limits or explains the verdict.
 std::string verdict_summary(const Result& result);
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -38,6 +39,20 @@ class Table {
   std::vector<Align> alignments_;
   std::vector<Row> rows_;
 };
+
+// Tables that `build` makes of as many of the items at a time as fit the width, with a blank line between.
+template <typename Item>
+std::string render_side_by_side(std::span<const Item> items, std::size_t width, const Style& style,
+                                const auto& build) {
+  std::string text;
+  while (!items.empty()) {
+    std::size_t count = 1;
+    while (count < items.size() && build(items.first(count + 1)).width() <= width) ++count;
+    text += (text.empty() ? "" : "\n") + build(items.first(count)).render(style);
+    items = items.subspan(count);
+  }
+  return text;
+}
 
 // The terminal columns that valid UTF-8 takes.
 std::size_t display_width(std::string_view text);

@@ -59,12 +59,6 @@ std::vector<Remark> problems_worst_last(const Result& result) {
   return remarks;
 }
 
-std::string render_verdict(const Result& result, const Style& style) {
-  const Colour colour = result.verdict == Verdict::pass ? Colour::green : Colour::red;
-  return fmt::format("{}  {}\n", paint(verdict_word(result.verdict), colour, style),
-                     printable(verdict_summary(result)));
-}
-
 }  // namespace
 
 std::string render_text(const Result& result, const Style& style) {
@@ -75,7 +69,7 @@ std::string render_text(const Result& result, const Style& style) {
                    render_notes(result, style),
                    render_remarks(improvements_of(result), style),
                    render_remarks(problems_worst_last(result), style),
-                   render_verdict(result, style)};
+                   verdict_line(result.verdict, verdict_summary(result), style)};
   std::erase(sections, "");
   return join(sections, "\n");
 }

@@ -23,14 +23,8 @@ using Kernels = std::span<const KernelRun>;
 
 std::string render_in_blocks(const Result& result, const Style& style,
                              Table (*build)(const Result&, Kernels)) {
-  Strings blocks;
-  for (Kernels rest = result.kernels; !rest.empty();) {
-    std::size_t count = 1;
-    while (count < rest.size() && build(result, rest.first(count + 1)).width() <= page_width) ++count;
-    blocks.push_back(build(result, rest.first(count)).render(style));
-    rest = rest.subspan(count);
-  }
-  return join(blocks, "\n");
+  return render_side_by_side(Kernels(result.kernels), page_width, style,
+                             [&](Kernels kernels) { return build(result, kernels); });
 }
 
 Table cost_table(const Result& result, Kernels kernels) {

@@ -1,9 +1,6 @@
-// Whole reports are compared with the files in snapshots/. UPDATE_SNAPSHOTS=1 rewrites those files.
-
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstdlib>
 #include <pugixml.hpp>
 #include <set>
 
@@ -14,6 +11,7 @@
 #include "report/formats.h"
 #include "report/table.h"
 #include "support/results.h"
+#include "support/snapshots.h"
 
 namespace tracegate {
 namespace {
@@ -28,12 +26,6 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
-
-void expect_snapshot(const std::string& name, const std::string& report) {
-  const fs::path path = fs::path(SOURCE_DIR) / "tests/report/snapshots" / name;
-  if (std::getenv("UPDATE_SNAPSHOTS") != nullptr) write_file_atomically(path, report);
-  EXPECT_EQ(report, read_file(path)) << name;
-}
 
 void add_four_tracers(Result& result, const KernelRun& kernel, const std::string& scenario, double cost) {
   add_scenario(result, kernel, scenario, cost,

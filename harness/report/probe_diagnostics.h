@@ -1,0 +1,27 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/diagnostic.h"
+#include "model/validation.h"
+#include "report/style.h"
+
+namespace tracegate {
+
+// A finding, said once for all the kernels that share it.
+struct ProbeDiagnostic {
+  // In rising order of importance.
+  enum class Kind { expected, warning, unexercised, error, failure };
+  Kind kind = Kind::warning;
+  Diagnostic diagnostic;
+
+  std::string render(const Style& style = {}) const;
+};
+
+// Every note, and the finding of every probe that is not ok: by kind, then in the order of the probes.
+std::vector<ProbeDiagnostic> diagnostics_of(const Validation& validation);
+
+Diagnostic to_diagnostic(const std::string& source, const Finding& finding, std::string severity);
+
+}  // namespace tracegate

@@ -1,0 +1,151 @@
+#include "report/probe_figures.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "base/diagnostic.h"
+#include "base/units.h"
+#include "model/names.h"
+#include "report/figures.h"
+#include "report/table.h"
+
+namespace tracegate {
+namespace {
+
+bool is_expected_failure(const ProbeReport& probe) {
+  return probe.expected && probe.status != ProbeStatus::ok && probe.status != ProbeStatus::error;
+}
+
+Colour status_colour(const ProbeReport& probe, bool strict) {
+  if (probe.fails_gate(strict) || probe.status == ProbeStatus::error) return Colour::red;
+  if (probe.status == ProbeStatus::ok) return Colour::green;
+  return probe.expected ? Colour::dim : Colour::yellow;
+}
+
+// A name that starts with a path says more without the folders.
+std::string without_folder(const ProbeRow& row) {
+  const std::string& source = row.reports.front()->source;
+  const std::string folder = source.substr(0, source.rfind('/') + 1);
+  return row.name.starts_with(folder) ? row.name.substr(folder.size()) : row.name;
+}
+
+}  // namespace
+
+const ProbeReport* ProbeRow::on(const KernelRun& kernel) const {
+  const auto found = std::find_if(reports.begin(), reports.end(),
+                                  [&](const ProbeReport* report) { return report->kernel == kernel.label; });
+  return found == reports.end() ? nullptr : *found;
+}
+
+std::vector<ProbeRow> probe_rows(const Validation& validation) {
+  std::vector<ProbeRow> rows;
+  std::map<std::string_view, std::size_t> places;
+  for (const ProbeReport& probe : validation.probes) {
+    const auto [place, is_new] = places.emplace(probe.name, rows.size());
+    if (is_new) rows.push_back({probe.name, {}});
+    rows[place->second].reports.push_back(&probe);
+  }
+  return rows;
+}
+
+std::string shorten(std::string_view text, std::size_t width) {
+  std::string line = printable(text);
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  if (display_width(line) <= width) return line;
+  const std::vector<std::string_view> all = characters(line);
+  const std::size_t room = std::max<std::size_t>(width, 3) - 3;
+  std::size_t used = 0;
+  std::string head;
+  for (auto next = all.begin(); used + display_width(*next) <= room / 2; ++next) {
+    used += display_width(*next);
+    head += *next;
+  }
+  std::string tail;
+  for (auto next = all.rbegin(); used + display_width(*next) <= room; ++next) {
+    used += display_width(*next);
+    tail.insert(0, *next);
+  }
+  return head + "..." + tail;
+}
+
+Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width) {
+  const bool all_fit = std::all_of(rows.begin(), rows.end(), [&](const ProbeRow& row) {
+    return display_width(printable(row.name)) <= width;
+  });
+  std::map<std::string, std::size_t> uses;
+  for (const ProbeRow& row : rows) ++uses[without_folder(row)];
+
+  Strings names;
+  std::set<std::string> taken;
+  for (const ProbeRow& row : rows) {
+    const std::string full = all_fit || uses[without_folder(row)] > 1 ? row.name : without_folder(row);
+    std::string name = shorten(full, width);
+    for (std::size_t number = 2; !taken.insert(name).second; ++number) {
+      const std::string suffix = fmt::format(" ({})", number);
+      name = shorten(full, width - std::min(width, suffix.size())) + suffix;
+    }
+    names.push_back(name);
+  }
+  return names;
+}
+
+ProbeFigures figures_of(const Validation& validation, const ProbeReport* probe) {
+  if (probe == nullptr) return {};
+  ProbeFigures figures{.status = std::string(name_of(probe->status)),
+                       .colour = status_colour(*probe, validation.strict)};
+  if (is_expected_failure(*probe)) figures.status += "*";
+  const bool was_counted = probe->status > ProbeStatus::rejected || probe->hits > 0;
+  if (was_counted) figures.hits = format_count(probe->hits);
+  if (probe->cost_per_hit) figures.cost = format_number(std::round(probe->cost_per_hit->value));
+  return figures;
+}
+
+std::string hit_cost_unit(const Validation& validation, const ProbeReport& probe) {
+  const std::string unit = probe.cost_per_hit ? probe.cost_per_hit->unit : "";
+  const bool is_emulated = std::any_of(
+      validation.kernels.begin(), validation.kernels.end(),
+      [&](const KernelRun& kernel) { return kernel.label == probe.kernel && kernel.has_emulated_time(); });
+  return (is_emulated ? "emulated " : "") + unit.substr(0, unit.find('/'));
+}
+
+std::string matrix_legend(const Validation& validation) {
+  std::map<std::string, Strings> kernels_by_unit;
+  for (const ProbeReport& probe : validation.probes) {
+    if (!probe.cost_per_hit) continue;
+    Strings& kernels = kernels_by_unit[hit_cost_unit(validation, probe)];
+    if (!is_one_of(probe.kernel, kernels)) kernels.push_back(probe.kernel);
+  }
+  Strings units;
+  for (const auto& [unit, kernels] : kernels_by_unit) {
+    units.push_back(kernels_by_unit.size() == 1 ? unit : fmt::format("{} on {}", unit, join(kernels, ", ")));
+  }
+  Strings sentences;
+  if (!units.empty()) sentences.push_back(fmt::format("Cost is per hit, in {}.", join(units, "; in ")));
+  if (std::any_of(validation.probes.begin(), validation.probes.end(), is_expected_failure)) {
+    sentences.emplace_back("A * marks a failure that the probe file expects.");
+  }
+  return join(sentences, " ");
+}
+
+std::string verdict_summary(const Validation& validation) {
+  if (validation.probes.empty()) return "no probes were tried";
+  std::map<ProbeStatus, std::size_t> counts;
+  std::size_t expected = 0;
+  for (const ProbeReport& probe : validation.probes)
+    ++(is_expected_failure(probe) ? expected : counts[probe.status]);
+  Strings parts;
+  for (const auto& [status, count] : counts) {
+    parts.push_back(fmt::format("{} {}", format_count(count), name_of(status)));
+  }
+  if (expected > 0) parts.push_back(count_of(expected, "expected failure"));
+  const bool failed_by_strictness = validation.strict && counts.contains(ProbeStatus::unexercised);
+  return fmt::format("{} on {}: {}{}", count_of(probe_rows(validation).size(), "probe"),
+                     count_of(validation.kernels.size(), "kernel"), join(parts, ", "),
+                     failed_by_strictness ? "; --strict fails what is unexercised" : "");
+}
+
+}  // namespace tracegate

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/validation.h"
+#include "report/style.h"
+
+namespace tracegate {
+
+// The matrix of a validation: probes down, kernels across. No text here has been made printable yet.
+
+struct ProbeRow {
+  std::string name;
+  std::vector<const ProbeReport*> reports;  // in the order of the kernels
+
+  // Null if it was not tried there.
+  const ProbeReport* on(const KernelRun& kernel) const;
+};
+
+std::vector<ProbeRow> probe_rows(const Validation& validation);
+
+// The rows' names in at most `width` terminal columns each: printable, and still unlike each other.
+Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width);
+// One printable line of at most `width` columns, with "..." for its middle if need be.
+std::string shorten(std::string_view text, std::size_t width);
+
+// Entries that do not apply are "-".
+struct ProbeFigures {
+  std::string status = "-";  // with a "*" if the failure was expected
+  std::string hits = "-";
+  std::string cost = "-";
+  Colour colour = Colour::plain;  // of the status
+};
+
+// `probe` may be null.
+ProbeFigures figures_of(const Validation& validation, const ProbeReport* probe);
+// The unit of the costs and the meaning of "*", as far as the matrix has them.
+std::string matrix_legend(const Validation& validation);
+// "instructions", "ns" or "emulated ns".
+std::string hit_cost_unit(const Validation& validation, const ProbeReport& probe);
+
+// "12 probes on 2 kernels: 3 rejected, 21 ok".
+std::string verdict_summary(const Validation& validation);
+
+}  // namespace tracegate
