@@ -8,6 +8,6 @@ target_compile_definitions(tracegate_test_support INTERFACE
 target_compile_options(tracegate_test_support INTERFACE -O0)
 target_link_libraries(tracegate_test_support INTERFACE GTest::gmock GTest::gtest_main)
 
-foreach(folder base model scenario judge report)
+foreach(folder base model probe scenario judge report modules)
   add_subdirectory(${folder})
 endforeach()

@@ -76,7 +76,11 @@ std::vector<Probe> read_text(const SourcedText& text, Probe blank) {
     if (is_lone_perf_probe(line.text())) return false;
     return for_a_shell ? !is_definition(line.text()) : is_shell_command(line.text());
   });
-  if (!is_recipe) return read_plain_lines(lines, blank);
+  if (!is_recipe) {
+    std::vector<Probe> probes = read_plain_lines(lines, blank);
+    if (!probes.empty()) probes.front().warnings = typed.warnings;
+    return probes;
+  }
   read_recipe(typed, blank);
   return {blank};
 }

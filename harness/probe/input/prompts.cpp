@@ -142,6 +142,7 @@ bool is_comment_or_blank(std::string_view line) {
 // Whether the lines that start with "# " are commands, as in the kernel's documentation.
 bool hash_is_prompt(const std::vector<Entry>& entries) {
   bool after_reader = false;
+  bool after_quiet_command = false;
   bool first_text = true;
   bool after_perf_advice = false;
   for (const Entry& entry : entries) {
@@ -149,6 +150,7 @@ bool hash_is_prompt(const std::vector<Entry>& entries) {
     if (entry.prompt != Line::Prompt::none) {
       const Strings readers{"cat", "grep", "head", "tail", "tee", "ls", "-l", "--list"};
       after_reader = std::ranges::any_of(split(line), [&](auto& word) { return is_one_of(word, readers); });
+      after_quiet_command = line.starts_with("echo ") || line.starts_with("cd ") || is_lone_perf_probe(line);
       continue;
     }
     if (is_comment_or_blank(line)) continue;
@@ -157,8 +159,11 @@ bool hash_is_prompt(const std::vector<Entry>& entries) {
         !(after_reader && !contains(line, "echo") && contains(line, ">"))) {
       return false;
     }
+    // These print only sentences and error messages.
+    const bool is_message =
+        line.ends_with(':') || contains(line, ": ") || is_prose(line) || (line[0] >= 'A' && line[0] <= 'Z');
     const bool is_probe = is_definition(line) || line.starts_with("-x ") || contains(line, "%return") ||
-                          name_length(line) == line.size();
+                          (after_quiet_command && !is_message && name_length(line) > 0);
     if (first_text && is_probe && !after_reader) return false;
     first_text = false;
     after_perf_advice = line.starts_with("You can now use it");

@@ -14,6 +14,7 @@ namespace tracegate {
 namespace {
 
 constexpr std::size_t deepest_nesting = 16;
+constexpr std::size_t most_shells = 2000;
 
 // Why we cannot tell whether, or how often, a command runs.
 struct Guard {
@@ -64,14 +65,16 @@ class Interpreter {
     std::optional<Guard> condition;  // from && and ||
     for (std::size_t i = 0; i < script.pipelines.size(); ++i) {
       const Pipeline& pipeline = script.pipelines[i];
+      const std::string following =
+          i + 1 < script.pipelines.size() ? first_word(script.pipelines[i + 1].commands[0]) : "";
+      if (following == ")" && !blocks_.empty() && blocks_.back().closer == "esac") continue;  // a pattern
       guard_ = blocks_.size() > depth && blocks_.back().guard ? blocks_.back().guard : inherited;
       if (!guard_) guard_ = condition;
       const std::size_t first_action = probe_.actions.size();
       run_pipeline(pipeline);
 
       const bool forgiven =
-          pipeline.next == Pipeline::Next::on_failure && i + 1 < script.pipelines.size() &&
-          is_one_of(first_word(script.pipelines[i + 1].commands[0]), {"true", ":", "/bin/true"});
+          pipeline.next == Pipeline::Next::on_failure && is_one_of(following, {"true", ":", "/bin/true"});
       if (forgiven || std::ranges::any_of(pipeline.commands, hides_errors)) {
         for (std::size_t a = first_action; a < probe_.actions.size(); ++a) probe_.actions[a].may_fail = true;
       }
@@ -180,6 +183,7 @@ class Interpreter {
 
   void run_shell(const Word& script, const std::vector<SourcedText>& assignments, bool keeps_environment) {
     if (shells_ == deepest_nesting) throw Unclear(script.span, "shells are nested too deeply here");
+    if (++shells_started_ > most_shells) throw Unclear(script.span, "the recipe starts too many shells");
     const std::optional<Guard> guard = guard_;
     const ShellState outer = copy_of_state(script.span);
     for (const SourcedText& assignment : assignments) assign(assignment, true);
@@ -329,7 +333,8 @@ class Interpreter {
   std::optional<Guard> guard_;
   std::string next_function_;  // named, with its body still to come
   std::set<std::string> tracing_functions_;
-  std::size_t shells_ = 0;
+  std::size_t shells_ = 0;  // now running
+  std::size_t shells_started_ = 0;
   // Of the last pipeline.
   Span start_;
   bool tested_ = false;

@@ -1,0 +1,1 @@
+tracegate_unit_test(probe_input SOURCES input_forms_test.cpp input_recipe_test.cpp)
