@@ -8,7 +8,7 @@ find_package(nlohmann_json REQUIRED)
 find_package(pugixml REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-foreach(library libarchive libbpf libelf libtraceevent libxxhash)
+foreach(library libarchive libbpf libelf liblzma libtraceevent libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

@@ -1,5 +1,6 @@
 tracegate_program(tracegate-agent
-  SOURCES execute.cpp host_link.cpp instruction_clock.cpp main.cpp ticks.cpp trial.cpp wall_clock.cpp
+  SOURCES execute.cpp host_link.cpp instruction_clock.cpp instruction_meter.cpp main.cpp probe_trial.cpp
+          stimulus_process.cpp ticks.cpp trial.cpp wall_clock.cpp
           workload_process.cpp
   PRIVATE tracegate_tracer tracegate_workload)
 set_source_files_properties(main.cpp PROPERTIES
@@ -10,3 +11,7 @@ tracegate_program(tracegate-init SOURCES init.cpp)
 target_include_directories(tracegate-init PRIVATE ${PROJECT_SOURCE_DIR}/harness)
 target_compile_options(tracegate-init PRIVATE -O2 -g0 -fno-exceptions -fno-sanitize=all)
 target_link_options(tracegate-init PRIVATE -static -s -fno-sanitize=all LINKER:--build-id=none)
+
+tracegate_program(tracegate-stimulus SOURCES stimulus.cpp PRIVATE Threads::Threads)
+target_include_directories(tracegate-stimulus PRIVATE ${PROJECT_SOURCE_DIR}/harness)
+target_compile_options(tracegate-stimulus PRIVATE -fno-exceptions -fno-sanitize=all)

@@ -24,9 +24,17 @@ Request HostLink::receive_request() {
 }
 
 void HostLink::send(const Reply& part) {
-  const std::string line = reply_to_json(part) + "\n";
-  if (port_) return write(mailbox::Call::write_reply, line);
-  write_all(link_fd, line, "the reply");
+  send_raw(reply_to_json(part) + "\n");
+}
+
+void HostLink::attach(std::string_view contents) {
+  send({.attachment_size = contents.size()});
+  send_raw(contents);
+}
+
+void HostLink::send_raw(std::string_view data) {
+  if (port_) return write(mailbox::Call::write_reply, data);
+  write_all(link_fd, data, "the reply");
 }
 
 void HostLink::write(mailbox::Call stream, std::string_view data) {

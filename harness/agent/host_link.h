@@ -17,6 +17,7 @@ class HostLink {
   bool in_guest() const { return port_.has_value(); }
   Request receive_request();
   void send(const Reply& part);
+  void attach(std::string_view contents);
 
   // These two are for guests only.
   void write(mailbox::Call stream, std::string_view data);
@@ -25,6 +26,8 @@ class HostLink {
   std::uint64_t instructions();
 
  private:
+  void send_raw(std::string_view data);
+
   std::optional<mailbox::Port> port_;
 };
 

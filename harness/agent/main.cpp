@@ -7,8 +7,10 @@
 #include <cstdlib>
 
 #include "agent/execute.h"
+#include "agent/probe_trial.h"
 #include "agent/trial.h"
 #include "base/error.h"
+#include "probe/kernel_facts.h"
 #include "sys/machine.h"
 
 namespace tracegate {
@@ -54,6 +56,15 @@ void answer(HostLink& link) {
     setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
   }
   if (request.measure) return measure(*request.measure, link);
+  if (request.trial) {
+    return try_probe(*request.trial, link, [&](const TrialOutcome& trial) {
+      link.send({.outcome = Outcome::measured, .trial = trial});
+    });
+  }
+  if (!request.fetch.empty()) {
+    for (const Fetch& fetch : request.fetch) link.attach(fetch_here(fetch));
+    return link.send({.outcome = Outcome::measured});
+  }
   if (request.examine) return link.send({.outcome = Outcome::measured, .capabilities = examine_tracers()});
   link.send({.outcome = Outcome::measured, .exit_status = execute(request.command, link)});
 }

@@ -19,7 +19,6 @@ class Ticks {
   // then.
   static void align();
   void sleep(std::int64_t ticks) const;
-  std::int64_t in_a_second() const { return 1'000'000'000 / period_ns_; }
 
  private:
   // Returns how much longer the stretch of spinning that held the tick took than one that did not.

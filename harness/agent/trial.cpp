@@ -19,8 +19,8 @@ Trial::Trial(Bench& bench, bool traced)
     const auto pid = spec.scope == Scope::workload ? std::optional(workload_.pid()) : std::nullopt;
     // Each trial would repeat the warnings of the one before.
     bench.measurement.warnings.clear();
-    tracer_ = find_tracer_type(spec.type).attach(
-        {spec.settings, pid, workload_.cpu(), bench.symbols, bench.measurement.warnings});
+    tracer_ = find_tracer_type(spec.type).attach({spec.settings, pid, workload_.cpu(), bench.symbols,
+                                                  bench.measurement.warnings, bench.link.in_guest()});
   }
   bench_.link.send({.under_workload = true});
   workload_.set_up();

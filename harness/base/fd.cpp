@@ -1,6 +1,7 @@
 #include "base/fd.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -37,6 +38,19 @@ FdPair make_socket_pair(int type) {
   std::array<int, 2> ends{};
   checked(socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()), "cannot create a socket pair");
   return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd memory_file(std::string_view contents) {
+  Fd file(checked(memfd_create("tracegate", MFD_CLOEXEC), "cannot create a memory file"));
+  write_all(file.get(), contents, "a memory file");
+  return file;
+}
+
+std::string reread(const Fd& file) {
+  const Fd again = Fd::open("/proc/self/fd/" + std::to_string(file.get()), O_RDONLY);
+  // Fails, and stays at the start, if the file is shorter.
+  lseek(again.get(), -(1 << 20), SEEK_END);
+  return read_all(again.get(), "a memory file");
 }
 
 void write_all(int fd, std::string_view data, std::string_view name) {

@@ -36,6 +36,11 @@ struct FdPair {
 FdPair make_pipe();
 FdPair make_socket_pair(int type);
 
+// A file that has no name and goes away with its last descriptor.
+Fd memory_file(std::string_view contents);
+// Its contents from the start, or their last megabyte, wherever the descriptor stands.
+std::string reread(const Fd& file);
+
 // `name` stands for the file in error messages.
 void write_all(int fd, std::string_view data, std::string_view name);
 std::string read_all(int fd, std::string_view name);

@@ -1,6 +1,7 @@
 #include "base/text.h"
 
 #include <fmt/core.h>
+#include <fnmatch.h>
 
 #include <charconv>
 #include <numeric>
@@ -85,6 +86,10 @@ std::string last_lines(std::string_view text, std::size_t count) {
   std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });
   if (lines.size() > count) lines.erase(lines.begin(), lines.end() - static_cast<std::ptrdiff_t>(count));
   return join(lines, "\n");
+}
+
+bool matches_glob(const std::string& name, const std::string& pattern) {
+  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {

@@ -27,6 +27,8 @@ inline bool is_one_of(std::string_view word, const Strings& words) {
   return std::find(words.begin(), words.end(), word) != words.end();
 }
 
+bool matches_glob(const std::string& name, const std::string& pattern);
+
 // The whole text as a number, or nothing.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 

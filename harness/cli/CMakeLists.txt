@@ -1,8 +1,8 @@
 tracegate_program(tracegate
   SOURCES baseline.cpp command_line.cpp compare.cpp doctor.cpp exec.cpp kernel.cpp main.cpp options.cpp
-          report.cpp results.cpp run.cpp terminal.cpp
+          report.cpp results.cpp run.cpp terminal.cpp validate.cpp
   PRIVATE tracegate_report tracegate_run tracegate_scenario tracegate_workload CLI11::CLI11)
 target_compile_definitions(tracegate PRIVATE TRACEGATE_VERSION="${PROJECT_VERSION}")
 # It runs once, and takes three times as long to compile with optimisation.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
-add_dependencies(tracegate tracegate-agent tracegate-init tracegate-workload)
+add_dependencies(tracegate tracegate-agent tracegate-init tracegate-stimulus tracegate-workload)

@@ -27,6 +27,7 @@ class Parser {
     app_.footer("Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 incomplete.");
     app_.get_formatter()->column_width(32);
     add_run();
+    add_validate();
     add_stored_results();
     add_baseline();
     add_kernel();
@@ -121,6 +122,12 @@ class Parser {
     app->add_option("--out", options_.out, out_help)->type_name("DIR");
   }
 
+  void add_jobs(CLI::App* app) {
+    app->add_option("--jobs", options_.jobs, "Guests to run side by side (default: one for each CPU)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1024).description(""));
+  }
+
   void add_strict(CLI::App* app) {
     app->add_flag("--strict", options_.strict,
                   "Also fail on cells that are inconclusive, new or unsupported");
@@ -139,9 +146,7 @@ class Parser {
     add_carry(run);
     repeatable(run, "--tracer", options_.tracers, "NAME",
                "Only tracers of this name or type, and the control");
-    run->add_option("--jobs", options_.jobs, "Guests to run side by side (default: one for each CPU)")
-        ->type_name("N")
-        ->check(CLI::Range(1, 1024).description(""));
+    add_jobs(run);
     CLI::Option* const baseline = add_baseline_folder(run);
     CLI::Option* const save =
         run->add_flag("--save-baseline", options_.save_baseline, "Store the figures as baselines");
@@ -155,6 +160,25 @@ class Parser {
         ->needs(against);
     add_strict(run);
     add_report_options(run, "Where the reports go (default ./reports/latest)");
+  }
+
+  void add_validate() {
+    CLI::App* const validate =
+        add(app_, "validate", "Try probe definitions on each kernel",
+            {validate_command, "[FILE|DIR ...]", 0, any_number},
+            "Definition lines, shell recipes, perf probe specs, BPF objects, bpftrace scripts, TOML");
+    repeatable(validate, "-e", options_.expressions, "LINE", "A probe, given here");
+    add_kernel_options(validate);
+    add_carry(validate);
+    validate->add_option("--stimulus", options_.stimulus, "What to run instead of the built-in stimulus")
+        ->type_name("COMMAND");
+    add_jobs(validate);
+    validate->add_flag("--strict", options_.strict, "Also fail on probes that are unexercised");
+    Strings names;
+    for (const ValidationFormat& format : validation_formats()) names.emplace_back(format.name);
+    add_format(validate, names);
+    validate->add_option("--out", options_.out, "Where the reports go (default ./reports/latest)")
+        ->type_name("DIR");
   }
 
   void add_stored_results() {

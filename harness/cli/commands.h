@@ -16,6 +16,7 @@ inline constexpr int no_such_command = 127;
 
 // Each returns the exit code.
 int run_command(const Options& options);
+int validate_command(const Options& options);
 int compare_command(const Options& options);
 int report_command(const Options& options);
 int baseline_accept_command(const Options& options);

@@ -23,6 +23,9 @@ struct Options {
   unsigned jobs = 0;  // 0: one for each CPU
   std::string timeout;
 
+  Strings expressions;
+  std::string stimulus;
+
   Strings tracers;
   std::string baseline;
   bool save_baseline = false;
@@ -32,6 +35,7 @@ struct Options {
   std::string out;
   std::string format = "text";
 
+  std::string out_folder() const { return out.empty() ? "reports/latest" : out; }
   std::string baseline_folder() const { return baseline.empty() ? "./baselines" : baseline; }
 };
 

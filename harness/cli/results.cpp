@@ -1,6 +1,10 @@
 #include "cli/results.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
+
+#include <array>
+#include <ctime>
 
 #include "base/error.h"
 #include "cli/commands.h"
@@ -10,6 +14,28 @@
 #include "report/formats.h"
 
 namespace tracegate {
+namespace {
+
+template <typename Document>
+void publish_as(std::span<const OutputFormat<Document>> formats, const Document& document,
+                const std::string& format, const fs::path& out) {
+  // Each of the two is tried even if the other fails: a measurement may have taken an hour.
+  std::string problem;
+  try {
+    for (const OutputFormat<Document>& known : formats) {
+      if (!out.empty() && !known.file_name.empty())
+        write_file_atomically(out / known.file_name, known.render(document, {}));
+    }
+  } catch (const Error& error) {
+    problem = error.what();
+  }
+  for (const OutputFormat<Document>& known : formats) {
+    if (known.name == format) print(known.render(document, output_style()));
+  }
+  if (!problem.empty()) throw Error(problem);
+}
+
+}  // namespace
 
 Result load_result(const fs::path& path) {
   std::error_code ignored;
@@ -22,20 +48,27 @@ Result load_result(const fs::path& path) {
 }
 
 void publish(const Result& result, const std::string& format, const fs::path& out) {
-  // Each of the two is tried even if the other fails: a measurement may have taken an hour.
-  std::string problem;
-  try {
-    for (const ReportFormat& known : report_formats()) {
-      if (!out.empty() && !known.file_name.empty())
-        write_file_atomically(out / known.file_name, known.render(result, {}));
-    }
-  } catch (const Error& error) {
-    problem = error.what();
+  publish_as(report_formats(), result, format, out);
+}
+
+void publish(const Validation& validation, const std::string& format, const fs::path& out) {
+  publish_as(validation_formats(), validation, format, out);
+}
+
+void require_writable(const fs::path& folder) {
+  fs::path existing = fs::absolute(folder);
+  for (std::error_code ignored; !fs::exists(existing, ignored);) existing = existing.parent_path();
+  if (access((existing / ".").c_str(), W_OK) != 0) {
+    throw InputError(fmt::format("cannot write to {}: {}", folder.native(), errno_text(errno)));
   }
-  for (const ReportFormat& known : report_formats()) {
-    if (known.name == format) print(known.render(result, output_style()));
-  }
-  if (!problem.empty()) throw Error(problem);
+}
+
+std::string utc_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  std::array<char, 32> text{};
+  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts));
+  return text.data();
 }
 
 std::size_t save_baselines(const Result& result, const Options& options) {

@@ -4,6 +4,7 @@
 
 #include "cli/options.h"
 #include "model/result.h"
+#include "model/validation.h"
 
 namespace tracegate {
 
@@ -12,6 +13,11 @@ Result load_result(const fs::path& path);
 
 // Writes the reports into `out`, unless that is empty, and prints the chosen format.
 void publish(const Result& result, const std::string& format, const fs::path& out);
+void publish(const Validation& validation, const std::string& format, const fs::path& out);
+
+// Throws an InputError unless files could be made in the folder, so that this is known before a long run.
+void require_writable(const fs::path& folder);
+std::string utc_now();
 
 // Saves the figures that are fit to be baselines, tells what it did, and returns how many there were.
 std::size_t save_baselines(const Result& result, const Options& options);

@@ -1,8 +1,4 @@
 #include <fmt/core.h>
-#include <unistd.h>
-
-#include <array>
-#include <ctime>
 
 #include "base/error.h"
 #include "cli/commands.h"
@@ -52,22 +48,6 @@ References load_references(const Options& options, const std::vector<KernelChoic
   return references.expected && !options.save_baseline ? references : References();
 }
 
-void require_writable(const fs::path& folder) {
-  fs::path existing = fs::absolute(folder);
-  for (std::error_code ignored; !fs::exists(existing, ignored);) existing = existing.parent_path();
-  if (access((existing / ".").c_str(), W_OK) != 0) {
-    throw InputError(fmt::format("cannot write to {}: {}", folder.native(), errno_text(errno)));
-  }
-}
-
-std::string utc_now() {
-  const std::time_t now = std::time(nullptr);
-  std::tm parts{};
-  std::array<char, 32> text{};
-  std::strftime(text.data(), text.size(), "%FT%TZ", gmtime_r(&now, &parts));
-  return text.data();
-}
-
 Result measure(const Matrix& matrix, const Options& options) {
   Progress progress;
   Result result = measure_matrix(matrix, choose_settings(options, progress.notifier()),
@@ -86,7 +66,7 @@ Result measure(const Matrix& matrix, const Options& options) {
 int run_command(const Options& options) {
   const Matrix matrix{choose_kernels(options), choose_scenarios(options), options.carry};
   const References references = load_references(options, matrix.kernels);
-  const fs::path out = options.out.empty() ? "reports/latest" : options.out;
+  const fs::path out = options.out_folder();
   require_writable(out);
   if (options.save_baseline) require_writable(options.baseline_folder());
 

@@ -22,12 +22,12 @@ void set_status(Cell& cell, Status status, std::string reason) {
 }
 
 // The worst finding gives the status. Improvements are told only if nothing is wrong.
-void conclude(Cell& cell, const Findings& findings) {
+void conclude(Cell& cell, const GateFindings& findings) {
   std::optional<Status> worst;
   Strings reasons;
   for (const Status status : worst_first) {
     if (status == Status::pass && worst) break;
-    for (const Finding& finding : findings) {
+    for (const GateFinding& finding : findings) {
       if (finding.status != status) continue;
       if (!worst) worst = status;
       if (!finding.reason.empty()) reasons.push_back(finding.reason);
@@ -57,7 +57,7 @@ bool judge_cell(Cell& cell, const KernelRun& kernel, const Yardstick& yardstick)
     return false;
   }
 
-  Findings findings;
+  GateFindings findings;
   const BaselineCell* baseline = yardstick.baseline;
   if (yardstick.reference_failed) {
     findings.push_back({Status::error, "cannot be judged: this cell is in error on the reference kernel"});
@@ -71,19 +71,20 @@ bool judge_cell(Cell& cell, const KernelRun& kernel, const Yardstick& yardstick)
   if (baseline != nullptr) record_changes(cell, *baseline);
 
   if (cell.outcome == Outcome::unsupported) {
-    findings.push_back(baseline != nullptr
-                           ? Finding{Status::fail, "in the baseline, but now unsupported: " + cell.problem}
-                           : Finding{Status::unsupported, cell.problem});
+    findings.push_back(
+        baseline != nullptr
+            ? GateFinding{Status::fail, "in the baseline, but now unsupported: " + cell.problem}
+            : GateFinding{Status::unsupported, cell.problem});
   } else if (const auto problem = count_problem(cell)) {
     findings = {{Status::fail, *problem}};
   } else if (const auto unfit = unfit_as_baseline(cell)) {
     findings = {{Status::error, *unfit}};
   } else {
     if (baseline != nullptr) {
-      for (Finding& finding : check_gates(cell, *baseline, kernel.clock))
+      for (GateFinding& finding : check_gates(cell, *baseline, kernel.clock))
         findings.push_back(std::move(finding));
     }
-    for (Finding& finding : check_budgets(cell, kernel.clock)) findings.push_back(std::move(finding));
+    for (GateFinding& finding : check_budgets(cell, kernel.clock)) findings.push_back(std::move(finding));
   }
   conclude(cell, findings);
   return baseline != nullptr;

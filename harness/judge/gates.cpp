@@ -54,8 +54,8 @@ std::map<std::string, double> tolerances_of(const Cell& cell, Clock clock) {
   return tolerances;
 }
 
-Finding check_gate(const std::string& name, const Metric& now, const BaselineCell& baseline, double tolerance,
-                   Clock clock) {
+GateFinding check_gate(const std::string& name, const Metric& now, const BaselineCell& baseline,
+                       double tolerance, Clock clock) {
   const Metric& before = baseline.metrics.at(name);
   const double scale = scale_of(name, baseline);
   const bool has_floor = scale == 0 && name.starts_with(metric::counter_prefix);
@@ -91,16 +91,16 @@ const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
 
 }  // namespace
 
-Findings check_budgets(const Cell& cell, Clock clock) {
+GateFindings check_budgets(const Cell& cell, Clock clock) {
   const Metric* const overhead = find_metric(cell.metrics, metric::overhead);
   if (overhead == nullptr || cell.is_control()) return {};
   const double cost = cell.metrics.at(metric::cost).value;
 
-  Findings findings;
+  GateFindings findings;
   const auto check = [&](double limit, const std::string& budget) {
     const Status status = hold_to_limit({overhead->value, overhead->low, overhead->high},
                                         limit + stored_precision * cost, clock);
-    Finding& finding = findings.emplace_back(Finding{status});
+    GateFinding& finding = findings.emplace_back(GateFinding{status});
     if (status == Status::fail) {
       finding.reason = fmt::format("overhead is {}, over the budget of {}",
                                    amount(overhead->value, overhead->unit), budget);
@@ -132,8 +132,8 @@ void record_changes(Cell& cell, const BaselineCell& baseline) {
   }
 }
 
-Findings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock) {
-  Findings findings;
+GateFindings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock) {
+  GateFindings findings;
   std::map<std::string, double> tolerances = tolerances_of(cell, clock);
 
   for (const Counter& counter : cell.counters) {

@@ -8,19 +8,19 @@
 namespace tracegate {
 
 // What one check says of a cell. A pass has a reason only if it is an improvement.
-struct Finding {
+struct GateFinding {
   Status status = Status::pass;
   std::string reason;
 };
-using Findings = std::vector<Finding>;
+using GateFindings = std::vector<GateFinding>;
 
 // One finding for each budget that applies on this clock.
-Findings check_budgets(const Cell& cell, Clock clock);
+GateFindings check_budgets(const Cell& cell, Clock clock);
 
 // Sets `baseline` and `change` in each metric that the baseline has too.
 void record_changes(Cell& cell, const BaselineCell& baseline);
 
 // One finding for each gated metric and each counter that is gone. Sets `tolerance` in the gated metrics.
-Findings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock);
+GateFindings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock);
 
 }  // namespace tracegate

@@ -2,6 +2,14 @@
 
 #include "model/json_fields.h"
 
+namespace tracegate {
+
+template <>
+inline constexpr auto enum_names<Step::Kind> =
+    std::to_array<std::string_view>({"write", "append", "mkdir", "rmdir", "stimulate", "price"});
+
+}  // namespace tracegate
+
 namespace tracegate::json {
 
 template <>
@@ -18,6 +26,106 @@ struct Fields<MeasureRequest> {
 };
 
 template <>
+struct Fields<Step> {
+  static void list(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("file", self.file);
+    field("text", self.text);
+    field("may_fail", self.may_fail);
+  }
+};
+
+template <>
+struct Fields<TrialRequest> {
+  static void list(auto& self, auto& field) {
+    field("modules", self.modules);
+    field("steps", self.steps);
+    field("cleanup", self.cleanup);
+    field("buffers", self.buffers);
+    field("files", self.files);
+    field("object", self.object);
+    field("script", self.script);
+    field("stimulus", self.stimulus);
+    field("counts_instructions", self.counts_instructions);
+  }
+};
+
+template <>
+struct Fields<Fetch> {
+  static void list(auto& self, auto& field) {
+    field("file", self.file);
+    field("address", self.address);
+    field("size", self.size);
+  }
+};
+
+template <>
+struct Fields<Refusal> {
+  static void list(auto& self, auto& field) {
+    field("step", self.step);
+    field("program", self.program);
+    field("stage", self.stage);
+    field("code", self.code);
+    field("log", self.log);
+  }
+};
+
+template <>
+struct Fields<FieldValues> {
+  static void list(auto& self, auto& field) {
+    field("examined", self.examined);
+    field("faults", self.faults);
+    field("values", self.values);
+  }
+};
+
+template <>
+struct Fields<EventRecords> {
+  static void list(auto& self, auto& field) {
+    field("buffer", self.buffer);
+    field("event", self.event);
+    field("count", self.count);
+    field("fields", self.fields);
+    field("samples", self.samples);
+  }
+};
+
+template <>
+struct Fields<ProgramRuns> {
+  static void list(auto& self, auto& field) {
+    field("name", self.name);
+    field("section", self.section);
+    field("attached", self.attached);
+    field("runs", self.runs);
+    field("misses", self.misses);
+  }
+};
+
+template <>
+struct Fields<Sighting> {
+  static void list(auto& self, auto& field) {
+    field("events", self.events);
+    field("overruns", self.overruns);
+    field("files_before", self.files_before);
+    field("files", self.files);
+    field("programs", self.programs);
+    field("output", self.output);
+    field("stimulus_failure", self.stimulus_failure);
+  }
+};
+
+template <>
+struct Fields<TrialOutcome> {
+  static void list(auto& self, auto& field) {
+    field("sightings", self.sightings);
+    field("refusals", self.refusals);
+    field("files", self.files);
+    field("kernel_log", self.kernel_log);
+    field("costs", self.costs);
+  }
+};
+
+template <>
 struct Fields<Request> {
   static void list(auto& self, auto& field) {
     field("folder", self.folder);
@@ -25,6 +133,8 @@ struct Fields<Request> {
     field("measure", self.measure);
     field("command", self.command);
     field("examine", self.examine);
+    field("trial", self.trial);
+    field("fetch", self.fetch);
   }
 };
 
@@ -64,6 +174,8 @@ struct Fields<Reply> {
     field("measurement", self.measurement);
     field("exit_status", self.exit_status);
     field("capabilities", self.capabilities);
+    field("trial", self.trial);
+    field("attachment_size", self.attachment_size);
   }
 };
 

@@ -7,6 +7,7 @@
 
 #include "model/checkup.h"
 #include "model/result.h"
+#include "model/trial.h"
 
 namespace tracegate {
 
@@ -18,13 +19,15 @@ struct MeasureRequest {
   TracerSpec tracer;  // its rules stay behind
 };
 
-// Exactly one of `measure`, `command` and `examine` is set.
+// Exactly one of the members after `variables` is set.
 struct Request {
   std::string folder;  // where to work
   Strings variables;   // NAME=value: the environment of commands in a guest
   std::optional<MeasureRequest> measure;
   Strings command;
   bool examine = false;
+  std::optional<TrialRequest> trial;
+  std::vector<Fetch> fetch;
 };
 
 struct Measurement {
@@ -42,6 +45,9 @@ struct Measurement {
 struct Reply {
   std::optional<Environment> environment;
   std::optional<bool> under_workload;
+  // That many raw bytes follow this part, and become the next of `fetched`.
+  std::optional<std::uint64_t> attachment_size;
+  Strings fetched;
 
   // The last part has an outcome, and one of the members below.
   std::optional<Outcome> outcome;
@@ -49,6 +55,7 @@ struct Reply {
   std::optional<Measurement> measurement;
   std::optional<int> exit_status;
   std::vector<Capability> capabilities;
+  std::optional<TrialOutcome> trial;
 };
 
 std::string request_to_json(const Request& request);

@@ -5,10 +5,9 @@
 #include <string_view>
 
 #include "model/result.h"
+#include "model/validation.h"
 
 namespace tracegate {
-
-enum class ProbeStatus;
 
 // The public spelling of each enumerator, in order of declaration.
 template <typename Enum>

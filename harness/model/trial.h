@@ -17,13 +17,18 @@ namespace tracegate {
 inline constexpr const char* stimulus_pid = "$$";
 
 struct Step {
-  enum class Kind { write, append, make_folder, remove_folder, stimulate };
+  enum class Kind {
+    write,
+    append,
+    make_folder,
+    remove_folder,
+    stimulate,  // runs the stimulus, and looks at what it left
+    price,      // runs it a few times more, for its cost
+  };
   Kind kind = Kind::append;
   std::string file;  // relative to the top of tracefs, or absolute
   std::string text;
   bool may_fail = false;
-  // The step serves only to count hits, and is left out while their cost is measured: this undoes it.
-  std::optional<std::string> witness_undo;
 };
 
 struct TrialRequest {
@@ -36,20 +41,22 @@ struct TrialRequest {
   std::string script;
   Strings stimulus;  // empty: the built-in one
   bool counts_instructions = false;
-  bool measures_cost = false;
 };
 
 struct Refusal {
   std::optional<std::size_t> step;
   std::string program;  // of a BPF object
-  std::string stage;    // "open", "write", "load" or "attach"
+  std::string stage;    // "write", or for BPF "open", "load", "attach" or "script"
   int code = 0;         // errno
   std::string log;      // what error_log gained, or the words of libbpf or bpftrace
 };
 
 struct FieldValues {
+  static constexpr std::size_t most_values = 256;
+
+  std::uint64_t examined = 0;
   std::uint64_t faults = 0;  // strings that the kernel could not read
-  Strings values;            // distinct, in the order seen, and limited in number
+  Strings values;            // distinct, in the order seen
 };
 
 struct EventRecords {
@@ -63,6 +70,7 @@ struct EventRecords {
 struct ProgramRuns {
   std::string name;
   std::string section;
+  bool attached = true;  // false if its section names no attach point
   std::uint64_t runs = 0;
   std::uint64_t misses = 0;
 };
@@ -78,10 +86,16 @@ struct Sighting {
   std::string stimulus_failure;  // "exited with status 1", and its last lines
 };
 
+// A file to bring back; a folder gives its listing. With `size`, kernel memory at `address` instead.
+struct Fetch {
+  std::string file;  // relative to the top of tracefs, or absolute
+  std::uint64_t address = 0;
+  std::uint64_t size = 0;
+};
+
 struct TrialOutcome {
   std::vector<Sighting> sightings;  // one for each `stimulate` step that was reached
   std::vector<Refusal> refusals;
-  std::vector<std::size_t> skipped;          // steps that failed, and were allowed to
   std::map<std::string, std::string> files;  // after a refusal
   std::string kernel_log;
   std::vector<double> costs;  // of further runs of the stimulus, in the clock's unit

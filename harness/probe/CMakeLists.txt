@@ -4,3 +4,9 @@ tracegate_library(probe_input
     input/recipe.cpp input/shell_output.cpp input/shell_state.cpp input/shell_syntax.cpp input/shell_words.cpp
     input/toml_probe.cpp input/toml_text.cpp input/wrappers.cpp
   USES model toml)
+
+tracegate_library(probe
+  SOURCES bpf_object.cpp bpftrace.cpp confine.cpp definition.cpp hist_table.cpp kernel_facts.cpp member_path.cpp
+    perf_resolver.cpp record_summary.cpp sinks.cpp stage.cpp tracing_state.cpp trial_plan.cpp trigger.cpp
+  USES probe_input sys
+  PRIVATE PkgConfig::libbpf)

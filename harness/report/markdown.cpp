@@ -10,8 +10,8 @@ namespace {
 
 using namespace markdown;
 
-void add_remarks(Strings& blocks, const std::vector<Remark>& remarks) {
-  for (const Remark& remark : remarks) {
+void add_remarks(Strings& blocks, const std::vector<CellRemark>& remarks) {
+  for (const CellRemark& remark : remarks) {
     blocks.push_back(
         fmt::format("**{}** {}\n{}", remark.word, escaped(remark.cells), code_block(remark.text)));
   }

@@ -55,7 +55,7 @@ std::string name_cells(const Result& result, const CellList& cells) {
 // Gathers the cells that share a remark, in order of first appearance.
 class RemarkList {
  public:
-  void add(const Cell& cell, const Remark& remark) {
+  void add(const Cell& cell, const CellRemark& remark) {
     auto group = std::find_if(groups_.begin(), groups_.end(), [&](const Group& candidate) {
       return candidate.remark.word == remark.word && candidate.remark.text == remark.text;
     });
@@ -68,8 +68,8 @@ class RemarkList {
     add(cell, {.word = figures.verdict, .colour = figures.colour, .text = cell.reason});
   }
 
-  std::vector<Remark> finish(const Result& result) const {
-    std::vector<Remark> remarks;
+  std::vector<CellRemark> finish(const Result& result) const {
+    std::vector<CellRemark> remarks;
     remarks.reserve(groups_.size());
     for (const Group& group : groups_)
       remarks.emplace_back(group.remark).cells = name_cells(result, group.cells);
@@ -78,7 +78,7 @@ class RemarkList {
 
  private:
   struct Group {
-    Remark remark;
+    CellRemark remark;
     CellList cells;
   };
   std::vector<Group> groups_;
@@ -86,7 +86,7 @@ class RemarkList {
 
 }  // namespace
 
-std::vector<Remark> problems_of(const Result& result) {
+std::vector<CellRemark> problems_of(const Result& result) {
   RemarkList list;
   for (const Status status :
        {Status::fail, Status::error, Status::inconclusive, Status::unsupported, Status::fresh}) {
@@ -98,7 +98,7 @@ std::vector<Remark> problems_of(const Result& result) {
   return list.finish(result);
 }
 
-std::vector<Remark> improvements_of(const Result& result) {
+std::vector<CellRemark> improvements_of(const Result& result) {
   RemarkList list;
   for (const Cell& cell : result.cells) {
     if (cell.improved) list.add_reason(result, cell);
@@ -106,7 +106,7 @@ std::vector<Remark> improvements_of(const Result& result) {
   return list.finish(result);
 }
 
-std::vector<Remark> warnings_of(const Result& result) {
+std::vector<CellRemark> warnings_of(const Result& result) {
   RemarkList list;
   for (const Cell& cell : result.cells) {
     for (const std::string& warning : cell.warnings) {

@@ -11,7 +11,7 @@ namespace tracegate {
 // What the reports say in words. No text here has been made printable or escaped yet.
 
 // A remark, and the cells that share it.
-struct Remark {
+struct CellRemark {
   std::string word;  // such as "FAIL"
   Colour colour = Colour::plain;
   std::string cells;  // "debian-6.1: read/ebpf, fork/*; debian-6.12: all 40 cells"
@@ -19,9 +19,9 @@ struct Remark {
 };
 
 // Cells that did not pass, worst first. New cells are among them only if they fail the gate.
-std::vector<Remark> problems_of(const Result& result);
-std::vector<Remark> improvements_of(const Result& result);
-std::vector<Remark> warnings_of(const Result& result);
+std::vector<CellRemark> problems_of(const Result& result);
+std::vector<CellRemark> improvements_of(const Result& result);
+std::vector<CellRemark> warnings_of(const Result& result);
 
 // "PASS", "FAIL" or "INCOMPLETE".
 std::string verdict_word(Verdict verdict);

@@ -30,9 +30,9 @@ std::string render_header(const Result& result, const Style& style) {
   return table.render(style) + indented("Judged against " + result.judged_against, 0);
 }
 
-std::string render_remarks(const std::vector<Remark>& remarks, const Style& style) {
+std::string render_remarks(const std::vector<CellRemark>& remarks, const Style& style) {
   std::string text;
-  for (const Remark& remark : remarks) {
+  for (const CellRemark& remark : remarks) {
     text += fmt::format("{} {}\n{}", paint(remark.word, remark.colour, style), printable(remark.cells),
                         indented(remark.text, 4));
   }
@@ -46,12 +46,12 @@ std::string render_notes(const Result& result, const Style& style) {
 }
 
 // The worst come last, where the eye lands when a run ends.
-std::vector<Remark> problems_worst_last(const Result& result) {
-  std::vector<Remark> remarks = problems_of(result);
+std::vector<CellRemark> problems_worst_last(const Result& result) {
+  std::vector<CellRemark> remarks = problems_of(result);
   // Reversing each run of one status first keeps the order of the table within it.
   for (auto first = remarks.begin(); first != remarks.end();) {
     const auto last =
-        std::find_if(first, remarks.end(), [&](const Remark& r) { return r.word != first->word; });
+        std::find_if(first, remarks.end(), [&](const CellRemark& r) { return r.word != first->word; });
     std::reverse(first, last);
     first = last;
   }

@@ -93,6 +93,11 @@ Strings tracer_files(const TracerSpec& tracer) {
   return files;
 }
 
+Strings more_tracer_files(const TracerSpec& tracer, const fs::path& folder) {
+  const auto more = tracer.type == control_tracer ? nullptr : find_tracer_type(tracer.type).more_files;
+  return more == nullptr ? Strings() : more(tracer.settings, folder);
+}
+
 Cell describe_cell(const std::string& label, const Scenario& scenario, const TracerSpec& tracer) {
   Cell cell{.kernel = label, .scenario = scenario.name, .tracer = tracer.name, .rules = tracer.rules};
   cell.problem = "the run was interrupted before this cell";
@@ -113,7 +118,8 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
     if (std::string text = setting_text(setting); !text.empty())
       cell.setup["tracer." + key] = std::move(text);
   }
-  for (const Strings& files : {tracer_files(tracer), workload.files}) {
+  for (const Strings& files :
+       {tracer_files(tracer), more_tracer_files(tracer, scenario.folder), workload.files}) {
     for (const std::string& file : files) {
       const fs::path path = fs::path(scenario.folder) / file;
       if (fs::is_regular_file(path)) cell.contents[file] = hash_file(path);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/files.h"
 #include "model/messages.h"
 #include "model/result.h"
 
@@ -7,6 +8,8 @@ namespace tracegate {
 
 // The files that a tracer's settings name, as written.
 Strings tracer_files(const TracerSpec& tracer);
+// Those that it needs besides.
+Strings more_tracer_files(const TracerSpec& tracer, const fs::path& folder);
 
 // A cell that says what is to be measured, and has no figures yet.
 Cell describe_cell(const std::string& label, const Scenario& scenario, const TracerSpec& tracer);

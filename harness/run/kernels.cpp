@@ -34,12 +34,11 @@ Reply OpenKernel::ask(const Request& request, const Bundle& files, TimeLimit lim
 
 std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, const RunSettings& settings) {
   std::vector<OpenKernel> kernels(choices.size());
-  std::vector<KernelImage> images(choices.size());
   for (std::size_t i = 0; i < choices.size(); ++i) {
     kernels[i].choice_ = choices[i];
     if (!choices[i].spec.is_guest()) continue;
     attempt("fetch", kernels[i].problem_, [&] {
-      images[i] = find_kernel_image(choices[i].spec, Cache::from_environment(), settings.notify);
+      kernels[i].image_ = find_kernel_image(choices[i].spec, Cache::from_environment(), settings.notify);
     });
   }
   // A limit that suits a cell may be too short for any boot.
@@ -49,9 +48,10 @@ std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, c
     if (!kernels[i].problem_.empty()) return;
     attempt("boot", kernels[i].problem_, [&] {
       kernels[i].target_ =
-          spec.is_guest() ? open_guest({images[i], spec.label, spec.parameters, choices[i].clock, boot_limit},
-                                       Cache::from_environment(), settings.notify)
-                          : open_host();
+          spec.is_guest()
+              ? open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit},
+                           Cache::from_environment(), settings.notify)
+              : open_host();
     });
   });
   return kernels;

@@ -25,6 +25,8 @@ struct RunSettings {
 class OpenKernel {
  public:
   const KernelChoice& choice() const { return choice_; }
+  // Of a guest.
+  const KernelImage& image() const { return image_; }
   // Every failure comes back as the reply's outcome.
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const;
 
@@ -32,6 +34,7 @@ class OpenKernel {
   friend std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>&, const RunSettings&);
 
   KernelChoice choice_;
+  KernelImage image_;
   std::unique_ptr<Target> target_;
   std::string problem_;
 };

@@ -32,6 +32,7 @@ std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
     for (const std::string& file : scenario.workload.files) bundles[i].carry(folder / file);
     for (const TracerSpec& tracer : scenario.tracers) {
       for (const std::string& file : tracer_files(tracer)) bundles[i].carry(folder / file);
+      for (const std::string& file : more_tracer_files(tracer, folder)) bundles[i].carry(folder / file);
     }
   }
   return bundles;

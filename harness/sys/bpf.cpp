@@ -28,10 +28,10 @@ int collect(libbpf_print_level level, const char* format, va_list arguments) {
 }
 
 // The verifier gives its reason just before its statistics.
-std::string verifier_reason() {
-  const std::size_t statistics = messages.rfind("\nprocessed ");
+std::string verifier_reason(const std::string& log) {
+  const std::size_t statistics = log.rfind("\nprocessed ");
   if (statistics == std::string::npos) return "";
-  const std::string line = last_lines(std::string_view(messages).substr(0, statistics), 1);
+  const std::string line = last_lines(std::string_view(log).substr(0, statistics), 1);
   return contains(line, "BEGIN PROG LOAD LOG") ? "" : line;
 }
 
@@ -50,13 +50,26 @@ void collect_bpf_messages() {
   libbpf_set_print(collect);
 }
 
-void throw_bpf_error(std::string_view action) {
-  std::array<char, 128> code{};
-  libbpf_strerror(errno, code.data(), code.size());
+std::string take_bpf_messages() {
+  return std::exchange(messages, {});
+}
+
+std::string bpf_error_text(int code) {
+  std::array<char, 128> text{};
+  libbpf_strerror(code, text.data(), text.size());
+  return text.data();
+}
+
+std::string describe_bpf_failure(int code, const std::string& log) {
   // The errno of a rejected program is often EACCES, which reads like a lack of privilege.
-  const std::string reason = verifier_reason();
-  const std::string cause = reason.empty() ? code.data() : "the verifier rejected it: " + reason;
-  throw Error(std::string(trim(fmt::format("{}: {}\n{}", action, cause, last_lines(messages, 12)))));
+  const std::string reason = verifier_reason(log);
+  const std::string cause = reason.empty() ? bpf_error_text(code) : "the verifier rejected it: " + reason;
+  return std::string(trim(cause + "\n" + last_lines(log, 12)));
+}
+
+void throw_bpf_error(std::string_view action) {
+  const int code = errno;
+  throw Error(fmt::format("{}: {}", action, describe_bpf_failure(code, messages)));
 }
 
 void require_bpf() {
@@ -77,6 +90,10 @@ void require_kernel_btf() {
   if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
     throw Unsupported("the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
   }
+}
+
+Fd count_bpf_runs() {
+  return Fd(checked(bpf_enable_stats(BPF_STATS_RUN_TIME), "cannot turn on BPF statistics"));
 }
 
 BpfRunCounts bpf_run_counts(const bpf_program* program) {

@@ -6,6 +6,7 @@
 
 #include <cstring>
 #include <memory>
+#include <mutex>
 
 extern "C" {
 #include <event-parse.h>
@@ -18,36 +19,92 @@ extern "C" {
 
 namespace tracegate {
 
-std::uint64_t RecordField::read(TraceRecord record) const {
-  if (size > sizeof(std::uint64_t) || offset + size > record.size())
-    throw Error("a trace record is too short");
+namespace {
+
+std::string_view bytes_of(TraceRecord record, std::size_t offset, std::size_t size) {
+  if (offset + size > record.size()) throw Error("a trace record is too short");
+  return {reinterpret_cast<const char*>(record.data()) + offset, size};
+}
+
+std::uint64_t integer_of(TraceRecord record, std::size_t offset, std::size_t size) {
   std::uint64_t value = 0;
-  std::memcpy(&value, record.data() + offset, size);
+  std::memcpy(&value, bytes_of(record, offset, size).data(), std::min(size, sizeof value));
   return value;
 }
 
-EventFormat::EventFormat(const Tracefs& tracefs, std::string_view event) : event_(event) {
-  const std::string text = tracefs.read(fs::path("events") / event / "format");
-  const std::unique_ptr<tep_handle, decltype(&tep_free)> parser(tep_alloc(), tep_free);
-  tep_set_loglevel(TEP_LOG_NONE);
-  tep_event* parsed = nullptr;
-  tep_parse_format(parser.get(), &parsed, text.data(), text.size(), "events");
-  if (parsed == nullptr) throw Error("cannot parse the format of the event " + event_);
-  id_ = parsed->id;
-  for (const tep_format_field* list : {parsed->format.common_fields, parsed->format.fields}) {
-    for (const tep_format_field* entry = list; entry != nullptr; entry = entry->next) {
-      fields_.emplace_back(entry->name, RecordField{static_cast<std::size_t>(entry->offset),
-                                                    static_cast<std::size_t>(entry->size)});
-    }
-  }
-  type_ = field("common_type");
+RecordField::Kind kind_of(const tep_format_field& field) {
+  using Kind = RecordField::Kind;
+  // The parser takes any array of bytes for a string.
+  const bool is_text = (field.flags & TEP_FIELD_IS_STRING) != 0 && contains(field.type, "char") &&
+                       !contains(field.type, "unsigned");
+  if (is_text) return (field.flags & TEP_FIELD_IS_DYNAMIC) != 0 ? Kind::dynamic_text : Kind::text;
+  return (field.flags & TEP_FIELD_IS_ARRAY) != 0 || field.size > 8 ? Kind::array : Kind::integer;
 }
 
-RecordField EventFormat::field(const std::string& name) const {
-  for (const auto& [field_name, place] : fields_) {
-    if (field_name == name) return place;
+}  // namespace
+
+std::uint64_t RecordField::read(TraceRecord record) const {
+  return integer_of(record, offset, size);
+}
+
+std::optional<std::string> RecordField::read_text(TraceRecord record) const {
+  if (kind == Kind::array) return "[...]";
+  if (kind == Kind::integer) {
+    const std::uint64_t value = read(record);
+    const std::size_t unused_bits = (64 - size * 8) % 64;
+    return is_signed ? std::to_string(static_cast<std::int64_t>(value << unused_bits) >> unused_bits)
+                     : std::to_string(value);
   }
-  throw Error(fmt::format("the event {} has no field '{}'", event_, name));
+  std::string_view text = bytes_of(record, offset, size);
+  if (kind == Kind::dynamic_text) {
+    // Its length and its place; a relative place counts from the end of this field.
+    const std::uint64_t where = read(record);
+    if (where >> 16 == 0) return std::nullopt;
+    text =
+        bytes_of(record, (where & 0xffff) + (contains(type, "__rel_loc") ? offset + size : 0), where >> 16);
+  }
+  return std::string(text.substr(0, text.find('\0')));
+}
+
+EventFormat::EventFormat(const Tracefs& tracefs, std::string_view event)
+    : EventFormat(tracefs.read(fs::path("events") / event / "format")) {}
+
+EventFormat::EventFormat(const std::string& format) {
+  // The parser keeps its input in globals.
+  static std::mutex parsing;
+  const std::lock_guard lock(parsing);
+  const std::unique_ptr<tep_handle, decltype(&tep_free)> parser(tep_alloc(), tep_free);
+  tep_set_loglevel(TEP_LOG_NONE);
+  // Only the fields are needed, and the print format is the slow and fragile part.
+  const std::string layout = format.substr(0, format.find("print fmt:")) + "print fmt: \"\"\n";
+  tep_event* parsed = nullptr;
+  tep_parse_format(parser.get(), &parsed, layout.data(), layout.size(), "events");
+  if (parsed == nullptr)
+    throw Error("cannot parse the format of an event: " + format.substr(0, format.find('\n')));
+  id_ = parsed->id;
+  for (const tep_format_field* entry = parsed->format.fields; entry != nullptr; entry = entry->next) {
+    const bool is_hex = contains(entry->type, "*") || contains(format, fmt::format(" {}=0x%", entry->name));
+    fields_.push_back({entry->name, entry->type, static_cast<std::size_t>(entry->offset),
+                       static_cast<std::size_t>(entry->size), kind_of(*entry),
+                       (entry->flags & TEP_FIELD_IS_SIGNED) != 0, is_hex});
+  }
+}
+
+std::uint64_t EventFormat::id_of(TraceRecord record) {
+  return integer_of(record, 0, sizeof(std::uint16_t));
+}
+
+const RecordField* EventFormat::find(std::string_view name) const {
+  for (const RecordField& candidate : fields_) {
+    if (candidate.name == name) return &candidate;
+  }
+  return nullptr;
+}
+
+const RecordField& EventFormat::field(std::string_view name) const {
+  const RecordField* const found = find(name);
+  if (found == nullptr) throw Error(fmt::format("an event lacks its field '{}'", name));
+  return *found;
 }
 
 void drain_ring_buffers(const Tracefs& tracefs, const std::function<void(TraceRecord)>& on_record) {

@@ -3,8 +3,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "sys/tracefs.h"
 
@@ -12,28 +15,44 @@ namespace tracegate {
 
 using TraceRecord = std::span<const std::byte>;
 
-// Where an event's records keep one integer field.
+// Where and how an event's records keep one field.
 struct RecordField {
+  enum class Kind { integer, text, dynamic_text, array };
+
+  std::string name;
+  std::string type;  // as the format declares it
   std::size_t offset = 0;
   std::size_t size = 0;
+  Kind kind = Kind::integer;
+  bool is_signed = false;
+  bool is_hex = false;  // the kernel prints it so
 
+  bool is_text() const { return kind == Kind::text || kind == Kind::dynamic_text; }
+  // Of an integer.
   std::uint64_t read(TraceRecord record) const;
+  // An integer comes in decimal. Nothing for a string that the kernel could not read.
+  std::optional<std::string> read_text(TraceRecord record) const;
 };
 
 // The layout of one event's records, from its `format` file.
 class EventFormat {
  public:
+  explicit EventFormat(const std::string& format);
   // `event` is "system/name".
   EventFormat(const Tracefs& tracefs, std::string_view event);
 
-  bool matches(TraceRecord record) const { return type_.read(record) == id_; }
-  RecordField field(const std::string& name) const;
+  std::uint64_t id() const { return id_; }
+  static std::uint64_t id_of(TraceRecord record);
+  bool matches(TraceRecord record) const { return id_of(record) == id_; }
+
+  // The event's own, without those that all events have.
+  const std::vector<RecordField>& fields() const { return fields_; }
+  const RecordField* find(std::string_view name) const;
+  const RecordField& field(std::string_view name) const;
 
  private:
-  std::string event_;
   std::uint64_t id_ = 0;
-  std::vector<std::pair<std::string, RecordField>> fields_;
-  RecordField type_;
+  std::vector<RecordField> fields_;
 };
 
 // Consumes all that the binary ring buffers hold, one CPU after another.

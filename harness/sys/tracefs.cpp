@@ -69,12 +69,16 @@ std::string Tracefs::read(const fs::path& file) const {
   return read_file(path_ / file);
 }
 
-void Tracefs::put(const fs::path& file, std::string_view text, int flags) const {
+void Tracefs::put(const fs::path& file, std::string_view text, bool truncate) const {
+  const Fd fd = Fd::open(path_ / file, O_WRONLY | (truncate ? O_TRUNC : O_APPEND));
+  // Without the newline some files act only when they are closed, and cannot report an error.
+  write_all(fd.get(), std::string(text) + "\n", file.native());
+}
+
+void Tracefs::put_or_explain(const fs::path& file, std::string_view text, bool truncate) const {
   const std::string log_before = try_read_file(path_ / "error_log").value_or("");
-  const Fd fd = Fd::open(path_ / file, O_WRONLY | flags);
   try {
-    // Without the newline some files act only when they are closed, and cannot report an error.
-    write_all(fd.get(), std::string(text) + "\n", file.native());
+    put(file, text, truncate);
   } catch (const SystemError& error) {
     const std::string log = try_read_file(path_ / "error_log").value_or("");
     const std::string words = log == log_before ? "" : fmt::format(" ({})", newest_error(log));
@@ -83,11 +87,11 @@ void Tracefs::put(const fs::path& file, std::string_view text, int flags) const 
 }
 
 void Tracefs::write(const fs::path& file, std::string_view text) const {
-  put(file, text, O_TRUNC);
+  put_or_explain(file, text, true);
 }
 
 void Tracefs::append(const fs::path& file, std::string_view text) const {
-  put(file, text, O_APPEND);
+  put_or_explain(file, text, false);
 }
 
 void Tracefs::clear(const fs::path& file) const {

@@ -17,6 +17,7 @@ class Tracefs {
   static Tracefs open();
 
   const fs::path& path() const { return path_; }
+  Tracefs below(const fs::path& instance) const { return Tracefs(path_ / instance); }
   bool has(const fs::path& file) const;
   // Throws Unsupported, naming `option`, unless the file is there.
   void require(const fs::path& file, std::string_view feature, std::string_view option) const;
@@ -28,6 +29,8 @@ class Tracefs {
   // Like `>>`.
   void append(const fs::path& file, std::string_view text) const;
   void clear(const fs::path& file) const;
+  // A write that leaves error_log to the caller.
+  void put(const fs::path& file, std::string_view text, bool truncate) const;
 
   // Writes a file that holds one value, and has `undo` put the old one back.
   void set(const fs::path& file, std::string_view value, Undo& undo) const;
@@ -38,7 +41,7 @@ class Tracefs {
 
  private:
   explicit Tracefs(fs::path path) : path_(std::move(path)) {}
-  void put(const fs::path& file, std::string_view text, int flags) const;
+  void put_or_explain(const fs::path& file, std::string_view text, bool truncate) const;
 
   fs::path path_;
 };

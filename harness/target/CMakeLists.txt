@@ -1,5 +1,3 @@
-pkg_check_modules(liblzma REQUIRED IMPORTED_TARGET liblzma)
-
 tracegate_library(target
   SOURCES bundle.cpp cache.cpp debian.cpp guest.cpp guest_hardware.cpp host.cpp kernel_image.cpp
           kernel_spec.cpp module_index.cpp module_source.cpp modules.cpp package.cpp qemu.cpp qmp.cpp

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -34,6 +35,15 @@ Fd Cache::lock(const std::string& name) const {
     wait_readable({}, Deadline(std::chrono::milliseconds(20)));
   }
   return file;
+}
+
+void keep_newest(const std::vector<fs::path>& paths, std::size_t count) {
+  std::vector<std::pair<fs::file_time_type, fs::path>> dated;
+  dated.reserve(paths.size());
+  std::error_code gone;
+  for (const fs::path& path : paths) dated.emplace_back(fs::last_write_time(path, gone), path);
+  std::sort(dated.rbegin(), dated.rend());
+  for (std::size_t i = count; i < dated.size(); ++i) fs::remove_all(dated[i].second, gone);
 }
 
 }  // namespace tracegate

@@ -30,4 +30,7 @@ class Cache {
   fs::path folder_;
 };
 
+// Removes all but the most recently changed of these files or folders.
+void keep_newest(const std::vector<fs::path>& paths, std::size_t count);
+
 }  // namespace tracegate

@@ -15,12 +15,20 @@
 namespace tracegate {
 namespace {
 
-Strings dependencies_of(const ElfFile& module) {
-  constexpr std::string_view key = "depends=";
+// Soft dependencies ("pre: crc32c") may be aliases. A crypto algorithm's is served by NAME_generic.
+Strings dependencies_of(const ElfFile& module, const ModuleTable& available) {
+  Strings names;
   for (const std::string& entry : split(module.section(".modinfo"), std::string_view("\0", 1))) {
-    if (entry.starts_with(key)) return split(entry.substr(key.size()), ",");
+    const Strings words = split(entry.substr(0, entry.find("post:")), "=, ");
+    for (std::size_t i = 1; i < words.size(); ++i) {
+      const std::string name = canonical_module_name(words[i]);
+      if (words[0] == "depends") names.push_back(name);
+      for (const std::string& provider : {name, name + "_generic"}) {
+        if (words[0] == "softdep" && available.contains(provider)) names.push_back(provider);
+      }
+    }
   }
-  return {};
+  return names;
 }
 
 std::optional<ModuleTable> load_table(const fs::path& file) {
@@ -86,8 +94,8 @@ class ModuleStore::State {
       if (!seen.insert(step.name).second) continue;
       if (!places().contains(step.name)) throw Error(describe_missing(step.name, step.needed_by));
       steps.push_back({.name = step.name, .file = extract(step.name)});
-      for (const std::string& dependency : dependencies_of(open_module(steps.back().file))) {
-        steps.push_back({canonical_module_name(dependency), step.name});
+      for (const std::string& dependency : dependencies_of(open_module(steps.back().file), places())) {
+        steps.push_back({dependency, step.name});
       }
     }
   }

@@ -13,14 +13,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Fd memory_file(std::string_view contents, std::size_t size) {
-  Fd file(checked(memfd_create("tracegate", MFD_CLOEXEC), "cannot create a memory file"));
-  write_all(file.get(), contents, "a memory file");
-  checked(ftruncate(file.get(), static_cast<off_t>(size)), "cannot size a memory file");
-  return file;
-}
-
 mailbox::Page* map_page(const Fd& file) {
+  checked(ftruncate(file.get(), mailbox::size), "cannot size the mailbox");
   void* const memory = mmap(nullptr, mailbox::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
   if (memory == MAP_FAILED) throw SystemError("cannot map the mailbox");
   return static_cast<mailbox::Page*>(memory);
@@ -57,8 +51,8 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
     : counting_(config.acceleration == Acceleration::counting),
       limit_(limit),
       deadline_(limit ? Deadline(*limit) : Deadline()),
-      memory_(memory_file("", mailbox::size)),
-      initramfs_(memory_file(config.initramfs, config.initramfs.size())),
+      memory_(memory_file("")),
+      initramfs_(memory_file(config.initramfs)),
       page_(map_page(memory_)),
       control_(make_socket_pair(SOCK_STREAM)),
       console_(make_pipe()),

@@ -32,15 +32,10 @@ void boot_and_save(const GuestConfig& config, std::chrono::milliseconds limit, c
 
 // Each build of a kernel under test leaves one, so the least recently used have to go.
 void evict_old_snapshots(const Cache& cache) {
-  std::vector<std::pair<fs::file_time_type, fs::path>> snapshots;
-  std::error_code gone;
-  for (const fs::path& file : list_folder(cache.snapshots())) {
-    if (file.extension() == ".checksum") snapshots.emplace_back(fs::last_write_time(file, gone), file);
-  }
-  std::sort(snapshots.rbegin(), snapshots.rend());
-  for (std::size_t i = snapshots_kept; i < snapshots.size(); ++i) {
-    fs::remove(snapshots[i].second, gone);
-    fs::remove(snapshots[i].second.replace_extension(".state"), gone);
+  for (const char* extension : {".state", ".checksum"}) {
+    std::vector<fs::path> files = list_folder(cache.snapshots());
+    std::erase_if(files, [&](const fs::path& file) { return file.extension() != extension; });
+    keep_newest(files, snapshots_kept);
   }
 }
 
@@ -55,7 +50,8 @@ Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, co
   // QEMU would restore a damaged snapshot without a word.
   if (fs::exists(state) && try_read_file(checksum) == hash_file(state)) {
     std::error_code read_only;
-    fs::last_write_time(checksum, fs::file_time_type::clock::now(), read_only);
+    for (const fs::path& file : {state, checksum})
+      fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);
   } else {
     on_boot();
     const TempFolder partial(cache.snapshots());

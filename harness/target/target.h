@@ -49,7 +49,11 @@ class ReplyReader {
   Reply end_with(const std::string& problem, bool died);
 
  private:
+  void take_part(const std::string& line);
+
   std::string unread_;
+  std::uint64_t attachment_left_ = 0;
+  std::uint64_t attached_ = 0;
   Reply reply_;
 };
 

@@ -1,9 +1,6 @@
-#include <bpf/bpf.h>
-#include <bpf/libbpf.h>
 #include <fmt/core.h>
 
-#include "base/error.h"
-#include "base/fd.h"
+#include "probe/bpf_programs.h"
 #include "sys/bpf.h"
 #include "tracer/ebpf.h"
 
@@ -14,76 +11,47 @@ class UserBpfObject : public Tracer {
  public:
   explicit UserBpfObject(const Attachment& attachment) {
     const std::string path = attachment.settings.text("object");
-    object_.reset(bpf_object__open_file(path.c_str(), nullptr));
-    if (!object_) throw_bpf_error("cannot open " + path);
-    // A pinned map would outlive the run, or be shared with a production copy of the program.
-    bpf_map* map = nullptr;
-    bpf_object__for_each_map(map, object_.get()) {
-      bpf_map__set_pin_path(map, nullptr);
-    }
     std::vector<AttachPoint> points;
-    bpf_program* program = nullptr;
-    bpf_object__for_each_program(program, object_.get()) {
-      const auto point = parse_attach_point(bpf_program__section_name(program));
-      if (point && bpf_program__autoload(program)) points.push_back(*point);
-    }
-    for (const AttachPoint& point : points) require_attach_kind(point.kind);
     try {
-      if (bpf_object__load(object_.get()) != 0) throw_bpf_error("cannot load " + path);
-      bpf_object__for_each_program(program, object_.get()) {
-        if (bpf_program__autoload(program)) attach(program, attachment.warnings);
+      for (const ProgramRuns& program : list_programs(path)) {
+        if (const auto point = parse_attach_point(program.section)) points.push_back(*point);
       }
-    } catch (const Error&) {
+      for (const AttachPoint& point : points) require_attach_kind(point.kind);
+      programs_ = attach_object(path);
+    } catch (const BpfRefused& refused) {
       for (const AttachPoint& point : points) require_target(point, attachment.symbols);
-      throw;
+      throw Error(fmt::format("{}: {}", path, refused.what()));
     }
-    if (links_.empty()) throw Error(path + " has no program whose section says where to attach it");
+    const std::vector<ProgramRuns> programs = programs_->totals();
+    if (std::none_of(programs.begin(), programs.end(), [](const ProgramRuns& one) { return one.attached; })) {
+      throw Error(path + " has no program whose section says where to attach it");
+    }
+    for (const ProgramRuns& program : programs) {
+      if (program.attached) continue;
+      attachment.warnings.push_back(
+          fmt::format("the program {} ({}) is not attached: its section names no attach point", program.name,
+                      program.section));
+    }
   }
 
-  void start() override { at_start_ = totals(); }
+  void start() override { at_start_ = programs_->totals(); }
 
   Observation stop() override {
-    const BpfRunCounts now = totals();
-    return {.seen = now.runs - at_start_.runs, .lost = now.misses - at_start_.misses};
+    Observation observation;
+    for (const ProgramRuns& program : runs_between(at_start_, programs_->totals())) {
+      observation.seen += program.runs;
+      observation.lost += program.misses;
+    }
+    return observation;
   }
 
-  // The kernel's statistics read the clock twice around each run.
   bool counts_in_own_pass() const override { return true; }
-
-  void enable_counting() override {
-    statistics_ = Fd(checked(bpf_enable_stats(BPF_STATS_RUN_TIME), "cannot turn on BPF statistics"));
-  }
+  void enable_counting() override { statistics_ = count_bpf_runs(); }
 
  private:
-  void attach(const bpf_program* program, Strings& warnings) {
-    const std::string name =
-        fmt::format("{} ({})", bpf_program__name(program), bpf_program__section_name(program));
-    if (bpf_link* link = bpf_program__attach(program)) {
-      links_.emplace_back(link);
-      programs_.push_back(program);
-    } else if (errno == EOPNOTSUPP) {
-      warnings.push_back(
-          fmt::format("the program {} is not attached: its section names no attach point", name));
-    } else {
-      throw_bpf_error("cannot attach " + name);
-    }
-  }
-
-  BpfRunCounts totals() const {
-    BpfRunCounts sums;
-    for (const bpf_program* program : programs_) {
-      const BpfRunCounts counts = bpf_run_counts(program);
-      sums.runs += counts.runs;
-      sums.misses += counts.misses;
-    }
-    return sums;
-  }
-
-  BpfObject object_;
-  std::vector<const bpf_program*> programs_;
-  std::vector<BpfLink> links_;
+  std::unique_ptr<BpfPrograms> programs_;
   Fd statistics_;
-  BpfRunCounts at_start_;
+  std::vector<ProgramRuns> at_start_;
 };
 
 }  // namespace

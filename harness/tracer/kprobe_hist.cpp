@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "probe/hist_table.h"
 #include "sys/tracefs.h"
-#include "tracer/hist_table.h"
 #include "tracer/tracer.h"
 
 namespace tracegate {

@@ -1,7 +1,6 @@
 #include "tracer/tracer.h"
 
 #include <fmt/core.h>
-#include <fnmatch.h>
 
 #include <array>
 #include <cctype>
@@ -14,10 +13,7 @@ namespace tracegate {
 
 std::span<const TracerType> tracer_types() {
   static const std::array table{
-      perf_stat_type(),
-      function_graph_type(),
-      kprobe_hist_type(),
-      ebpf_type(),
+      perf_stat_type(), function_graph_type(), kprobe_hist_type(), ebpf_type(), probe_type(),
   };
   return table;
 }
@@ -36,10 +32,6 @@ pid_t kernel_pid(pid_t pid) {
         "scope = \"system\"");
   }
   return pid;
-}
-
-bool matches_glob(const std::string& name, const std::string& pattern) {
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
 std::string describe_missing_tracepoint(const std::string& name, const Strings& known) {

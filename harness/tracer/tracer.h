@@ -8,6 +8,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.h"
 #include "model/observation.h"
 #include "model/plan.h"
 #include "sys/kernel_symbols.h"
@@ -22,6 +23,7 @@ struct Attachment {
   std::optional<int> cpu;  // to which the workload is pinned
   KernelSymbols& symbols;
   Strings& warnings;
+  bool in_guest = false;
 };
 
 // A tracer that exists is attached and costs what it would in production; its destructor detaches it.
@@ -45,6 +47,8 @@ struct TracerType {
   std::unique_ptr<Tracer> (*attach)(const Attachment&);
   // Changes nothing. Returns a remark on what is available.
   std::string (*examine)();
+  // Files that it needs besides those that its keys name. A fault in the latter is an InputError.
+  Strings (*more_files)(const Settings&, const fs::path& folder) = nullptr;
 };
 
 std::span<const TracerType> tracer_types();
@@ -55,6 +59,7 @@ TracerType perf_stat_type();
 TracerType function_graph_type();
 TracerType kprobe_hist_type();
 TracerType ebpf_type();
+TracerType probe_type();
 
 // Shared by the tracers.
 
@@ -66,7 +71,7 @@ std::unique_ptr<Tracer> attach_as(const Attachment& attachment) {
 // Throws Unsupported in a container, where the kernel's filters would not know the workload by our pid for
 // it.
 pid_t kernel_pid(pid_t pid);
-bool matches_glob(const std::string& name, const std::string& pattern);
+
 // "the kernel has no tracepoint 'x'", with the likeliest of `known` if there is one.
 std::string describe_missing_tracepoint(const std::string& name, const Strings& known);
 std::string describe_refused_kprobe(const std::string& function);

@@ -1,4 +1,4 @@
-#include "tracer/hist_table.h"
+#include "probe/hist_table.h"
 
 #include "base/error.h"
 #include "base/text.h"
@@ -26,18 +26,25 @@ HistTable::Row parse_row(const std::string& line) {
 
 }  // namespace
 
+std::vector<HistTable> parse_hist_totals(std::string_view text) {
+  std::vector<HistTable> tables;
+  for (const std::string& line : split(text, "\n")) {
+    if (line == "Totals:") tables.emplace_back();
+    if (tables.empty() || !line.starts_with(' ')) continue;
+    const Strings words = split(line);
+    if (words.size() == 2 && words[0] == "Hits:") tables.back().hits = number_in(words[1], line);
+    if (words.size() == 2 && words[0] == "Dropped:") tables.back().dropped = number_in(words[1], line);
+  }
+  return tables;
+}
+
 HistTable parse_hist_table(std::string_view text) {
-  constexpr std::string_view dropped = "Dropped:";
-  HistTable table;
-  bool complete = false;
+  const std::vector<HistTable> totals = parse_hist_totals(text);
+  if (totals.empty()) throw Error("a histogram has no totals; its trigger may have been removed");
+  HistTable table = totals[0];
   for (const std::string& line : split(text, "\n")) {
     if (line.starts_with('{')) table.rows.push_back(parse_row(line));
-    if (trim(line).starts_with(dropped)) {
-      table.dropped += number_in(trim(line).substr(dropped.size()), line);
-      complete = true;
-    }
   }
-  if (!complete) throw Error("a histogram has no totals; its trigger may have been removed");
   return table;
 }
 

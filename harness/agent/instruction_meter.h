@@ -1,0 +1,30 @@
+#pragma once
+
+#include <functional>
+
+#include "agent/host_link.h"
+#include "agent/ticks.h"
+
+namespace tracegate {
+
+// Counts all that a guest executes for some piece of work.
+class InstructionMeter {
+ public:
+  struct Round {
+    double during = 0;  // less the timer ticks
+    double after = 0;   // in the idle time that follows
+  };
+
+  // Nothing may be tracing yet. From here on the agent outranks every ordinary process, so that it always
+  // runs at the same points between their steps, and costs each round the same.
+  explicit InstructionMeter(HostLink& link);
+
+  // `yield` lets another process run for a moment, and is not counted.
+  Round measure(const std::function<void()>& yield, const std::function<void()>& work) const;
+
+ private:
+  HostLink& link_;
+  Ticks ticks_;
+};
+
+}  // namespace tracegate

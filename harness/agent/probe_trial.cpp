@@ -1,0 +1,142 @@
+#include "agent/probe_trial.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "agent/instruction_meter.h"
+#include "agent/stimulus_process.h"
+#include "probe/bpf_programs.h"
+#include "probe/stage.h"
+#include "sys/bpf.h"
+#include "sys/kernel_log.h"
+
+namespace tracegate {
+namespace {
+
+constexpr unsigned priced_runs = 3;
+// Instructions or nanoseconds. A longer stimulus is not run again for its cost.
+constexpr double longest_repeated = 1e9;
+
+void load_module(const fs::path& file) {
+  const Fd module = Fd::open(file, O_RDONLY);
+  if (syscall(SYS_finit_module, module.get(), "", 0) != 0 && errno != EEXIST) {
+    throw SystemError("cannot load the module " + file.stem().string());
+  }
+}
+
+double children_cpu_ns() {
+  rusage usage{};
+  getrusage(RUSAGE_CHILDREN, &usage);
+  return static_cast<double>(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1e9 +
+         static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
+}
+
+class ProbeTrial {
+ public:
+  ProbeTrial(const TrialRequest& request, HostLink& link) : request_(request), link_(link), stage_(request) {
+    if (request.counts_instructions) meter_.emplace(link);
+    for (const std::string& module : request.modules) load_module(module);
+  }
+
+  TrialOutcome run() {
+    KernelLog log;
+    link_.send({.under_workload = true});
+    try {
+      if (!request_.object.empty() || !request_.script.empty()) programs_ = attach_programs(request_);
+      for (std::size_t index = 0; index < request_.steps.size() && outcome_.refusals.empty(); ++index)
+        take(index);
+    } catch (const BpfRefused& refused) {
+      outcome_.refusals = refused.refusals;
+    }
+    if (programs_ && !outcome_.sightings.empty()) outcome_.sightings.back().output = programs_->finish();
+    outcome_.kernel_log = log.read_new();
+    return outcome_;
+  }
+
+ private:
+  StimulusProcess& next_stimulus() {
+    if (!stimulus_) stimulus_.emplace(request_.stimulus, link_.in_guest());
+    return *stimulus_;
+  }
+
+  void take(std::size_t index) {
+    const Step& step = request_.steps[index];
+    if (step.kind == Step::Kind::stimulate) return stimulate();
+    if (step.kind == Step::Kind::price) return price();
+    // The stimulus is started first, so that it inherits none of the filters that the steps put on the agent.
+    std::optional<Refusal> refusal = stage_.apply(step, next_stimulus().pid());
+    if (!refusal || step.may_fail) return;
+    refusal->step = index;
+    outcome_.refusals.push_back(*refusal);
+    outcome_.files = stage_.read_files();
+  }
+
+  std::vector<ProgramRuns> runs_during(const std::function<void()>& work) const {
+    const auto totals = [&] { return programs_ ? programs_->totals() : std::vector<ProgramRuns>(); };
+    const std::vector<ProgramRuns> before = totals();
+    work();
+    return runs_between(before, totals());
+  }
+
+  void stimulate() {
+    StimulusProcess& stimulus = next_stimulus();
+    const Fd statistics = programs_ ? count_bpf_runs() : Fd();
+    stage_.hide_harness(true);
+    // BPF programs have no filter for the agent, so its share of their runs is measured and taken off.
+    const std::vector<ProgramRuns> harness = runs_during([&] { stimulus.rehearse(); });
+    stage_.begin();
+    const std::vector<ProgramRuns> runs = runs_during([&] { stimulus.run(); });
+    Sighting& sighting = outcome_.sightings.emplace_back(stage_.end());
+    stage_.hide_harness(false);
+    sighting.programs = runs_between(harness, runs);
+    sighting.stimulus_failure = stimulus.failure();
+    stimulus_.reset();
+  }
+
+  double cost_of(StimulusProcess& stimulus) {
+    if (meter_) {
+      const InstructionMeter::Round round =
+          meter_->measure([&] { stimulus.rehearse(); }, [&] { stimulus.run(); });
+      return round.during + round.after;
+    }
+    const double before = children_cpu_ns();
+    stimulus.run();
+    stimulus.failure();
+    return children_cpu_ns() - before;
+  }
+
+  void price() {
+    // A filter on the stimulus's pid would not follow it into further runs.
+    const auto names_pid = [](const Step& step) { return contains(step.text, stimulus_pid); };
+    if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;
+    for (unsigned run = 0; run < priced_runs; ++run) {
+      StimulusProcess stimulus(request_.stimulus, link_.in_guest());
+      const double cost = cost_of(stimulus);
+      // One that cannot be repeated has no price.
+      if (!stimulus.failure().empty()) return outcome_.costs.clear();
+      outcome_.costs.push_back(cost);
+      if (cost > longest_repeated) return;
+    }
+  }
+
+  const TrialRequest& request_;
+  HostLink& link_;
+  std::optional<InstructionMeter> meter_;
+  Stage stage_;
+  std::unique_ptr<BpfPrograms> programs_;
+  std::optional<StimulusProcess> stimulus_;
+  TrialOutcome outcome_;
+};
+
+}  // namespace
+
+void try_probe(const TrialRequest& request, HostLink& link,
+               const std::function<void(const TrialOutcome&)>& done) {
+  std::optional<ProbeTrial> trial(std::in_place, request, link);
+  const TrialOutcome outcome = trial->run();
+  if (!link.in_guest()) trial.reset();
+  done(outcome);
+}
+
+}  // namespace tracegate

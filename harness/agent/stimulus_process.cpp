@@ -1,0 +1,59 @@
+#include "agent/stimulus_process.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include "agent/stimulus_gate.h"
+#include "base/error.h"
+#include "base/programs.h"
+#include "sys/machine.h"
+#include "workload/orders.h"
+
+namespace tracegate {
+
+StimulusProcess::StimulusProcess(const Strings& command, bool in_guest)
+    : in_guest_(in_guest),
+      gate_(make_socket_pair(SOCK_STREAM)),
+      errors_(memory_file("")),
+      process_(launch(command)) {
+  gate_.theirs.close();
+  await_gate();
+}
+
+// Its errors go to a file: reading them from a pipe as they come would be hits.
+Launch StimulusProcess::launch(const Strings& command) const {
+  Launch launch{.command = {helper_program("tracegate-stimulus")},
+                .fds = {Launch::null_device, Launch::null_device, errors_.get(), gate_.theirs.get()}};
+  if (command.empty()) {
+    launch.folder = scratch_.path();
+    return launch;
+  }
+  const auto program = find_program(command[0], fs::current_path());
+  if (!program) throw Error(fmt::format("there is no program '{}'", command[0]));
+  launch.command.push_back(*program);
+  launch.command.insert(launch.command.end(), command.begin(), command.end());
+  return launch;
+}
+
+void StimulusProcess::await_gate() {
+  char word = 0;
+  wait_readable({gate_.ours.get()});
+  if (!receive_bytes(gate_.ours.get(), &word, 1)) throw Error("the stimulus did not start: it " + failure());
+}
+
+void StimulusProcess::rehearse() {
+  send_bytes(gate_.ours.get(), &stimulus_gate::rehearse, 1);
+  await_gate();
+}
+
+void StimulusProcess::run() {
+  send_bytes(gate_.ours.get(), in_guest_ ? &stimulus_gate::go_in_guest : &stimulus_gate::go, 1);
+  process_.wait();
+}
+
+std::string StimulusProcess::failure() {
+  const ExitStatus status = process_.stop();
+  return status.success() ? "" : std::string(trim(status.describe() + "\n" + last_lines(reread(errors_), 3)));
+}
+
+}  // namespace tracegate

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "sys/process.h"
+
+namespace tracegate {
+
+// One run of the stimulus. It waits at its gate from construction on.
+class StimulusProcess {
+ public:
+  // An empty command is the built-in stimulus.
+  StimulusProcess(const Strings& command, bool in_guest);
+
+  pid_t pid() const { return process_.pid(); }
+  // The agent's part of a run, without the stimulus.
+  void rehearse();
+  void run();
+  // How it failed, with its last words; empty if it did not. This reads a file, which a probe might see.
+  std::string failure();
+
+ private:
+  Launch launch(const Strings& command) const;
+  void await_gate();
+
+  bool in_guest_;
+  TempFolder scratch_;
+  FdPair gate_;
+  Fd errors_;
+  Process process_;
+};
+
+}  // namespace tracegate

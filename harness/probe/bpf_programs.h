@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "model/trial.h"
+
+namespace tracegate {
+
+// BPF programs that are attached for as long as this exists.
+class BpfPrograms {
+ public:
+  virtual ~BpfPrograms() = default;
+
+  // Since they were loaded. Runs are counted only while BPF statistics are on.
+  virtual std::vector<ProgramRuns> totals() const = 0;
+  // Detaches them, and returns what they printed.
+  virtual std::string finish() { return ""; }
+};
+
+// Why the kernel, libbpf or bpftrace would not have them: one refusal for each program at fault.
+class BpfRefused : public Error {
+ public:
+  explicit BpfRefused(std::vector<Refusal> reasons);
+  std::vector<Refusal> refusals;
+};
+
+// These throw BpfRefused.
+std::unique_ptr<BpfPrograms> attach_object(const std::string& path);
+std::unique_ptr<BpfPrograms> attach_bpftrace(const std::string& script);
+// Whichever of the two the request has.
+std::unique_ptr<BpfPrograms> attach_programs(const TrialRequest& request);
+
+// The names and sections of an object's programs. This only reads the file.
+std::vector<ProgramRuns> list_programs(const std::string& path);
+
+// What was added to the totals between two readings.
+std::vector<ProgramRuns> runs_between(const std::vector<ProgramRuns>& before, std::vector<ProgramRuns> after);
+
+}  // namespace tracegate

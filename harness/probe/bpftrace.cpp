@@ -1,0 +1,85 @@
+#include <bpf/bpf.h>
+#include <fmt/core.h>
+
+#include <set>
+
+#include "base/fd.h"
+#include "base/files.h"
+#include "probe/bpf_programs.h"
+#include "sys/process.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+// With this variable set, bpftrace prints its name once every probe is attached.
+constexpr std::string_view attached_signal = "__BPFTRACE_NOTIFY_PROBES_ATTACHED";
+
+std::set<std::uint32_t> programs_held_by(pid_t pid) {
+  std::set<std::uint32_t> ids;
+  for (const fs::path& file : list_folder(fmt::format("/proc/{}/fdinfo", pid))) {
+    const Strings words = split(try_read_file(file).value_or(""));
+    const auto key = std::find(words.begin(), words.end(), "prog_id:");
+    if (words.end() - key > 1) ids.insert(static_cast<std::uint32_t>(parse_unsigned(key[1]).value_or(0)));
+  }
+  return ids;
+}
+
+class Bpftrace : public BpfPrograms {
+ public:
+  explicit Bpftrace(const std::string& script)
+      : script_(memory_file(script)),
+        output_(memory_file("")),
+        process_({.command = {"bpftrace", "-B", "none", "/proc/self/fd/3"},
+                  .fds = {Launch::null_device, output_.get(), output_.get(), script_.get()},
+                  .variables = variables_with({std::string(attached_signal) + "=1"}),
+                  .stop_signal = SIGINT,
+                  .grace = 20s}) {
+    while (!contains(reread(output_), attached_signal)) {
+      const std::optional<ExitStatus> status = process_.wait(Deadline(100ms));
+      if (status && status->success()) return;
+      if (status) throw BpfRefused({{.stage = "script", .log = reread(output_)}});
+    }
+    for (const std::uint32_t id : programs_held_by(process_.pid())) {
+      if (Fd program(bpf_prog_get_fd_by_id(id)); program) programs_.push_back(std::move(program));
+    }
+    // Lets it get to its event loop, so that the rest of its start is not taken for hits.
+    process_.wait(Deadline(50ms));
+  }
+
+  std::vector<ProgramRuns> totals() const override {
+    std::vector<ProgramRuns> all;
+    for (const Fd& program : programs_) {
+      bpf_prog_info info{};
+      std::uint32_t size = sizeof info;
+      checked(bpf_obj_get_info_by_fd(program.get(), &info, &size), "cannot read a BPF program's counts");
+      all.push_back({info.name, info.type == BPF_PROG_TYPE_PERF_EVENT ? "perf_event" : "", true, info.run_cnt,
+                     info.recursion_misses});
+    }
+    return all;
+  }
+
+  std::string finish() override {
+    process_.stop();
+    Strings lines = split(reread(output_), "\n");
+    std::erase_if(lines, [](const std::string& line) {
+      return line == attached_signal || line.starts_with("Attaching ");
+    });
+    return join(lines, "\n");
+  }
+
+ private:
+  Fd script_;
+  Fd output_;
+  Process process_;
+  std::vector<Fd> programs_;
+};
+
+}  // namespace
+
+std::unique_ptr<BpfPrograms> attach_bpftrace(const std::string& script) {
+  return std::make_unique<Bpftrace>(script);
+}
+
+}  // namespace tracegate

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "model/trial.h"
+#include "sys/ring_buffer.h"
+
+namespace tracegate {
+
+// Consumes the ring buffers: counts each event's records, and keeps the values of the first ones.
+std::vector<EventRecords> summarise_records(const Tracefs& tracefs);
+
+}  // namespace tracegate

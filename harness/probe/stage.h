@@ -1,0 +1,49 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "model/trial.h"
+#include "sys/tracefs.h"
+
+namespace tracegate {
+
+// Carries out a trial's steps on this kernel and reads what they record. Destruction runs the cleanup steps.
+class Stage {
+ public:
+  explicit Stage(const TrialRequest& request);
+  Stage(const Stage&) = delete;
+  Stage& operator=(const Stage&) = delete;
+  ~Stage();
+
+  // For a step that writes or changes a folder. `traced` takes the place of stimulus_pid.
+  std::optional<Refusal> apply(const Step& step, pid_t traced);
+
+  // Keeps this process's own activity out of the buffers and histograms, or lets it back in. The filter that
+  // does so has a cost.
+  void hide_harness(bool hidden);
+
+  // Only that process and its later children are recorded.
+  void watch_only(pid_t root);
+
+  // end() tells what was recorded since begin().
+  void begin();
+  Sighting end();
+  std::map<std::string, std::string> read_files();
+
+ private:
+  const Tracefs& top();
+  std::string new_errors(const std::string& buffer);
+  // Empties the buffer; with `into`, keeps a summary of its records there.
+  void drain(const std::string& buffer, std::vector<EventRecords>* into);
+
+  const TrialRequest& request_;
+  std::optional<Tracefs> top_;  // opened on first use, as BPF needs none
+  std::map<std::string, std::string> error_logs_;
+  Sighting at_begin_;
+};
+
+}  // namespace tracegate

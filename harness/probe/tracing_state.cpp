@@ -1,0 +1,184 @@
+#include "probe/tracing_state.h"
+
+#include <fmt/core.h>
+
+namespace tracegate {
+namespace {
+
+using Buffer = TracingState::Buffer;
+
+bool lists_functions(std::string_view leaf) {
+  return leaf == "set_ftrace_filter" || leaf == "set_graph_function";
+}
+
+void switch_events(Buffer& buffer, const std::string& pattern, bool on, const Span& span) {
+  std::erase_if(buffer.enabled, [&](const auto& enabled) { return event_matches(enabled.event, pattern); });
+  if (on) buffer.enabled.push_back({pattern, span});
+}
+
+void apply_set_event(Buffer& buffer, const Action& action) {
+  if (action.kind == Action::Kind::write) buffer.enabled.clear();
+  for (const SourcedText& word : action.text.split()) {
+    const bool off = word.text().starts_with('!');
+    std::string pattern = word.text().substr(off ? 1 : 0);
+    if (pattern.starts_with(':')) pattern.insert(pattern.begin(), '*');
+    if (pattern.ends_with(':')) pattern += "*";
+    std::replace(pattern.begin(), pattern.end(), ':', '/');
+    switch_events(buffer, pattern, !off, word.span());
+  }
+}
+
+bool same_keys(const Trigger& a, const Trigger& b) {
+  return std::equal(a.keys.begin(), a.keys.end(), b.keys.begin(), b.keys.end(),
+                    [](const SourcedText& x, const SourcedText& y) { return x.text() == y.text(); });
+}
+
+void apply_trigger(Buffer& buffer, const std::string& event, const Action& action) {
+  const Trigger trigger = parse_trigger(action.text);
+  // Removing, continuing and clearing address a trigger that is there.
+  const bool replaces = trigger.is_removal || trigger.has_part("pause") || trigger.has_part("cont") ||
+                        trigger.has_part("clear");
+  std::erase_if(buffer.triggers, [&](const TracingState::Triggered& old) {
+    if (old.event != event) return false;
+    // `>` removes the event's histograms, though not its other triggers.
+    if (action.kind == Action::Kind::write && old.trigger.is_histogram()) return true;
+    return replaces && old.trigger.command == trigger.command && same_keys(old.trigger, trigger);
+  });
+  if (!trigger.is_removal && !trigger.command.empty()) buffer.triggers.push_back({event, trigger});
+}
+
+void apply_function_list(Buffer& buffer, const std::string& leaf, const Action& action) {
+  if (action.kind == Action::Kind::write && leaf == "set_ftrace_filter" && !buffer.has_graph_roots)
+    buffer.functions.clear();
+  for (const SourcedText& word : action.text.split()) {
+    const bool is_command = contains(word.text(), ":") && !contains(word.text(), ":mod:");
+    std::vector<SourcedText>& list = is_command ? buffer.commands : buffer.functions;
+    if (word.text().starts_with('!')) {
+      std::erase_if(list,
+                    [&](const SourcedText& old) { return word.text().substr(1).starts_with(old.text()); });
+    } else {
+      list.push_back(word);
+      buffer.has_graph_roots = buffer.has_graph_roots || leaf == "set_graph_function";
+    }
+  }
+}
+
+bool is_wiped_by(const Definition& definition, std::string_view file) {
+  using Kind = Definition::Kind;
+  return file == "dynamic_events" || (file == "kprobe_events" && definition.kind == Kind::kprobe) ||
+         (file == "uprobe_events" && definition.kind == Kind::uprobe) ||
+         (file == "synthetic_events" && definition.kind == Kind::synthetic);
+}
+
+}  // namespace
+
+TracefsPath TracefsPath::parse(const std::string& file) {
+  if (file.starts_with('/')) return {.leaf = file};
+  TracefsPath path;
+  Strings parts = split(file, "/");
+  if (parts.size() >= 2 && parts[0] == "instances") {
+    path.buffer = "instances/" + parts[1];
+    parts.erase(parts.begin(), parts.begin() + 2);
+  }
+  if (parts.size() >= 2 && parts.size() <= 4 && parts[0] == "events") {
+    path.event = fmt::format("{}/{}", parts.size() > 2 ? parts[1] : "*", parts.size() > 3 ? parts[2] : "*");
+    path.leaf = parts.back();
+  } else {
+    path.leaf = join(parts, "/");
+  }
+  return path;
+}
+
+std::string TracefsPath::file() const {
+  Strings parts = split(buffer, "/");
+  if (!event.empty()) parts.emplace_back("events");
+  for (const std::string& part : split(event, "/")) {
+    if (part != "*") parts.push_back(part);
+  }
+  parts.push_back(leaf);
+  return join(parts, "/");
+}
+
+bool event_matches(const std::string& event, const std::string& pattern) {
+  if (contains(pattern, "/")) return matches_glob(event, pattern);
+  return matches_glob(event, pattern + "/*") || matches_glob(event, "*/" + pattern) || event == pattern;
+}
+
+std::optional<Remark> TracingState::define(const Action& action) {
+  std::optional<Remark> warning;
+  const std::optional<Definition> definition = parse_definition(action.file, action.text);
+  if (action.kind == Action::Kind::write) {
+    std::erase_if(definitions, [&](const Definition& old) {
+      if (!is_wiped_by(old, action.file)) return false;
+      if (definition) {
+        warning = {action.operator_span,
+                   fmt::format("this also deletes {}, from line {}", old.event(), old.line.span().line),
+                   {"append with >>"}};
+      }
+      return true;
+    });
+  }
+  if (!definition) return warning;
+  if (definition->is_removal) {
+    std::erase_if(definitions, [&](const Definition& old) {
+      return (definition->name.empty() || old.name == definition->name) &&
+             (definition->group.empty() || old.group == definition->group);
+    });
+    return warning;
+  }
+  for (const Definition& old : definitions) {
+    if (old.event() != definition->event() || old.line.span().line == definition->line.span().line) continue;
+    warning = {
+        definition->line.span(),
+        fmt::format(
+            "{} is also defined on line {}: the kernel merges the two, and their hits are counted as one",
+            old.event(), old.line.span().line)};
+  }
+  definitions.push_back(*definition);
+  return warning;
+}
+
+std::optional<Remark> TracingState::apply(const Action& action) {
+  const TracefsPath path = TracefsPath::parse(action.file);
+  if (action.kind == Action::Kind::remove_folder) buffers.erase(path.buffer);
+  if (action.kind != Action::Kind::write && action.kind != Action::Kind::append) return std::nullopt;
+  if (is_definition_file(action.file)) return define(action);
+
+  Buffer& buffer = buffers[path.buffer];
+  const SourcedText text = action.text.trimmed();
+  const bool is_off = text.empty() || text.text() == "0";
+  if (!path.event.empty()) {
+    if (path.leaf == "enable" && !text.empty()) switch_events(buffer, path.event, !is_off, action.file_span);
+    if (path.leaf == "trigger") apply_trigger(buffer, path.event, action);
+    if (path.leaf == "filter" && is_off) buffer.filters.erase(path.event);
+    if (path.leaf == "filter" && !is_off) buffer.filters[path.event] = text;
+  } else if (path.leaf == "set_event") {
+    apply_set_event(buffer, action);
+  } else if (lists_functions(path.leaf)) {
+    apply_function_list(buffer, path.leaf, action);
+  } else if (path.leaf == "current_tracer") {
+    buffer.tracer = text.text() == "nop" ? SourcedText() : text;
+  } else if (path.leaf == "tracing_on") {
+    buffer.switched_off = text.text() == "0" ? std::optional(text.span()) : std::nullopt;
+  } else if (path.leaf == "set_event_pid" || path.leaf == "set_ftrace_pid") {
+    buffer.pid_filter = text.empty() ? std::nullopt : std::optional(text.span());
+  } else if (path.leaf.ends_with("buffer_size_kb")) {
+    buffer.sized = text.span();
+  }
+  return std::nullopt;
+}
+
+Effect effect_of(const Action& action) {
+  if (action.kind == Action::Kind::remove_folder) return Effect::disarms;
+  if (action.kind == Action::Kind::look || action.kind == Action::Kind::make_folder) return Effect::neither;
+  const TracefsPath path = TracefsPath::parse(action.file);
+  const bool sets_up = is_definition_file(action.file) || !path.event.empty() || lists_functions(path.leaf) ||
+                       path.leaf == "set_event" || path.leaf == "current_tracer";
+  if (!sets_up) return Effect::neither;
+  const std::string_view text = trim(action.text.text());
+  const bool takes_down =
+      text.empty() || text == "0" || text == "nop" || text.starts_with('!') || text.starts_with("-:");
+  return takes_down ? Effect::disarms : Effect::arms;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "probe/sourced_text.h"
+
+namespace tracegate {
+
+// The parts of a line for an event's `trigger` file. As with a Definition, the kernel judges it.
+struct Trigger {
+  SourcedText line;
+  bool is_removal = false;
+  std::string command;             // "hist", "traceoff", "stacktrace", ...
+  std::vector<SourcedText> parts;  // after the command, between its colons
+  SourcedText filter;              // after `if`
+
+  std::vector<SourcedText> keys;
+  std::vector<SourcedText> values;
+  Strings variables;      // that it sets
+  Strings references;     // variables that it reads
+  std::string synthetic;  // the event that it generates
+
+  bool is_histogram() const { return command == "hist"; }
+  bool has_part(std::string_view start) const;
+  // It keeps or stops the buffer, which is therefore meant to wrap round until then.
+  bool freezes_buffer() const;
+};
+
+Trigger parse_trigger(const SourcedText& line);
+
+// The runs of letters, digits and '_' that start with no digit and are in no quotes.
+std::vector<SourcedText> identifiers_in(const SourcedText& text);
+// Of a filter: the names on the left of its comparisons.
+std::vector<SourcedText> fields_compared(const SourcedText& filter);
+
+}  // namespace tracegate

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "run/kernels.h"
+#include "target/modules.h"
+#include "validate/call_graph.h"
+#include "validate/evidence.h"
+
+namespace tracegate {
+
+// What makes the probes fire, and where.
+struct Stimulus {
+  Strings command;  // empty: the built-in one
+  fs::path folder;
+  Bundle files;  // all that the guest needs for it
+};
+
+// A trial that ended with no outcome.
+class TrialBroke : public Error {
+ public:
+  TrialBroke(const std::string& problem, ProbeStatus how) : Error(problem), status(how) {}
+  ProbeStatus status;
+};
+
+// One kernel of a validation, with all that its probes share. Once it is prepared, any thread may use it.
+class ProbeKernel {
+ public:
+  ProbeKernel(const OpenKernel& kernel, const Bundle& agent, const RunSettings& settings)
+      : kernel_(kernel), agent_(agent), settings_(settings) {}
+
+  // Learns what the kernel has. If that fails, problem() says why.
+  void prepare();
+  const std::string& problem() const { return problem_; }
+
+  const KernelChoice& choice() const { return kernel_.choice(); }
+  bool is_guest() const { return choice().spec.is_guest(); }
+  const KernelFacts& facts() const { return facts_.value(); }
+  Environment environment() const;
+  const CallGraph& call_graph();
+
+  // The modules that hold what the probe names and the kernel itself lacks.
+  Strings modules_for(const Probe& probe) const;
+  bool has_module(const std::string& name) const { return modules_ && modules_->has(name); }
+  KernelView view_with(const Strings& modules) const;
+
+  // Throws TrialBroke.
+  TrialOutcome run(TrialRequest request, const Strings& modules, const Stimulus& stimulus,
+                   const std::vector<fs::path>& files);
+  // What the stimulus costs with no probe; empty if that cannot be measured.
+  const std::vector<double>& untraced_costs(const Strings& modules, const Stimulus& stimulus);
+
+ private:
+  struct Costs {
+    std::once_flag measured;
+    std::vector<double> runs;
+  };
+
+  Reply ask(const Request& request, const Bundle& files);
+  Strings fetch(const std::vector<Fetch>& wanted);
+
+  const OpenKernel& kernel_;
+  const Bundle& agent_;
+  const RunSettings& settings_;
+  std::string problem_;
+  std::optional<KernelFacts> facts_;
+  std::optional<ModuleStore> modules_;
+  std::once_flag scanned_;
+  std::optional<CallGraph> call_graph_;
+  std::mutex turn_;  // the host takes one trial at a time
+
+  mutable std::mutex mutex_;  // guards the two below
+  Environment environment_;
+  std::map<std::pair<const Stimulus*, Strings>, Costs> untraced_;
+};
+
+}  // namespace tracegate

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "probe/kernel_facts.h"
+
+namespace tracegate {
+
+// Who calls whom in a kernel, read from its x86-64 code in memory. The scan does not decode instructions,
+// so it may see a call that is none; it misses no direct one.
+class CallGraph {
+ public:
+  // Empty if the kernel's addresses are hidden.
+  static std::vector<Fetch> memory_needed(const KernelFacts& kernel);
+  // `memory` is what those gave. The kernel must outlive this.
+  CallGraph(const KernelFacts& kernel, Strings memory);
+
+  // True only if nothing calls the function, nothing holds its address, and modules cannot use it either:
+  // the compiler has inlined it wherever it is used, and kept a copy that never runs.
+  bool is_dead(const KernelSymbol& function) const;
+  // Those that it calls, less the helpers that everything calls.
+  std::vector<const KernelSymbol*> callees(const KernelSymbol& function) const;
+
+ private:
+  template <typename Visit>
+  void for_each_branch(std::uint64_t start, std::uint64_t end, Visit visit) const;
+
+  const KernelFacts& kernel_;
+  Strings memory_;  // the code first
+  std::uint64_t code_start_ = 0;
+  std::unordered_map<std::uint64_t, unsigned> call_sites_;  // by each function's address
+};
+
+}  // namespace tracegate

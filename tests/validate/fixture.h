@@ -1,0 +1,63 @@
+#pragma once
+
+#include "guest/fixture.h"
+#include "model/documents.h"
+#include "model/names.h"
+
+namespace tracegate {
+
+struct Validated : Ran {
+  Validation validation;
+
+  // The probes are in the order given, each on every kernel in turn.
+  const ProbeReport& operator[](std::size_t index) const { return validation.probes.at(index); }
+};
+
+// Its message and hints, and those of its notes.
+inline std::string words_of(const ProbeReport& probe) {
+  std::string words = probe.finding.message + "\n" + join(probe.finding.hints, "\n");
+  for (const Finding& note : probe.notes) words += "\n" + note.message + "\n" + join(note.hints, "\n");
+  return words;
+}
+
+inline testing::AssertionResult is(const ProbeReport& probe, ProbeStatus status, const Strings& parts = {}) {
+  const std::string words = words_of(probe);
+  const auto is_said = [&](const std::string& part) { return contains(words, part); };
+  if (probe.status == status && std::all_of(parts.begin(), parts.end(), is_said))
+    return testing::AssertionSuccess();
+  return testing::AssertionFailure() << probe.name << " on " << probe.kernel << " is "
+                                     << name_of(probe.status) << ": " << words;
+}
+
+class ValidateTest : public GuestTest {
+ protected:
+  static Validated parsed(const Ran& ran) {
+    if (ran.output.empty()) throw Error("validate printed nothing: " + ran.errors);
+    return {ran, validation_from_json(ran.output, "the output")};
+  }
+
+  Validated validate(const Strings& arguments, const Strings& kernels = {new_kernel}) const {
+    Strings all{"validate", "--format", "json"};
+    for (const std::string& kernel : kernels) all.insert(all.end(), {"--kernel", kernel});
+    all.insert(all.end(), arguments.begin(), arguments.end());
+    return parsed(tracegate(all));
+  }
+
+  // Each is given with -e.
+  Validated validate_lines(const Strings& lines, Strings arguments = {},
+                           const Strings& kernels = {new_kernel}) const {
+    for (const std::string& line : lines) arguments.insert(arguments.end(), {"-e", line});
+    return validate(arguments, kernels);
+  }
+
+  // 100 each of open, read, write, close, getppid, fork and sleep.
+  Strings under_known_stimulus(Strings arguments = {}) const {
+    if (!fs::exists(folder / "stimulus")) bring("stimulus");
+    arguments.insert(arguments.end(), {"--stimulus", "./stimulus"});
+    return arguments;
+  }
+
+  const Strings both_kernels{old_kernel, new_kernel};
+};
+
+}  // namespace tracegate

@@ -1,0 +1,98 @@
+// The parts of planning and diagnosis that need no kernel.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "validate/error_log.h"
+#include "validate/fetch_reading.h"
+#include "validate/names.h"
+#include "validate/probe_report.h"
+
+namespace tracegate {
+namespace {
+
+using testing::ElementsAre;
+
+std::string event_of(const char* line, const char* file = "dynamic_events") {
+  return parse_definition(file, SourcedText::at(line, {1, 1})).value().event();
+}
+
+// One word for each step: the file's name and what is written, or what else happens.
+Strings steps_of(const std::string& recipe, bool is_shared = false) {
+  const KernelFacts facts(Strings(KernelFacts::files_needed("").size()));
+  const Probe probe = load_probes({}, {"cd /sys/kernel/tracing\n" + recipe}).at(0);
+  Strings steps;
+  for (const Step& step : plan_trial(probe, {facts}, {"own", is_shared}).request.steps) {
+    if (step.kind == Step::Kind::stimulate) steps.emplace_back("STIMULUS");
+    if (!step.file.empty()) steps.push_back(step.file + "=" + step.text);
+  }
+  return steps;
+}
+
+TEST(Definition, HasTheNameThatTheKernelGivesIt) {
+  EXPECT_EQ(event_of("p:mine/open vfs_open"), "mine/open");
+  EXPECT_EQ(event_of("r10 finish_task_switch.isra.0"), "kprobes/r_finish_task_switch_isra_0_0");
+  EXPECT_EQ(event_of("p vfs_read+0x10"), "kprobes/p_vfs_read_16");
+  EXPECT_EQ(event_of("p /lib/libc.so.6:0x4f0(0x10)"), "uprobes/p_libc_0x4f0");
+  EXPECT_EQ(event_of("f vfs_read%return"), "fprobes/vfs_read__exit");
+  EXPECT_EQ(event_of("e sched.sched_switch"), "eprobes/sched_switch");
+  EXPECT_EQ(event_of("lat u64 ns", "synthetic_events"), "synthetic/lat");
+}
+
+TEST(TrialPlan, EnablesWhatIsOnlyDefinedAndLeavesItAsFound) {
+  EXPECT_THAT(steps_of("echo 'p:a f' >> kprobe_events; echo -:a >> kprobe_events"),
+              ElementsAre("kprobe_events=p:a f", "events/kprobes/a/enable=1", "STIMULUS",
+                          "events/kprobes/a/enable=0", "kprobe_events=-:a"));
+}
+
+TEST(TrialPlan, StimulatesEachPartOfARecipeThatLooksTwice) {
+  EXPECT_THAT(steps_of("echo a:b > set_event; cat trace; echo > set_event; echo c:d > set_event; sleep 1"),
+              ElementsAre("set_event=a:b", "STIMULUS", "set_event=", "set_event=c:d", "STIMULUS"));
+}
+
+TEST(TrialPlan, OnASharedKernelUsesOwnNamesAndAnOwnInstance) {
+  EXPECT_THAT(steps_of("echo 'p:a f' >> kprobe_events; echo 1 > events/kprobes/enable", true),
+              ElementsAre("instances/own=", "kprobe_events=p:own_kprobes/a f",
+                          "instances/own/events/own_kprobes/enable=1", "STIMULUS"));
+  for (const char* recipe :
+       {"echo 0 > tracing_on", "echo 1 > events/sched/enable", "mkdir instances/x", "echo > kprobe_events"}) {
+    EXPECT_THROW(steps_of(recipe, true), ProbeRefused) << recipe;
+  }
+}
+
+TEST(ErrorLog, FindsTheCaretDespiteSpacesAndAMissingPrefix) {
+  const LoggedError probe =
+      parse_error_log("[ 1.5] trace_kprobe: error: Bad\n  Command: p:a f x=%z\n                   ^\n")
+          .value();
+  EXPECT_EQ(probe.message, "Bad");
+  EXPECT_EQ(probe.offset_in("p:a    f  x=%z"), 12);
+  EXPECT_EQ((LoggedError{"", "keys=a", 5}.offset_in("hist:keys=a")), 10);
+  EXPECT_EQ((LoggedError{"", "a >", 4}.offset_in("hist:keys=a if a >")), 19);
+  EXPECT_EQ((LoggedError{"", "other", 0}.offset_in("hist:keys=a")), std::nullopt);
+}
+
+TEST(FetchArgument, ListsOffsetsFromTheInside) {
+  const FetchArgument argument = FetchArgument::parse("name=+u0(-0x10(+24($arg1))):string");
+  EXPECT_EQ(argument.name, "name");
+  EXPECT_EQ(argument.base, "$arg1");
+  EXPECT_THAT(argument.offsets, ElementsAre(24, -16, 0));
+  EXPECT_TRUE(argument.is_string());
+}
+
+TEST(Names, AVariantIsTheSameThingInAnotherForm) {
+  EXPECT_TRUE(is_variant_of("do_sys_openat2", "do_sys_open"));
+  EXPECT_TRUE(is_variant_of("f.isra.0", "f"));
+  EXPECT_FALSE(is_variant_of("vfs_readv", "vfs_read"));
+  EXPECT_FALSE(is_variant_of("vfs_read", "vfs_readv"));
+}
+
+TEST(PriceOfAHit, IsGivenOnlyWhereItStandsClearOfTheNoise) {
+  const Metric price =
+      price_of_a_hit({1'100'500, 1'100'000}, {1'000'000, 1'000'500}, 100, Clock::instructions).value();
+  EXPECT_DOUBLE_EQ(price.value, 1000);
+  EXPECT_DOUBLE_EQ(price.high, 1020);
+  EXPECT_FALSE(price_of_a_hit({1'001'000}, {1'000'000}, 1, Clock::instructions));
+}
+
+}  // namespace
+}  // namespace tracegate
