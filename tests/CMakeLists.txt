@@ -8,6 +8,17 @@ target_compile_definitions(tracegate_test_support INTERFACE
 target_compile_options(tracegate_test_support INTERFACE -O0)
 target_link_libraries(tracegate_test_support INTERFACE GTest::gmock GTest::gtest_main)
 
-foreach(folder base model scenario judge report)
+add_library(tracegate_test_fixtures STATIC support/command.cpp support/kernels.cpp)
+target_link_libraries(tracegate_test_fixtures PUBLIC tracegate_model tracegate_sys tracegate_test_support)
+
+# tracegate_command_test(LABEL SOURCE ...): tests that run the real program, as LABEL_test.
+function(tracegate_command_test label)
+  add_executable(${label}_test ${ARGN})
+  target_link_libraries(${label}_test PRIVATE tracegate_test_fixtures)
+  add_dependencies(${label}_test tracegate)
+  gtest_discover_tests(${label}_test TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+endfunction()
+
+foreach(folder base sys model tracer scenario target judge report run cli guest)
   add_subdirectory(${folder})
 endforeach()

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/files.h"
 #include "model/documents.h"
 #include "support/results.h"
 
@@ -168,6 +169,24 @@ TEST(Documents, RefusesInconsistentContents) {
   expect_refused(result_with("/cells/0/scenario", "../up"), "not a valid name");
   expect_refused(result_with("/cells/1/tracer", "none"), "is there twice");
   expect_refused(result_with("/cells/0/metrics", json::object()), "has no cost");
+}
+
+// A later format may add to what a sample holds, but not drop or change it.
+void expect_nothing_lost(const std::string& sample, const std::string& rewritten) {
+  for (const json& step : json::diff(json::parse(sample), json::parse(rewritten))) {
+    EXPECT_TRUE(step["op"] == "add" || step["path"] == "/version") << step;
+  }
+}
+
+// The samples were written by real runs, and stand for the files that users keep: never regenerate them.
+TEST(Documents, AResultOfVersion1OpensWhole) {
+  const std::string sample = read_file(SOURCE_DIR "/tests/model/samples/result-1.json");
+  expect_nothing_lost(sample, result_to_json(result_from_json(sample, "result-1.json")));
+}
+
+TEST(Documents, ABaselineOfVersion1OpensWhole) {
+  const std::string sample = read_file(SOURCE_DIR "/tests/model/samples/baseline-1.json");
+  expect_nothing_lost(sample, baseline_to_json(baseline_from_json(sample, "baseline-1.json")));
 }
 
 }  // namespace

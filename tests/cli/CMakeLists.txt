@@ -1,0 +1,1 @@
+tracegate_command_test(cli cli_test.cpp)

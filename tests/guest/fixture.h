@@ -1,0 +1,52 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include "support/command.h"
+
+namespace tracegate {
+
+inline constexpr const char* old_kernel = "debian:6.1";
+inline constexpr const char* new_kernel = "debian:6.12";
+inline constexpr const char* shipped_suite = SOURCE_DIR "/scenarios";
+
+inline const Strings four_tracers{"perf-stat", "function-graph", "kprobe-hist", "ebpf"};
+
+// Guests come from the user's own cache, so that tests share their boots. Each further kernel, clock or
+// --append costs one more.
+class GuestTest : public CommandTest {
+ protected:
+  // Runs the scenarios of the test's folder on the newer kernel.
+  Judged run(const Strings& options = {}) const {
+    Strings arguments{"run", "--kernel", new_kernel, "."};
+    arguments.insert(arguments.end(), options.begin(), options.end());
+    return judged(arguments);
+  }
+
+  Ran exec(const Strings& options, const std::string& script) const {
+    Strings arguments{"exec"};
+    arguments.insert(arguments.end(), options.begin(), options.end());
+    arguments.insert(arguments.end(), {"--", "sh", "-c", script});
+    return tracegate(arguments);
+  }
+
+  // `workload` and each of `tracers` are the insides of an inline table.
+  void scenario(const std::string& name, const std::string& workload, const Strings& tracers = {}) const {
+    std::string text = "workload = {" + workload + "}\n";
+    if (!tracers.empty()) text += "tracer = [{" + join(tracers, "},\n{") + "}]\n";
+    write(name + ".toml", text);
+  }
+
+  // One tracer of each type, named after it.
+  static Strings all_tracers(const char* tracepoint, const char* function, const char* keys) {
+    return {fmt::format("type = 'perf-stat', events = ['{}'], {}", tracepoint, keys),
+            fmt::format("type = 'function-graph', functions = ['{}'], {}", function, keys),
+            fmt::format("type = 'kprobe-hist', function = '{}', {}", function, keys),
+            fmt::format("type = 'ebpf', attach = 'kprobe/{}', {}", function, keys)};
+  }
+
+  // Copies in a file that was built from programs/.
+  void bring(const char* name) const { fs::copy_file(fs::path(PROGRAMS_DIR) / name, folder / name); }
+};
+
+}  // namespace tracegate

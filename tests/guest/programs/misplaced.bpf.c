@@ -1,0 +1,11 @@
+// Names a function that no kernel has.
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+SEC("fentry/vfs_raed") int on_entry(void* context) {
+  return 0;
+}

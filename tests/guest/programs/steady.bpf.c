@@ -1,0 +1,19 @@
+// Two programs that each count every read.
+
+#include <linux/bpf.h>
+
+#include <bpf/bpf_helpers.h>
+
+char LICENSE[] SEC("license") = "Dual MIT/GPL";
+
+__u64 calls;
+
+SEC("fentry/vfs_read") int on_entry(void* context) {
+  ++calls;
+  return 0;
+}
+
+SEC("tracepoint/syscalls/sys_exit_read") int on_exit(void* context) {
+  ++calls;
+  return 0;
+}

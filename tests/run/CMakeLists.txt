@@ -1,0 +1,1 @@
+tracegate_unit_test(run SOURCES run_test.cpp)

@@ -1,0 +1,1 @@
+tracegate_unit_test(sys SOURCES sys_test.cpp)

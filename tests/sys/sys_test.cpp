@@ -1,0 +1,225 @@
+// The parts of sys/ that need nothing of the kernel's tracing. The rest is tested in guests.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+#include <linux/perf_event.h>
+
+#include "base/error.h"
+#include "sys/elf_file.h"
+#include "sys/kernel_symbols.h"
+#include "sys/machine.h"
+#include "sys/perf_event.h"
+#include "sys/process.h"
+#include "sys/ring_buffer.h"
+#include "sys/undo.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+constexpr std::string_view kallsyms =
+    "0000000000000000 A fixed_percpu_data\n"
+    "ffffffff81000000 T _text\n"
+    "ffffffff81000100 t __do_sys_getppid\n"
+    "ffffffff81000100 T __x64_sys_getppid\n"
+    "ffffffff81000200 T vfs_read\n"
+    "ffffffff81000300 t finish_task_switch.isra.0\n"
+    "ffffffff81000400 D jiffies\n"
+    "ffffffff81000500 B _end\n"
+    "ffffffffc0002000 t ext4_sync\t[ext4]\n"
+    "ffffffffc0001000 t ext4_open\t[ext4]\n";
+
+TEST(FindSymbol, GivesTheSymbolThatHoldsAnAddress) {
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffff81000000), "_text");
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffff81000200), "vfs_read");
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffff810002ff), "vfs_read");
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffff81000500), "_end");
+}
+
+TEST(FindSymbol, GivesTheFirstOfSeveralNames) {
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffff81000104), "__do_sys_getppid");
+}
+
+TEST(FindSymbol, SearchesModulesInAnyOrder) {
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffffc0001010), "ext4_open");
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffffc0002000), "ext4_sync");
+}
+
+TEST(FindSymbol, GivesNothingOutsideTheTableOrWhereAddressesAreHidden) {
+  EXPECT_EQ(find_symbol(kallsyms, 0x1000), std::nullopt);
+  EXPECT_EQ(find_symbol(kallsyms, 0xffffffffa0000000), std::nullopt);
+  EXPECT_EQ(find_symbol("0000000000000000 T _text\n0000000000000000 T vfs_read\n", 0xffff), std::nullopt);
+  EXPECT_EQ(find_symbol("", 1), std::nullopt);
+}
+
+class Symbols : public testing::Test {
+ protected:
+  void SetUp() override { write_file_atomically(temp.path() / "kallsyms", kallsyms); }
+
+  const TempFolder temp;
+  KernelSymbols symbols{temp.path() / "kallsyms"};
+};
+
+TEST_F(Symbols, OnlyWholeNamesAreThere) {
+  EXPECT_TRUE(symbols.has("vfs_read"));
+  EXPECT_TRUE(symbols.has("ext4_open"));
+  EXPECT_FALSE(symbols.has("vfs_rea"));
+  EXPECT_FALSE(symbols.has("read"));
+}
+
+TEST_F(Symbols, AnAliasLeadsToTheUsualName) {
+  EXPECT_EQ(symbols.usual_name("__x64_sys_getppid"), "__do_sys_getppid");
+  EXPECT_EQ(symbols.usual_name("vfs_read"), "vfs_read");
+  EXPECT_EQ(symbols.usual_name("vfs_write"), std::nullopt);
+}
+
+TEST_F(Symbols, AMissingFunctionGetsTheLikeliestName) {
+  EXPECT_EQ(symbols.describe_missing("vfs_raed"),
+            "the kernel has no function 'vfs_raed'; did you mean 'vfs_read'?");
+  EXPECT_THAT(symbols.describe_missing("finish_task_switch"),
+              HasSubstr("renamed it to 'finish_task_switch.isra.0'"));
+  EXPECT_EQ(symbols.describe_missing("jiffie"), "the kernel has no function 'jiffie'");
+}
+
+std::pair<std::uint32_t, std::uint64_t> code_of(std::string_view name) {
+  const PerfEvent event = parse_perf_event(name).value();
+  return {event.type, event.config};
+}
+
+TEST(PerfEvents, NamesHaveTheKernelsNumbers) {
+  using testing::Pair;
+  EXPECT_THAT(code_of("page-faults"), Pair(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS));
+  EXPECT_THAT(code_of("cs"), Pair(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CONTEXT_SWITCHES));
+  EXPECT_THAT(code_of("major-faults"), Pair(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_PAGE_FAULTS_MAJ));
+  EXPECT_THAT(code_of("cgroup-switches"), Pair(PERF_TYPE_SOFTWARE, PERF_COUNT_SW_CGROUP_SWITCHES));
+  EXPECT_THAT(code_of("branch-misses"), Pair(PERF_TYPE_HARDWARE, PERF_COUNT_HW_BRANCH_MISSES));
+  EXPECT_THAT(code_of("ref-cycles"), Pair(PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES));
+  EXPECT_THAT(code_of("L1-dcache-loads"), Pair(PERF_TYPE_HW_CACHE, 0));
+  EXPECT_THAT(code_of("dTLB-store-misses"), Pair(PERF_TYPE_HW_CACHE, 0x10103));
+  EXPECT_THAT(code_of("r00c0"), Pair(PERF_TYPE_RAW, 0xc0));
+}
+
+TEST(PerfEvents, TheKernelSideCountsUnlessAModifierSaysOtherwise) {
+  const auto sides = [](std::string_view name) {
+    const PerfEvent event = parse_perf_event(name).value();
+    return std::string(event.user ? "u" : "") + (event.kernel ? "k" : "");
+  };
+  EXPECT_EQ(sides("cycles"), "uk");
+  EXPECT_EQ(sides("cycles:u"), "u");
+  EXPECT_EQ(sides("r00c0:k"), "k");
+}
+
+TEST(PerfEvents, OtherWordsAreNoEvents) {
+  for (const char* name : {"", "r", "reads", "cycles:x", ":u", "sched:sched_switch", "r11112222333344445"}) {
+    EXPECT_FALSE(parse_perf_event(name)) << name;
+  }
+}
+
+TEST(CpuList, HoldsRangesAndSingleCpus) {
+  EXPECT_THAT(parse_cpu_list("0-2,5,8-9\n"), ElementsAre(0, 1, 2, 5, 8, 9));
+  EXPECT_THAT(parse_cpu_list("\n"), ElementsAre());
+}
+
+TEST(TraceRecords, AFieldIsReadOnlyWithinItsRecord) {
+  const std::vector<std::byte> record{std::byte{9}, std::byte{1}, std::byte{2}};
+  EXPECT_EQ((RecordField{1, 2}.read(record)), 0x0201);
+  EXPECT_THROW((RecordField{2, 2}.read(record)), Error);
+}
+
+TEST(ElfFiles, TellDynamicProgramsFromOtherFiles) {
+  const auto self = ElfFile::open("/proc/self/exe");
+  ASSERT_TRUE(self);
+  EXPECT_TRUE(self->is_dynamic());
+  EXPECT_TRUE(fs::exists(self->interpreter()));
+  EXPECT_FALSE(self->has_note("Xen", 18));
+  EXPECT_FALSE(ElfFile::open(__FILE__));
+}
+
+TEST(Undoing, RunsNewestFirstAndGoesOnAfterAFailure) {
+  std::string order;
+  {
+    Undo undo;
+    undo.push([&] { order += "first"; });
+    undo.push([] { throw Error("as the test intends"); });
+    undo.push([&] { order += "last "; });
+  }
+  EXPECT_EQ(order, "last first");
+}
+
+Captured shell(const std::string& script, std::chrono::milliseconds limit = 1min) {
+  return capture({.command = {"sh", "-c", script}}, limit);
+}
+
+TEST(Capture, KeepsTheStreamsApartAndGivesTheStatus) {
+  const Captured captured = shell("echo out; echo err >&2; exit 3");
+  EXPECT_EQ(captured.output, "out\n");
+  EXPECT_EQ(captured.errors, "err\n");
+  EXPECT_EQ(captured.status.shell_code(), 3);
+  EXPECT_EQ(captured.status.describe(), "exited with status 3");
+}
+
+TEST(Capture, NamesTheSignalThatKilled) {
+  const ExitStatus status = shell("kill -TERM $$").status;
+  EXPECT_EQ(status.shell_code(), 128 + SIGTERM);
+  EXPECT_EQ(status.describe(), "was killed by SIGTERM");
+}
+
+TEST(Capture, TakesMoreThanAPipeHolds) {
+  const Captured captured = shell("head -c 300000 /dev/zero >&2; head -c 200000 /dev/zero");
+  EXPECT_EQ(captured.errors.size(), 300'000);
+  EXPECT_EQ(captured.output.size(), 200'000);
+}
+
+TEST(Capture, GivesUpAtTheLimit) {
+  EXPECT_THAT([] { shell("sleep 600", 50ms); }, ThrowsMessage<Error>(HasSubstr("did not end")));
+}
+
+TEST(Capture, UsesTheGivenFolderAndVariables) {
+  const Launch launch{.command = {"sh", "-c", "echo $PWD $HOME"},
+                      .folder = "/proc",
+                      .variables = variables_with({"HOME=/elsewhere"})};
+  EXPECT_EQ(capture(launch, 1min).output, "/proc /elsewhere\n");
+}
+
+TEST(Processes, AMissingProgramIsNamed) {
+  EXPECT_THAT([] { Process({.command = {"/no/such/program"}}); },
+              ThrowsMessage<SystemError>(HasSubstr("cannot run /no/such/program")));
+}
+
+TEST(Processes, DestructionEndsTheChildsChildrenToo) {
+  FdPair pipe = make_pipe();
+  {
+    Process process({.command = {"sh", "-c", "sleep 600 & echo started; wait"},
+                     .fds = {Launch::null_device, pipe.theirs.get(), Launch::null_device}});
+    pipe.theirs.close();
+    EXPECT_EQ(read_some(pipe.ours.get(), "a pipe"), "started\n");
+    EXPECT_FALSE(process.wait(Deadline(1ms)));
+  }
+  ASSERT_TRUE(wait_readable({pipe.ours.get()}, Deadline(1min)));
+  EXPECT_EQ(read_some(pipe.ours.get(), "a pipe"), "");
+}
+
+TEST(Processes, AStopSignalLetsTheChildCleanUp) {
+  FdPair pipe = make_pipe();
+  Process process({.command = {"sh", "-c", "trap 'exit 9' TERM; echo ready; while :; do sleep 0.01; done"},
+                   .fds = {Launch::null_device, pipe.theirs.get(), Launch::null_device},
+                   .stop_signal = SIGTERM,
+                   .grace = 1min});
+  EXPECT_EQ(read_some(pipe.ours.get(), "a pipe"), "ready\n");
+  EXPECT_EQ(process.stop().shell_code(), 9);
+}
+
+TEST(Tails, KeepOnlyTheEndOfAFlood) {
+  Tail tail;
+  for (int i = 0; i < 1000; ++i) tail.append(std::string(1000, 'x'));
+  tail.append("the end");
+  EXPECT_TRUE(tail.text().ends_with("xthe end"));
+  EXPECT_LT(tail.text().size(), 100'000);
+}
+
+}  // namespace
+}  // namespace tracegate

@@ -1,0 +1,1 @@
+tracegate_unit_test(target SOURCES bundle_test.cpp target_test.cpp PRIVATE tracegate_test_fixtures)

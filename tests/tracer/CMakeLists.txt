@@ -1,0 +1,1 @@
+tracegate_unit_test(tracer SOURCES tracer_test.cpp)
