@@ -1,11 +1,13 @@
 tracegate_command_test(guest gate_test.cpp machine_test.cpp tracers_test.cpp workloads_test.cpp)
 
-# What a user would bring: a program and BPF objects.
+# What a user would bring: programs and BPF objects.
 target_compile_definitions(guest_test PRIVATE PROGRAMS_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-add_executable(family programs/family.c)
-target_compile_options(family PRIVATE -fno-sanitize=all)
-target_link_options(family PRIVATE -static -fno-sanitize=all)
-add_dependencies(guest_test family)
+foreach(program family naps)
+  add_executable(${program} programs/${program}.c)
+  target_compile_options(${program} PRIVATE -fno-sanitize=all)
+  target_link_options(${program} PRIVATE -static -fno-sanitize=all)
+  add_dependencies(guest_test ${program})
+endforeach()
 foreach(stem bursty misplaced rejected steady)
   bpf_object(${CMAKE_CURRENT_SOURCE_DIR}/programs/${stem}.bpf.c ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
   list(APPEND objects ${stem}.bpf.o)

@@ -145,22 +145,23 @@ TEST_F(Gate, AGatedCounterFailsWhenTheProgramDoesMore) {
 }
 
 TEST_F(Gate, WrongCountsAndLostEventsFailAndAreNotSavedUnlessAllowed) {
+  bring("family");
   const std::string graph =
-      "type = 'function-graph', roots = ['vfs_read'], buffer_kb = 1000, events_per_op = 1";
+      "type = 'function-graph', roots = ['__x64_sys_getppid'], buffer_kb = 100, events_per_op = 1";
   const std::string hist =
       "type = 'kprobe-hist', function = 'schedule_tail', threads = 128, events_per_op = 1";
-  scenario("read", "builtin = 'read'",
-           {"name = 'wrong', type = 'perf-stat', events = ['syscalls:sys_enter_read'], events_per_op = 2",
+  scenario("calls", "command = ['./family', '0', '2000'], operations = 2000",
+           {"name = 'wrong', type = 'perf-stat', events = ['syscalls:sys_enter_getppid'], events_per_op = 2",
             "name = 'silent', type = 'ebpf', attach = 'kprobe/vfs_rename'", "name = 'lossy', " + graph,
             "name = 'allowed', max_lost = '100%', " + graph});
   // Each child takes a row of the histogram's table.
-  scenario("fork", "builtin = 'fork'",
+  scenario("fork", "command = ['./family', '39', '0'], operations = 40",
            {"name = 'lossy', " + hist, "name = 'allowed', max_lost = '100%', " + hist});
   const Judged ran = run({"--save-baseline"});
   EXPECT_TRUE(exited(ran, 1, "not saved"));
-  EXPECT_TRUE(has_status(ran.cell("read/wrong"), Status::fail, "expected"));
-  EXPECT_TRUE(has_status(ran.cell("read/silent"), Status::fail, "saw no event"));
-  for (const std::string name : {"read", "fork"}) {
+  EXPECT_TRUE(has_status(ran.cell("calls/wrong"), Status::fail, "expected"));
+  EXPECT_TRUE(has_status(ran.cell("calls/silent"), Status::fail, "saw no event"));
+  for (const std::string name : {"calls", "fork"}) {
     EXPECT_TRUE(has_status(ran.cell(name + "/lossy"), Status::fail, "none may be lost"));
     const Cell& allowed = ran.cell(name + "/allowed");
     EXPECT_TRUE(has_status(allowed, Status::fresh));

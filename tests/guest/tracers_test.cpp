@@ -9,6 +9,8 @@ namespace {
 using testing::HasSubstr;
 using Tracers = GuestTest;
 
+constexpr const char* naps = "command = ['./naps'], operations = 100";
+
 std::map<std::string, std::uint64_t> calls_of(const Cell& cell) {
   std::map<std::string, std::uint64_t> calls;
   for (const FunctionCalls& entry : cell.functions) calls[entry.function] = entry.calls;
@@ -82,7 +84,8 @@ TEST_F(Tracers, EbpfAttachesToEveryKindOfSection) {
 }
 
 TEST_F(Tracers, AllWaysOfTimingAFunctionAgreeOnASleep) {
-  scenario("sleep", "builtin = 'sleep'",
+  bring("naps");
+  scenario("sleep", naps,
            {"type = 'function-graph', functions = ['hrtimer_nanosleep']",
             "type = 'kprobe-hist', function = 'hrtimer_nanosleep'",
             "name = 'kprobe', type = 'ebpf', attach = 'kprobe/hrtimer_nanosleep', latency = true",
@@ -98,11 +101,10 @@ TEST_F(Tracers, AllWaysOfTimingAFunctionAgreeOnASleep) {
 }
 
 TEST_F(Tracers, OnlySystemScopeSeesOtherTasks) {
+  bring("naps");
   // A sleeper is woken from the idle task.
-  scenario("own", "builtin = 'sleep'",
-           all_tracers("timer:hrtimer_expire_entry", "hrtimer_wakeup", "scope = 'workload'"));
-  scenario("all", "builtin = 'sleep'",
-           all_tracers("timer:hrtimer_expire_entry", "hrtimer_wakeup", "scope = 'system'"));
+  scenario("own", naps, all_tracers("timer:hrtimer_expire_entry", "hrtimer_wakeup", "scope = 'workload'"));
+  scenario("all", naps, all_tracers("timer:hrtimer_expire_entry", "hrtimer_wakeup", "scope = 'system'"));
   const Judged ran = run();
   for (const std::string& tracer : four_tracers) {
     const Cell& own = ran.cell("own/" + tracer);
@@ -171,8 +173,8 @@ TEST_P(AsHost, AllTracersCountAndLeaveTheTracingStateAsItWas) {
       ls instances
       grep -H '' dynamic_events current_tracer tracing_on trace_clock trace_options max_graph_depth \
         set_ftrace_filter set_ftrace_pid set_graph_function set_event set_event_pid enabled_functions
-      # The size that the buffer has, or will have when it is first used.
-      grep -o '[0-9]*)*$' buffer_size_kb | tr -d ')'
+      # The size that the buffer has, or will have when it is first used. The kernel rounds it then.
+      echo $(($(grep -o '[0-9]*' buffer_size_kb | tail -n 1) / 1024)) MiB
     )
     echo 'p:someone/else do_sys_openat2' > /sys/kernel/tracing/kprobe_events
     state > before
