@@ -1,0 +1,16 @@
+tracegate_command_test(guest gate_test.cpp machine_test.cpp tracers_test.cpp workloads_test.cpp)
+
+# What a user would bring: programs and BPF objects.
+target_compile_definitions(guest_test PRIVATE PROGRAMS_DIR="${CMAKE_CURRENT_BINARY_DIR}")
+foreach(program family naps)
+  add_executable(${program} programs/${program}.c)
+  target_compile_options(${program} PRIVATE -fno-sanitize=all)
+  target_link_options(${program} PRIVATE -static -fno-sanitize=all)
+  add_dependencies(guest_test ${program})
+endforeach()
+foreach(stem bursty misplaced rejected steady)
+  bpf_object(${CMAKE_CURRENT_SOURCE_DIR}/programs/${stem}.bpf.c ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
+  list(APPEND objects ${stem}.bpf.o)
+endforeach()
+add_custom_target(guest_test_objects DEPENDS ${objects})
+add_dependencies(guest_test guest_test_objects)
