@@ -7,7 +7,7 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char license_name[] SEC("license") = "Dual MIT/GPL";
 
 struct task_struct {
   int tgid;
@@ -38,7 +38,7 @@ static __always_inline __u64* member_word(__u32 tgid) {
 }
 
 static __always_inline int is_member(__u32 tgid) {
-  return *member_word(tgid) >> tgid % 64 & 1;
+  return (int)(*member_word(tgid) >> tgid % 64 & 1);
 }
 
 static __always_inline int is_watched(void) {
@@ -114,7 +114,7 @@ static __always_inline int note_return(void) {
 }
 
 #define PROGRAM(section, name, body)     \
-  SEC(section) int name(void* context) { \
+  SEC(section) int name(void) { \
     return body();                       \
   }
 

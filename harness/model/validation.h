@@ -34,8 +34,8 @@ struct ProbeReport {
   std::string source;
   std::string kernel;
   ProbeStatus status = ProbeStatus::error;
-  bool expected = false;  // a failure that the probe file expects
-  Finding finding;        // the reason for the status; its members lie flat in the JSON
+  bool expected = false;       // a failure that the probe file expects
+  Finding finding;             // the reason for the status; its members lie flat in the JSON
   std::vector<Finding> notes;  // lesser findings and warnings
   std::string error_code;      // of a rejection: "EINVAL"
   std::uint64_t hits = 0;

@@ -71,7 +71,9 @@ std::optional<PerfEvent> parse_perf_event(std::string_view name) {
   for (const auto& [known, event] : named_events()) {
     if (known == name) return PerfEvent{event.type, event.config, !kernel_only, !user_only};
   }
-  const auto raw = name.starts_with('r') ? parse_unsigned(name.substr(1), 16) : std::nullopt;
+  // "read" is no raw event, though its letters are hexadecimal.
+  const bool has_digit = name.find_first_of("0123456789") != std::string_view::npos;
+  const auto raw = name.starts_with('r') && has_digit ? parse_unsigned(name.substr(1), 16) : std::nullopt;
   if (!raw) return std::nullopt;
   return PerfEvent{PERF_TYPE_RAW, *raw, !kernel_only, !user_only};
 }

@@ -23,6 +23,8 @@ using namespace std::chrono_literals;
                          char* const* arguments, char* const* variables) {
   if (launch.own_group) setpgid(0, 0);
   for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) std::signal(signal, SIG_DFL);
+  // The child of a real-time process inherits a timer slack of zero, and would sleep unlike any other.
+  if (prctl(PR_GET_TIMERSLACK) == 0) prctl(PR_SET_TIMERSLACK, 50'000);
   prctl(PR_SET_PDEATHSIG, launch.stop_signal);
   if (getppid() != parent) _exit(127);
 

@@ -6,8 +6,8 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
+#include "probe/hist_table.h"
 #include "tracer/ebpf.h"
-#include "tracer/hist_table.h"
 #include "tracer/perf_stat.h"
 
 namespace tracegate {

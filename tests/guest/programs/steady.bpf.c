@@ -4,7 +4,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char license_name[] SEC("license") = "Dual MIT/GPL";
 
 __u64 calls;
 

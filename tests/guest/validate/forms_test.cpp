@@ -1,5 +1,5 @@
+#include "guest/validate/fixture.h"
 #include "sys/elf_file.h"
-#include "validate/fixture.h"
 
 namespace tracegate {
 namespace {

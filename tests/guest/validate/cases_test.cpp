@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "validate/fixture.h"
+#include "guest/validate/fixture.h"
 
 namespace tracegate {
 namespace {
@@ -27,7 +27,7 @@ void check(const ProbeReport& probe, const Json& wanted) {
 }
 
 TEST_P(ProbeCases, GetTheOutcomeSeenOnEachKernel) {
-  const Json cases = Json::parse(read_file(SOURCE_DIR "/tests/validate/cases/cases.json"));
+  const Json cases = Json::parse(read_file(SOURCE_DIR "/tests/guest/validate/cases.json"));
   std::vector<Json> dealt;
   Strings files;
   for (std::size_t i = GetParam(); i < cases.size(); i += batches) {

@@ -1,4 +1,4 @@
-#include "validate/fixture.h"
+#include "guest/validate/fixture.h"
 
 namespace tracegate {
 namespace {

@@ -1,6 +1,6 @@
 // Calls a function ten times, and passes as often a USDT marker that has a semaphore.
 
-#define _SDT_HAS_SEMAPHORES 1  // NOLINT(bugprone-reserved-identifier)
+#define _SDT_HAS_SEMAPHORES 1
 #include <sys/sdt.h>
 
 __attribute__((section(".probes"))) volatile unsigned short test_marker_semaphore;

@@ -4,7 +4,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "GPL";
+char license_name[] SEC("license") = "GPL";
 
 SEC("kprobe/do_sys_open")
 int on_open(void) {
