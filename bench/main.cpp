@@ -1,0 +1,86 @@
+// tracegate-benchmark SUITE [PART...]: measures tracegate against its targets, and prints Markdown.
+// A missed target is a finding, not an error: the exit status only tells whether all could be measured.
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cstdio>
+
+#include "base/error.h"
+#include "parts.h"
+#include "sys/machine.h"
+#include "sys/waiting.h"
+#include "target/qemu.h"
+#include "tool.h"
+
+namespace tracegate::bench {
+namespace {
+
+struct Part {
+  std::string_view suite;
+  std::string_view name;
+  std::string_view title;
+  void (*measure)();
+};
+
+constexpr auto parts = std::to_array<Part>({
+    {"accuracy", "overhead", "Tracer overhead against plain tools", tracer_overhead},
+    {"accuracy", "untraced", "Untraced cost against a bare loop", untraced_cost},
+    {"accuracy", "repeat", "The same run again", repeatability},
+    {"accuracy", "regressions", "Planted regressions", planted_regressions},
+    {"accuracy", "idle", "Idle time is not cost", idle_time},
+    {"speed", "exec", "Running a command", exec_speed},
+    {"speed", "scenario", "One scenario", scenario_speed},
+    {"speed", "quickstart", "The quickstart", quickstart_speed},
+});
+
+std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {
+  std::vector<Part> chosen;
+  Strings names;
+  for (const Part& part : parts) {
+    if (part.suite != suite) continue;
+    names.emplace_back(part.name);
+    if (wanted.empty() || is_one_of(part.name, wanted)) chosen.push_back(part);
+  }
+  if (names.empty()) throw InputError("usage: scripts/benchmark accuracy|speed [PART...]");
+  for (const std::string& name : wanted) {
+    if (is_one_of(name, names)) continue;
+    throw InputError(fmt::format("there is no part '{}'; {}", name, suggest(name, names)));
+  }
+  return chosen;
+}
+
+void print_versions() {
+  Strings releases;
+  for (const std::string& kernel : kernels()) releases.push_back(fetch(kernel).release);
+  fmt::print("- Kernels: {}\n", join(releases, ", "));
+  fmt::print("- {}\n", split(output_of({find_qemu(), "--version"}), "\n").at(0));
+  fmt::print("- Host: {}, {} CPUs\n", cpu_info("model name"), allowed_cpus().size());
+}
+
+void measure(const std::vector<Part>& chosen) {
+  print_versions();
+  for (const Part& part : chosen) {
+    fmt::print("\n### {}\n\n`scripts/benchmark {} {}`\n", part.title, part.suite, part.name);
+    std::fflush(stdout);
+    part.measure();
+  }
+}
+
+}  // namespace
+}  // namespace tracegate::bench
+
+int main(int argc, char** argv) {
+  using namespace tracegate;
+  try {
+    catch_interrupts();
+    bench::measure(bench::choose_parts(argc > 1 ? argv[1] : "", {argv + std::min(argc, 2), argv + argc}));
+    return 0;
+  } catch (const InputError& error) {
+    std::fprintf(stderr, "%s\n", error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    std::fprintf(stderr, "benchmark: %s\n", error.what());
+    return 1;
+  }
+}

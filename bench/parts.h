@@ -1,0 +1,17 @@
+#pragma once
+
+// Each part measures one thing and prints its tables. To add one, declare it here and list it in main.cpp.
+
+namespace tracegate::bench {
+
+void tracer_overhead();
+void untraced_cost();
+void repeatability();
+void planted_regressions();
+void idle_time();
+
+void exec_speed();
+void scenario_speed();
+void quickstart_speed();
+
+}  // namespace tracegate::bench

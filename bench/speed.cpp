@@ -1,0 +1,137 @@
+// How long the user waits.
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "markdown.h"
+#include "parts.h"
+#include "target/package.h"
+#include "target/qemu.h"
+#include "tool.h"
+
+namespace tracegate::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kernel = "debian:6.12";
+
+// The seconds that each of several runs took.
+class Timings {
+ public:
+  // Returns the command's output.
+  std::string time(const Strings& command, const Strings& variables = {}) {
+    const auto start = std::chrono::steady_clock::now();
+    std::string output = output_of(command, variables);
+    seconds_.push_back(std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+    std::ranges::sort(seconds_);
+    return output;
+  }
+
+  double median() const { return seconds_.at(seconds_.size() / 2); }
+  std::string text() const {
+    return fmt::format("{:.2f} s ({:.2f} to {:.2f})", median(), seconds_.front(), seconds_.back());
+  }
+
+ private:
+  std::vector<double> seconds_;
+};
+
+MarkdownTable speed_table() {
+  return MarkdownTable({"What", ">Measured", "Target", "Met"});
+}
+
+void time_boot(Timings& timings, Acceleration acceleration, const fs::path& image,
+               const fs::path& initramfs) {
+  const std::string console = timings.time(Strings{find_qemu()} + machine_arguments(acceleration) +
+                                           Strings{"-serial", "stdio", "-kernel", image, "-initrd", initramfs,
+                                                   "-append", kernel_command_line(acceleration, "")});
+  // QEMU exits with 0 after a panic too.
+  if (!contains(console, "Power down")) throw Error("the plain boot failed\n" + last_lines(console, 12));
+}
+
+// The kernel's high-water mark for the process alone; rusage would include QEMU. It is gone once the process
+// has ended, and so is polled.
+double peak_resident_mib(const Strings& command) {
+  Process process({.command = command, .stop_signal = SIGTERM, .grace = 5s});
+  double kib = 0;
+  do {
+    const Strings words = split(try_read_file(fmt::format("/proc/{}/status", process.pid())).value_or(""));
+    const auto key = std::ranges::find(words, "VmHWM:");
+    if (key != words.end()) kib = std::stod(*std::next(key));
+  } while (!process.wait(Deadline(1ms)));
+  if (!process.stop().success() || kib == 0)
+    throw Error("cannot measure the memory of " + shell_words(command));
+  return kib / 1024;
+}
+
+}  // namespace
+
+void exec_speed() {
+  constexpr int runs = 5;
+  const Strings exec = tracegate_command({"exec", "--kernel", kernel, "--", "true"});
+  const fs::path image = fetch(kernel).image;
+  const TempFolder scratch;
+  const fs::path initramfs = scratch.path() / "initramfs";
+  write_file_atomically(initramfs, make_initramfs(read_file(built_file("bench/power-off"))));
+  output_of(exec);
+
+  // In turns, so that a change of load falls on all alike.
+  Timings warm;
+  Timings plain;
+  Timings counting;
+  for (int i = 0; i < runs; ++i) {
+    warm.time(exec);
+    time_boot(plain, Acceleration::emulation, image, initramfs);
+    time_boot(counting, Acceleration::counting, image, initramfs);
+  }
+  const double ratio = plain.median() / warm.median();
+  MarkdownTable table = speed_table();
+  table.add({fmt::format("`exec --kernel {} -- true`, warm", kernel), warm.text(), "under 1 s",
+             met(warm.median() < 1)});
+  table.add({"Plain QEMU boot", plain.text(), "", ""});
+  table.add({"The same boot with `-icount`", counting.text(), "", ""});
+  table.add({"Plain boot over `exec`", fmt::format("{:.1f}x", ratio), "at least 5x", met(ratio >= 5)});
+  print_paragraph(fmt::format("Median and range of {} runs.", runs));
+  table.print();
+}
+
+void scenario_speed() {
+  constexpr int runs = 5;
+  const TempFolder reports;
+  const Strings command = tracegate_command(
+      {"run", "--kernel", kernel, "--no-baseline", "--out", reports.path(), scenario_file("read")});
+  output_of(command);
+  Timings warm;
+  for (int i = 0; i < runs; ++i) warm.time(command);
+  const double memory = peak_resident_mib(command);
+
+  MarkdownTable table = speed_table();
+  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", kernel), warm.text(), "under 5 s",
+             met(warm.median() < 5)});
+  table.add({"Peak resident memory of the `tracegate` process", fmt::format("{:.1f} MiB", memory),
+             "under 100 MiB", met(memory < 100)});
+  print_paragraph(fmt::format("Median and range of {} runs; memory is from one more.", runs));
+  table.print();
+}
+
+void quickstart_speed() {
+  constexpr int runs = 3;
+  output_of({source_file("scripts/build"), "tracegate"});
+  Timings cold;
+  bool drifted = false;
+  for (int i = 0; i < runs; ++i) {
+    const ColdCache cache;
+    drifted =
+        contains(cold.time({source_file("scripts/quickstart")}, cache.variables()), "Debian has moved on");
+  }
+  MarkdownTable table = speed_table();
+  table.add(
+      {"`scripts/quickstart`, built, no snapshots", cold.text(), "under 120 s", met(cold.median() < 120)});
+  print_paragraph(fmt::format("Median and range of {} runs. {}", runs,
+                              drifted ? "Debian had moved past the baselines, so each ran the suite twice."
+                                      : "The baselines were current, so each ran the suite once."));
+  table.print();
+}
+
+}  // namespace tracegate::bench

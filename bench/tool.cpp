@@ -1,0 +1,86 @@
+#include "tool.h"
+
+#include <fmt/core.h>
+
+#include "base/error.h"
+#include "model/documents.h"
+#include "sys/process.h"
+#include "target/cache.h"
+
+namespace tracegate::bench {
+namespace {
+
+using namespace std::chrono_literals;
+
+Captured run_to_end(const Strings& command, const Strings& variables, int worst_status) {
+  Captured captured = capture(
+      {.command = command, .variables = variables_with(variables), .stop_signal = SIGTERM, .grace = 5s}, 1h);
+  if (captured.status.shell_code() <= worst_status) return captured;
+  throw Error(fmt::format("{} {}\n{}", shell_words(command), captured.status.describe(),
+                          last_lines(captured.output + captured.errors, 20)));
+}
+
+}  // namespace
+
+const Strings& kernels() {
+  static const Strings specs{"debian:6.1", "debian:6.12"};
+  return specs;
+}
+
+fs::path source_file(const fs::path& relative) {
+  return SOURCE_FOLDER / relative;
+}
+
+fs::path built_file(const fs::path& relative) {
+  return BUILD_FOLDER / relative;
+}
+
+fs::path scenario_file(const std::string& name) {
+  return source_file("scenarios") / (name + ".toml");
+}
+
+Strings operator+(Strings first, const Strings& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
+}
+
+std::string output_of(const Strings& command, const Strings& variables) {
+  return run_to_end(command, variables, 0).output;
+}
+
+Strings tracegate_command(const Strings& arguments) {
+  return Strings{built_file("tracegate")} + arguments;
+}
+
+Result run(const Strings& arguments, const Strings& variables) {
+  constexpr int gate_failed = 1;
+  const TempFolder reports;
+  run_to_end(tracegate_command({"run", "--out", reports.path()}) + arguments, variables, gate_failed);
+  const fs::path file = reports.path() / "result.json";
+  Result result = result_from_json(read_file(file), file.native());
+  for (const Cell& cell : result.cells) {
+    if (cell.outcome != Outcome::measured) throw Error(cell.path() + " was not measured: " + cell.problem);
+  }
+  return result;
+}
+
+double value_of(const Cell& cell, const std::string& metric) {
+  const Metric* const found = find_metric(cell.metrics, metric);
+  if (found == nullptr) throw Error(fmt::format("{} has no {}", cell.path(), metric));
+  return found->value;
+}
+
+FetchedKernel fetch(const std::string& spec) {
+  // "LABEL RELEASE PATH", where only the path may hold spaces.
+  const std::string line(trim(output_of(tracegate_command({"kernel", "fetch", spec}))));
+  return {split(line).at(1), line.substr(line.find('/'))};
+}
+
+ColdCache::ColdCache() {
+  const Cache usual = Cache::from_environment();
+  const Cache cold(path());
+  fs::copy(usual.kernels(), cold.kernels(), fs::copy_options::recursive);
+  fs::copy(usual.apt(), cold.apt(), fs::copy_options::recursive);
+}
+
+}  // namespace tracegate::bench

@@ -1,0 +1,46 @@
+#pragma once
+
+// Runs the built tracegate as a user would.
+
+#include <string>
+
+#include "base/files.h"
+#include "model/result.h"
+
+namespace tracegate::bench {
+
+// The specs of the kernels that accuracy is measured on.
+const Strings& kernels();
+
+fs::path source_file(const fs::path& relative);
+fs::path built_file(const fs::path& relative);
+fs::path scenario_file(const std::string& name);
+
+Strings operator+(Strings first, const Strings& second);
+
+// Throws unless the command succeeds. `variables` are NAME=value, on top of our own.
+std::string output_of(const Strings& command, const Strings& variables = {});
+Strings tracegate_command(const Strings& arguments);
+
+// `tracegate run`. A failing gate is a result like any other; a cell that was not measured throws.
+Result run(const Strings& arguments, const Strings& variables = {});
+double value_of(const Cell& cell, const std::string& metric);
+
+struct FetchedKernel {
+  std::string release;
+  fs::path image;
+};
+FetchedKernel fetch(const std::string& spec);
+
+// A cache that holds the downloaded kernels, and no snapshot.
+class ColdCache {
+ public:
+  ColdCache();
+  const fs::path& path() const { return folder_.path(); }
+  Strings variables() const { return {"TRACEGATE_CACHE=" + path().string()}; }
+
+ private:
+  TempFolder folder_;
+};
+
+}  // namespace tracegate::bench

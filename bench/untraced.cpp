@@ -1,0 +1,119 @@
+// The untraced cost of each built-in against a bare C loop, and experiments on what sets the two apart.
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "bare.h"
+#include "base/units.h"
+#include "markdown.h"
+#include "parts.h"
+#include "tool.h"
+
+namespace tracegate::bench {
+namespace {
+
+// Changes one side of the comparison.
+struct Experiment {
+  std::string description;
+  double cost = 0;
+  bool changes_tracegate = false;  // else the bare loop
+};
+
+double with_workload_libraries(const std::string& kernel, const std::string& workload) {
+  const std::string program = built_file("tracegate-workload");
+  Strings libraries;
+  for (const std::string& line : split(output_of({"ldd", program}), "\n")) {
+    if (contains(line, " => ")) libraries.push_back(split(line).at(2));
+  }
+  const Strings preload{"env", "LD_PRELOAD=" + join(libraries, ":")};
+  return in_guest(kernel, preload + bare_loop(workload), {program}).at("mean");
+}
+
+// The difference between a short run and a long one leaves out the program's start and end.
+double fork_as_command(const std::string& kernel) {
+  const TempFolder folder;
+  const auto cost = [&](int forks) {
+    const fs::path scenario = folder.path() / "bare.toml";
+    write_file_atomically(scenario, fmt::format("[workload]\ncommand = ['{}', '{}']\n",
+                                                join(bare_loop("fork"), "', '"), forks));
+    return value_of(run({"--kernel", kernel, "--no-baseline", scenario}).cells.at(0), metric::cost);
+  };
+  return (cost(600) - cost(100)) / 500;
+}
+
+double sleep_in_whole_guest(const std::string& kernel, const std::string& slack_ns) {
+  // Output waits in a file, or the agent's work of passing it on would be counted.
+  const char* const script =
+      R"(echo "$0" >/proc/self/timerslack_ns && "$@" >/tmp/figures && cat /tmp/figures)";
+  const auto count = [&](const char* batches) {
+    const Strings counted{"sh", "-c", script, slack_ns, built_file("bench/count-guest")};
+    return in_guest(kernel, counted + bare_loop("sleep") + Strings{batches});
+  };
+  const Figures few = count("1000");
+  const Figures many = count("4000");
+  return (many.at("executed") - few.at("executed")) / (many.at("operations") - few.at("operations"));
+}
+
+std::vector<Experiment> experiments(const std::string& kernel, const std::string& workload,
+                                    const Figures& bare) {
+  if (workload == "fork") {
+    return {
+        {"Bare loop with the workload program's libraries loaded", with_workload_libraries(kernel, workload)},
+        {"tracegate on the bare loop's own process, as a `command`", fork_as_command(kernel), true}};
+  }
+  if (workload == "open") {
+    const Figures burst = in_guest(kernel, bare_loop(workload) + Strings{"40"});
+    return {{"Bare loop, its own CPU time only", bare.at("cpu")},
+            {"Bare loop, 2,000 opens (one round) instead of 100,000", burst.at("mean")}};
+  }
+  if (workload == "page-fault") {
+    return {
+        {"Bare loop with the workload program's libraries loaded", with_workload_libraries(kernel, workload)},
+        {"Bare loop with its pages below all other mappings",
+         in_guest(kernel, bare_loop("page-fault-lowest")).at("mean")}};
+  }
+  if (workload == "pipe") return {{"Bare loop, its cheapest batch", bare.at("least")}};
+  if (workload == "sleep") {
+    return {
+        {"Bare loop, all that the guest executes, 1 ns of timer slack", sleep_in_whole_guest(kernel, "1")},
+        {"The same with 50 us of slack", sleep_in_whole_guest(kernel, "50000")}};
+  }
+  return {};
+}
+
+}  // namespace
+
+void untraced_cost() {
+  MarkdownTable costs(
+      {"Kernel", "Workload", ">tracegate", ">Bare mean", ">Bare median", ">Difference", "Target", "Met"});
+  MarkdownTable causes({"Kernel", "Workload", "Experiment", ">Instructions", ">Difference"});
+  for (const std::string& kernel : kernels()) {
+    const Result result =
+        run({"--kernel", kernel, "--no-baseline", "--tracer", control_tracer, source_file("scenarios")});
+    for (const Cell& cell : result.cells) {
+      const std::string workload = cell.setup.at("workload.builtin");
+      const double cost = value_of(cell, metric::cost);
+      const Figures bare = in_guest(kernel, bare_loop(workload));
+      // The loop's clock runs on while the CPU idles.
+      const bool idles = workload == "sleep";
+      const double reference = bare.at(idles ? "cpu" : "mean");
+      costs.add({kernel, workload, format_number(cost),
+                 format_number(reference) + (idles ? " (CPU time)" : ""),
+                 idles ? "-" : format_number(bare.at("median")), signed_number(cost - reference), "within 10",
+                 met(std::abs(cost - reference) <= 10)});
+      for (const Experiment& experiment : experiments(kernel, workload, bare)) {
+        const double difference =
+            experiment.changes_tracegate ? experiment.cost - reference : cost - experiment.cost;
+        causes.add({kernel, workload, experiment.description, format_number(experiment.cost),
+                    signed_number(difference)});
+      }
+    }
+  }
+  print_paragraph("Instructions for one operation. The difference is tracegate's figure less the bare mean.");
+  costs.print();
+  print_paragraph("Each experiment changes one side, and shows the difference that is then left.");
+  causes.print();
+}
+
+}  // namespace tracegate::bench
