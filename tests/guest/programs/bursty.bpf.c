@@ -4,15 +4,15 @@
 
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char license_name[] SEC("license") = "Dual MIT/GPL";
 
 __u64 calls;
 
-static long step(__u32 index, void* context) {
+static long step(void) {
   return 0;
 }
 
-SEC("fentry/vfs_read") int on_entry(void* context) {
+SEC("fentry/vfs_read") int on_entry(void) {
   if (++calls % 1000 == 0) bpf_loop(100000, step, 0, 0);
   return 0;
 }

@@ -4,8 +4,8 @@
 
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char license_name[] SEC("license") = "Dual MIT/GPL";
 
-SEC("fentry/vfs_raed") int on_entry(void* context) {
+SEC("fentry/vfs_raed") int on_entry(void) {
   return 0;
 }

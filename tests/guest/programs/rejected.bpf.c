@@ -4,7 +4,7 @@
 
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char license_name[] SEC("license") = "Dual MIT/GPL";
 
 struct {
   __uint(type, BPF_MAP_TYPE_HASH);
@@ -13,7 +13,7 @@ struct {
   __type(value, __u64);
 } counts SEC(".maps");
 
-SEC("kprobe/vfs_read") int on_entry(void* context) {
+SEC("kprobe/vfs_read") int on_entry(void) {
   const __u32 key = 0;
   ++*(__u64*)bpf_map_lookup_elem(&counts, &key);
   return 0;

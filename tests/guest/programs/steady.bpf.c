@@ -4,16 +4,16 @@
 
 #include <bpf/bpf_helpers.h>
 
-char LICENSE[] SEC("license") = "Dual MIT/GPL";
+char license_name[] SEC("license") = "Dual MIT/GPL";
 
 __u64 calls;
 
-SEC("fentry/vfs_read") int on_entry(void* context) {
+SEC("fentry/vfs_read") int on_entry(void) {
   ++calls;
   return 0;
 }
 
-SEC("tracepoint/syscalls/sys_exit_read") int on_exit(void* context) {
+SEC("tracepoint/syscalls/sys_exit_read") int on_exit(void) {
   ++calls;
   return 0;
 }
