@@ -6,6 +6,6 @@
 
 char license_name[] SEC("license") = "Dual MIT/GPL";
 
-SEC("fentry/vfs_raed") int on_entry(void* context) {
+SEC("fentry/vfs_raed") int on_entry(void) {
   return 0;
 }
