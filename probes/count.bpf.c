@@ -113,9 +113,9 @@ static __always_inline int note_return(void) {
   return 0;
 }
 
-#define PROGRAM(section, name, body)     \
-  SEC(section) int name(void) { \
-    return body();                       \
+#define PROGRAM(section, name, body) \
+  SEC(section) int name(void) {      \
+    return body();                   \
   }
 
 PROGRAM("kprobe", count_kprobe, count_hit)

@@ -14,7 +14,7 @@
 namespace tracegate {
 namespace {
 
-constexpr unsigned priced_runs = 3;
+constexpr unsigned priced_runs = 2;
 // Instructions or nanoseconds. A longer stimulus is not run again for its cost.
 constexpr double longest_repeated = 1e9;
 
@@ -49,7 +49,7 @@ class ProbeTrial {
     } catch (const BpfRefused& refused) {
       outcome_.refusals = refused.refusals;
     }
-    if (programs_ && !outcome_.sightings.empty()) outcome_.sightings.back().output = programs_->finish();
+
     outcome_.kernel_log = log.read_new();
     return outcome_;
   }
@@ -91,6 +91,7 @@ class ProbeTrial {
     stage_.hide_harness(false);
     sighting.programs = runs_between(harness, runs);
     sighting.stimulus_failure = stimulus.failure();
+    if (programs_) sighting.output = programs_->finish();
     stimulus_.reset();
   }
 
@@ -110,6 +111,8 @@ class ProbeTrial {
     // A filter on the stimulus's pid would not follow it into further runs.
     const auto names_pid = [](const Step& step) { return contains(step.text, stimulus_pid); };
     if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;
+    // bpftrace had to end, to print what the first run alone left in its maps.
+    if (!request_.script.empty()) programs_ = attach_programs(request_);
     for (unsigned run = 0; run < priced_runs; ++run) {
       StimulusProcess stimulus(request_.stimulus, link_.in_guest());
       const double cost = cost_of(stimulus);

@@ -16,7 +16,7 @@ class BpfPrograms {
 
   // Since they were loaded. Runs are counted only while BPF statistics are on.
   virtual std::vector<ProgramRuns> totals() const = 0;
-  // Detaches them, and returns what they printed.
+  // Ends the program that holds them, if there is one, and returns what it printed.
   virtual std::string finish() { return ""; }
 };
 

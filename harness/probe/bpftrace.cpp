@@ -26,6 +26,17 @@ std::set<std::uint32_t> programs_held_by(pid_t pid) {
   return ids;
 }
 
+// A crash, or a header that is not there, says nothing against the script.
+[[noreturn]] void throw_failure(const ExitStatus& status, const std::string& log) {
+  if (contains(log, "file not found")) {
+    throw Error("bpftrace lacks a header; a guest has only those that --carry takes there\n" +
+                last_lines(log, 3));
+  }
+  if (!contains(log, "ERROR: "))
+    throw Error(std::string(trim("bpftrace " + status.describe() + "\n" + last_lines(log, 3))));
+  throw BpfRefused({{.stage = "script", .log = log}});
+}
+
 class Bpftrace : public BpfPrograms {
  public:
   explicit Bpftrace(const std::string& script)
@@ -39,7 +50,7 @@ class Bpftrace : public BpfPrograms {
     while (!contains(reread(output_), attached_signal)) {
       const std::optional<ExitStatus> status = process_.wait(Deadline(100ms));
       if (status && status->success()) return;
-      if (status) throw BpfRefused({{.stage = "script", .log = reread(output_)}});
+      if (status) throw_failure(*status, reread(output_));
     }
     for (const std::uint32_t id : programs_held_by(process_.pid())) {
       if (Fd program(bpf_prog_get_fd_by_id(id)); program) programs_.push_back(std::move(program));
@@ -62,6 +73,7 @@ class Bpftrace : public BpfPrograms {
 
   std::string finish() override {
     process_.stop();
+    programs_.clear();
     Strings lines = split(reread(output_), "\n");
     std::erase_if(lines, [](const std::string& line) {
       return line == attached_signal || line.starts_with("Attaching ");

@@ -62,10 +62,11 @@ std::vector<Action> ask_perf(const PerfSpec& spec, const Strings& options, const
   const TempFolder tracefs;
   write_file_atomically(tracefs.path() / "README", kernel.facts.readme);
   const auto perf = [&](const std::string& mode, const std::string& subject) {
-    Launch launch{.command = {"perf", "probe", mode, subject},
+    Launch launch{.command = {"perf", "probe"},
                   .variables = variables_with(
                       {"TRACEFS_PATH=" + tracefs.path().string(), "DEBUGINFOD_URLS=", "LC_ALL=C"})};
     launch.command.insert(launch.command.end(), options.begin(), options.end());
+    launch.command.insert(launch.command.end(), {mode, subject});
     return capture(launch, std::chrono::minutes(5));
   };
   const Captured answer = perf("--definition", spec.whole.text());

@@ -68,9 +68,12 @@ void Stage::hide_harness(bool hidden) {
   // In a container our pid would name a stranger.
   if (!in_initial_pid_namespace()) return;
   for (const std::string& buffer : request_.buffers) {
-    for (const char* file : {"set_event_notrace_pid", "set_ftrace_notrace_pid"}) {
+    const auto set = [&](const char* file) {
       apply({Step::Kind::write, fs::path(buffer) / file, hidden ? stimulus_pid : ""}, getpid());
-    }
+    };
+    set("set_event_notrace_pid");
+    // This one walks every function of the kernel, which is slow under emulation.
+    if (try_read_file(top().path() / buffer / "current_tracer") != "nop\n") set("set_ftrace_notrace_pid");
   }
 }
 

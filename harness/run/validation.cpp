@@ -111,7 +111,8 @@ class Examination {
     read.modules = modules;
     std::vector<Diagnosis> found = read_trial(tried, tallies, circumstances, read);
 
-    if (tried.outcome.refusals.empty() && probe_.expect.hits_per_op != 0.0) {
+    // A probe that lost all its hits did fire.
+    if (tried.outcome.refusals.empty() && read.lost == 0 && probe_.expect.hits_per_op != 0.0) {
       const SilenceInquiry inquiry(tallies, tried, circumstances,
                                    [&]() -> const CallGraph& { return kernel_.call_graph(); });
       std::optional<Tried> witnessed;

@@ -35,7 +35,7 @@ struct GuestOptions {
 // Boots the kernel, unless the cache has its snapshot. Throws if that fails.
 std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cache, const Notify& notify);
 
-// What every guest needs: the agent, the workload and their libraries.
+// What every guest needs: the agent, the workload, a shell and their libraries.
 Bundle agent_bundle();
 
 // Collects the lines that the agent sends.

@@ -100,6 +100,7 @@ TEST(PerfEvents, NamesHaveTheKernelsNumbers) {
   EXPECT_THAT(code_of("ref-cycles"), Pair(PERF_TYPE_HARDWARE, PERF_COUNT_HW_REF_CPU_CYCLES));
   EXPECT_THAT(code_of("L1-dcache-loads"), Pair(PERF_TYPE_HW_CACHE, 0));
   EXPECT_THAT(code_of("dTLB-store-misses"), Pair(PERF_TYPE_HW_CACHE, 0x10103));
+  EXPECT_FALSE(parse_perf_event("read"));
   EXPECT_THAT(code_of("r00c0"), Pair(PERF_TYPE_RAW, 0xc0));
 }
 
@@ -126,8 +127,8 @@ TEST(CpuList, HoldsRangesAndSingleCpus) {
 
 TEST(TraceRecords, AFieldIsReadOnlyWithinItsRecord) {
   const std::vector<std::byte> record{std::byte{9}, std::byte{1}, std::byte{2}};
-  EXPECT_EQ((RecordField{1, 2}.read(record)), 0x0201);
-  EXPECT_THROW((RecordField{2, 2}.read(record)), Error);
+  EXPECT_EQ((RecordField{.offset = 1, .size = 2}.read(record)), 0x0201);
+  EXPECT_THROW((RecordField{.offset = 2, .size = 2}.read(record)), Error);
 }
 
 TEST(ElfFiles, TellDynamicProgramsFromOtherFiles) {

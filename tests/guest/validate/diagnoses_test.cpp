@@ -94,7 +94,7 @@ TEST_F(Diagnoses, WrongOffsetsAreGivenRightForEachKernel) {
 TEST_F(Diagnoses, ArgumentsThatCannotBeMeantAreSuspect) {
   const Validated run = validate_lines(
       {"p:a do_sys_openat2 dfd=%ax", "p:a vfs_read x=$arg5", "p:a __x64_sys_write fd=%di size=%dx",
-       "p:a vfs_read fd=$arg1:s32", "r:a vfs_read size=%dx", "r:a fd_install rc=$retval",
+       "p:a vfs_read fd=$arg1:s32", "r:a vfs_read size=%dx", "r:a fd_install rc=%ax",
        "p:a vfs_write text=+0($arg2):ustring size=$arg3:u32 at=+0($arg4):s64"});
   EXPECT_TRUE(is(run[0], suspect, {"%ax holds no argument", "dfd in %di"}));
   EXPECT_TRUE(is(run[1], suspect, {"$arg5 holds no argument"}));

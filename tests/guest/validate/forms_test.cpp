@@ -42,7 +42,7 @@ $ echo 0 > tracing_on
 $ echo 0 > events/kprobes/mine/enable
 $ echo '-:mine' >> kprobe_events
 )");
-  write("b.sh", "echo '__task_pid_nr_ns:stacktrace' > /sys/kernel/tracing/set_ftrace_filter");
+  write("b.sh", "echo 'hrtimer_nanosleep:stacktrace' > /sys/kernel/tracing/set_ftrace_filter");
   write("c.sh",
         "echo 'traceoff if count == 1' > /sys/kernel/tracing/events/syscalls/sys_enter_write/trigger");
   write("d.sh", "echo 'p:a vfs_write' > /sys/kernel/tracing/kprobe_events");
