@@ -31,6 +31,7 @@ constexpr auto parts = std::to_array<Part>({
     {"accuracy", "idle", "Idle time is not cost", idle_time},
     {"speed", "exec", "Running a command", exec_speed},
     {"speed", "scenario", "One scenario", scenario_speed},
+    {"speed", "validate", "Validating probes", validation_speed},
     {"speed", "quickstart", "The quickstart", quickstart_speed},
 });
 

@@ -12,6 +12,7 @@ void idle_time();
 
 void exec_speed();
 void scenario_speed();
+void validation_speed();
 void quickstart_speed();
 
 }  // namespace tracegate::bench

@@ -115,6 +115,46 @@ void scenario_speed() {
   table.print();
 }
 
+void validation_speed() {
+  constexpr int runs = 5;
+  const TempFolder scratch;
+  const auto validate = [&](const Strings& probes) {
+    return tracegate_command(Strings{"validate", "--kernel", kernel, "--out", scratch.path()} + probes);
+  };
+  const Strings one = validate({"-e", "p:opens do_sys_openat2 path=+0($arg2):ustring"});
+  // A probe that never fires takes a second trial, to see what does.
+  const Strings unexercised = validate({"-e", "p:restart kernel_restart"});
+  const Strings functions = split(
+      "vfs_read vfs_write do_sys_openat2 do_filp_open vfs_statx vfs_unlink vfs_rename vfs_mkdir vfs_rmdir "
+      "vfs_symlink "
+      "kernel_clone bprm_execve do_exit handle_mm_fault do_mmap schedule try_to_wake_up hrtimer_nanosleep "
+      "get_signal "
+      "tcp_sendmsg tcp_recvmsg tcp_connect udp_sendmsg ip_rcv pipe_write");
+  std::string lines;
+  for (const std::string& function : functions) {
+    lines += fmt::format("p:a {0}\np:a {0} $comm\nr:a {0}\nf:a {0}\n", function);
+  }
+  write_file_atomically(scratch.path() / "probes", lines);
+
+  output_of(unexercised);
+  Timings firing;
+  Timings idle;
+  for (int i = 0; i < runs; ++i) {
+    firing.time(one);
+    idle.time(unexercised);
+  }
+  Timings hundred;
+  hundred.time(validate({"--strict", scratch.path() / "probes"}));
+
+  MarkdownTable table = speed_table();
+  table.add({"One probe that fires", firing.text(), "under 3 s", met(firing.median() < 3)});
+  table.add({"One probe that does not", idle.text(), "under 3 s", met(idle.median() < 3)});
+  table.add({fmt::format("{} probes that fire", split(lines, "\n").size()),
+             fmt::format("{:.1f} s", hundred.median()), "under 60 s", met(hundred.median() < 60)});
+  print_paragraph(fmt::format("Median and range of {} runs; the last row is one run.", runs));
+  table.print();
+}
+
 void quickstart_speed() {
   constexpr int runs = 3;
   output_of({source_file("scripts/build"), "tracegate"});

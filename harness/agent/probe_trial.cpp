@@ -41,6 +41,9 @@ class ProbeTrial {
 
   TrialOutcome run() {
     KernelLog log;
+    // Before anything is attached: starting it is not the probe's to see, and it must inherit none of the
+    // filters that are put on the agent.
+    next_stimulus();
     link_.send({.under_workload = true});
     try {
       if (!request_.object.empty() || !request_.script.empty()) programs_ = attach_programs(request_);
@@ -64,7 +67,6 @@ class ProbeTrial {
     const Step& step = request_.steps[index];
     if (step.kind == Step::Kind::stimulate) return stimulate();
     if (step.kind == Step::Kind::price) return price();
-    // The stimulus is started first, so that it inherits none of the filters that the steps put on the agent.
     std::optional<Refusal> refusal = stage_.apply(step, next_stimulus().pid());
     if (!refusal || step.may_fail) return;
     refusal->step = index;
