@@ -55,9 +55,8 @@ std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
 
 std::string with_plain_line_ends(std::string_view text) {
   std::string plain;
-  for (const char c : text) {
-    if (c == '\n' && plain.ends_with('\r')) plain.pop_back();
-    plain += c;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    if (text.substr(i, 2) != "\r\n") plain += text[i] == '\r' ? '\n' : text[i];
   }
   if (!plain.empty() && !plain.ends_with('\n')) plain += '\n';
   return plain;

@@ -48,7 +48,7 @@ class FieldWriter {
   template <typename Value>
   void sparse(const char* key, const Value& value) {
     Json json = write(value);
-    if (!json.empty() && json != "" && json != false) object_[key] = std::move(json);
+    if (!json.empty() && json != Json("") && json != false) object_[key] = std::move(json);
   }
   // A member that is there for readers of the file, and is not read back.
   template <typename Value>

@@ -17,18 +17,6 @@ namespace {
 // The file of each scenario so far, by the scenario's name.
 using TakenNames = std::map<std::string, fs::path>;
 
-[[noreturn]] void fail_path(const fs::path& path, std::string message, std::string hint = {}) {
-  Diagnostic{.file = path, .message = std::move(message), .hints = {std::move(hint)}}.raise();
-}
-
-// Absolute and without links, so that a ".." after it means the same to us and to the kernel.
-fs::path real_path(const fs::path& path) {
-  std::error_code error;
-  fs::path real = fs::canonical(path, error);
-  // A pipe under /dev/fd has no path.
-  return error ? fs::absolute(path).lexically_normal() : real;
-}
-
 std::string claim_name(const Field& root, const fs::path& file, TakenNames& taken) {
   const auto field = root.find("name");
   std::string name = field ? read_name(*field) : file.stem().string();

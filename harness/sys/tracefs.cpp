@@ -49,7 +49,7 @@ std::string newest_error(std::string_view log) {
 }  // namespace
 
 Tracefs Tracefs::open() {
-  const Tracefs top(find_or_mount());
+  Tracefs top(find_or_mount());
   if (access((top.path_ / "tracing_on").c_str(), R_OK | W_OK) != 0) {
     throw Unsupported(fmt::format("{} is closed to this user ({}); run as root, or use a guest kernel",
                                   top.path_.native(), errno_text(errno)));

@@ -45,7 +45,7 @@ fs::path Bundle::add_path(const fs::path& path) {
     const fs::path part = parts.front();
     parts.pop_front();
     if (part.empty() || part == ".") continue;
-    const fs::path next = part == ".." ? reached.parent_path() : reached / part;
+    fs::path next = part == ".." ? reached.parent_path() : reached / part;
     if (is_kernel_folder(next)) return next;
     struct stat info {};
     if (lstat(next.c_str(), &info) != 0 || links > 40) {
@@ -118,8 +118,8 @@ void Bundle::add_libraries(const fs::path& file, const std::string& loader) {
 }
 
 // Any word may be a command. Carrying a program too many costs only a moment.
-void Bundle::add_programs_named_in(std::string_view script,
-                                   const fs::path& folder) {  // NOLINT(misc-no-recursion)
+// NOLINTNEXTLINE(misc-no-recursion)
+void Bundle::add_programs_named_in(std::string_view script, const fs::path& folder) {
   const Strings all = split(script, " \t\r\n;&|()<>`'\"={}$");
   for (const std::string& word : std::set<std::string>(all.begin(), all.end())) {
     const auto program = find_program(word, folder);

@@ -127,4 +127,15 @@ std::string similar_path_hint(const fs::path& written, const fs::path& folder) {
   return name ? fmt::format("did you mean '{}'?", (path.parent_path() / *name).string()) : "";
 }
 
+void fail_path(const fs::path& path, std::string message, std::string hint) {
+  Diagnostic{.file = path, .message = std::move(message), .hints = {std::move(hint)}}.raise();
+}
+
+fs::path real_path(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::canonical(path, error);
+  // A pipe under /dev/fd has no path.
+  return error ? fs::absolute(path).lexically_normal() : real;
+}
+
 }  // namespace tracegate

@@ -24,4 +24,9 @@ const std::string& read_path(const Field& field, const fs::path& folder, std::st
 // "did you mean 'x'?" for a path that does not exist, if its folder has a similar name; else empty.
 std::string similar_path_hint(const fs::path& written, const fs::path& folder);
 
+// Throws an InputError about a file or folder as a whole.
+[[noreturn]] void fail_path(const fs::path& path, std::string message, std::string hint = {});
+// Absolute and without links, so that a ".." after it means the same to us and to the kernel.
+fs::path real_path(const fs::path& path);
+
 }  // namespace tracegate

@@ -86,6 +86,7 @@ class TextFiles : public Files {
 TEST_F(TextFiles, EveryEditorsFormReadsAlike) {
   EXPECT_EQ(text_of("a\nb"), "a\nb\n");
   EXPECT_EQ(text_of("\ufeffa\r\nb\r\n"), "a\nb\n");
+  EXPECT_EQ(text_of("a\rb\r"), "a\nb\n");
   EXPECT_EQ(text_of(""), "");
 }
 

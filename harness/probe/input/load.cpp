@@ -15,17 +15,6 @@ namespace {
 
 constexpr std::size_t longest_inline_name = 60;
 
-[[noreturn]] void fail_path(const fs::path& path, std::string message, std::string hint = {}) {
-  Diagnostic{.file = path, .message = std::move(message), .hints = {std::move(hint)}}.raise();
-}
-
-fs::path real_path(const fs::path& path) {
-  std::error_code error;
-  fs::path real = fs::canonical(path, error);
-  // A pipe under /dev/fd has no path.
-  return error ? fs::absolute(path).lexically_normal() : real;
-}
-
 bool is_beside_the_probes(const fs::path& file) {
   const std::string name = file.filename();
   std::error_code error;

@@ -91,6 +91,15 @@ TEST_F(Diagnoses, WrongOffsetsAreGivenRightForEachKernel) {
   EXPECT_THAT(mended[0].samples, testing::ElementsAre("name=\"stimulus.data\""));
 }
 
+TEST_F(Diagnoses, AnOffsetMayBePaddingOrAnotherMemberOnEachKernel) {
+  const Validated run =
+      validate_lines({"p:a pipe_write x=+6($arg2):u8", "p:a vfs_read count=+0($arg1):u64"}, {}, both_kernels);
+  EXPECT_TRUE(is(run[1], suspect, {"offset 6 of struct iov_iter is padding"}));
+  // The argument's name tells which kernel has it right.
+  EXPECT_TRUE(is(run[2], suspect, {"file->f_count", "here that is count=+"}));
+  EXPECT_TRUE(is(run[3], ok));
+}
+
 TEST_F(Diagnoses, ArgumentsThatCannotBeMeantAreSuspect) {
   const Validated run = validate_lines(
       {"p:a do_sys_openat2 dfd=%ax", "p:a vfs_read x=$arg5", "p:a __x64_sys_write fd=%di size=%dx",
@@ -125,14 +134,26 @@ TEST_F(Diagnoses, ACrashCostsOnlyItsOwnProbe) {
   EXPECT_TRUE(is(run[1], ok));
 }
 
+TEST_F(Diagnoses, LockdownIsNamed) {
+  const Validated run = parsed(exec(with_helpers({"--kernel", new_kernel}),
+                                    fmt::format("mount -t securityfs none /sys/kernel/security\n"
+                                                "echo confidentiality > /sys/kernel/security/lockdown\n"
+                                                "{} validate --format json -e 'p:a vfs_read'",
+                                                tracegate_program)));
+  EXPECT_TRUE(is(run[0], rejected, {"lockdown"}));
+}
+
 TEST_F(Diagnoses, ModulesAreLoadedAsNeeded) {
-  const Validated run =
-      validate_lines({"p:a loop:loop_queue_rq", "p:a lo_open", "p:a loop:lo_opne", "t:a block_rq_issue"});
+  const Validated run = validate_lines({"p:a loop:loop_queue_rq", "p:a lo_open", "p:a loop:lo_opne",
+                                        "t:a block_rq_issue", "-m loop lo_open disk->disk_name:string",
+                                        "echo :mod:loop > /sys/kernel/tracing/set_ftrace_filter"});
   EXPECT_TRUE(is(run[0], ok));
   EXPECT_TRUE(is(run[1], ok));
   EXPECT_THAT(run[1].modules, testing::ElementsAre("loop"));
   EXPECT_TRUE(is(run[2], rejected, {"lo_open"}));
   EXPECT_TRUE(is(run[3], ok));
+  EXPECT_THAT(run[4].samples, testing::Contains("disk_name=\"loop0\""));
+  EXPECT_TRUE(is(run[5], ok));
 }
 
 }  // namespace

@@ -57,6 +57,14 @@ class ValidateTest : public GuestTest {
     return arguments;
   }
 
+  // For running tracegate itself in a guest, where that kernel is its host.
+  static Strings with_helpers(Strings options) {
+    for (const char* helper : {"agent", "stimulus", "workload"}) {
+      options.insert(options.end(), {"--carry", fmt::format("{}-{}", tracegate_program, helper)});
+    }
+    return options;
+  }
+
   const Strings both_kernels{old_kernel, new_kernel};
 };
 

@@ -102,8 +102,9 @@ TEST_F(Forms, BpfObjects) {
 TEST_F(Forms, BpftraceScripts) {
   write("a.bt", "tracepoint:syscalls:sys_enter_getppid { @calls = count(); }\n");
   write("b.bt", "// a slip\nkprobe:vfs_raed { @ = count(); }\n");
+  write("d.bt", "kprobe:vfs_write { @[str(((struct file *)arg0)->f_path.dentry->d_name.name)] = count(); }");
   write("c.bt", "kprobe:vfs_read {\n  @ = nothing;\n}\n");
-  const Validated run = validate(under_known_stimulus({"a.bt", "b.bt", "c.bt"}));
+  const Validated run = validate(under_known_stimulus({"a.bt", "b.bt", "c.bt", "d.bt"}));
   EXPECT_TRUE(is(run[0], ok));
   EXPECT_EQ(run[0].hits, 100);
   EXPECT_THAT(run[0].samples, Contains("@calls: 100"));
@@ -112,6 +113,7 @@ TEST_F(Forms, BpftraceScripts) {
   EXPECT_TRUE(is(run[2], rejected, {"nothing"}));
   EXPECT_EQ(run[2].finding.line, 2);
   EXPECT_EQ(run[2].finding.column, 7);
+  EXPECT_THAT(run[3].samples, Contains("@[stimulus.data]: 100"));
 }
 
 TEST_F(Forms, ExpectationsOfAProbeFile) {
@@ -150,7 +152,6 @@ TEST_F(Forms, AProbeFileIsATracerThatCostsWhatValidateSays) {
   EXPECT_NEAR(tried[0].cost_per_hit.value().value, overhead, overhead * 0.05);
 }
 
-// tracegate itself runs in the guest, where that kernel is its host.
 TEST_F(Forms, OnTheHostOnlyOwnProbesAreAddedAndAllAreRemoved) {
   write("a.sh", R"(cd /sys/kernel/tracing
 echo 'p:theirs vfs_write' >> kprobe_events
@@ -166,8 +167,7 @@ echo 'hist:keys=common_pid:d=common_timestamp-$t:onmatch(kprobes.theirs).trace(t
   const std::string state =
       "(cd /sys/kernel/tracing; ls instances; cat dynamic_events current_tracer set_event trace_clock)";
   const Ran ran =
-      exec({"--kernel", new_kernel, "--carry", ".", "--carry", BUILD_DIR "/tracegate-agent", "--carry",
-            BUILD_DIR "/tracegate-stimulus", "--carry", BUILD_DIR "/tracegate-workload"},
+      exec(with_helpers({"--kernel", new_kernel, "--carry", "."}),
            fmt::format("echo 'p:theirs vfs_read' >> /sys/kernel/tracing/kprobe_events; {0} > /tmp/before\n"
                        "{1} validate --format json --stimulus ./stimulus a.sh b.sh c.sh d.sh\n"
                        "{0} | diff /tmp/before - >&2",
