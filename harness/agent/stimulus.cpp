@@ -145,6 +145,7 @@ void exchange(int from, int to, int times) {
 void use_pipes() {
   std::array<int, 2> ends{};
   must(pipe(ends.data()), "pipe");
+  close(epoll_create(1));
   const int watcher = epoll_create1(0);
   epoll_event event{.events = EPOLLIN};
   epoll_ctl(watcher, EPOLL_CTL_ADD, ends[0], &event);

@@ -58,7 +58,9 @@ bool CallGraph::is_dead(const KernelSymbol& function) const {
   const bool is_whole = memory_.size() == 3 && std::none_of(memory_.begin(), memory_.end(),
                                                             [](const auto& part) { return part.empty(); });
   if (!is_whole || sites == call_sites_.end() || sites->second > 0) return false;
-  if (!kernel_.named("__ksymtab_" + function.name).empty()) return false;
+  // The compiler drops a static function that it has inlined everywhere. One that is left has its address in
+  // memory that we did not read, put there by boot code that has since been freed.
+  if (function.type != 'T' || !kernel_.named("__ksymtab_" + function.name).empty()) return false;
 
   // A neighbour may end in a short jump to it.
   const std::string& code = memory_[0];

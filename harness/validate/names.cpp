@@ -35,10 +35,7 @@ std::string syscall_wrapper_of(const std::string& name) {
 }  // namespace
 
 bool is_variant_of(std::string_view other, std::string_view name) {
-  if (other == name) return false;
-  other = without_underscores(other);
-  name = without_underscores(name);
-  if (!other.starts_with(name)) return false;
+  if (other == name || !other.starts_with(name)) return false;
   std::string_view rest = other.substr(name.size());
   if (rest.starts_with('.') || rest == "_noprof") return true;
   if (rest.starts_with("at")) rest.remove_prefix(2);
@@ -51,7 +48,7 @@ Strings similar_names(std::string_view name, const Strings& candidates, std::siz
   for (const std::string& candidate : candidates) {
     const auto has_start = [&](const std::string& word) { return contains(candidate, word.substr(0, 3)); };
     if (candidate == name || std::none_of(words.begin(), words.end(), has_start)) continue;
-    const double score = is_variant_of(candidate, name) ? 2 : likeness(words, split(candidate, "_/."));
+    const double score = is_variant_of(candidate, name) || without_underscores(candidate) == without_underscores(name) ? 2 : likeness(words, split(candidate, "_/."));
     if (score >= 0.5) ranked.emplace_back(-score, candidate);
   }
   std::sort(ranked.begin(), ranked.end());

@@ -16,7 +16,7 @@ bool has_event(const KernelFacts& kernel, const std::string& pattern);
 // "LABEL has it", for the other kernels for which `has` holds; nothing if there is none.
 Strings elsewhere(const Circumstances& circumstances, const std::function<bool(const KernelFacts&)>& has);
 
-// Whether `other` is `name` in a later or inner form: openat and openat2 for open, __kmalloc for kmalloc.
+// Whether `other` is `name` in a later form, or the compiler's: openat2 for open, f.isra.0 for f.
 bool is_variant_of(std::string_view other, std::string_view name);
 // The names that are most like this one, best first.
 Strings similar_names(std::string_view name, const Strings& candidates, std::size_t most);

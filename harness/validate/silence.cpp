@@ -172,10 +172,8 @@ Diagnosis SilenceInquiry::conclude(const Case& open, const Tried* witnessed,
                               : sink.trigger          ? sink.event
                                                       : sink.name;
   Remark remark{sink.span, subject + " never fired"};
-  bool has_evidence = open.is_dead;
-  if (open.is_dead)
-    remark.message +=
-        ", and never will: nothing calls it, as the compiler has inlined it wherever it is used";
+  bool variant_fired = false;
+  bool is_inlined = false;
   for (const Relative& relative : open.relatives) {
     const std::uint64_t count = fired(
         relative.event.empty() ? TrialPlan::witness_event(own_name, relative.function) : relative.event);
@@ -183,12 +181,14 @@ Diagnosis SilenceInquiry::conclude(const Case& open, const Tried* witnessed,
     const std::string hint = fmt::format("{} fired {}{}", relative.name, times(count),
                                          relative.is_callee ? ", and " + subject + " calls it" : "");
     remark.hints.insert(relative.is_variant ? remark.hints.begin() : remark.hints.end(), hint);
-    has_evidence = has_evidence || relative.is_variant;
+    variant_fired = variant_fired || relative.is_variant;
+    is_inlined = is_inlined || (open.is_dead && (relative.is_callee || relative.is_variant));
   }
   remark.hints.resize(std::min<std::size_t>(remark.hints.size(), 4));
+  if (is_inlined) remark.message += ": nothing calls it, as the compiler has inlined it wherever it is used";
   // Where the rest of the probe fires, a part that does not may be meant for other programs than the
   // stimulus.
-  if (!all_silent_) has_evidence = open.is_dead;
+  const bool has_evidence = is_inlined || (all_silent_ && variant_fired);
 
   if (const auto proof = proof_in_own_event(open, fired(sink.event)))
     return {all_silent_ ? ProbeStatus::silent : ProbeStatus::ok, *proof};

@@ -83,6 +83,7 @@ TEST(Names, AVariantIsTheSameThingInAnotherForm) {
   EXPECT_TRUE(is_variant_of("do_sys_openat2", "do_sys_open"));
   EXPECT_TRUE(is_variant_of("f.isra.0", "f"));
   EXPECT_FALSE(is_variant_of("vfs_readv", "vfs_read"));
+  EXPECT_FALSE(is_variant_of("fput", "__fput"));
   EXPECT_FALSE(is_variant_of("vfs_read", "vfs_readv"));
 }
 

@@ -53,11 +53,13 @@ TEST_F(Diagnoses, TheCaretIsTheKernelsOwn) {
 
 TEST_F(Diagnoses, SilenceNeedsEvidenceUnderTheBuiltInStimulus) {
   const Validated run =
-      validate_lines({"p:a do_sys_open", "p:a kernel_restart", "p:a __x64_sys_open", "p:a vfs_fallocate"});
+      validate_lines({"p:a do_sys_open", "p:a kernel_restart", "p:a __x64_sys_open", "p:a vfs_fallocate", "p:a meminfo_proc_show"});
   EXPECT_TRUE(is(run[0], silent, {"nothing calls it", "do_sys_openat2 fired"}));
   EXPECT_TRUE(is(run[1], unexercised));
   EXPECT_TRUE(is(run[2], silent, {"__x64_sys_openat fired"}));
   EXPECT_TRUE(is(run[3], unexercised));
+  // Nothing in the kernel's image refers to this one either: boot code registered it.
+  EXPECT_TRUE(is(run[4], unexercised));
 }
 
 TEST_F(Diagnoses, OnlyStrictFailsWhatIsUnexercised) {
@@ -104,7 +106,7 @@ TEST_F(Diagnoses, ArgumentsThatCannotBeMeantAreSuspect) {
   const Validated run = validate_lines(
       {"p:a do_sys_openat2 dfd=%ax", "p:a vfs_read x=$arg5", "p:a __x64_sys_write fd=%di size=%dx",
        "p:a vfs_read fd=$arg1:s32", "r:a vfs_read size=%dx", "r:a fd_install rc=%ax",
-       "p:a vfs_write text=+0($arg2):ustring size=$arg3:u32 at=+0($arg4):s64"});
+       "p:a vfs_write text=+0($arg2):ustring size=$arg3:u32 at=+0($arg4):s64", "p:a vfs_write $arg*"});
   EXPECT_TRUE(is(run[0], suspect, {"%ax holds no argument", "dfd in %di"}));
   EXPECT_TRUE(is(run[1], suspect, {"$arg5 holds no argument"}));
   EXPECT_TRUE(is(run[2], suspect, {"pt_regs", "+112(%di)", "+96(%di)"}));
@@ -112,6 +114,7 @@ TEST_F(Diagnoses, ArgumentsThatCannotBeMeantAreSuspect) {
   EXPECT_TRUE(is(run[4], suspect, {"no longer holds"}));
   EXPECT_TRUE(is(run[5], suspect, {"returns nothing"}));
   EXPECT_TRUE(is(run[6], ok));
+  EXPECT_TRUE(is(run[7], ok));
 }
 
 TEST_F(Diagnoses, EachLossComesWithItsCure) {
