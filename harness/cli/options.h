@@ -31,6 +31,8 @@ struct Options {
   bool save_baseline = false;
   bool no_baseline = false;
   bool strict = false;
+  bool explain = false;
+  bool bisect = false;
 
   std::string out;
   std::string format = "text";

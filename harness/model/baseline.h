@@ -16,6 +16,7 @@ struct BaselineCell {
   std::uint64_t operations = 0;
   Events events;
   Metrics metrics;
+  Profile profile;
 };
 
 // The stored figures of one scenario on one kernel and clock.

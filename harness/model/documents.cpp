@@ -90,6 +90,17 @@ struct Fields<FunctionChange> {
     field("function", self.function);
     field("before", self.before);
     field("after", self.after);
+    field.sparse("repeating", self.repeating);
+  }
+};
+
+template <>
+struct Fields<Profile> {
+  static void list(auto& self, auto& field) {
+    field.sparse("sampled", self.sampled);
+    field.sparse("functions", self.functions);
+    field.sparse("repeating", self.repeating);
+    field.sparse("stacks", self.stacks);
   }
 };
 
@@ -108,6 +119,7 @@ struct Fields<Cell> {
     field("events", self.events);
     field("metrics", self.metrics);
     field("explanation", self.explanation);
+    field.sparse("overhead_explanation", self.overhead_explanation);
     field.sparse("counters", self.counters);
     field.sparse("functions", self.functions);
     field.sparse("warnings", self.warnings);
@@ -115,6 +127,8 @@ struct Fields<Cell> {
     field.sparse("contents", self.contents);
     field("rules", self.rules);
     field("samples", self.samples);
+    field.sparse("profile", self.profile);
+    field.sparse("reference_stacks", self.reference_stacks);
   }
 };
 
@@ -144,6 +158,7 @@ struct Fields<BaselineCell> {
     field("setup", self.setup);
     field.sparse("contents", self.contents);
     field("environment", self.environment);
+    field.sparse("profile", self.profile);
   }
 };
 

@@ -204,6 +204,7 @@ struct Fields<Environment> {
     field("release", self.release);
     field("command_line", self.command_line);
     field.sparse("image_hash", self.image_hash);
+    field.sparse("config_hash", self.config_hash);
     field.sparse("accelerator", self.accelerator);
     field("cpu_model", self.cpu_model);
     field("cpu_count", self.cpu_count);

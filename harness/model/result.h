@@ -9,6 +9,7 @@
 
 #include "model/observation.h"
 #include "model/plan.h"
+#include "model/profile.h"
 
 namespace tracegate {
 
@@ -30,6 +31,7 @@ struct Environment {
   std::string release;
   std::string command_line;
   std::string image_hash;   // guests only
+  std::string config_hash;  // of the kernel's config; empty if that is not known
   std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
   std::string cpu_model;    // a guest's is QEMU's -cpu value
   unsigned cpu_count = 0;
@@ -42,12 +44,16 @@ struct Environment {
   bool operator==(const Environment&) const = default;
 };
 
+// The options that a kernel was built with: {"CONFIG_HZ": "250"}.
+using KernelConfig = std::map<std::string, std::string>;
+
 struct KernelRun {
   std::string label;
   std::string spec;
   Clock clock = Clock::wall;
   bool is_reference = false;  // the --against kernel
   Environment environment;    // mostly empty if the kernel did not boot
+  KernelConfig config;        // empty if it is not known
 
   // Wall time that was measured under emulation says nothing of real hardware.
   bool has_emulated_time() const { return clock == Clock::wall && environment.accelerator == "tcg"; }
@@ -104,12 +110,6 @@ struct FunctionCalls {
   double latency_p99 = 0;
 };
 
-struct FunctionChange {
-  std::string function;
-  std::optional<double> before;
-  double after = 0;
-};
-
 // What was measured, as settings in text form: {"tracer.function": "vfs_read"}.
 using Setup = std::map<std::string, std::string>;
 // Hashes of the user's programs and BPF objects, by the path that the scenario gave.
@@ -131,13 +131,16 @@ struct Cell {
   Samples samples;
   std::vector<Counter> counters;
   std::vector<FunctionCalls> functions;  // most called first
-  std::vector<FunctionChange> explanation;
+  Profile profile;                       // empty unless the cell was explained
   Strings warnings;
 
   // Set by judging.
   Status status = Status::error;
   std::string reason;
   bool improved = false;
+  Explanation explanation;           // every function of the profile, against the baseline's
+  Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
+  Costs reference_stacks;            // the baseline's, if it is another result or kernel
 
   bool is_control() const { return tracer == control_tracer; }
   // Unique in a result, since no name holds a slash.
