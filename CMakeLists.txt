@@ -28,6 +28,7 @@ endif()
 include(cmake/Dependencies.cmake)
 include(cmake/Targets.cmake)
 include(cmake/Bpf.cmake)
+include(cmake/Embed.cmake)
 
 add_subdirectory(harness)
 if(TRACEGATE_TESTS)

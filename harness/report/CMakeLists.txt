@@ -4,3 +4,6 @@ tracegate_library(report
           table.cpp text.cpp text_tables.cpp validation_junit.cpp validation_markdown.cpp validation_text.cpp
   USES judge
   PRIVATE pugixml::pugixml)
+
+target_sources(tracegate_report PRIVATE html_page.cpp)
+embed_templates(tracegate_report page.css page.html)

@@ -1,0 +1,32 @@
+# embed_templates(TARGET NAME ...): compiles files of reports/templates/ into TARGET, for report/templates.h.
+function(embed_templates target)
+  set(files ${ARGN})
+  list(TRANSFORM files PREPEND ${PROJECT_SOURCE_DIR}/reports/templates/)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/embedded_templates.cpp)
+  add_custom_command(
+    OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} "-DFILES=${files}" -DOUTPUT=${output} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    DEPENDS ${files} ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
+    COMMENT "Embedding the report templates"
+    VERBATIM)
+  target_sources(${target} PRIVATE ${output})
+endfunction()
+
+# The build runs this file as a script, to write that source.
+if(CMAKE_SCRIPT_MODE_FILE)
+  set(entries "")
+  foreach(file IN LISTS FILES)
+    get_filename_component(name ${file} NAME)
+    file(READ ${file} text)
+    string(SHA256 hash "${text}")
+    string(APPEND entries "      {\"${name}\", R\"template(${text})template\", \"${hash}\"},\n")
+  endforeach()
+  file(WRITE ${OUTPUT} "#include \"report/templates.h\"
+
+std::span<const tracegate::TemplateFile> tracegate::template_files() {
+  static constexpr TemplateFile files[] = {
+${entries}  };
+  return files;
+}
+")
+endif()
