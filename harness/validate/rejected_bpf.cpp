@@ -9,13 +9,13 @@ namespace tracegate {
 namespace {
 
 // "failed to resolve CO-RE relocation <byte_off> [5] struct inode.i_atime.tv_sec (0:0:0 @ offset 0)"
-std::optional<Explanation> explain_relocation(const std::string& log, const Circumstances& circumstances) {
+std::optional<RefusalCause> explain_relocation(const std::string& log, const Circumstances& circumstances) {
   const std::size_t mark = log.find("failed to resolve CO-RE relocation");
   if (mark == std::string::npos) return std::nullopt;
   const std::string line = log.substr(mark, log.find('\n', mark) - mark);
   const std::size_t start = line.find("] ") + 2;
   const std::string access = line.substr(start, line.find(" (", start) - start);
-  Explanation explanation{"CO-RE cannot find " + access};
+  RefusalCause explanation{"CO-RE cannot find " + access};
   const Strings names = split(access.substr(access.find(' ') + 1), ".");
   if (names.empty()) return explanation;
   // A suffix of three underscores only tells flavours of a type apart.
@@ -43,7 +43,7 @@ std::optional<Explanation> explain_relocation(const std::string& log, const Circ
 
 // The verifier's verdict is its last line before the statistics. The last line of source that it quoted says
 // where.
-std::optional<Explanation> explain_verifier(const std::string& log) {
+std::optional<RefusalCause> explain_verifier(const std::string& log) {
   const std::size_t begin = log.find("-- BEGIN PROG LOAD LOG --");
   if (begin == std::string::npos) return std::nullopt;
   Strings lines = split(log.substr(begin, log.find("-- END PROG LOAD LOG --") - begin), "\n");
@@ -57,8 +57,8 @@ std::optional<Explanation> explain_verifier(const std::string& log) {
   };
   const auto last = std::find_if(lines.rbegin(), lines.rend(), is_instruction);
   const auto verdict_lines = std::clamp<std::ptrdiff_t>(last - lines.rbegin(), 1, 3);
-  Explanation explanation{"the verifier says: " +
-                          join(Strings(lines.end() - verdict_lines, lines.end()), "; ")};
+  RefusalCause explanation{"the verifier says: " +
+                           join(Strings(lines.end() - verdict_lines, lines.end()), "; ")};
   const auto source = std::find_if(lines.rbegin(), lines.rend(),
                                    [](const std::string& line) { return line.starts_with("; "); });
   if (source != lines.rend()) explanation.hints.push_back("in the source: " + source->substr(2));
@@ -67,7 +67,7 @@ std::optional<Explanation> explain_verifier(const std::string& log) {
   return explanation;
 }
 
-Explanation explain_attach_point(const Sink& sink, const Tried& tried, const Circumstances& circumstances) {
+RefusalCause explain_attach_point(const Sink& sink, const Tried& tried, const Circumstances& circumstances) {
   if (!sink.functions.empty())
     return explain_function(sink.functions[0], tried.outcome.kernel_log, circumstances);
   if (sink.event.empty() || has_event(circumstances.kernel.facts, sink.event)) return {};
@@ -76,12 +76,12 @@ Explanation explain_attach_point(const Sink& sink, const Tried& tried, const Cir
 }
 
 Remark explain_object(const Refusal& refusal, const Tried& tried, const Circumstances& circumstances) {
-  Explanation explanation = explain_relocation(refusal.log, circumstances).value_or(Explanation());
+  RefusalCause explanation = explain_relocation(refusal.log, circumstances).value_or(RefusalCause());
   for (const Sink& sink : program_sinks(circumstances.probe)) {
     if (explanation.cause.empty() && sink.name == refusal.program)
       explanation = explain_attach_point(sink, tried, circumstances);
   }
-  if (explanation.cause.empty()) explanation = explain_verifier(refusal.log).value_or(Explanation());
+  if (explanation.cause.empty()) explanation = explain_verifier(refusal.log).value_or(RefusalCause());
   if (explanation.cause.empty()) {
     explanation = {bpf_error_text(refusal.code), std::nullopt, split(refusal.log, "\n")};
     explanation.hints.resize(std::min<std::size_t>(explanation.hints.size(), 3));
@@ -115,7 +115,7 @@ Remark explain_script(const Refusal& refusal, const Tried& tried, const Circumst
     remark.span = script.span(offset + first - 1, end > first ? end - first : 1);
   }
   for (const Sink& sink : program_sinks(circumstances.probe)) {
-    const Explanation explanation = explain_attach_point(sink, tried, circumstances);
+    const RefusalCause explanation = explain_attach_point(sink, tried, circumstances);
     if (explanation.cause.empty() || !contains(*error, sink.name.substr(sink.name.rfind(':') + 1))) continue;
     return {sink.span, remark.message + ": " + explanation.cause, explanation.hints};
   }

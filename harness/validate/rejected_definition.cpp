@@ -10,7 +10,7 @@ namespace {
 
 using Kind = Definition::Kind;
 
-Explanation explain_removal(const RefusedWrite& write) {
+RefusalCause explain_removal(const RefusedWrite& write) {
   if (write.code == EBUSY) {
     return {"the event is still in use",
             std::nullopt,
@@ -21,7 +21,7 @@ Explanation explain_removal(const RefusedWrite& write) {
 }
 
 // tracefs's README gains a line for each piece of syntax that the kernel has.
-std::optional<Explanation> explain_syntax(const Definition& definition, const RefusedWrite& write) {
+std::optional<RefusalCause> explain_syntax(const Definition& definition, const RefusedWrite& write) {
   const bool is_event_probe = definition.kind == Kind::event_probe;
   if (definition.kind != Kind::fprobe && definition.kind != Kind::tracepoint_probe && !is_event_probe)
     return std::nullopt;
@@ -29,23 +29,23 @@ std::optional<Explanation> explain_syntax(const Definition& definition, const Re
     return contains(kernel.readme, is_event_probe ? "e[:[<group>/]" : "f[:[<group>/]");
   };
   if (has(write.circumstances.kernel.facts)) return std::nullopt;
-  Explanation explanation{is_event_probe ? "this kernel has no event probes"
-                                         : "this kernel has no fprobe or tracepoint probe events",
-                          definition.line.span(0, 1),
-                          {is_event_probe ? "they came with Linux 5.15"
-                                          : "they need Linux 6.5 and CONFIG_FPROBE_EVENTS=y; on a function, "
-                                            "a kprobe (p: or r:) does the same"}};
+  RefusalCause explanation{is_event_probe ? "this kernel has no event probes"
+                                          : "this kernel has no fprobe or tracepoint probe events",
+                           definition.line.span(0, 1),
+                           {is_event_probe ? "they came with Linux 5.15"
+                                           : "they need Linux 6.5 and CONFIG_FPROBE_EVENTS=y; on a function, "
+                                             "a kprobe (p: or r:) does the same"}};
   append(explanation.hints, elsewhere(write.circumstances, has));
   return explanation;
 }
 
-Explanation explain_uprobe(const Definition& definition, const RefusedWrite& write) {
+RefusalCause explain_uprobe(const Definition& definition, const RefusedWrite& write) {
   const fs::path file = write.circumstances.probe.folder / definition.target.text();
   if (std::error_code ignored; !fs::is_regular_file(file, ignored))
     return {"there is no file " + definition.target.text(), definition.target.span()};
   const std::string place = definition.offset.text().substr(0, definition.offset.text().find('('));
   if (parse_number(place)) return {};
-  Explanation explanation{"a uprobe takes an offset in the file, not a name", definition.offset.span()};
+  RefusalCause explanation{"a uprobe takes an offset in the file, not a name", definition.offset.span()};
   for (const std::uint64_t offset : function_offsets(file, place)) {
     explanation.hints.push_back(fmt::format("{} is at {:#x} in this build of the file", place, offset));
   }
@@ -55,7 +55,7 @@ Explanation explain_uprobe(const Definition& definition, const RefusedWrite& wri
 }
 
 // An argument that starts with a name is resolved through BTF, by the kernels that can.
-std::optional<Explanation> explain_named_argument(const Definition& definition, const RefusedWrite& write) {
+std::optional<RefusalCause> explain_named_argument(const Definition& definition, const RefusedWrite& write) {
   const std::string& function = definition.target.text();
   const auto prototype = write.circumstances.kernel.prototype(function);
   const auto resolves_names = [](const KernelFacts& kernel) { return contains(kernel.readme, "<argname>"); };
@@ -65,20 +65,20 @@ std::optional<Explanation> explain_named_argument(const Definition& definition, 
     try {
       const std::string fetch = fetch_for_expression(argument, function, *prototype);
       if (resolves_names(write.circumstances.kernel.facts)) continue;
-      Explanation explanation{"this kernel cannot find arguments by name",
-                              argument.span(),
-                              {"by offsets, on this kernel, it is " + fetch,
-                               "names need Linux 6.5 (members 6.6) and CONFIG_PROBE_EVENTS_BTF_ARGS=y"}};
+      RefusalCause explanation{"this kernel cannot find arguments by name",
+                               argument.span(),
+                               {"by offsets, on this kernel, it is " + fetch,
+                                "names need Linux 6.5 (members 6.6) and CONFIG_PROBE_EVENTS_BTF_ARGS=y"}};
       append(explanation.hints, elsewhere(write.circumstances, resolves_names));
       return explanation;
     } catch (const ProbeRejected& rejected) {
-      return Explanation{rejected.remark.message, rejected.remark.span, rejected.remark.hints};
+      return RefusalCause{rejected.remark.message, rejected.remark.span, rejected.remark.hints};
     }
   }
   return std::nullopt;
 }
 
-Explanation explain_on_function(const Definition& definition, const RefusedWrite& write) {
+RefusalCause explain_on_function(const Definition& definition, const RefusedWrite& write) {
   if (definition.target.text().find_first_of("=%$") != std::string::npos) {
     return {"the function is missing, and the first argument was taken for it",
             definition.target.span(),
@@ -89,7 +89,7 @@ Explanation explain_on_function(const Definition& definition, const RefusedWrite
     return {fmt::format("the module {} has no function {}", definition.module, definition.target.text()),
             definition.target.span(), missing_function_hints(definition.target.text(), write.circumstances)};
   }
-  if (Explanation known = explain_function(definition.target, write.outcome.kernel_log, write.circumstances);
+  if (RefusalCause known = explain_function(definition.target, write.outcome.kernel_log, write.circumstances);
       !known.cause.empty())
     return known;
   if (!definition.on_return && contains(definition.line.text(), "$retval")) {
@@ -108,7 +108,7 @@ Explanation explain_on_function(const Definition& definition, const RefusedWrite
   return {};
 }
 
-Explanation explain_on_event(const Definition& definition, const RefusedWrite& write) {
+RefusalCause explain_on_event(const Definition& definition, const RefusedWrite& write) {
   const std::string event = definition.kind == Kind::tracepoint_probe
                                 ? "*/" + definition.target.text()
                                 : join(split(definition.target.text(), "./"), "/");
@@ -119,8 +119,8 @@ Explanation explain_on_event(const Definition& definition, const RefusedWrite& w
 
 }  // namespace
 
-Explanation explain_function(const SourcedText& function, const std::string& kernel_log,
-                             const Circumstances& circumstances) {
+RefusalCause explain_function(const SourcedText& function, const std::string& kernel_log,
+                              const Circumstances& circumstances) {
   const KernelFacts& facts = circumstances.kernel.facts;
   const std::string& name = function.text();
   if (parse_number(name) || contains(name, "*") || name == "_text" || name == "_stext" ||
@@ -131,7 +131,7 @@ Explanation explain_function(const SourcedText& function, const std::string& ker
             missing_function_hints(name, circumstances)};
   }
   if (const auto twins = facts.named(name); twins.size() > 1) {
-    Explanation explanation{fmt::format("{} symbols have the name {}", twins.size(), name), function.span()};
+    RefusalCause explanation{fmt::format("{} symbols have the name {}", twins.size(), name), function.span()};
     const auto text = facts.named("_text");
     Strings places;
     for (const KernelSymbol* twin : twins) {
@@ -153,7 +153,7 @@ Explanation explain_function(const SourcedText& function, const std::string& ker
   return {};
 }
 
-Explanation explain_definition(const RefusedWrite& write) {
+RefusalCause explain_definition(const RefusedWrite& write) {
   const std::optional<Definition> definition = parse_definition(write.action.file, write.action.text);
   if (!definition) return {write.code == EBUSY ? "an event that this would delete is in use" : ""};
   if (definition->is_removal) return explain_removal(write);

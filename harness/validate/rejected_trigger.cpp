@@ -8,7 +8,7 @@
 namespace tracegate {
 namespace {
 
-std::optional<Explanation> explain_fields(const std::vector<SourcedText>& used, const RefusedWrite& write) {
+std::optional<RefusalCause> explain_fields(const std::vector<SourcedText>& used, const RefusedWrite& write) {
   const auto format =
       write.outcome.files.find(TracefsPath{write.path.buffer, write.path.event, "format"}.file());
   if (format == write.outcome.files.end()) return std::nullopt;
@@ -25,8 +25,8 @@ std::optional<Explanation> explain_fields(const std::vector<SourcedText>& used, 
     if (is_generic || event.find(name.text()) != nullptr ||
         name.text().find_first_of("$=") != std::string::npos)
       continue;
-    return Explanation{fmt::format("{} has no field '{}'", write.path.event, name.text()), name.span(),
-                       listing_hints(name.text(), fields, "its fields are")};
+    return RefusalCause{fmt::format("{} has no field '{}'", write.path.event, name.text()), name.span(),
+                        listing_hints(name.text(), fields, "its fields are")};
   }
   return std::nullopt;
 }
@@ -46,7 +46,7 @@ std::vector<SourcedText> fields_used(const Trigger& trigger) {
   return used;
 }
 
-std::optional<Explanation> explain_variables(const Trigger& trigger, const RefusedWrite& write) {
+std::optional<RefusalCause> explain_variables(const Trigger& trigger, const RefusedWrite& write) {
   Strings known;
   if (const auto buffer = write.state.buffers.find(write.path.buffer); buffer != write.state.buffers.end()) {
     for (const TracingState::Triggered& earlier : buffer->second.triggers)
@@ -54,8 +54,8 @@ std::optional<Explanation> explain_variables(const Trigger& trigger, const Refus
   }
   for (const std::string& variable : trigger.references) {
     if (is_one_of(variable, known) || is_one_of(variable, trigger.variables)) continue;
-    Explanation explanation{fmt::format("no earlier trigger sets ${}", variable), std::nullopt,
-                            listing_hints(variable, known, "those set so far are")};
+    RefusalCause explanation{fmt::format("no earlier trigger sets ${}", variable), std::nullopt,
+                             listing_hints(variable, known, "those set so far are")};
     explanation.hints.push_back(fmt::format(
         "first add the trigger that sets it, as in hist:keys=pid:{}=common_timestamp.usecs", variable));
     return explanation;
@@ -63,7 +63,7 @@ std::optional<Explanation> explain_variables(const Trigger& trigger, const Refus
   return std::nullopt;
 }
 
-std::optional<Explanation> explain_synthetic(const Trigger& trigger, const RefusedWrite& write) {
+std::optional<RefusalCause> explain_synthetic(const Trigger& trigger, const RefusedWrite& write) {
   if (trigger.synthetic.empty()) return std::nullopt;
   Strings defined;
   for (const Definition& definition : write.state.definitions) {
@@ -71,19 +71,19 @@ std::optional<Explanation> explain_synthetic(const Trigger& trigger, const Refus
     defined.push_back(definition.name);
     if (definition.name != trigger.synthetic) continue;
     if (!write.says("Param")) return std::nullopt;
-    return Explanation{
+    return RefusalCause{
         "",
         std::nullopt,
         {fmt::format("line {} defines it as: {}", definition.line.span().line, definition.line.text()),
          "pass one value for each field, of the same size and signedness; a difference of timestamps is a "
          "u64"}};
   }
-  return Explanation{"the recipe defines no synthetic event " + trigger.synthetic, std::nullopt,
-                     listing_hints(trigger.synthetic, defined, "it defines")};
+  return RefusalCause{"the recipe defines no synthetic event " + trigger.synthetic, std::nullopt,
+                      listing_hints(trigger.synthetic, defined, "it defines")};
 }
 
 // These the kernel refuses without a word.
-Explanation explain_histogram_syntax(const Trigger& trigger, const RefusedWrite& write) {
+RefusalCause explain_histogram_syntax(const Trigger& trigger, const RefusedWrite& write) {
   if (trigger.keys.empty())
     return {"a histogram needs a key", std::nullopt, {"add one, as in hist:keys=common_pid"}};
   if (trigger.keys.size() > 3) return {"a histogram has at most three keys", trigger.keys[3].span()};
@@ -105,11 +105,11 @@ Explanation explain_histogram_syntax(const Trigger& trigger, const RefusedWrite&
 
 }  // namespace
 
-Explanation explain_filter(const SourcedText& filter, const RefusedWrite& write) {
-  return explain_fields(fields_compared(filter), write).value_or(Explanation());
+RefusalCause explain_filter(const SourcedText& filter, const RefusedWrite& write) {
+  return explain_fields(fields_compared(filter), write).value_or(RefusalCause());
 }
 
-Explanation explain_trigger(const RefusedWrite& write) {
+RefusalCause explain_trigger(const RefusedWrite& write) {
   const Trigger trigger = parse_trigger(write.action.text);
   const Strings commands{"hist",         "traceon",       "traceoff",    "snapshot",    "stacktrace",
                          "enable_event", "disable_event", "enable_hist", "disable_hist"};
@@ -146,7 +146,7 @@ Explanation explain_trigger(const RefusedWrite& write) {
         explain_synthetic(trigger, write), explain_fields(fields_compared(trigger.filter), write)}) {
     if (found) return *found;
   }
-  return trigger.is_histogram() && !write.logged ? explain_histogram_syntax(trigger, write) : Explanation();
+  return trigger.is_histogram() && !write.logged ? explain_histogram_syntax(trigger, write) : RefusalCause();
 }
 
 }  // namespace tracegate

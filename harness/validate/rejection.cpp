@@ -54,54 +54,54 @@ bool knows_event(const RefusedWrite& write, const std::string& pattern) {
          write.outcome.files.contains(TracefsPath{write.path.buffer, pattern, "format"}.file());
 }
 
-Explanation missing_event(const std::string& event, const Span& span, const RefusedWrite& write) {
+RefusalCause missing_event(const std::string& event, const Span& span, const RefusedWrite& write) {
   return {"this kernel has no event " + event, span,
           missing_event_hints(event, write.own_events(), write.circumstances)};
 }
 
-std::optional<Explanation> explain_missing_file(const RefusedWrite& write) {
+std::optional<RefusalCause> explain_missing_file(const RefusedWrite& write) {
   const KernelFacts& facts = write.circumstances.kernel.facts;
   const TracefsPath& path = write.path;
   const Span& span = write.action.file_span;
   if (!path.buffer.empty() && !write.state.buffers.contains(path.buffer)) {
-    return Explanation{"there is no " + path.buffer, span, {"create it first, with mkdir " + path.buffer}};
+    return RefusalCause{"there is no " + path.buffer, span, {"create it first, with mkdir " + path.buffer}};
   }
   if (!path.event.empty()) {
     if (!knows_event(write, path.event)) return missing_event(path.event, span, write);
     const Strings leaves{"enable", "filter", "trigger"};
     if (is_one_of(path.leaf, leaves) && (path.leaf != "trigger" || !contains(path.event, "*")))
       return std::nullopt;
-    return Explanation{"there is no file " + write.action.file, span,
-                       feature_hints(path.leaf, leaves, "an event has")};
+    return RefusalCause{"there is no file " + write.action.file, span,
+                        feature_hints(path.leaf, leaves, "an event has")};
   }
   if (!is_one_of(path.leaf, facts.files)) {
-    Explanation explanation{"this kernel has no " + path.leaf, span,
-                            feature_hints(path.leaf, facts.files, "it has")};
+    RefusalCause explanation{"this kernel has no " + path.leaf, span,
+                             feature_hints(path.leaf, facts.files, "it has")};
     append(explanation.hints, elsewhere(write.circumstances, [&](const KernelFacts& other) {
              return is_one_of(path.leaf, other.files);
            }));
     return explanation;
   }
   if (path.buffer.empty()) return std::nullopt;
-  return Explanation{path.leaf + " exists only at the top level, not in an instance", span};
+  return RefusalCause{path.leaf + " exists only at the top level, not in an instance", span};
 }
 
-Explanation explain_tracer(const RefusedWrite& write) {
+RefusalCause explain_tracer(const RefusedWrite& write) {
   const std::string tracer(trim(write.action.text.text()));
   const Strings& tracers = write.circumstances.kernel.facts.tracers;
   if (is_one_of(tracer, tracers)) {
     if (write.path.buffer.empty()) return {};
     return {fmt::format("this kernel runs {} only at the top level, not in an instance", tracer)};
   }
-  Explanation explanation{"this kernel has no tracer " + tracer, std::nullopt,
-                          feature_hints(tracer, tracers, "its tracers are")};
+  RefusalCause explanation{"this kernel has no tracer " + tracer, std::nullopt,
+                           feature_hints(tracer, tracers, "its tracers are")};
   append(explanation.hints, elsewhere(write.circumstances, [&](const KernelFacts& other) {
            return is_one_of(tracer, other.tracers);
          }));
   return explanation;
 }
 
-Explanation explain_function_list(const RefusedWrite& write) {
+RefusalCause explain_function_list(const RefusedWrite& write) {
   const KernelView& kernel = write.circumstances.kernel;
   const Strings commands{"mod",          "traceon",       "traceoff", "snapshot", "stacktrace",
                          "enable_event", "disable_event", "dump",     "cpudump"};
@@ -128,7 +128,7 @@ Explanation explain_function_list(const RefusedWrite& write) {
   return {"ftrace cannot trace it: it is notrace, or in a file that is built without tracing"};
 }
 
-Explanation explain_write(const RefusedWrite& write) {
+RefusalCause explain_write(const RefusedWrite& write) {
   if (write.code == ENOENT && !write.logged) {
     if (auto missing = explain_missing_file(write)) return *missing;
   }
@@ -181,7 +181,7 @@ Remark explain_step(const Refusal& refusal, const Tried& tried, const Circumstan
                            state_before(*refusal.step, tried.plan),
                            tried.outcome,
                            circumstances};
-  const Explanation explanation = explain_write(write);
+  const RefusalCause explanation = explain_write(write);
   Remark remark{explanation.span.value_or(action.text.empty() ? action.file_span : action.text.span()), "",
                 explanation.hints};
   if (!write.logged) {

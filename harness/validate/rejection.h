@@ -24,18 +24,18 @@ struct RefusedWrite {
 };
 
 // What we can add to the kernel's answer. With the kernel's own message and caret, only the hints are used.
-struct Explanation {
+struct RefusalCause {
   std::string cause;
   std::optional<Span> span;
   Strings hints;
 };
 
-Explanation explain_definition(const RefusedWrite& write);
-Explanation explain_trigger(const RefusedWrite& write);
-Explanation explain_filter(const SourcedText& filter, const RefusedWrite& write);
+RefusalCause explain_definition(const RefusedWrite& write);
+RefusalCause explain_trigger(const RefusedWrite& write);
+RefusalCause explain_filter(const SourcedText& filter, const RefusedWrite& write);
 // For a function that a kprobe or a BPF program could not be put on. Empty if nothing is known against it.
-Explanation explain_function(const SourcedText& function, const std::string& kernel_log,
-                             const Circumstances& circumstances);
+RefusalCause explain_function(const SourcedText& function, const std::string& kernel_log,
+                              const Circumstances& circumstances);
 Remark explain_bpf_refusal(const Refusal& refusal, const Tried& tried, const Circumstances& circumstances);
 
 }  // namespace tracegate
