@@ -12,22 +12,24 @@ namespace {
 // Long enough for RCU callbacks that queue further ones.
 constexpr std::int64_t drain_ticks = 12;
 
-Ticks ticks_at_high_priority() {
+Ticks ticks_at_high_priority(WindowMarks& marks) {
   const sched_param lowest{.sched_priority = 1};
   checked(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest),
           "cannot raise the agent's priority");
-  return {};
+  return Ticks(marks);
 }
 
 }  // namespace
 
-InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority()) {}
+InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority(marks_)) {}
 
 InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& yield,
-                                                  const std::function<void()>& work) const {
+                                                  const std::function<void()>& work) {
   ticks_.sleep(drain_ticks);
   Ticks::align();
+  const WindowWeight first_pause = marks_.open_for_kernel();
   const std::uint64_t start = link_.instructions();
+  WindowMarks::close();
 
   // Kernel threads that woke meanwhile have had to wait for the agent. The CPU does not idle while they
   // run, so the clock tells how many instructions to take off.
@@ -35,17 +37,23 @@ InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& y
   yield();
   const std::int64_t after_yield = instruction_time::now();
 
+  const WindowWeight working = marks_.open();
   const double first_tick = ticks_.count();
   work();
   const double ticks_passed = ticks_.count() - first_tick;
   const auto elapsed = static_cast<double>(instruction_time::now() - after_yield);
+  const WindowWeight second_pause = marks_.open_for_kernel();
   const std::uint64_t end = link_.instructions();
+  const WindowWeight draining = marks_.open();
   ticks_.sleep(drain_ticks);
+  WindowMarks::close();
   const auto after = static_cast<double>(link_.instructions() - end);
 
   // An idle CPU may skip its ticks, so only those of the busy time are sure to have happened.
   const auto executed = static_cast<double>(end - start - (after_yield - before_yield));
-  return {executed - ticks_passed * std::min(1.0, executed / elapsed) * ticks_.cost(), after};
+  Round round{{executed, {first_pause, working}}, {after, {second_pause, draining}}};
+  round.during.add(ticks_.cost(), -ticks_passed * std::min(1.0, executed / elapsed));
+  return round;
 }
 
 }  // namespace tracegate

@@ -11,8 +11,8 @@ namespace tracegate {
 class InstructionMeter {
  public:
   struct Round {
-    double during = 0;  // less the timer ticks
-    double after = 0;   // in the idle time that follows
+    Account during;  // less the timer ticks
+    Account after;   // in the idle time that follows
   };
 
   // Nothing may be tracing yet. From here on the agent outranks every ordinary process, so that it always
@@ -20,10 +20,11 @@ class InstructionMeter {
   explicit InstructionMeter(HostLink& link);
 
   // `yield` lets another process run for a moment, and is not counted.
-  Round measure(const std::function<void()>& yield, const std::function<void()>& work) const;
+  Round measure(const std::function<void()>& yield, const std::function<void()>& work);
 
  private:
   HostLink& link_;
+  WindowMarks marks_;
   Ticks ticks_;
 };
 

@@ -101,7 +101,7 @@ class ProbeTrial {
     if (meter_) {
       const InstructionMeter::Round round =
           meter_->measure([&] { stimulus.rehearse(); }, [&] { stimulus.run(); });
-      return round.during + round.after;
+      return round.during.instructions + round.after.instructions;
     }
     const double before = children_cpu_ns();
     stimulus.run();

@@ -26,14 +26,20 @@ std::int64_t tick_time() {
 
 }  // namespace
 
-Ticks::Ticks() {
+Ticks::Ticks(WindowMarks& marks) {
   timespec resolution{};
   clock_getres(tick_clock, &resolution);
   period_ns_ = nanoseconds(resolution);
-  std::array<std::int64_t, 5> costs{};
-  for (std::int64_t& cost : costs) cost = spin_past_tick();
-  std::sort(costs.begin(), costs.end());
-  cost_ = static_cast<double>(costs[costs.size() / 2]);
+  std::array<Account, 5> costs;
+  for (Account& cost : costs) {
+    const WindowWeight window = marks.open_for_kernel();
+    const auto instructions = static_cast<double>(spin_past_tick());
+    WindowMarks::close();
+    cost = {instructions, {window}};
+  }
+  std::sort(costs.begin(), costs.end(),
+            [](const Account& a, const Account& b) { return a.instructions < b.instructions; });
+  cost_ = costs[costs.size() / 2];
 }
 
 double Ticks::count() const {

@@ -2,16 +2,18 @@
 
 #include <cstdint>
 
+#include "agent/windows.h"
+
 namespace tracegate {
 
 // The kernel's timer tick, as seen from a guest in which one nanosecond is one instruction.
 class Ticks {
  public:
   // Measures what a tick costs, so nothing may be tracing yet.
-  Ticks();
+  explicit Ticks(WindowMarks& marks);
 
   // Instructions that an ordinary tick takes from a busy CPU.
-  double cost() const { return cost_; }
+  const Account& cost() const { return cost_; }
   // A running count. Only differences mean anything.
   double count() const;
 
@@ -25,7 +27,7 @@ class Ticks {
   static std::int64_t spin_past_tick();
 
   std::int64_t period_ns_ = 0;
-  double cost_ = 0;
+  Account cost_;
 };
 
 }  // namespace tracegate

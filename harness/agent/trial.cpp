@@ -1,7 +1,11 @@
 #include "agent/trial.h"
 
 #include <algorithm>
+#include <numeric>
 
+#include "base/error.h"
+#include "sys/machine.h"
+#include "tracer/sampled_profile.h"
 #include "workload/builtins.h"
 
 namespace tracegate {
@@ -73,6 +77,28 @@ void Trial::measure_latency() {
   measurement.latency_p50.push_back(percentile(50));
   measurement.latency_p99.push_back(percentile(99));
   for (const std::uint64_t duration : durations) measurement.latency.record(duration / operations);
+}
+
+void Trial::sample_stacks() {
+  constexpr std::uint64_t samples_wanted = 3000;
+  // Not a round number, so that it keeps no step with the workload or the timer.
+  constexpr std::uint64_t period_ns = 250'007;
+  constexpr std::uint64_t longest_ns = 5'000'000'000;
+  Measurement& measurement = bench_.measurement;
+  try {
+    StackSampler sampler({.event = *parse_perf_event("cpu-clock"), .period = period_ns},
+                         process_tree(workload_.pid()));
+    for (std::uint64_t elapsed = 0; sampler.samples() < samples_wanted && elapsed < longest_ns;
+         sampler.drain()) {
+      observe([&] { elapsed += run(repetitions_per_round_).elapsed_ns; });
+    }
+    if (sampler.samples() == 0) throw Unsupported("the kernel took no sample");
+    const double cost = std::reduce(measurement.cost.begin(), measurement.cost.end()) /
+                        static_cast<double>(measurement.cost.size());
+    measurement.profile = sampled_profile(sampler, bench_.symbols, cost);
+  } catch (const Unsupported& error) {
+    measurement.warnings.push_back(std::string("not explained: ") + error.what());
+  }
 }
 
 void Trial::count_if_needed(unsigned rounds) {

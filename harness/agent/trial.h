@@ -29,6 +29,7 @@ class Trial {
   double operations_per_round() const;
 
   BlockTimes run(std::uint64_t repetitions) { return workload_.run(repetitions); }
+  pid_t workload_pid() const { return workload_.pid(); }
   void warm_up();
 
   // Calls `block` with a number of repetitions while the tracer counts: first with none, so that the
@@ -39,6 +40,8 @@ class Trial {
 
   // Times operations one by one, apart from the cost.
   void measure_latency();
+  // Estimates where the cost goes, in a pass of its own. The cost must be known by now.
+  void sample_stacks();
   // For a tracer that could not count during the rounds. This comes last.
   void count_if_needed(unsigned rounds);
 

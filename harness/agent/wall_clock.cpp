@@ -43,6 +43,10 @@ void measure_wall_time(Bench& bench) {
     measurement.cost.push_back(cost_in_fresh_process(bench, traced, true));
     if (traced && round % 2 == 0) control();
   }
+  if (!bench.request.explain) return;
+  Trial trial(bench, traced);
+  trial.warm_up();
+  trial.sample_stacks();
 }
 
 }  // namespace tracegate

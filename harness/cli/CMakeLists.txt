@@ -5,4 +5,4 @@ tracegate_program(tracegate
 target_compile_definitions(tracegate PRIVATE TRACEGATE_VERSION="${PROJECT_VERSION}")
 # It runs once, and takes three times as long to compile with optimisation.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)
-add_dependencies(tracegate tracegate-agent tracegate-init tracegate-stimulus tracegate-workload)
+add_dependencies(tracegate tracegate-agent tracegate-init tracegate-plugin tracegate-stimulus tracegate-workload)

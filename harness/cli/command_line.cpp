@@ -159,6 +159,7 @@ class Parser {
                "Extra parameters for the --against kernel")
         ->needs(against);
     add_strict(run);
+    run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     add_report_options(run, "Where the reports go (default ./reports/latest)");
   }
 

@@ -48,13 +48,24 @@ References load_references(const Options& options, const std::vector<KernelChoic
   return references.expected && !options.save_baseline ? references : References();
 }
 
-Result measure(const Matrix& matrix, const Options& options) {
+std::set<Clock> explained_clocks(const Options& options) {
+  if (options.explain) return {Clock::instructions, Clock::wall};
+  if (options.save_baseline) return {Clock::instructions};
+  return {};
+}
+
+Result measure_and_judge(const Matrix& matrix, const References& references, const Options& options) {
   Progress progress;
-  Result result = measure_matrix(matrix, choose_settings(options, progress.notifier()),
-                                 [&](const Cell& cell, std::size_t done, std::size_t total) {
-                                   progress.show(fmt::format("[{}/{}] {} under {} on {}", done, total,
-                                                             cell.scenario, cell.tracer, cell.kernel));
-                                 });
+  const auto show = [&](const Cell& cell, std::size_t done, std::size_t total) {
+    progress.show(fmt::format("[{}/{}] {}{} under {} on {}", done, total,
+                              cell.outcome == Outcome::measured ? "explaining " : "", cell.scenario,
+                              cell.tracer, cell.kernel));
+  };
+  Result result =
+      run_matrix(matrix, choose_settings(options, progress.notifier()), show, [&](Result& measured) {
+        if (options.against.empty()) return judge(measured, references, options.strict);
+        judge_against_reference(measured, options.strict);
+      });
   result.tool_version = TRACEGATE_VERSION;
   result.created = utc_now();
   result.command = options.typed;
@@ -64,18 +75,14 @@ Result measure(const Matrix& matrix, const Options& options) {
 }  // namespace
 
 int run_command(const Options& options) {
-  const Matrix matrix{choose_kernels(options), choose_scenarios(options), options.carry};
+  const Matrix matrix{choose_kernels(options), choose_scenarios(options), options.carry,
+                      explained_clocks(options)};
   const References references = load_references(options, matrix.kernels);
   const fs::path out = options.out_folder();
   require_writable(out);
   if (options.save_baseline) require_writable(options.baseline_folder());
 
-  Result result = measure(matrix, options);
-  if (options.against.empty()) {
-    judge(result, references, options.strict);
-  } else {
-    judge_against_reference(result, options.strict);
-  }
+  const Result result = measure_and_judge(matrix, references, options);
   publish(result, options.format, out);
   if (interrupt_signal() != 0) throw Interrupted();
   if (options.save_baseline) save_baselines(result, options);

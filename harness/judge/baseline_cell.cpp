@@ -23,7 +23,8 @@ BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) 
                       .contents = cell.contents,
                       .operations = cell.operations,
                       .events = cell.events,
-                      .metrics = cell.metrics};
+                      .metrics = cell.metrics,
+                      .profile = cell.profile};
   clear_judged_fields(stored.metrics);
   return stored;
 }

@@ -91,6 +91,7 @@ class Draft {
   void put(const BaselineFile& file, BaselineCell cell) {
     Entry& entry = open(file);
     entry.changed = true;
+    cell.profile.stacks.clear();
     std::vector<BaselineCell>& cells = entry.baseline.cells;
     for (BaselineCell& stored : cells) {
       if (stored.tracer != cell.tracer) continue;

@@ -8,6 +8,7 @@
 #include "judge/baseline_cell.h"
 #include "judge/cell_status.h"
 #include "judge/differences.h"
+#include "judge/explanation.h"
 #include "model/names.h"
 
 namespace tracegate {
@@ -71,7 +72,10 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const std::vector<Bas
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
     const BaselineCell* const baseline = find_baseline(baselines, kernel, cell);
-    applied |= judge_cell(cell, kernel, {baseline, reference_failed(result, cell), stale_remedy});
+    const bool applies = judge_cell(cell, kernel, {baseline, reference_failed(result, cell), stale_remedy});
+    applied |= applies;
+    explain_cell(cell, applies ? &baseline->profile : nullptr,
+                 result.find_cell(kernel.label, cell.scenario, control_tracer));
     // A kernel that did not boot has no environment to compare.
     if (baseline == nullptr || kernel.environment.release.empty()) continue;
     add_notes(result, kernel.label, environment_differences(kernel.environment, baseline->environment));
@@ -109,7 +113,9 @@ void judge_all(Result& result, const References& references, bool strict, std::s
   result.judged_against = references.description;
   result.notes.clear();
   for (Cell& cell : result.cells) {
-    if (result.kernel(cell.kernel).is_reference) judge_reference_cell(cell);
+    if (!result.kernel(cell.kernel).is_reference) continue;
+    judge_reference_cell(cell);
+    explain_cell(cell, nullptr, result.find_cell(cell.kernel, cell.scenario, control_tracer));
   }
 
   bool applied = false;

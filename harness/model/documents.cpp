@@ -95,16 +95,6 @@ struct Fields<FunctionChange> {
 };
 
 template <>
-struct Fields<Profile> {
-  static void list(auto& self, auto& field) {
-    field.sparse("sampled", self.sampled);
-    field.sparse("functions", self.functions);
-    field.sparse("repeating", self.repeating);
-    field.sparse("stacks", self.stacks);
-  }
-};
-
-template <>
 struct Fields<Cell> {
   static void list(auto& self, auto& field) {
     field("kernel", self.kernel);

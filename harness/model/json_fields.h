@@ -199,6 +199,16 @@ struct Fields<Counter> {
 };
 
 template <>
+struct Fields<Profile> {
+  static void list(auto& self, auto& field) {
+    field.sparse("sampled", self.sampled);
+    field.sparse("functions", self.functions);
+    field.sparse("repeating", self.repeating);
+    field.sparse("stacks", self.stacks);
+  }
+};
+
+template <>
 struct Fields<Environment> {
   static void list(auto& self, auto& field) {
     field("release", self.release);

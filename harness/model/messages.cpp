@@ -22,6 +22,7 @@ struct Fields<MeasureRequest> {
     field("type", self.tracer.type);
     field("settings", self.tracer.settings.values);
     field("scope", self.tracer.scope);
+    field("explain", self.explain);
   }
 };
 
@@ -160,7 +161,34 @@ struct Fields<Measurement> {
     field("latency_p99", self.latency_p99);
     field("latency", self.latency);
     field("observation", self.observation);
+    field("profile", self.profile);
     field("warnings", self.warnings);
+  }
+};
+
+template <>
+struct Fields<WindowWeight> {
+  static void list(auto& self, auto& field) {
+    field("window", self.window);
+    field("kernel_only", self.kernel_only);
+    field("weight", self.weight);
+  }
+};
+
+template <>
+struct Fields<CodeRange> {
+  static void list(auto& self, auto& field) {
+    field("function", self.function);
+    field("start", self.start);
+    field("end", self.end);
+  }
+};
+
+template <>
+struct Fields<CodeMap> {
+  static void list(auto& self, auto& field) {
+    field("windows", self.windows);
+    field("ranges", self.ranges);
   }
 };
 
@@ -175,6 +203,7 @@ struct Fields<Reply> {
     field("exit_status", self.exit_status);
     field("capabilities", self.capabilities);
     field("trial", self.trial);
+    field("code_map", self.code_map);
     field("attachment_size", self.attachment_size);
   }
 };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "model/checkup.h"
+#include "model/code_map.h"
 #include "model/result.h"
 #include "model/trial.h"
 
@@ -16,7 +17,8 @@ namespace tracegate {
 struct MeasureRequest {
   Clock clock = Clock::wall;
   Workload workload;
-  TracerSpec tracer;  // its rules stay behind
+  TracerSpec tracer;     // its rules stay behind
+  bool explain = false;  // the agent samples; a guest's Target turns this off if QEMU can count instead
 };
 
 // Exactly one of the members after `variables` is set.
@@ -38,6 +40,7 @@ struct Measurement {
   std::vector<double> latency_p99;
   Histogram latency;
   Observation observation;
+  Profile profile;
   Strings warnings;
 };
 
@@ -56,6 +59,9 @@ struct Reply {
   std::optional<int> exit_status;
   std::vector<Capability> capabilities;
   std::optional<TrialOutcome> trial;
+
+  // On the instruction clock this follows, for a host that waits, with the kernel's symbols as an attachment.
+  std::optional<CodeMap> code_map;
 };
 
 std::string request_to_json(const Request& request);

@@ -1,5 +1,5 @@
 tracegate_library(report
-  SOURCES baseline_text.cpp figures.cpp formats.cpp junit.cpp junit_writer.cpp markdown.cpp
+  SOURCES baseline_text.cpp explanations.cpp figures.cpp formats.cpp junit.cpp junit_writer.cpp markdown.cpp
           markdown_writer.cpp probe_diagnostics.cpp probe_figures.cpp readings.cpp style.cpp summary.cpp
           table.cpp text.cpp text_tables.cpp validation_junit.cpp validation_markdown.cpp validation_text.cpp
   USES judge

@@ -3,6 +3,7 @@
 #include "base/units.h"
 #include "judge/judge.h"
 #include "model/names.h"
+#include "report/explanations.h"
 #include "report/figures.h"
 #include "report/formats.h"
 #include "report/junit_writer.h"
@@ -44,7 +45,7 @@ void add_cell(pugi::xml_node suite, const Result& result, const Cell& cell) {
   pugi::xml_node test = add_case(suite, cell.kernel + "." + cell.scenario, cell.path());
   const std::string_view status = name_of(cell.status);
   if (result.fails_gate(cell)) {
-    add_problem(test, "failure", status, cell.reason);
+    add_problem(test, "failure", status, explained_reason(result, cell));
   } else if (cell.status == Status::error) {
     add_problem(test, "error", status, cell.reason);
   } else if (cell.status == Status::unsupported || cell.status == Status::inconclusive) {

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "report/explanations.h"
 #include "report/figures.h"
 #include "report/formats.h"
 #include "report/markdown_writer.h"
@@ -73,6 +74,9 @@ std::string render_markdown(const Result& result, const Style& /*style*/) {
   add_remarks(blocks, warnings_of(result));
   if (!result.notes.empty()) {
     blocks.push_back("### Differences from the baseline\n\n" + code_block(join(result.notes, "\n")));
+  }
+  if (const std::string profiles = describe_profiles(result); !profiles.empty()) {
+    blocks.push_back("<details><summary>By function</summary>\n\n" + code_block(profiles) + "\n</details>\n");
   }
   return fit_comment(blocks, "result.json");
 }

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "model/names.h"
+#include "report/explanations.h"
 #include "report/figures.h"
 
 namespace tracegate {
@@ -65,7 +66,7 @@ class RemarkList {
 
   void add_reason(const Result& result, const Cell& cell) {
     const Figures figures = figures_of(result, cell);
-    add(cell, {.word = figures.verdict, .colour = figures.colour, .text = cell.reason});
+    add(cell, {.word = figures.verdict, .colour = figures.colour, .text = explained_reason(result, cell)});
   }
 
   std::vector<CellRemark> finish(const Result& result) const {

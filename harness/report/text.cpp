@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "report/explanations.h"
 #include "report/figures.h"
 #include "report/formats.h"
 #include "report/summary.h"
@@ -45,6 +46,11 @@ std::string render_notes(const Result& result, const Style& style) {
          indented(join(result.notes, "\n"), 2);
 }
 
+std::string render_profiles(const Result& result, const Style& style) {
+  const std::string profiles = describe_profiles(result);
+  return profiles.empty() ? "" : paint("By function", Colour::bold, style) + "\n" + indented(profiles, 2);
+}
+
 // The worst come last, where the eye lands when a run ends.
 std::vector<CellRemark> problems_worst_last(const Result& result) {
   std::vector<CellRemark> remarks = problems_of(result);
@@ -65,6 +71,7 @@ std::string render_text(const Result& result, const Style& style) {
   Strings sections{render_header(result, style),
                    render_costs(result, style),
                    render_observations(result, style),
+                   render_profiles(result, style),
                    render_remarks(warnings_of(result), style),
                    render_notes(result, style),
                    render_remarks(improvements_of(result), style),

@@ -1,11 +1,15 @@
 #include "run/cell.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "base/hash.h"
 #include "base/programs.h"
+#include "base/units.h"
 #include "judge/statistics.h"
 #include "model/names.h"
+#include "model/stacks.h"
 #include "tracer/tracer.h"
 
 namespace tracegate {
@@ -155,6 +159,24 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
   record_counters(cell, measured.observation.counters);
   record_functions(cell, measured.observation, time_unit);
+  record_profile(cell, reply);
+}
+
+void record_profile(Cell& cell, const Reply& reply) {
+  if (!reply.measurement) {
+    cell.warnings.push_back("not explained: " + reply.problem.substr(0, reply.problem.find('\n')));
+    return;
+  }
+  for (const std::string& warning : reply.measurement->warnings) {
+    if (!is_one_of(warning, cell.warnings)) cell.warnings.push_back(warning);
+  }
+  cell.profile = reply.measurement->profile;
+  const double cost = cell.metrics.at(metric::cost).value;
+  const double total = total_of(cell.profile.functions);
+  if (!cell.profile.empty() && std::abs(total - cost) > cost / 100) {
+    cell.warnings.push_back(fmt::format("the functions' figures add up to {}, but the cost is {}",
+                                        format_number(total), format_number(cost)));
+  }
 }
 
 void derive_overhead(Cell& traced, const Cell& control) {

@@ -17,6 +17,9 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
 // Turns the agent's samples into the cell's events and metrics.
 void record_reply(Cell& cell, Clock clock, const Reply& reply);
 
+// Takes only the profile, and what was said about it, from a second measurement of the cell.
+void record_profile(Cell& cell, const Reply& reply);
+
 // On the instruction clock a traced cell has no paired control, and takes its overhead from the control's
 // cell.
 void derive_overhead(Cell& traced, const Cell& control);

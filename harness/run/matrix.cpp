@@ -4,8 +4,10 @@
 
 #include <atomic>
 #include <mutex>
+#include <numeric>
 
 #include "base/error.h"
+#include "judge/baseline_cell.h"
 #include "run/cell.h"
 #include "run/jobs.h"
 #include "sys/waiting.h"
@@ -54,48 +56,109 @@ std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
   return places;
 }
 
-}  // namespace
+class MatrixRun {
+ public:
+  MatrixRun(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress)
+      : matrix_(matrix),
+        settings_(settings),
+        progress_(progress),
+        bundles_(scenario_bundles(matrix)),
+        places_(lay_out(matrix, result_)),
+        kernels_(open_kernels(matrix.kernels, settings)) {}
 
-Result measure_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress) {
-  const std::vector<Bundle> bundles = scenario_bundles(matrix);
-  Result result;
-  const std::vector<Place> places = lay_out(matrix, result);
-  const std::vector<OpenKernel> kernels = open_kernels(matrix.kernels, settings);
+  Result& result() { return result_; }
 
-  std::mutex environments;
-  std::atomic<std::size_t> done = 0;
-  const auto measure = [&](std::size_t index) {
-    const Place& place = places[index];
-    const Scenario& scenario = matrix.scenarios[place.scenario];
-    const Clock clock = matrix.kernels[place.kernel].clock;
-    progress(result.cells[index], done, places.size());
-    const Request request{.folder = scenario.folder,
-                          .measure = MeasureRequest{clock, scenario.workload, *place.tracer}};
-    const Reply reply = kernels[place.kernel].ask(request, bundles[place.scenario], settings.cell_limit);
-    record_reply(result.cells[index], clock, reply);
-    ++done;
-    const std::lock_guard lock(environments);
-    if (reply.environment) result.kernels[place.kernel].environment = *reply.environment;
-  };
+  void measure() {
+    std::vector<std::size_t> all(places_.size());
+    std::iota(all.begin(), all.end(), 0);
+    for_each_cell(all, [&](std::size_t index) {
+      const Reply reply = ask(index, matrix_.explained.contains(clock_of(index)));
+      record_reply(result_.cells[index], clock_of(index), reply);
+      const std::lock_guard lock(environments_);
+      if (reply.environment) result_.kernels[places_[index].kernel].environment = *reply.environment;
+    });
+    for (const std::size_t index : all) {
+      if (index != places_[index].control && clock_of(index) == Clock::instructions) {
+        derive_overhead(result_.cells[index], result_.cells[places_[index].control]);
+      }
+    }
+  }
+
+  // A guest repeats itself, so a second run explains the first. Returns whether there was anything to
+  // explain.
+  bool explain_failures() {
+    if (matrix_.explained.contains(Clock::instructions) || interrupt_signal() != 0) return false;
+    const std::vector<std::size_t> cells = cells_that_explain_failures();
+    for_each_cell(cells, [&](std::size_t index) { record_profile(result_.cells[index], ask(index, true)); });
+    return !cells.empty();
+  }
+
+ private:
+  Clock clock_of(std::size_t index) const { return matrix_.kernels[places_[index].kernel].clock; }
+
+  Reply ask(std::size_t index, bool explain) const {
+    const Place& place = places_[index];
+    const Scenario& scenario = matrix_.scenarios[place.scenario];
+    const Request request{
+        .folder = scenario.folder,
+        .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer, explain}};
+    return kernels_[place.kernel].ask(request, bundles_[place.scenario], settings_.cell_limit);
+  }
+
+  // Each failure, its control, and its twin on the reference kernel.
+  std::vector<std::size_t> cells_that_explain_failures() const {
+    std::set<std::size_t> wanted;
+    const std::size_t per_kernel = places_.size() / matrix_.kernels.size();
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+      const Cell& cell = result_.cells[index];
+      if (cell.status != Status::fail || unfit_as_baseline(cell) || clock_of(index) != Clock::instructions)
+        continue;
+      wanted.insert({index, places_[index].control});
+      for (std::size_t kernel = 0; kernel < matrix_.kernels.size(); ++kernel) {
+        if (matrix_.kernels[kernel].is_reference) wanted.insert(kernel * per_kernel + index % per_kernel);
+      }
+    }
+    std::erase_if(wanted,
+                  [&](std::size_t index) { return result_.cells[index].outcome != Outcome::measured; });
+    return {wanted.begin(), wanted.end()};
+  }
 
   // An instruction count does not care what else runs. Wall time does, so those cells run alone.
-  try {
-    for (const Clock clock : {Clock::instructions, Clock::wall}) {
-      run_jobs(places.size(), clock == Clock::instructions ? settings.jobs : 1, [&](std::size_t index) {
-        if (matrix.kernels[places[index].kernel].clock == clock) measure(index);
-      });
+  void for_each_cell(const std::vector<std::size_t>& cells, const std::function<void(std::size_t)>& work) {
+    std::atomic<std::size_t> done = 0;
+    try {
+      for (const Clock clock : {Clock::instructions, Clock::wall}) {
+        run_jobs(cells.size(), clock == Clock::instructions ? settings_.jobs : 1, [&](std::size_t i) {
+          if (clock_of(cells[i]) != clock) return;
+          progress_(result_.cells[cells[i]], done, cells.size());
+          work(cells[i]);
+          ++done;
+        });
+      }
+    } catch (const Interrupted&) {
+      settings_.notify("interrupted; the result holds the cells that were finished");
     }
-  } catch (const Interrupted&) {
-    settings.notify("interrupted; the result holds the cells that were finished");
   }
 
-  for (std::size_t index = 0; index < places.size(); ++index) {
-    const Place& place = places[index];
-    if (index != place.control && matrix.kernels[place.kernel].clock == Clock::instructions) {
-      derive_overhead(result.cells[index], result.cells[place.control]);
-    }
-  }
-  return result;
+  const Matrix& matrix_;
+  const RunSettings& settings_;
+  const CellProgress& progress_;
+  Result result_;
+  std::vector<Bundle> bundles_;
+  std::vector<Place> places_;
+  std::vector<OpenKernel> kernels_;
+  std::mutex environments_;
+};
+
+}  // namespace
+
+Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress,
+                  const std::function<void(Result&)>& judge) {
+  MatrixRun run(matrix, settings, progress);
+  run.measure();
+  judge(run.result());
+  if (run.explain_failures()) judge(run.result());
+  return std::move(run.result());
 }
 
 void select_tracers(std::vector<Scenario>& scenarios, const Strings& wanted) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "run/kernels.h"
@@ -11,14 +12,17 @@ struct Matrix {
   std::vector<KernelChoice> kernels;
   std::vector<Scenario> scenarios;
   Strings carried;
+  std::set<Clock> explained;  // the clocks on which every cell gets a profile
 };
 
 // Called as each cell starts, with the number of cells that are done and of all. From any thread.
 using CellProgress = std::function<void(const Cell& starting, std::size_t done, std::size_t total)>;
 
-// Measures every kernel, scenario and tracer. The result is not yet judged. After Ctrl-C it holds the cells
-// that were finished, and the rest are in error.
-Result measure_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress);
+// Measures every kernel, scenario and tracer, and lets `judge` judge them. Cells that fail on the instruction
+// clock are then explained, and judged again. After Ctrl-C the result holds the cells that were finished, and
+// the rest are in error.
+Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress,
+                  const std::function<void(Result&)>& judge);
 
 // Keeps the control, and the tracers that have one of these names or types. An unknown one is an InputError.
 void select_tracers(std::vector<Scenario>& scenarios, const Strings& wanted);

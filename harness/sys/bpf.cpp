@@ -104,4 +104,24 @@ BpfRunCounts bpf_run_counts(const bpf_program* program) {
   return {info.run_cnt, info.recursion_misses};
 }
 
+std::vector<BpfCode> loaded_bpf_code() {
+  constexpr std::uint32_t most_subprograms = 256;
+  std::vector<BpfCode> code;
+  for (std::uint32_t id = 0; bpf_prog_get_next_id(id, &id) == 0;) {
+    const Fd program(bpf_prog_get_fd_by_id(id));
+    std::vector<std::uint64_t> addresses(most_subprograms);
+    std::vector<std::uint32_t> sizes(most_subprograms);
+    bpf_prog_info info{};
+    info.nr_jited_ksyms = info.nr_jited_func_lens = most_subprograms;
+    info.jited_ksyms = reinterpret_cast<std::uintptr_t>(addresses.data());
+    info.jited_func_lens = reinterpret_cast<std::uintptr_t>(sizes.data());
+    std::uint32_t info_size = sizeof info;
+    if (!program || bpf_obj_get_info_by_fd(program.get(), &info, &info_size) != 0) continue;
+    for (std::uint32_t i = 0; i < std::min(info.nr_jited_ksyms, most_subprograms); ++i) {
+      code.push_back({info.name, addresses[i], sizes[i]});
+    }
+  }
+  return code;
+}
+
 }  // namespace tracegate

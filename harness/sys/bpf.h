@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fd.h"
 
@@ -42,5 +43,13 @@ struct BpfRunCounts {
   std::uint64_t misses = 0;
 };
 BpfRunCounts bpf_run_counts(const bpf_program* program);
+
+struct BpfCode {
+  std::string program;
+  std::uint64_t address = 0;
+  std::uint32_t size = 0;
+};
+// Where the JIT has put each program that is loaded, and its subprograms.
+std::vector<BpfCode> loaded_bpf_code();
 
 }  // namespace tracegate

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "sys/function_names.h"
 
 namespace tracegate {
 namespace {
@@ -13,6 +14,7 @@ struct Line {
   char type = '?';
   std::string_view name;
   bool in_module = false;
+  std::string_view module;
   std::size_t start = 0;
   std::size_t next = 0;
 };
@@ -28,15 +30,14 @@ Line line_around(std::string_view table, std::size_t position) {
   line.address = parse_unsigned(text.substr(0, space), 16).value_or(0);
   line.type = text[space + 1];
   line.name = text.substr(space + 3, text.find('\t') - space - 3);
-  line.in_module = contains(text, "\t");
+  line.in_module = contains(text, "\t[");
+  if (line.in_module) line.module = text.substr(text.find("\t[") + 2, text.size() - text.find("\t[") - 3);
   return line;
 }
 
-}  // namespace
-
 // The kernel's own symbols come first and are sorted, so they are searched without parsing them all.
 // Those of modules follow in no order.
-std::optional<std::string> find_symbol(std::string_view table, std::uint64_t address) {
+std::optional<Line> find_line(std::string_view table, std::uint64_t address) {
   Line best;
   std::size_t low = 0;
   for (std::size_t high = table.size(); low < high;) {
@@ -63,7 +64,29 @@ std::optional<std::string> find_symbol(std::string_view table, std::uint64_t add
   while (best.start > 0 && line_around(table, best.start - 1).address == best.address) {
     best = line_around(table, best.start - 1);
   }
-  return std::string(best.name);
+  return best;
+}
+
+}  // namespace
+
+std::optional<std::string> find_symbol(std::string_view table, std::uint64_t address) {
+  const std::optional<Line> line = find_line(table, address);
+  return line ? std::optional<std::string>(line->name) : std::nullopt;
+}
+
+std::optional<std::string> find_kernel_function(std::string_view table, std::uint64_t address) {
+  const std::optional<Line> line = find_line(table, address);
+  if (!line) return std::nullopt;
+  constexpr std::string_view generated = "__builtin__";
+  const std::string_view place =
+      line->module.substr(line->module.starts_with(generated) ? generated.size() : 0);
+  return place_function(source_function(line->name), place);
+}
+
+std::optional<std::string> KernelSymbols::function_at(std::uint64_t address) {
+  if (auto name = find_kernel_function(table(), address); name || saved_copy_.empty()) return name;
+  *this = KernelSymbols();
+  return find_kernel_function(table(), address);
 }
 
 const std::string& KernelSymbols::table() {

@@ -17,6 +17,8 @@ class KernelSymbols {
 
   // The symbol that holds the address, or the address in hex.
   std::string name_at(std::uint64_t address);
+  // As a profile names it.
+  std::optional<std::string> function_at(std::uint64_t address);
   bool has(std::string_view name);
   // A function may have several names, of which ftrace knows only this one. Nothing if there is no such
   // symbol.
@@ -33,5 +35,7 @@ class KernelSymbols {
 
 // The symbol that holds `address`, in text of the form of /proc/kallsyms.
 std::optional<std::string> find_symbol(std::string_view table, std::uint64_t address);
+// The same, as a profile names it.
+std::optional<std::string> find_kernel_function(std::string_view table, std::uint64_t address);
 
 }  // namespace tracegate

@@ -4,3 +4,15 @@ tracegate_library(target
           snapshot.cpp target.cpp xz_reader.cpp
   USES model sys
   PRIVATE PkgConfig::libarchive PkgConfig::liblzma Threads::Threads nlohmann_json::nlohmann_json)
+target_sources(tracegate_target PRIVATE code_names.cpp counted_profile.cpp)
+
+add_library(tracegate_call_tree STATIC plugin/call_tree.cpp plugin/x86.cpp)
+add_library(tracegate-plugin MODULE plugin/plugin.cpp)
+target_include_directories(tracegate_call_tree PUBLIC ${PROJECT_SOURCE_DIR}/harness)
+target_link_libraries(tracegate-plugin PRIVATE tracegate_call_tree)
+# It runs inside QEMU, once for each block of guest code.
+target_compile_options(tracegate_call_tree PUBLIC -O2 -fno-sanitize=all)
+target_link_options(tracegate-plugin PRIVATE -fno-sanitize=all)
+set_target_properties(tracegate_call_tree tracegate-plugin PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+set_target_properties(tracegate-plugin PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -1,8 +1,10 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <mutex>
 
 #include "sys/machine.h"
+#include "target/counted_profile.h"
 #include "target/package.h"
 #include "target/snapshot.h"
 #include "target/target.h"
@@ -28,6 +30,23 @@ bool misses_a_file(const Request& request, const Reply& reply) {
          (contains(reply.problem, "No such file") || contains(reply.problem, "not found"));
 }
 
+PluginLoad plugin_claiming(int api_version) {
+  return {api_version, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY), memory_file("")};
+}
+
+// A cell keeps its figures even if they cannot be explained.
+void add_profile(Reply& reply, const PluginLoad& plugin, const Bundle& files) {
+  if (!reply.measurement) return;
+  try {
+    if (!reply.code_map || reply.fetched.empty()) throw Error("the guest did not describe its code");
+    reply.measurement->profile =
+        counted_profile(read_file(fmt::format("/proc/self/fd/{}", plugin.records.get())),
+                        reply.code_map->windows, {reply.fetched.back(), reply.code_map->ranges, files});
+  } catch (const Error& error) {
+    reply.measurement->warnings.push_back(std::string("not explained: ") + error.what());
+  }
+}
+
 class Guest : public Target {
  public:
   Guest(const GuestOptions& options, Acceleration acceleration, const Cache& cache, const Notify& notify)
@@ -42,6 +61,13 @@ class Guest : public Target {
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
     Request in_guest = request;
     in_guest.variables = guest_variables();
+    std::optional<PluginLoad> plugin;
+    const bool wants_plugin =
+        request.measure && request.measure->explain && config_.acceleration == Acceleration::counting;
+    if (wants_plugin && plugin_support().api_version) {
+      plugin = plugin_claiming(*plugin_support().api_version);
+      in_guest.measure->explain = false;
+    }
     Bundle bundle = files;
     bundle.add_folder(request.folder);
     bundle.add_text(mailbox::request_file, request_to_json(in_guest));
@@ -50,15 +76,21 @@ class Guest : public Target {
     Reply reply;
     std::string qemu_version;
     try {
-      Qemu qemu(config_, Qemu::Start::from_snapshot, limit);
+      Qemu qemu(config_, Qemu::Start::from_snapshot, limit, plugin ? &*plugin : nullptr);
       qemu_version = qemu.version();
       qemu.monitor().load_from(snapshot_.reopen());
-      serve(qemu, PayloadStream(bundle), reader, !request.command.empty());
+      serve(qemu, PayloadStream(bundle), reader, !request.command.empty(), plugin.has_value());
       reply = reader.reply();
     } catch (const GuestDied& error) {
       reply = reader.end_with(error.what(), true);
     } catch (const Error& error) {
       reply = reader.end_with(error.what(), false);
+    }
+    if (plugin) add_profile(reply, *plugin, files);
+    if (wants_plugin && !plugin && reply.measurement) {
+      reply.measurement->warnings.push_back(
+          "the functions' figures are sampled, since QEMU cannot load our plugin: " +
+          plugin_support().refusal);
     }
     if (misses_a_file(request, reply)) {
       reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
@@ -68,9 +100,38 @@ class Guest : public Target {
   }
 
  private:
-  static void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output) {
+  struct PluginSupport {
+    std::optional<int> api_version;
+    std::string refusal;
+  };
+
+  // QEMU tells which versions it takes only by refusing to start.
+  const PluginSupport& plugin_support() const {
+    std::call_once(plugin_tried_, [&] {
+      for (const int version : plugin::api_versions) {
+        try {
+          const PluginLoad plugin = plugin_claiming(version);
+          Qemu(config_, Qemu::Start::from_snapshot, std::chrono::seconds(60), &plugin)
+              .monitor()
+              .executed_instructions();
+          plugin_support_.api_version = version;
+          return;
+        } catch (const Error& error) {
+          plugin_support_.refusal = split(error.what(), "\n").at(0);
+        }
+      }
+    });
+    return plugin_support_;
+  }
+
+  static void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output,
+                    bool awaits_code_map) {
     mailbox::Page& page = qemu.page();
-    for (std::uint64_t answer = 0; !reader.complete();) {
+    const Reply& reply = reader.reply();
+    const auto is_done = [&] {
+      return reader.complete() && (!awaits_code_map || reply.code_map || reply.outcome != Outcome::measured);
+    };
+    for (std::uint64_t answer = 0; !is_done();) {
       const Call call = qemu.run_to_next_call(answer);
       const std::uint64_t value = page.value;
       const std::string_view data = std::string_view(page.data.data(), page.data.size()).substr(0, value);
@@ -102,6 +163,8 @@ class Guest : public Target {
   GuestConfig config_;
   std::string image_hash_;
   Snapshot snapshot_;
+  mutable std::once_flag plugin_tried_;
+  mutable PluginSupport plugin_support_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "base/programs.h"
 #include "base/units.h"
+#include "target/plugin/records.h"
 
 namespace tracegate {
 namespace {
@@ -47,7 +48,8 @@ void Qemu::Unmap::operator()(mailbox::Page* page) const {
   munmap(page, mailbox::size);
 }
 
-Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit)
+Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
+           const PluginLoad* plugin)
     : counting_(config.acceleration == Acceleration::counting),
       limit_(limit),
       deadline_(limit ? Deadline(*limit) : Deadline()),
@@ -57,7 +59,7 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
       control_(make_socket_pair(SOCK_STREAM)),
       console_(make_pipe()),
       errors_(make_pipe()),
-      process_(launch(config, start)),
+      process_(launch(config, start, plugin)),
       monitor_(
           std::move(control_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }) {
   for (FdPair* pair : {&control_, &console_, &errors_}) pair->theirs.close();
@@ -67,7 +69,7 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
 }
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
-Launch Qemu::launch(const GuestConfig& config, Start start) const {
+Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
   Strings command = machine_arguments(config.acceleration);
   command.insert(command.begin(), config.qemu);
   command.insert(
@@ -96,9 +98,16 @@ Launch Qemu::launch(const GuestConfig& config, Start start) const {
        "-device",
        fmt::format("pvpanic-pci,addr={}", mailbox::doorbell_slot)});
   if (start == Start::from_snapshot) command.insert(command.end(), {"-incoming", "defer"});
-  return {.command = command,
-          .fds = {Launch::null_device, console_.theirs.get(), errors_.theirs.get(), control_.theirs.get(),
-                  initramfs_.get(), memory_.get()}};
+  Launch launch{.command = command,
+                .fds = {Launch::null_device, console_.theirs.get(), errors_.theirs.get(),
+                        control_.theirs.get(), initramfs_.get(), memory_.get()}};
+  if (plugin == nullptr) return launch;
+  static_assert(plugin::output_fd == 6);
+  launch.fds.insert(launch.fds.end(), {plugin->records.get(), plugin->library.get()});
+  launch.command.insert(launch.command.end(), {"-plugin", "file=/proc/self/fd/7"});
+  launch.variables =
+      variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version)});
+  return launch;
 }
 
 mailbox::Call Qemu::run_to_next_call(std::uint64_t value) {

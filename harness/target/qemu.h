@@ -30,11 +30,19 @@ class GuestDied : public Error {
 // Throws an Error that names the package if QEMU is not installed.
 fs::path find_qemu();
 
+// Our plugin, for one QEMU process.
+struct PluginLoad {
+  int api_version = 0;
+  Fd library;
+  Fd records;
+};
+
 // One QEMU process, which starts paused. Every wait ends at `limit` after the start.
 class Qemu {
  public:
   enum class Start { boot, from_snapshot };
-  Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit);
+  Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
+       const PluginLoad* plugin = nullptr);
 
   const std::string& version() const { return version_; }
   Qmp& monitor() { return monitor_; }
@@ -52,7 +60,7 @@ class Qemu {
     void operator()(mailbox::Page* page) const;
   };
 
-  Launch launch(const GuestConfig& config, Start start) const;
+  Launch launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const;
   void await(int fd);
   void read_log(Fd& pipe);
   void drain_logs();

@@ -1,0 +1,77 @@
+#include "model/stacks.h"
+
+#include <cmath>
+
+namespace tracegate {
+namespace {
+
+constexpr double least_share_of_a_stack = 0.0005;
+
+double rounded(double cost) {
+  return std::round(cost * 100) / 100;
+}
+
+std::string innermost(const std::string& stack) {
+  return stack.substr(stack.rfind(';') + 1);
+}
+
+bool starts_a_stack(std::string_view function) {
+  return function.starts_with("asm_sysvec_") || function == "irq_entries_start" ||
+         function == "asm_common_interrupt" || function == "tracegate::Driver::run [tracegate-workload]";
+}
+
+// The stack itself, and each of its callers'.
+template <typename Visit>
+void for_each_prefix(std::string_view stack, Visit visit) {
+  for (std::size_t end = stack.find(';'); end != stack.npos; end = stack.find(';', end + 1)) {
+    visit(stack.substr(0, end));
+  }
+  visit(stack);
+}
+
+Costs prune(const Costs& stacks) {
+  std::map<std::string_view, double> with_callees;
+  for (const auto& entry : stacks) {
+    for_each_prefix(entry.first, [&](std::string_view prefix) { with_callees[prefix] += entry.second; });
+  }
+  const double least = total_of(stacks) * least_share_of_a_stack;
+  Costs pruned;
+  for (const auto& [stack, cost] : stacks) {
+    std::string_view kept;
+    bool is_cut = false;
+    for_each_prefix(stack, [&](std::string_view prefix) {
+      is_cut = is_cut || (!kept.empty() && with_callees[prefix] < least);
+      if (!is_cut) kept = prefix;
+    });
+    pruned[std::string(kept)] += cost;
+  }
+  return pruned;
+}
+
+Costs tidy(Costs costs) {
+  for (auto& [name, cost] : costs) cost = rounded(cost);
+  std::erase_if(costs, [](const auto& entry) { return entry.second <= 0; });
+  return costs;
+}
+
+}  // namespace
+
+std::string extend_stack(const std::string& stack, const std::string& function) {
+  if (stack.empty() || starts_a_stack(function)) return function;
+  // A retpoline calls itself, and recursion would only add rows.
+  return innermost(stack) == function ? stack : stack + ";" + function;
+}
+
+Profile profile_of_stacks(const Costs& stacks) {
+  Costs functions;
+  for (const auto& [stack, cost] : stacks) functions[innermost(stack)] += cost;
+  return {.functions = tidy(functions), .stacks = tidy(prune(stacks))};
+}
+
+double total_of(const Costs& costs) {
+  double total = 0;
+  for (const auto& [name, cost] : costs) total += cost;
+  return total;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,107 @@
+#include "report/explanations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/units.h"
+#include "judge/explanation.h"
+#include "report/figures.h"
+#include "report/table.h"
+
+namespace tracegate {
+namespace {
+
+constexpr std::size_t most_rows = 8;
+
+std::string with_sign(double change) {
+  return (change < 0 ? "-" : "+") + format_number(std::abs(change));
+}
+
+bool has_reference(const Explanation& explanation) {
+  return !explanation.empty() && explanation.front().before;
+}
+
+// The functions that matter beside the first, and then the sum of the rest.
+std::string tabulate(const Explanation& explanation, std::size_t rows) {
+  const bool is_change = has_reference(explanation);
+  const auto figure = [&](double value) { return is_change ? with_sign(value) : format_number(value); };
+  const double least = std::max(std::abs(explanation.front().change()) / 100, 0.005);
+  Table table({Align::right});
+  double rest = 0;
+  std::size_t others = 0;
+  for (const FunctionChange& function : explanation) {
+    if (rows == 0 || std::abs(function.change()) < least) {
+      rest += function.change();
+      others += function.change() != 0 ? 1 : 0;
+      continue;
+    }
+    --rows;
+    Strings remarks;
+    if (function.before > 0) {
+      remarks.push_back(
+          fmt::format("{} -> {}", format_number(*function.before), format_number(function.after)));
+    }
+    if (function.repeating) remarks.emplace_back("mostly rounds of a rep instruction");
+    table.add({{figure(function.change())}, {function.function}, {join(remarks, "; ")}});
+  }
+  if (std::abs(rest) >= least) table.add({{figure(rest)}, {"in " + count_of(others, "other function")}});
+  return table.render({}, 2);
+}
+
+std::string method_of(const Cell& cell) {
+  return cell.profile.sampled ? " (sampled)" : "";
+}
+
+// Beside a baseline, a regression is told by what changed; a broken budget, by where the overhead goes.
+std::string describe_failure(const Cell& cell) {
+  const bool regressed = std::any_of(cell.metrics.begin(), cell.metrics.end(), [](const auto& entry) {
+    return entry.second.tolerance && entry.second.change > entry.second.tolerance;
+  });
+  if (regressed && has_reference(cell.explanation)) {
+    const std::string table = tabulate(cell.explanation, most_rows);
+    if (table.empty()) return "no function's cost changed\n";
+    return fmt::format("changed most{}:\n{}", method_of(cell), table);
+  }
+  const std::string caveat =
+      regressed ? "the baseline has no figures by function to compare with; save it anew to get them\n" : "";
+  if (!cell.overhead_explanation.empty()) {
+    return fmt::format("{}the overhead goes to{}:\n{}", caveat, method_of(cell),
+                       tabulate(cell.overhead_explanation, most_rows));
+  }
+  return fmt::format("{}the cost goes to{}:\n{}", caveat, method_of(cell),
+                     tabulate(compare_profiles(cell.profile, nullptr), most_rows));
+}
+
+}  // namespace
+
+std::string explained_reason(const Result& result, const Cell& cell) {
+  if (cell.status != Status::fail || cell.explanation.empty()) return cell.reason;
+  std::string text = cell.reason + "\n" + describe_failure(cell);
+  for (const std::string& note : result.notes) {
+    for (const char* subject : {"release", "command line", "config"}) {
+      if (note.starts_with(cell.kernel + ": " + subject)) text += note.substr(cell.kernel.size() + 2) + "\n";
+    }
+  }
+  return std::string(trim(text));
+}
+
+std::string describe_profiles(const Result& result) {
+  constexpr std::size_t rows = 5;
+  std::string text;
+  for (const Cell& cell : result.cells) {
+    const KernelRun& kernel = result.kernel(cell.kernel);
+    if (cell.status == Status::fail || cell.explanation.empty() || kernel.is_reference) continue;
+    const Metric* const overhead = find_metric(cell.metrics, metric::overhead);
+    const bool is_overhead = overhead != nullptr && !cell.overhead_explanation.empty();
+    text += fmt::format("{}: {}/{}, {} {} {}{}\n", cell.kernel, cell.scenario, cell.tracer,
+                        is_overhead ? "overhead" : "cost",
+                        format_number(is_overhead ? overhead->value : cell.metrics.at(metric::cost).value),
+                        cost_unit(kernel), method_of(cell));
+    text += tabulate(is_overhead ? cell.overhead_explanation : compare_profiles(cell.profile, nullptr), rows);
+  }
+  return text;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "model/result.h"
+
+namespace tracegate {
+
+// Profiles in words. No text here has been made printable or escaped yet.
+
+// The cell's reason; for a failure also the functions that changed most, and what differs in its kernel.
+std::string explained_reason(const Result& result, const Cell& cell);
+
+// A paragraph for each explained cell that has not failed: where a control's cost or a tracer's overhead
+// goes.
+std::string describe_profiles(const Result& result);
+
+}  // namespace tracegate

@@ -1,0 +1,172 @@
+#include "sys/stack_sampler.h"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+
+#include "base/error.h"
+#include "sys/machine.h"
+
+namespace tracegate {
+namespace {
+
+// Zero if the record is too short.
+template <typename Value>
+Value field_at(std::string_view record, std::size_t offset) {
+  Value value{};
+  if (offset + sizeof value <= record.size()) std::memcpy(&value, record.data() + offset, sizeof value);
+  return value;
+}
+
+// A sample has its time after the pid, and every other record has it last.
+std::uint64_t time_of(std::string_view record) {
+  const bool is_sample = field_at<perf_event_header>(record, 0).type == PERF_RECORD_SAMPLE;
+  return field_at<std::uint64_t>(record, is_sample ? 16 : record.size() - 8);
+}
+
+Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = sampling.event.type;
+  attributes.config = sampling.event.config;
+  attributes.sample_period = sampling.period;
+  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
+  attributes.exclude_user = !sampling.event.user;
+  attributes.exclude_kernel = !sampling.event.kernel;
+  attributes.inherit = attributes.mmap = attributes.task = attributes.sample_id_all = 1;
+  Fd event(
+      static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+  if (event || errno == ESRCH) return event;
+  const bool is_denied = errno == EACCES || errno == EPERM;
+  throw Unsupported(
+      fmt::format("cannot sample: {}{}", errno_text(errno),
+                  is_denied ? "; it takes CAP_PERFMON, or kernel.perf_event_paranoid below 2" : ""));
+}
+
+}  // namespace
+
+class StackSampler::Buffer {
+ public:
+  // An ordinary user may lock 516 KiB for each CPU.
+  explicit Buffer(const Fd& event) : event_(event.get()) {
+    for (const std::size_t pages : {1024, 128, 16}) {
+      size_ = (pages + 1) * static_cast<std::size_t>(getpagesize());
+      memory_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, event_, 0);
+      if (memory_ != MAP_FAILED) return;
+    }
+    throw Unsupported("cannot map a buffer for samples (kernel.perf_event_mlock_kb): " + errno_text(errno));
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { munmap(memory_, size_); }
+
+  void share_with(const Fd& event) const {
+    checked(ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, event_), "cannot share a buffer for samples");
+  }
+
+  void move_records_to(Strings& records) {
+    auto& control = *static_cast<perf_event_mmap_page*>(memory_);
+    const std::string_view ring(static_cast<const char*>(memory_) + control.data_offset, control.data_size);
+    const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+    for (std::uint64_t tail = control.data_tail; tail < head;) {
+      const std::size_t start = tail % ring.size();
+      const std::size_t size = std::max<std::size_t>(field_at<perf_event_header>(ring, start).size, 8);
+      std::string& record = records.emplace_back(ring.substr(start, size));
+      record += ring.substr(0, size - record.size());
+      tail += size;
+    }
+    std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
+  }
+
+ private:
+  int event_;
+  void* memory_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+// An event that children inherit can be mapped only if it is bound to one CPU.
+StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& threads) {
+  for (const pid_t thread : threads) {
+    mappings_[thread] = executable_mappings(try_read_file(fmt::format("/proc/{}/maps", thread)).value_or(""));
+  }
+  for (const int cpu : online_cpus()) {
+    const Buffer* buffer = nullptr;
+    for (const pid_t thread : threads) {
+      Fd event = open_sampling_event(sampling, thread, cpu);
+      if (!event) continue;
+      if (buffer != nullptr) buffer->share_with(event);
+      if (buffer == nullptr) buffer = buffers_.emplace_back(std::make_unique<Buffer>(event)).get();
+      events_.push_back(std::move(event));
+    }
+  }
+}
+
+StackSampler::~StackSampler() = default;
+
+void StackSampler::drain() {
+  Strings records;
+  for (const auto& buffer : buffers_) buffer->move_records_to(records);
+  // A mapping made on one CPU must be known before a sample that was taken in it on another.
+  std::stable_sort(records.begin(), records.end(),
+                   [](const std::string& a, const std::string& b) { return time_of(a) < time_of(b); });
+  for (const std::string& record : records) take(record);
+}
+
+void StackSampler::take(std::string_view record) {
+  const std::uint32_t type = field_at<perf_event_header>(record, 0).type;
+  const std::string_view body = record.substr(sizeof(perf_event_header));
+  const auto process = field_at<pid_t>(body, 0);
+  if (type == PERF_RECORD_SAMPLE) {
+    take_sample(body);
+  } else if (type == PERF_RECORD_FORK) {
+    mappings_[process] = mappings_[field_at<pid_t>(body, 4)];
+  } else if (type == PERF_RECORD_MMAP && body.size() > 32) {
+    const auto start = field_at<std::uint64_t>(body, 8);
+    const std::string path(body.substr(32, body.find('\0', 32) - 32));
+    mappings_[process].push_back({start, start + field_at<std::uint64_t>(body, 16),
+                                  field_at<std::uint64_t>(body, 24), path == "//anon" ? "" : path});
+  }
+}
+
+void StackSampler::take_sample(std::string_view body) {
+  const auto process = field_at<pid_t>(body, 0);
+  std::vector<CodePlace> stack;
+  bool in_kernel = true;
+  bool is_return_address = false;
+  for (std::size_t i = 0; i < field_at<std::uint64_t>(body, 16); ++i) {
+    const auto entry = field_at<std::uint64_t>(body, 24 + 8 * i);
+    if (entry >= PERF_CONTEXT_MAX) {
+      in_kernel = entry == PERF_CONTEXT_KERNEL;
+      is_return_address = false;
+      continue;
+    }
+    // A return address may lie just past the function that called.
+    const std::uint64_t address = entry - (is_return_address ? 1 : 0);
+    const CodePlace place = in_kernel ? CodePlace{nullptr, address} : locate(process, address);
+    // Without frame pointers, the kernel's walk of a user's stack goes astray.
+    if (is_return_address && place.path != nullptr && place.path->empty()) break;
+    stack.push_back(place);
+    is_return_address = true;
+  }
+  if (stack.empty()) return;
+  std::reverse(stack.begin(), stack.end());
+  ++stacks_[stack];
+  ++samples_;
+}
+
+CodePlace StackSampler::locate(pid_t process, std::uint64_t address) {
+  const std::vector<Mapping>& mappings = mappings_[process];
+  const auto newest = std::find_if(mappings.rbegin(), mappings.rend(),
+                                   [&](const Mapping& one) { return one.holds(address); });
+  if (newest == mappings.rend()) return {&*paths_.emplace().first};
+  return {&*paths_.insert(newest->path).first, address - newest->start + newest->file_offset};
+}
+
+}  // namespace tracegate

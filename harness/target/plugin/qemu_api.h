@@ -1,0 +1,55 @@
+#pragma once
+
+// The part of QEMU's plugin interface that we use, for API versions 1 to 7. Debian ships no header for it,
+// and a header would describe only one version.
+
+#include <cstddef>
+#include <cstdint>
+
+// NOLINTBEGIN(readability-identifier-naming): the names are QEMU's
+extern "C" {
+
+struct qemu_plugin_tb;
+struct qemu_plugin_insn;
+
+// The start of QEMU's qemu_info_t.
+struct qemu_plugin_host {
+  const char* target_name;
+  int oldest_version;
+  int version;
+  bool system_emulation;
+  int initial_cpus;
+  int most_cpus;
+};
+
+using qemu_plugin_run_callback = void (*)(unsigned cpu, void* data);
+using qemu_plugin_access_callback = void (*)(unsigned cpu, std::uint32_t kind, std::uint64_t address,
+                                             void* data);
+
+// Before version 7 the callback takes (id, block), and there is no `data`. From then on it takes (block,
+// data).
+void qemu_plugin_register_vcpu_tb_trans_cb(std::uint64_t id, void (*callback)(void*, void*), void* data);
+void qemu_plugin_register_vcpu_tb_exec_cb(qemu_plugin_tb*, qemu_plugin_run_callback, int registers,
+                                          void* data);
+void qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_insn*, qemu_plugin_run_callback, int registers,
+                                            void* data);
+void qemu_plugin_register_vcpu_mem_cb(qemu_plugin_insn*, qemu_plugin_access_callback, int registers,
+                                      int accesses, void* data);
+bool qemu_plugin_mem_is_store(std::uint32_t kind);
+
+std::size_t qemu_plugin_tb_n_insns(const qemu_plugin_tb*);
+qemu_plugin_insn* qemu_plugin_tb_get_insn(const qemu_plugin_tb*, std::size_t index);
+std::size_t qemu_plugin_insn_size(const qemu_plugin_insn*);
+std::uint64_t qemu_plugin_insn_vaddr(const qemu_plugin_insn*);
+void* qemu_plugin_insn_haddr(const qemu_plugin_insn*);
+// Before version 3 it takes the instruction alone, and returns its bytes. From then on it copies them.
+const std::uint8_t* qemu_plugin_insn_data(const qemu_plugin_insn*, void* into, std::size_t size);
+}
+// NOLINTEND(readability-identifier-naming)
+
+namespace tracegate::plugin {
+
+inline constexpr int no_registers = 0;
+inline constexpr int loads_and_stores = 3;
+
+}  // namespace tracegate::plugin
