@@ -37,7 +37,8 @@ const BaselineCell* find_tracer(const Baseline& baseline, std::string_view trace
 }
 
 void clear_judged_fields(Metrics& metrics) {
-  for (auto& [name, figure] : metrics) figure = {figure.value, figure.low, figure.high, figure.unit};
+  for (auto& [name, figure] : metrics)
+    figure = {figure.value, figure.low, figure.high, figure.unit, figure.higher_is_better};
 }
 
 }  // namespace tracegate

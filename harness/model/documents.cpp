@@ -27,6 +27,7 @@ struct Fields<Metric> {
     field("low", self.low);
     field("high", self.high);
     field("unit", self.unit);
+    field.sparse("higher_is_better", self.higher_is_better);
     field.sparse("baseline", self.baseline);
     field.sparse("change", self.change);
     field.sparse("tolerance", self.tolerance);
@@ -60,6 +61,15 @@ struct Fields<Rules> {
     field.sparse("events_per_op", self.events_per_op);
     field("events_tolerance", self.events_tolerance);
     field("max_lost", self.max_lost);
+  }
+};
+
+template <>
+struct Fields<Layer> {
+  static void list(auto& self, auto& field) {
+    field("tracer", self.tracer);
+    field("events", self.events);
+    field("rules", self.rules);
   }
 };
 
@@ -112,6 +122,9 @@ struct Fields<Cell> {
     field.sparse("overhead_explanation", self.overhead_explanation);
     field.sparse("counters", self.counters);
     field.sparse("functions", self.functions);
+    field.sparse("layers", self.layers);
+    field.sparse("trace", self.trace);
+    field.sparse("recorded", self.recorded);
     field.sparse("warnings", self.warnings);
     field("setup", self.setup);
     field.sparse("contents", self.contents);

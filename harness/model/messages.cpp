@@ -7,22 +7,78 @@ namespace tracegate {
 template <>
 inline constexpr auto enum_names<Step::Kind> =
     std::to_array<std::string_view>({"write", "append", "mkdir", "rmdir", "stimulate", "price"});
+template <>
+inline constexpr auto enum_names<Gauge::Kind> = std::to_array<std::string_view>({"per_operation", "maximum",
+                                                                                 "mean"});
 
 }  // namespace tracegate
 
 namespace tracegate::json {
 
 template <>
+struct Fields<OutputMetric> {
+  static void list(auto& self, auto& field) {
+    field("name", self.name);
+    field("regex", self.regex);
+    field("pointer", self.pointer);
+    field("unit", self.unit);
+    field("higher_is_better", self.higher_is_better);
+  }
+};
+
+template <>
+struct Fields<Workload> {
+  static void list(auto& self, auto& field) {
+    field.sparse("builtin", self.builtin);
+    field.sparse("command", self.command);
+    field("operations", self.operations);
+    field("cpus", self.cpus);
+    field.sparse("parameters", self.parameters.values);
+    field.sparse("benchmark", self.benchmark);
+    field.sparse("benchmark_name", self.benchmark_name);
+    field.sparse("setup", self.setup);
+    field.sparse("teardown", self.teardown);
+    field.sparse("server", self.server);
+    field.sparse("environment", self.environment);
+    field.sparse("metrics", self.metrics);
+  }
+};
+
+template <>
+struct Fields<TracerSpec> {
+  static void list(auto& self, auto& field) {  // NOLINT(misc-no-recursion)
+    field("type", self.type);
+    field("settings", self.settings.values);
+    field("scope", self.scope);
+    field.sparse("layers", self.layers);
+  }
+};
+
+template <>
 struct Fields<MeasureRequest> {
   static void list(auto& self, auto& field) {
     field("clock", self.clock);
-    field("builtin", self.workload.builtin);
-    field("command", self.workload.command);
-    field("operations", self.workload.operations);
-    field("type", self.tracer.type);
-    field("settings", self.tracer.settings.values);
-    field("scope", self.tracer.scope);
+    field("workload", self.workload);
+    field("tracer", self.tracer);
     field("explain", self.explain);
+  }
+};
+
+template <>
+struct Fields<Gauge> {
+  static void list(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("unit", self.unit);
+    field("values", self.values);
+    field("higher_is_better", self.higher_is_better);
+  }
+};
+
+template <>
+struct Fields<LayerCount> {
+  static void list(auto& self, auto& field) {
+    field("seen", self.seen);
+    field("lost", self.lost);
   }
 };
 
@@ -148,6 +204,10 @@ struct Fields<Observation> {
     field("counters", self.counters);
     field("latency", self.latency);
     field("functions", self.functions);
+    field("gauges", self.gauges);
+    field("trace", self.trace);
+    field("samples", self.samples);
+    field("layers", self.layers);
   }
 };
 
@@ -157,6 +217,7 @@ struct Fields<Measurement> {
     field("operations", self.operations);
     field("cost", self.cost);
     field("control_cost", self.control_cost);
+    field("consumer_cost", self.consumer_cost);
     field("latency_p50", self.latency_p50);
     field("latency_p99", self.latency_p99);
     field("latency", self.latency);

@@ -36,7 +36,8 @@ struct Measurement {
   std::uint64_t operations = 0;  // over which `observation` was made
   std::vector<double> cost;
   std::vector<double> control_cost;
-  std::vector<double> latency_p50;  // one for each latency pass
+  std::vector<double> consumer_cost;  // the part of `cost`; empty if the tracer has no reader
+  std::vector<double> latency_p50;    // one for each latency pass
   std::vector<double> latency_p99;
   Histogram latency;
   Observation observation;

@@ -65,6 +65,17 @@ const Histogram::Bucket& Histogram::percentile(double share) const {
 }
 
 void Observation::add(const Observation& other) {
+  for (const auto& [name, gauge] : other.gauges) {
+    const auto [ours, is_new] = gauges.try_emplace(name, gauge);
+    if (!is_new)
+      ours->second.values.insert(ours->second.values.end(), gauge.values.begin(), gauge.values.end());
+  }
+  if (!other.trace.empty()) trace = other.trace;
+  for (const auto& [stack, count] : other.samples) samples[stack] += count;
+  layers.resize(std::max(layers.size(), other.layers.size()));
+  for (std::size_t i = 0; i < other.layers.size(); ++i) {
+    layers[i] = {layers[i].seen + other.layers[i].seen, layers[i].lost + other.layers[i].lost};
+  }
   seen += other.seen;
   lost += other.lost;
   lost_is_estimate = lost_is_estimate || other.lost_is_estimate;
@@ -84,6 +95,13 @@ void Observation::add(const Observation& other) {
 }
 
 void Observation::discount(const Observation& idle) {
+  for (const auto& [name, gauge] : idle.gauges) {
+    if (gauge.kind != Gauge::Kind::per_operation || !gauges.contains(name)) continue;
+    for (const double value : gauge.values) gauges[name].values.push_back(-value);
+  }
+  for (std::size_t i = 0; i < std::min(layers.size(), idle.layers.size()); ++i) {
+    layers[i].seen -= std::min(layers[i].seen, idle.layers[i].seen);
+  }
   seen -= std::min(seen, idle.seen);
   for (std::size_t i = 0; i < idle.counters.size(); ++i) {
     Counter& counter = counters.at(i);

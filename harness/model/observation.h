@@ -42,6 +42,26 @@ struct Counter {
   bool has_count() const { return state == CounterState::counted || state == CounterState::multiplexed; }
 };
 
+// A further metric that a tracer or a workload reports.
+struct Gauge {
+  // What the values of several stretches come to.
+  enum class Kind {
+    per_operation,  // their sum over the operations; the harness's own part is discounted
+    maximum,
+    mean,
+  };
+  Kind kind = Kind::per_operation;
+  std::string unit;  // "ns" becomes "virtual-ns" on the instruction clock
+  std::vector<double> values;
+  bool higher_is_better = false;
+};
+
+// The events of one tracer in a stack.
+struct LayerCount {
+  std::uint64_t seen = 0;
+  std::uint64_t lost = 0;
+};
+
 // What a tracer saw over some stretch of the workload.
 struct Observation {
   std::uint64_t seen = 0;
@@ -50,6 +70,10 @@ struct Observation {
   std::vector<Counter> counters;
   Histogram latency;                           // of the functions that the scenario names
   std::map<std::string, Histogram> functions;  // of each function traced
+  std::map<std::string, Gauge> gauges;         // by the metric's name
+  std::string trace;                           // text to keep with the report; a later one replaces it
+  std::map<std::string, double> samples;       // a profiler's, by folded stack
+  std::vector<LayerCount> layers;
 
   void add(const Observation& other);
   // Takes away the counts of `idle`, a stretch in which only the harness ran.

@@ -16,12 +16,34 @@ enum class Scope { workload, system };
 // The name and type of every scenario's untraced control.
 inline constexpr const char* control_tracer = "none";
 
-// Either a built-in or a command.
+// A figure that a command prints, found by exactly one of `regex` and `pointer`.
+struct OutputMetric {
+  std::string name;
+  std::string regex;
+  std::string pointer;  // into JSON
+  std::string unit;
+  bool higher_is_better = false;
+};
+
+// A built-in, a command, or one benchmark of a Google Benchmark program.
 struct Workload {
   std::string builtin;
   Strings command;
   std::uint64_t operations = 1;  // in one run of the command
   Strings files;                 // as written: relative to the scenario's folder
+  unsigned cpus = 1;             // of a guest
+
+  Settings parameters;  // of a built-in
+
+  std::string benchmark;  // the program, as written
+  std::string benchmark_name;
+
+  // Around a command.
+  std::vector<Strings> setup;
+  std::vector<Strings> teardown;
+  Strings server;       // runs from before the set-up to the end
+  Strings environment;  // NAME=value
+  std::vector<OutputMetric> metrics;
 };
 
 // Shares are fractions throughout: 1% is 0.01.
@@ -52,6 +74,7 @@ struct TracerSpec {
   Settings settings;
   Scope scope = Scope::workload;
   Rules rules;
+  std::vector<TracerSpec> layers;  // the tracers of a stack
 };
 
 struct Scenario {

@@ -23,6 +23,10 @@ inline constexpr const char* latency_p50 = "latency_p50";
 inline constexpr const char* latency_p99 = "latency_p99";
 inline constexpr const char* function_latency_p50 = "function_latency_p50";
 inline constexpr const char* function_latency_p99 = "function_latency_p99";
+inline constexpr const char* attach_time = "attach_time";
+inline constexpr const char* detach_time = "detach_time";
+inline constexpr const char* kernel_memory = "kernel_memory";
+inline constexpr const char* bystander_overhead = "bystander_overhead";
 inline constexpr const char* counter_prefix = "counter.";
 }  // namespace metric
 
@@ -65,6 +69,7 @@ struct Metric {
   double low = 0;
   double high = 0;
   std::string unit;
+  bool higher_is_better = false;
 
   // Set by judging. `change` is the growth as a share of what the tolerance refers to: the baseline's cost
   // for overhead, else the baseline's value. It is unset where that is zero.
@@ -81,6 +86,13 @@ struct Events {
   std::uint64_t seen = 0;
   std::optional<std::uint64_t> expected;
   std::uint64_t lost = 0;
+};
+
+// One tracer of a stack.
+struct Layer {
+  std::string tracer;
+  Rules rules;
+  Events events;
 };
 
 // How measuring ended. Judging reads this and never changes it.
@@ -131,7 +143,10 @@ struct Cell {
   Samples samples;
   std::vector<Counter> counters;
   std::vector<FunctionCalls> functions;  // most called first
-  Profile profile;                       // empty unless the cell was explained
+  std::vector<Layer> layers;
+  std::string trace;  // what the tracer recorded of its worst case
+  Profile recorded;   // a profiler's own samples, as shares in percent
+  Profile profile;    // empty unless the cell was explained
   Strings warnings;
 
   // Set by judging.

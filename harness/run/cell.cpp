@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "base/hash.h"
 #include "base/programs.h"
@@ -52,6 +54,23 @@ void record_counters(Cell& cell, const std::vector<Counter>& counters) {
     if (!counter.has_count()) continue;
     const double rate = counter.count / static_cast<double>(cell.operations);
     cell.metrics[metric::counter_prefix + counter.name] = {rate, rate, rate, "events/op"};
+  }
+}
+
+void record_gauges(Cell& cell, const std::map<std::string, Gauge>& gauges, const std::string& time_unit) {
+  for (const auto& [name, gauge] : gauges) {
+    if (gauge.values.empty()) continue;
+    const double rate = std::max(0.0, std::reduce(gauge.values.begin(), gauge.values.end())) /
+                        static_cast<double>(cell.operations);
+    const double value = gauge.kind == Gauge::Kind::maximum
+                             ? *std::max_element(gauge.values.begin(), gauge.values.end())
+                             : rate;
+    const Interval interval =
+        gauge.kind == Gauge::Kind::mean ? mean_interval(gauge.values) : Interval{value, value, value};
+    // What the agent has measured is not the tracer's or the workload's to replace.
+    cell.metrics.try_emplace(
+        name, Metric{interval.value, interval.low, interval.high, gauge.unit == "ns" ? time_unit : gauge.unit,
+                     gauge.higher_is_better});
   }
 }
 
@@ -159,6 +178,12 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
   record_counters(cell, measured.observation.counters);
   record_functions(cell, measured.observation, time_unit);
+  if (!measured.consumer_cost.empty()) {
+    cell.metrics[metric::consumer_cost] =
+        metric_of(mean_interval(measured.consumer_cost), cell.metrics[metric::cost].unit);
+  }
+  record_gauges(cell, measured.observation.gauges, time_unit);
+  cell.trace = measured.observation.trace;
   record_profile(cell, reply);
 }
 
