@@ -4,11 +4,22 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "base/programs.h"
 #include "sys/machine.h"
 #include "tracer/sampled_profile.h"
 #include "workload/builtins.h"
 
 namespace tracegate {
+namespace {
+
+// A program that is not there fails in the workload's set-up, which says so.
+fs::path program_of(const Workload& workload) {
+  const std::string& name = workload.command.empty() ? workload.benchmark : workload.command[0];
+  if (name.empty()) return helper_program("tracegate-workload");
+  return find_program(name, fs::current_path()).value_or(name);
+}
+
+}  // namespace
 
 Trial::Trial(Bench& bench, bool traced)
     : bench_(bench),
@@ -24,7 +35,9 @@ Trial::Trial(Bench& bench, bool traced)
     // Each trial would repeat the warnings of the one before.
     bench.measurement.warnings.clear();
     tracer_ = find_tracer_type(spec.type).attach({spec.settings, pid, workload_.cpu(), bench.symbols,
-                                                  bench.measurement.warnings, bench.link.in_guest()});
+                                                  bench.measurement.warnings, bench.link.in_guest(),
+                                                  program_of(bench.request.workload)});
+    repetitions_per_round_ = std::min(repetitions_per_round_, tracer_->longest_round());
   }
   bench_.link.send({.under_workload = true});
   workload_.set_up();

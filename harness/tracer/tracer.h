@@ -2,11 +2,15 @@
 
 #include <sys/types.h>
 
+#include <cstdint>
+#include <functional>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/files.h"
 #include "model/observation.h"
@@ -14,6 +18,15 @@
 #include "sys/kernel_symbols.h"
 
 namespace tracegate {
+
+// A tool that has started the workload's process, by the words that TracerType::wrap gave.
+struct Wrapper {
+  pid_t pid = 0;
+  pid_t workload = 0;
+  fs::path folder;  // the one that `wrap` was given
+  // Lets the workload's process end, and waits for the tool, which stays a zombie. Throws if it failed.
+  std::function<void()> end;
+};
 
 // What a tracer is attached to.
 struct Attachment {
@@ -24,6 +37,8 @@ struct Attachment {
   KernelSymbols& symbols;
   Strings& warnings;
   bool in_guest = false;
+  fs::path program;  // in which the operations run: tracegate-workload, or the user's
+  const Wrapper* wrapper = nullptr;
 };
 
 // A tracer that exists is attached and costs what it would in production; its destructor detaches it.
@@ -39,6 +54,26 @@ class Tracer {
   // pass of their own, after enable_counting(), and no cost is measured from then on.
   virtual bool counts_in_own_pass() const { return false; }
   virtual void enable_counting() {}
+
+  // The most operations that a round of a built-in may have, for a tracer that makes each very slow.
+  virtual std::uint64_t longest_round() const { return std::numeric_limits<std::uint64_t>::max(); }
+
+  // All the CPU time so far of the processes that read the events, as they would in production. Unset if
+  // there are none. It still answers after shut_down().
+  virtual std::optional<std::uint64_t> consumer_cpu_ns() const { return std::nullopt; }
+  // Returns once those readers have caught up. This is part of the cost.
+  virtual void drain() {}
+
+  // True for a tool that tells what it saw only when it ends. The stop() that follows shut_down() then has
+  // all since it was attached, and earlier ones have nothing. Shutting down is part of the cost.
+  virtual bool counts_at_end() const { return false; }
+  virtual void shut_down() {}
+};
+
+// What a tracer runs, and so needs in a guest. Only its own cells get these.
+struct Tools {
+  std::vector<Strings> commands;
+  Strings files;
 };
 
 struct TracerType {
@@ -49,6 +84,10 @@ struct TracerType {
   std::string (*examine)();
   // Files that it needs besides those that its keys name. A fault in the latter is an InputError.
   Strings (*more_files)(const Settings&, const fs::path& folder) = nullptr;
+  std::function<Tools(const Settings&, const fs::path& folder)> tools = nullptr;
+  // The words to put before the workload's command, if any. `folder` is empty, and outlives the tracer.
+  std::function<Strings(const Settings&, Scope, const fs::path& program, const fs::path& folder)> wrap =
+      nullptr;
 };
 
 std::span<const TracerType> tracer_types();
