@@ -42,7 +42,9 @@ std::size_t printable_length(std::string_view text) {
     code = code << 6 | (next & 0x3f);
   }
   const std::uint32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  const bool excluded = (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
+  // Some readers end a line at U+2028, and the marks of direction reorder the text around them.
+  const bool moves_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  const bool excluded = moves_text || (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
   return code >= least && code <= 0x10ffff && !excluded ? length : 0;
 }
 

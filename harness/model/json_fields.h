@@ -156,9 +156,10 @@ void read(const Json& json, Value& value) {
   }
 }
 
-// Text from kernels and programs may not be UTF-8; such bytes become U+FFFD.
+// Text from kernels and programs may not be UTF-8; such bytes become U+FFFD. All but ASCII is escaped,
+// since a terminal obeys control characters from beyond it too.
 inline std::string dump(const Json& json, int indent = -1) {
-  return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+  return json.dump(indent, ' ', true, Json::error_handler_t::replace);
 }
 
 inline Json parse(std::string_view text) {
