@@ -32,6 +32,7 @@ constexpr auto parts = std::to_array<Part>({
     {"speed", "exec", "Running a command", exec_speed},
     {"speed", "scenario", "One scenario", scenario_speed},
     {"speed", "validate", "Validating probes", validation_speed},
+    {"speed", "history", "The history of 1,000 results", history_speed},
     {"speed", "quickstart", "The quickstart", quickstart_speed},
 });
 

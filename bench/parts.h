@@ -13,6 +13,7 @@ void idle_time();
 void exec_speed();
 void scenario_speed();
 void validation_speed();
+void history_speed();
 void quickstart_speed();
 
 }  // namespace tracegate::bench

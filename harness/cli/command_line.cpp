@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "report/formats.h"
+#include "report/history_formats.h"
 
 namespace tracegate {
 namespace {
@@ -29,6 +30,7 @@ class Parser {
     add_run();
     add_validate();
     add_stored_results();
+    add_history();
     add_baseline();
     add_kernel();
     add_exec();
@@ -189,6 +191,16 @@ class Parser {
     add_report_options(compare, "Also write the reports here");
     add_report_options(add(app_, "report", "Render a stored result", {report_command, "RESULT.json", 1, 1}),
                        "Also write the reports here");
+  }
+
+  void add_history() {
+    CLI::App* const history = add(app_, "history", "Find change points and drift in a folder of results",
+                                  {history_command, "DIR", 1, 1}, "Its subfolders are searched too");
+    Strings names;
+    for (const HistoryFormat& format : history_formats()) names.emplace_back(format.name);
+    add_format(history, names);
+    history->add_option("--out", options_.out, "Also write history.json and history.html here")
+        ->type_name("DIR");
   }
 
   void add_baseline() {

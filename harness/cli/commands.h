@@ -19,6 +19,7 @@ int run_command(const Options& options);
 int validate_command(const Options& options);
 int compare_command(const Options& options);
 int report_command(const Options& options);
+int history_command(const Options& options);
 int baseline_accept_command(const Options& options);
 int baseline_list_command(const Options& options);
 int baseline_show_command(const Options& options);

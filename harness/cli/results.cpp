@@ -12,6 +12,7 @@
 #include "judge/baseline_store.h"
 #include "model/documents.h"
 #include "report/formats.h"
+#include "report/history_formats.h"
 
 namespace tracegate {
 namespace {
@@ -53,6 +54,10 @@ void publish(const Result& result, const std::string& format, const fs::path& ou
 
 void publish(const Validation& validation, const std::string& format, const fs::path& out) {
   publish_as(validation_formats(), validation, format, out);
+}
+
+void publish(const History& history, const std::string& format, const fs::path& out) {
+  publish_as(history_formats(), history, format, out);
 }
 
 void require_writable(const fs::path& folder) {

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/options.h"
+#include "model/history.h"
 #include "model/result.h"
 #include "model/validation.h"
 
@@ -14,6 +15,7 @@ Result load_result(const fs::path& path);
 // Writes the reports into `out`, unless that is empty, and prints the chosen format.
 void publish(const Result& result, const std::string& format, const fs::path& out);
 void publish(const Validation& validation, const std::string& format, const fs::path& out);
+void publish(const History& history, const std::string& format, const fs::path& out);
 
 // Throws an InputError unless files could be made in the folder, so that this is known before a long run.
 void require_writable(const fs::path& folder);

@@ -3,3 +3,4 @@ tracegate_library(judge
           gates.cpp judge.cpp statistics.cpp
   USES model
   PRIVATE Boost::headers)
+target_sources(tracegate_judge PRIVATE change_points.cpp history.cpp)

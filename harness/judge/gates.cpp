@@ -42,8 +42,7 @@ double scale_of(const std::string& name, const BaselineCell& baseline) {
 }
 
 std::map<std::string, double> tolerances_of(const Cell& cell, Clock clock) {
-  const double tolerance = cell.rules.gate.tolerance.value_or(
-      clock == Clock::instructions ? default_instruction_tolerance : default_wall_tolerance);
+  const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(clock));
   std::map<std::string, double> tolerances = cell.rules.gate.metrics;
   if (cell.is_control()) {
     tolerances.try_emplace(metric::cost, tolerance);
@@ -90,6 +89,10 @@ const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
 }
 
 }  // namespace
+
+double default_tolerance(Clock clock) {
+  return clock == Clock::instructions ? default_instruction_tolerance : default_wall_tolerance;
+}
 
 GateFindings check_budgets(const Cell& cell, Clock clock) {
   const Metric* const overhead = find_metric(cell.metrics, metric::overhead);

@@ -14,6 +14,9 @@ struct GateFinding {
 };
 using GateFindings = std::vector<GateFinding>;
 
+// Of a scenario that names none.
+double default_tolerance(Clock clock);
+
 // One finding for each budget that applies on this clock.
 GateFindings check_budgets(const Cell& cell, Clock clock);
 

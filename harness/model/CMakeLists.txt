@@ -2,3 +2,6 @@ tracegate_library(model
   SOURCES documents.cpp messages.cpp observation.cpp result.cpp stacks.cpp validation.cpp
   USES base
   PRIVATE nlohmann_json::nlohmann_json)
+
+target_sources(tracegate_model PRIVATE history.cpp history_reader.cpp)
+target_link_libraries(tracegate_model PRIVATE simdjson::simdjson)

@@ -12,6 +12,10 @@ std::span<const ReportFormat> report_formats() {
       {"json", "result.json", render_json},
       {"junit", "junit.xml", render_junit},
       {"markdown", "summary.md", render_markdown},
+      {"ktap", "", render_ktap},
+      {"csv", "", render_csv},
+      {"benchfmt", "", render_benchfmt},
+      {"gbench", "", render_gbench},
   });
   return formats;
 }
@@ -22,6 +26,8 @@ std::span<const ValidationFormat> validation_formats() {
       {"json", "validation.json", render_validation_json},
       {"junit", "junit.xml", render_validation_junit},
       {"markdown", "summary.md", render_validation_markdown},
+      {"ktap", "", render_validation_ktap},
+      {"csv", "", render_validation_csv},
   });
   return formats;
 }

@@ -28,11 +28,17 @@ std::string render_text(const Result& result, const Style& style);
 std::string render_json(const Result& result, const Style& style);
 std::string render_junit(const Result& result, const Style& style);
 std::string render_markdown(const Result& result, const Style& style);
+std::string render_ktap(const Result& result, const Style& style);
+std::string render_csv(const Result& result, const Style& style);
+std::string render_benchfmt(const Result& result, const Style& style);
+std::string render_gbench(const Result& result, const Style& style);
 
 // Each takes a validation whose verdict is set.
 std::string render_validation_text(const Validation& validation, const Style& style);
 std::string render_validation_json(const Validation& validation, const Style& style);
 std::string render_validation_junit(const Validation& validation, const Style& style);
 std::string render_validation_markdown(const Validation& validation, const Style& style);
+std::string render_validation_ktap(const Validation& validation, const Style& style);
+std::string render_validation_csv(const Validation& validation, const Style& style);
 
 }  // namespace tracegate

@@ -1,1 +1,1 @@
-tracegate_command_test(cli cli_test.cpp)
+tracegate_command_test(cli cli_test.cpp history_test.cpp)

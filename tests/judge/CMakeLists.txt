@@ -1,1 +1,2 @@
-tracegate_unit_test(judge SOURCES baseline_store_test.cpp judge_test.cpp references_test.cpp PRIVATE Threads::Threads)
+tracegate_unit_test(judge SOURCES baseline_store_test.cpp history_test.cpp judge_test.cpp references_test.cpp
+  PRIVATE Threads::Threads)
