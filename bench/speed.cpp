@@ -126,10 +126,8 @@ void validation_speed() {
   const Strings unexercised = validate({"-e", "p:restart kernel_restart"});
   const Strings functions = split(
       "vfs_read vfs_write do_sys_openat2 do_filp_open vfs_statx vfs_unlink vfs_rename vfs_mkdir vfs_rmdir "
-      "vfs_symlink "
-      "kernel_clone bprm_execve do_exit handle_mm_fault do_mmap schedule try_to_wake_up hrtimer_nanosleep "
-      "get_signal "
-      "tcp_sendmsg tcp_recvmsg tcp_connect udp_sendmsg ip_rcv pipe_write");
+      "vfs_symlink kernel_clone bprm_execve exit_files handle_mm_fault do_mmap schedule try_to_wake_up "
+      "hrtimer_nanosleep get_signal tcp_sendmsg tcp_recvmsg tcp_connect udp_sendmsg ip_rcv pipe_write");
   std::string lines;
   for (const std::string& function : functions) {
     lines += fmt::format("p:a {0}\np:a {0} $comm\nr:a {0}\nf:a {0}\n", function);

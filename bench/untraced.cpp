@@ -42,12 +42,11 @@ double fork_as_command(const std::string& kernel) {
   return (cost(600) - cost(100)) / 500;
 }
 
-double sleep_in_whole_guest(const std::string& kernel, const std::string& slack_ns) {
+double sleep_in_whole_guest(const std::string& kernel) {
   // Output waits in a file, or the agent's work of passing it on would be counted.
-  const char* const script =
-      R"(echo "$0" >/proc/self/timerslack_ns && "$@" >/tmp/figures && cat /tmp/figures)";
+  const char* const script = R"("$@" >/tmp/figures && cat /tmp/figures)";
   const auto count = [&](const char* batches) {
-    const Strings counted{"sh", "-c", script, slack_ns, built_file("bench/count-guest")};
+    const Strings counted{"sh", "-c", script, "sh", built_file("bench/count-guest")};
     return in_guest(kernel, counted + bare_loop("sleep") + Strings{batches});
   };
   const Figures few = count("1000");
@@ -74,11 +73,7 @@ std::vector<Experiment> experiments(const std::string& kernel, const std::string
          in_guest(kernel, bare_loop("page-fault-lowest")).at("mean")}};
   }
   if (workload == "pipe") return {{"Bare loop, its cheapest batch", bare.at("least")}};
-  if (workload == "sleep") {
-    return {
-        {"Bare loop, all that the guest executes, 1 ns of timer slack", sleep_in_whole_guest(kernel, "1")},
-        {"The same with 50 us of slack", sleep_in_whole_guest(kernel, "50000")}};
-  }
+  if (workload == "sleep") return {{"Bare loop, all that the guest executes", sleep_in_whole_guest(kernel)}};
   return {};
 }
 

@@ -11,7 +11,8 @@ add_library(tracegate-plugin MODULE plugin/plugin.cpp)
 target_include_directories(tracegate_call_tree PUBLIC ${PROJECT_SOURCE_DIR}/harness)
 target_link_libraries(tracegate-plugin PRIVATE tracegate_call_tree)
 # It runs inside QEMU, once for each block of guest code.
-target_compile_options(tracegate_call_tree PUBLIC -O2 -fno-sanitize=all)
+target_compile_options(tracegate_call_tree PRIVATE -O2 -fno-sanitize=all)
+target_compile_options(tracegate-plugin PRIVATE -O2 -fno-sanitize=all)
 target_link_options(tracegate-plugin PRIVATE -fno-sanitize=all)
 set_target_properties(tracegate_call_tree tracegate-plugin PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)

@@ -249,6 +249,20 @@ TEST_F(Host, TheWallClockPairsEachTracedRoundWithAControl) {
   EXPECT_EQ(counted.samples.control_cost.size(), counted.samples.cost.size());
 }
 
+TEST_F(Host, TheWallClockIsExplainedBySamples) {
+  write("calls.toml", "workload.builtin = 'user-call'");
+  const Judged ran = judged({"run", "calls.toml", "--explain"});
+  ASSERT_TRUE(exited(ran, 0));
+  const Cell& cell = ran.cell("calls/none");
+  if (cell.explanation.empty()) {
+    // As above, for an ordinary user.
+    EXPECT_THAT(cell.warnings, testing::Contains(HasSubstr("not explained: cannot sample")));
+    return;
+  }
+  EXPECT_TRUE(cell.profile.sampled);
+  EXPECT_THAT(cell.explanation[0].function, HasSubstr(" [tracegate-workload]"));
+}
+
 TEST_F(Host, ProgressIsOnlyForATerminal) {
   write("read.toml", read_workload);
   variables = {"TERM=xterm"};

@@ -73,6 +73,15 @@ TEST_F(Gate, AKernelRegressionFailsTheControl) {
   EXPECT_TRUE(has_status(slower.cell("open/none"), Status::fail, "cost grew"));
   EXPECT_TRUE(has_status(slower.cell("open/ebpf"), Status::pass));
   EXPECT_THAT(slower.result.notes, testing::Contains(HasSubstr("init_on_free=1")));
+
+  // The baseline kept its figures by function, and the failure was explained without being asked.
+  const FunctionChange& worst = slower.cell("open/none").explanation.at(0);
+  EXPECT_THAT(worst.function, HasSubstr("memset"));
+  const Metric& cost = slower.cell("open/none").metrics.at(metric::cost);
+  EXPECT_GT(worst.change(), (cost.value - cost.baseline.value()) / 2);
+  EXPECT_TRUE(slower.cell("open/ebpf").explanation.empty());
+  EXPECT_THAT(tracegate({"report", "reports/latest"}).output,
+              testing::ContainsRegex("changed most:\n +\\+[0-9]+  [_a-z]*memset"));
 }
 
 TEST_F(Gate, AgainstAnotherKernelAFewInstructionsShow) {
@@ -80,6 +89,8 @@ TEST_F(Gate, AgainstAnotherKernelAFewInstructionsShow) {
   const Judged ran = run({"--append", "pti=on", "--against", new_kernel, "--against-append", "pti=off"});
   EXPECT_TRUE(exited(ran, 1));
   EXPECT_TRUE(has_status(ran.cell("getppid/none"), Status::fail, "cost grew"));
+  EXPECT_THAT(ran.cell("getppid/none").explanation.at(0).function, testing::ContainsRegex("SYSCALL|sysret"));
+  EXPECT_FALSE(ran.cell("getppid/none").reference_stacks.empty());
   const KernelRun& reference = ran.result.kernels.at(1);
   EXPECT_TRUE(reference.is_reference);
   EXPECT_THAT(reference.environment.command_line, testing::Not(HasSubstr("pti=on")));

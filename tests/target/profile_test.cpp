@@ -1,0 +1,138 @@
+// The QEMU plugin's call tree and its reading, on a made-up guest.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+#include "model/stacks.h"
+#include "sys/function_names.h"
+#include "target/counted_profile.h"
+#include "target/plugin/call_tree.h"
+
+namespace tracegate {
+namespace {
+
+using namespace plugin;
+using Kind = Transfer::Kind;
+using testing::ElementsAre;
+using testing::Pair;
+
+constexpr std::uint64_t text = 0xffff'ffff'8100'0000;
+constexpr std::uint64_t stack_a = 0xffff'c900'0000'3f00;
+constexpr std::uint64_t stack_b = 0xffff'c900'0001'3f00;
+constexpr std::string_view symbols =
+    "ffffffff81000000 T outer\nffffffff81000100 t inner.isra.0\nffffffff81000200 T other\n"
+    "ffffffff81000300 T asm_exc_page_fault\nffffffff81000400 T asm_sysvec_timer\nffffffff81000500 T _etext\n";
+
+class MadeUpGuest : public testing::Test {
+ protected:
+  MadeUpGuest() { records_ = tree_.open_window(); }
+
+  // Runs a block of one-byte instructions. `slot` is what its call or return touches.
+  void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0) {
+    Block& block = blocks_[offset];
+    if (block.offsets.empty()) {
+      block = {.record = {.address = text + offset, .ends_in_rep = exit.kind == Kind::repeat},
+               .end = text + offset + length,
+               .exit = exit};
+      for (std::uint16_t i = 0; i < length; ++i) block.offsets.push_back(i);
+    }
+    tree_.enter(cpu_, block);
+    if (slot != 0) tree_.touch_slot(cpu_, block, slot);
+  }
+  void next_window() { records_ += tree_.open_window(); }
+  Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) {
+    return counted_profile(records_ += tree_.close_window(), windows, {symbols, {}, Bundle()});
+  }
+
+  static Transfer call(std::uint64_t offset) { return {Kind::call, false, text + offset}; }
+  static constexpr Transfer ret{Kind::function_return, true};
+  static constexpr Transfer iret{Kind::trap_return, true};
+
+ private:
+  CallTree tree_;
+  CallTree::Cpu cpu_;
+  std::map<std::uint64_t, Block> blocks_;
+  std::string records_;
+};
+
+TEST_F(MadeUpGuest, AReturnOnAnotherStackResumesThatTask) {
+  run(0, 3, call(0x100), stack_a);
+  run(0x100, 5, ret, stack_b);  // switches to a new task
+  run(0x200, 7, call(0x110), stack_b);
+  run(0x110, 2, ret, stack_a);  // and back
+  run(3, 1, call(0x120), stack_a);
+  run(0x120, 10, {});
+  EXPECT_THAT(profile().stacks,
+              ElementsAre(Pair("other", 7), Pair("other;inner", 2), Pair("outer", 4), Pair("outer;inner", 15)));
+}
+
+TEST_F(MadeUpGuest, AHookedReturnStillLeavesItsFunction) {
+  run(0, 3, call(0x100), stack_a);
+  run(0x100, 5, call(0x120), stack_a - 32);
+  run(0x120, 1, ret, stack_a - 32);
+  run(0x200, 7, {});
+  EXPECT_EQ(profile().stacks.at("outer;other"), 7);
+}
+
+TEST_F(MadeUpGuest, InstructionsAfterAFaultCountOnceAndAnInterruptStartsAStack) {
+  run(0, 10, {});
+  run(0x300, 20, iret);
+  run(4, 6, {});
+  run(0x400, 30, iret);
+  run(10, 1, {});
+  EXPECT_THAT(profile().stacks,
+              ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 11), Pair("outer;asm_exc_page_fault", 20)));
+}
+
+TEST_F(MadeUpGuest, WindowsAreWeighedAndRepIsMarked) {
+  const auto repeat = [&](int rounds) {
+    for (; rounds > 0; --rounds) run(0, 1, {Kind::repeat, false, text});
+  };
+  repeat(50);
+  next_window();
+  repeat(10);
+  next_window();
+  repeat(1000);
+  const Profile counted = profile({{0, false, 0.5}, {1, false, -0.5}});
+  EXPECT_THAT(counted.functions, ElementsAre(Pair("outer", 20)));
+  EXPECT_THAT(counted.repeating, ElementsAre("outer"));
+}
+
+TEST(CountedProfile, RefusesRecordsThatAreCutShort) {
+  EXPECT_THROW(counted_profile(std::string(9, '\0'), {}, {symbols, {}, Bundle()}), Error);
+}
+
+TEST(X86, TellsWhereAnInstructionLeads) {
+  const auto decode = [](const std::vector<std::uint8_t>& bytes) { return decode_transfer(bytes, 0x1000); };
+  EXPECT_EQ(decode({0xe8, 0xfb, 0xff, 0xff, 0xff}).target, 0x1000);
+  EXPECT_EQ(decode({0x2e, 0x0f, 0x84, 0x10, 0, 0, 0}).target, 0x1017);
+  EXPECT_EQ(decode({0x75, 0xf0}).target, 0xff2);
+  EXPECT_EQ(decode({0x41, 0xff, 0xd3}).kind, Kind::call);
+  EXPECT_EQ(decode({0xff, 0xc0}).kind, Kind::onward);
+  EXPECT_EQ(decode({0xf3, 0xc3}).kind, Kind::function_return);
+  EXPECT_EQ(decode({0xf3, 0x48, 0xab}).kind, Kind::repeat);
+  EXPECT_EQ(decode({0x48, 0xab}).kind, Kind::onward);
+  EXPECT_EQ(decode({0x48, 0x0f, 0x07}).kind, Kind::trap_return);
+}
+
+TEST(FunctionNames, AreThoseOfTheSource) {
+  EXPECT_EQ(source_function("do_open.constprop.0.isra.0"), "do_open");
+  EXPECT_EQ(source_function("bpf_prog_0123456789abcdef_on_read"), "on_read");
+  EXPECT_EQ(source_function("bpf_prog_run_generic_xdp_hook"), "bpf_prog_run_generic_xdp_hook");
+  EXPECT_EQ(source_function("bpf_trampoline_6442453466"), "bpf_trampoline");
+  EXPECT_EQ(source_function("bpf_trampoline_update"), "bpf_trampoline_update");
+  EXPECT_EQ(source_function("_ZNK1a1bIiE3runIcEEvT_.cold"), "a::b::run");
+  EXPECT_EQ(source_function("_ZN12_GLOBAL__N_14workEv"), "work");
+  EXPECT_EQ(source_function("_ZN1aclEi"), "a::operator()");
+  EXPECT_EQ(source_function("_Znwm"), "operator new");
+}
+
+TEST(Stacks, ThoseTooSmallToSeeCountWithTheirCallerButKeepTheirFunction) {
+  const Profile profile = profile_of_stacks({{"a", 10'000}, {"a;b", 1}, {"a;b;c", 1}, {"a;d", 100}, {"e", -0.1}});
+  EXPECT_THAT(profile.stacks, ElementsAre(Pair("a", 10'002), Pair("a;d", 100)));
+  EXPECT_THAT(profile.functions, ElementsAre(Pair("a", 10'000), Pair("b", 1), Pair("c", 1), Pair("d", 100)));
+}
+
+}  // namespace
+}  // namespace tracegate
