@@ -40,15 +40,16 @@ void explanation_accuracy() {
   std::map<std::string, Shares> worst;
   for (const Cell& cell : explained.cells) {
     const double cost = value_of(cell, metric::cost);
-    const double plain_cost = value_of(*plain.find_cell(cell.kernel, cell.scenario, cell.tracer), metric::cost);
+    const double plain_cost =
+        value_of(*plain.find_cell(cell.kernel, cell.scenario, cell.tracer), metric::cost);
     Costs functions = cell.profile.functions;
     Shares& shares = worst[cell.scenario];
     shares = {std::max(shares.gap, std::abs(total_of(functions) / cost - 1)),
               std::max(shares.unattributed, functions[unattributed] / cost),
               std::max(shares.disturbance, std::abs(cost / plain_cost - 1))};
   }
-  MarkdownTable table({"Scenario", ">Sum of functions against cost", ">Unattributed", ">Cost moved by `--explain`",
-                       "Target", "Met"});
+  MarkdownTable table({"Scenario", ">Sum of functions against cost", ">Unattributed",
+                       ">Cost moved by `--explain`", "Target", "Met"});
   for (const auto& [scenario, shares] : worst) {
     table.add({scenario, format_percent(shares.gap), format_percent(shares.unattributed),
                format_percent(shares.disturbance), "1%, 1%, 0.1%",

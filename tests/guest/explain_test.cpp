@@ -31,8 +31,8 @@ using Explain = GuestTest;
 
 TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
   scenario("read", "builtin = 'read'",
-           {"type = 'function-graph', functions = ['vfs_read']", "type = 'kprobe-hist', function = 'vfs_read'",
-            "type = 'ebpf', attach = 'fentry/vfs_read'"});
+           {"type = 'function-graph', functions = ['vfs_read']",
+            "type = 'kprobe-hist', function = 'vfs_read'", "type = 'ebpf', attach = 'fentry/vfs_read'"});
   const Judged plain = run();
   const Judged ran = run({"--explain"});
   ASSERT_TRUE(exited(ran, 0));
@@ -46,8 +46,9 @@ TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
   EXPECT_GT(cost_in(control, "read [libc.so.6]"), 0);
   // An operation executes a whole number of a function's instructions.
   EXPECT_NEAR(cost_in(control, "vfs_read"), std::round(cost_in(control, "vfs_read")), 0.02);
-  EXPECT_THAT(control.profile.stacks,
-              Contains(Key(ContainsRegex("^tracegate::Driver::run .*;read .*;ksys_read;vfs_read;read_zero$"))));
+  EXPECT_THAT(
+      control.profile.stacks,
+      Contains(Key(ContainsRegex("^tracegate::Driver::run .*;read .*;ksys_read;vfs_read;read_zero$"))));
   EXPECT_GT(cost_in(ran.cell("read/function-graph"), "ftrace_trampoline [ftrace]"), 0);
   EXPECT_GT(cost_in(ran.cell("read/ebpf"), "bpf_trampoline [bpf]"), 0);
   EXPECT_THAT(ran.cell("read/ebpf").profile.functions, Contains(Key(ContainsRegex("^count.* \\[bpf\\]$"))));
@@ -82,7 +83,8 @@ TEST_F(Explain, SamplesWhereQemuHasNoPlugins) {
   variables.push_back("TRACEGATE_QEMU=" + write_program("qemu", R"(#!/bin/sh
 case "$*" in *-plugin*) echo "plugin interface not enabled in this build" >&2; exit 1;; esac
 exec qemu-system-x86_64 "$@"
-)").string());
+)")
+                                              .string());
   const Judged ran = run({"--explain"});
   ASSERT_TRUE(exited(ran, 0));
   const Cell& cell = ran.cell("read/none");

@@ -63,8 +63,8 @@ TEST_F(MadeUpGuest, AReturnOnAnotherStackResumesThatTask) {
   run(0x110, 2, ret, stack_a);  // and back
   run(3, 1, call(0x120), stack_a);
   run(0x120, 10, {});
-  EXPECT_THAT(profile().stacks,
-              ElementsAre(Pair("other", 7), Pair("other;inner", 2), Pair("outer", 4), Pair("outer;inner", 15)));
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("other", 7), Pair("other;inner", 2), Pair("outer", 4),
+                                            Pair("outer;inner", 15)));
 }
 
 TEST_F(MadeUpGuest, AHookedReturnStillLeavesItsFunction) {
@@ -81,8 +81,8 @@ TEST_F(MadeUpGuest, InstructionsAfterAFaultCountOnceAndAnInterruptStartsAStack) 
   run(4, 6, {});
   run(0x400, 30, iret);
   run(10, 1, {});
-  EXPECT_THAT(profile().stacks,
-              ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 11), Pair("outer;asm_exc_page_fault", 20)));
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 11),
+                                            Pair("outer;asm_exc_page_fault", 20)));
 }
 
 TEST_F(MadeUpGuest, WindowsAreWeighedAndRepIsMarked) {
@@ -129,7 +129,8 @@ TEST(FunctionNames, AreThoseOfTheSource) {
 }
 
 TEST(Stacks, ThoseTooSmallToSeeCountWithTheirCallerButKeepTheirFunction) {
-  const Profile profile = profile_of_stacks({{"a", 10'000}, {"a;b", 1}, {"a;b;c", 1}, {"a;d", 100}, {"e", -0.1}});
+  const Profile profile =
+      profile_of_stacks({{"a", 10'000}, {"a;b", 1}, {"a;b;c", 1}, {"a;d", 100}, {"e", -0.1}});
   EXPECT_THAT(profile.stacks, ElementsAre(Pair("a", 10'002), Pair("a;d", 100)));
   EXPECT_THAT(profile.functions, ElementsAre(Pair("a", 10'000), Pair("b", 1), Pair("c", 1), Pair("d", 100)));
 }
