@@ -7,10 +7,6 @@ namespace {
 
 constexpr double least_share_of_a_stack = 0.0005;
 
-double rounded(double cost) {
-  return std::round(cost * 100) / 100;
-}
-
 std::string innermost(const std::string& stack) {
   return stack.substr(stack.rfind(';') + 1);
 }
@@ -49,7 +45,9 @@ Costs prune(const Costs& stacks) {
 }
 
 Costs tidy(Costs costs) {
-  for (auto& [name, cost] : costs) cost = rounded(cost);
+  // An operation can take less than a nanosecond.
+  const double steps = total_of(costs) < 5 ? 10'000 : 100;
+  for (auto& [name, cost] : costs) cost = std::round(cost * steps) / steps;
   std::erase_if(costs, [](const auto& entry) { return entry.second <= 0; });
   return costs;
 }

@@ -13,7 +13,6 @@ constexpr std::size_t most_tallies = 4'000'000;
 constexpr std::uint16_t deepest = 200;
 // A guest that never stops opening windows must not fill the host's memory.
 constexpr std::uint32_t most_windows = 256;
-constexpr std::uint64_t kernel_stack_size = 16 << 10;
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   const std::uint64_t product = (a * 0x9e37'79b9'7f4a'7c15 ^ b) * 0xd6e8'feb8'6659'fd93;
@@ -36,37 +35,47 @@ void append(std::string& output, Tag tag, const Record& record) {
 
 }  // namespace
 
-CallTree::CallTree() : index_(1 << 16), callers_(1 << 16) {}
+CallTree::CallTree() : index_(1 << 16), callers_(1 << 18) {}
 
 void CallTree::enter(Cpu& cpu, Block& block) {
-  if (cpu.running == nullptr) {
-    cpu.frame = &root_;
-  } else {
-    follow(cpu, *cpu.running, block);
-  }
-  if (block.latest == nullptr || block.latest->frame != cpu.frame)
-    block.latest = &tally_of(cpu.frame, &block);
-  cpu.running = block.latest;
-  count(*cpu.running, 1, static_cast<std::int64_t>(block.offsets.size()));
+  if (cpu.is_returning) finish_return(cpu, block.record.address);
+  if (cpu.running == nullptr) cpu.frame = &root_;
+  cpu.running = cpu.running == nullptr ? &tally_of(cpu.frame, &block) : &step(cpu, *cpu.running, block);
+  count(*cpu.running, 1, cpu.running->length);
 }
 
-// An entry to the kernel is known by a block that could not have led there. After an indirect transfer that
+Tally& CallTree::step(Cpu& cpu, Tally& from, Block& to) {
+  for (Tally* known : from.successors) {
+    if (known != nullptr && known->block == &to && known->frame == cpu.frame) return *known;
+  }
+  const bool is_detour = follow_detour(cpu, from, to);
+  Tally& next = tally_of(cpu.frame, &to);
+  if (!is_detour) from.successors = {&next, from.successors[0]};
+  return next;
+}
+
+// Follows a trap, the return from one, or a block that was cut short; false if the step is none of these. An
+// entry to the kernel is known by a block that could not have led there. After an indirect transfer that
 // tells nothing, so entries are remembered.
-void CallTree::follow(Cpu& cpu, Tally& from, Block& to) {
+bool CallTree::follow_detour(Cpu& cpu, Tally& from, Block& to) {
   const Block& last = *from.block;
   const std::uint64_t address = to.record.address;
-  if (cpu.is_returning) finish_return(cpu, address);
-  if (last.exit.kind == Kind::trap_return) leave_trap(cpu, address);
-  if (!to.is_trap_entry) {
-    const bool enters_kernel = is_kernel_address(address) && !is_kernel_address(last.record.address);
-    if (!enters_kernel && leads_to(last, address)) return;
-    // QEMU abandons a block at an access to a device, and runs that instruction unseen.
-    if (holds(last, address)) return take_back_from(from, address);
-    if (!is_kernel_address(address)) return;
-    to.is_trap_entry = true;
+  if (last.exit.kind == Kind::trap_return) {
+    // A trap that comes before anything has resumed takes the place of the last.
+    if (!to.is_trap_entry) leave_trap(cpu, address);
+    return true;
   }
-  Tally& interrupted = tally_of(cpu.frame, from.block);
-  cpu.frame = descend(interrupted, interrupted.trap, true);
+  const bool enters_kernel = is_kernel_address(address) && !is_kernel_address(last.record.address);
+  if (!to.is_trap_entry && !enters_kernel && leads_to(last, address)) return false;
+  if (!to.is_trap_entry && holds(last, address)) {
+    // QEMU abandons a block at an access to a device, and runs that instruction unseen.
+    take_back_from(from, address);
+  } else if (is_kernel_address(address)) {
+    to.is_trap_entry = true;
+    Tally& interrupted = tally_of(cpu.frame, from.block);
+    cpu.frame = descend(interrupted, interrupted.trap, true);
+  }
+  return true;
 }
 
 void CallTree::touch_slot(Cpu& cpu, const Block& block, std::uint64_t slot) {
@@ -77,27 +86,24 @@ void CallTree::touch_slot(Cpu& cpu, const Block& block, std::uint64_t slot) {
     cpu.frame = descend(*cpu.running, cpu.running->callee, false);
   } else {
     cpu.is_returning = true;
-    cpu.slot_before_return = cpu.slot;
+    cpu.slot = slot;
   }
-  cpu.slot = slot;
 }
 
 // A return resumes the stack of the call that filled its slot, which carries us across context switches.
-// Tracers and retpolines replace the return address, so on one stack the slot alone will do.
+// Tracers and retpolines replace the return address, so the slot alone will do if its call is among those in
+// progress. Otherwise this is a task that we have not seen.
 void CallTree::finish_return(Cpu& cpu, std::uint64_t address) {
   cpu.is_returning = false;
-  const auto resume = [&](std::uint64_t key) {
-    const Caller& caller = caller_at(key);
-    if (caller.key == key) cpu.frame = caller.frame;
-    return caller.key == key;
+  const auto caller_of = [&](std::uint64_t key) {
+    return caller_at(key).key == key ? caller_at(key).frame : nullptr;
   };
-  if (resume(mix(cpu.slot, address))) return;
-  const bool same_stack = cpu.slot / kernel_stack_size == cpu.slot_before_return / kernel_stack_size;
-  if (same_stack || !is_kernel_address(cpu.slot)) {
-    resume(mix(cpu.slot, 0));
-  } else {
-    cpu.frame = &root_;  // a new task
+  if (Frame* const caller = caller_of(mix(cpu.slot, address))) {
+    cpu.frame = caller;
+    return;
   }
+  const Frame* const caller = caller_of(mix(cpu.slot, 0));
+  while (cpu.frame != caller && cpu.frame != &root_) cpu.frame = cpu.frame->parent;
 }
 
 void CallTree::leave_trap(Cpu& cpu, std::uint64_t address) {
@@ -144,7 +150,9 @@ Tally& CallTree::tally_of(Frame* frame, Block* block) {
     index_.assign(index_.size() * 4, nullptr);
     for (Tally& tally : tallies_) place_of(tally.frame, tally.block) = &tally;
   }
-  return *(place_of(frame, block) = &tallies_.emplace_back(Tally{frame, block}));
+  const auto length = static_cast<std::uint32_t>(block->offsets.size());
+  return *(place_of(frame, block) =
+               &tallies_.emplace_back(Tally{.frame = frame, .block = block, .length = length}));
 }
 
 CallTree::Caller& CallTree::caller_at(std::uint64_t key) {

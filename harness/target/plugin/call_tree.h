@@ -21,7 +21,6 @@ struct Block {
   // Kept by the call tree.
   bool is_trap_entry = false;
   std::uint32_t number = 0;  // 0 until its record is written
-  Tally* latest = nullptr;
 };
 
 // A call or trap in progress, and so one call stack.
@@ -39,7 +38,9 @@ struct Tally {
   Block* block = nullptr;
   std::uint64_t runs = 0;
   std::int64_t instructions = 0;
+  std::uint32_t length = 0;  // of the block
   bool is_listed = false;
+  std::array<Tally*, 2> successors{};  // those reached without a detour; they spare most of the work
   Frame* callee = nullptr;
   Frame* trap = nullptr;
 };
@@ -52,8 +53,7 @@ class CallTree {
   struct Cpu {
     Tally* running = nullptr;
     Frame* frame = nullptr;
-    std::uint64_t slot = 0;  // of the latest call or return
-    std::uint64_t slot_before_return = 0;
+    std::uint64_t slot = 0;  // of the latest return
     bool is_returning = false;
   };
 
@@ -73,7 +73,8 @@ class CallTree {
     Frame* frame = nullptr;
   };
 
-  void follow(Cpu& cpu, Tally& from, Block& to);
+  Tally& step(Cpu& cpu, Tally& from, Block& to);
+  bool follow_detour(Cpu& cpu, Tally& from, Block& to);
   void finish_return(Cpu& cpu, std::uint64_t address);
   void leave_trap(Cpu& cpu, std::uint64_t address);
   void take_back_from(Tally& tally, std::uint64_t address);
