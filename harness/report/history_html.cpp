@@ -162,10 +162,10 @@ Markup render_trends(const History& history) {
 }  // namespace
 
 std::string render_history_html(const History& history, const Style& /*style*/) {
-  const std::vector<HistoryFinding> findings = findings_of(history);
+  std::vector<HistoryFinding> findings = findings_of(history);
+  std::ranges::reverse(findings);
   Markup cards;
-  for (auto finding = findings.rbegin(); finding != findings.rend(); ++finding)
-    cards += render_finding(history, *finding);
+  for (const HistoryFinding& finding : findings) cards += render_finding(history, finding);
   Markup unreadable;
   for (const auto& [file, problem] : history.unreadable)
     unreadable += markup("<p><code>{}</code>: {}</p>", file, problem);

@@ -70,7 +70,7 @@ TEST_F(HistoryCommand, PassesOverOtherFilesAndNamesDamagedResults) {
       {"binary", "\xff\xfe\x1b[2J"},
       {"newer", with("\"version\": 1", "\"version\": 2")},
       {"undated", with("2026-01-31T12:00:00Z", "yesterday")},
-      {"wordy", with("\"value\": 1000", "\"value\": \"1000\"")},
+      {"wordy", with("\"value\": 1000", R"("value": "1000")")},
       {"costless", with("\"cost\": {", "\"price\": {")},
       {"orphan", with(R"("label": "k")", R"("label": "other")")}};
   for (const auto& [name, text] : damaged) write("runs/" + name + ".json", text);

@@ -143,7 +143,7 @@ class Days {
   std::vector<Result> results_;
 };
 
-TEST(History, NamesWhatChangedInTheKernelAtAChangePoint) {
+TEST(Trends, NamesWhatChangedInTheKernelAtAChangePoint) {
   Days days;
   days.kernel.environment.config_hash = "aa";
   for (int i = 0; i < 3; ++i) days.add(1000, 500);
@@ -172,7 +172,7 @@ TEST(History, NamesWhatChangedInTheKernelAtAChangePoint) {
   EXPECT_THAT(tracer.differences, ElementsAre("contents of mine.bpf.o differ"));
 }
 
-TEST(History, TakesOverheadAndToleranceAsTheGateDoes) {
+TEST(Trends, TakesOverheadAndToleranceAsTheGateDoes) {
   Days days;
   for (const double overhead : {-0.2, 0.1, 3.0, 6.0})
     days.add(1000, overhead).cells[0].rules.gate.tolerance = 0.03;
@@ -183,7 +183,7 @@ TEST(History, TakesOverheadAndToleranceAsTheGateDoes) {
   }
 }
 
-TEST(History, BreaksASeriesWhereABaselineWouldBeStale) {
+TEST(Trends, BreaksASeriesWhereABaselineWouldBeStale) {
   Days days;
   days.add(1000, 500);
   days.add(1000, 900).cells[1].setup["tracer.latency"] = "true";
@@ -198,7 +198,7 @@ TEST(History, BreaksASeriesWhereABaselineWouldBeStale) {
   EXPECT_THAT(history.trends[1].breaks[0].differences, ElementsAre("tracer.latency is 'true', was not set"));
 }
 
-TEST(History, LeavesOutUntrustedFiguresAndCopiesAndKeepsClocksApart) {
+TEST(Trends, LeavesOutUntrustedFiguresAndCopiesAndKeepsClocksApart) {
   Days days;
   days.add(1000, 500);
   days.add(1000, 500).created = "2001-01-01T00:00:00Z";
@@ -215,7 +215,7 @@ TEST(History, LeavesOutUntrustedFiguresAndCopiesAndKeepsClocksApart) {
   EXPECT_TRUE(history.trends[2].emulated_time);
 }
 
-TEST(History, LooksNearAWallClockChangePointForItsCause) {
+TEST(Trends, LooksNearAWallClockChangePointForItsCause) {
   Days days;
   days.kernel = made_up::host();
   const std::vector<double> logs = series(1, 40, {0.02}, [](std::size_t i) { return i < 20 ? 0 : 0.3; });

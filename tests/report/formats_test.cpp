@@ -207,6 +207,7 @@ void expect_harmless_on_a_terminal(std::string text) {
   }
   const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f || c == 0xff; };
   EXPECT_EQ(std::count_if(text.begin(), text.end(), is_control), 0);
+  // NOLINTNEXTLINE(misc-misleading-bidirectional): such a mark is what must be gone
   for (const char* mark : {"\xc2\x9b", "\xc2\x85", "\xc3 ", "\xe2\x80\xa8", "\xe2\x80\xae"})
     EXPECT_FALSE(contains(text, mark)) << printable(mark);
 }
@@ -248,7 +249,7 @@ void expect_no_formula(const std::string& text, std::size_t rows) {
   EXPECT_THAT(split(text, "\n"), SizeIs(rows + 1));
   for (const auto& row : table) {
     for (const auto& [heading, field] : row)
-      EXPECT_THAT(heading + ";" + field, Not(ContainsRegex("(^|;)[ \"]*[-=+@]")));
+      EXPECT_THAT(join({heading, field}, ";"), Not(ContainsRegex("(^|;)[ \"]*[-=+@]")));
   }
 }
 

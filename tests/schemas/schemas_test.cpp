@@ -287,9 +287,9 @@ TEST_F(Schemas, AgreeWithEachOtherAndWithTheProgramsWords) {
 using GuestOutput = CommandTest;
 
 TEST_F(GuestOutput, FitsTheSchemas) {
-  const Strings run{
-      "run",   "--kernel", "debian:6.12", SOURCE_DIR "/scenarios/getppid.toml", "--save-baseline",
-      "--out", "runs/1"};
+  const std::string scenario = SOURCE_DIR "/scenarios/getppid.toml";
+  const Strings run{"run",       "--kernel",        "debian:6.12", scenario, "--tracer",
+                    "perf-stat", "--save-baseline", "--out",       "runs/1"};
   ASSERT_TRUE(exited(tracegate(run), 0));
   ASSERT_TRUE(exited(tracegate({"compare", "runs/1", "runs/1", "--out", "runs/2"}), 0));
   ASSERT_TRUE(exited(tracegate({"validate", "--kernel", "debian:6.12", "-e", "p:a do_sys_openat2", "-e",
