@@ -12,7 +12,6 @@ using testing::Contains;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 using testing::Key;
-using testing::StartsWith;
 
 double cost_in(const Cell& cell, const std::string& function) {
   return cell.profile.functions.contains(function) ? cell.profile.functions.at(function) : 0;
@@ -56,7 +55,7 @@ TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
   for (const char* path : {"read/function-graph", "read/kprobe-hist"}) {
     const Cell& traced = ran.cell(path);
     for (const auto& [stack, cost] : traced.profile.stacks) {
-      if (cost > 5) EXPECT_THAT(stack, StartsWith("tracegate::Driver::run"));
+      EXPECT_TRUE(cost < 5 || stack.starts_with("tracegate::Driver::run")) << stack;
     }
     double overhead = 0;
     for (const FunctionChange& function : traced.overhead_explanation) overhead += function.change();
