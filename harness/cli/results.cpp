@@ -17,6 +17,14 @@
 namespace tracegate {
 namespace {
 
+// With nothing to write, an earlier run's file goes, or it would pass for this one's.
+void store(const fs::path& file, std::string_view text) {
+  if (!text.empty()) return write_file_atomically(file, text);
+  if (unlink(file.c_str()) != 0 && errno != ENOENT) {
+    throw Error(fmt::format("cannot remove {}: {}", file.native(), errno_text(errno)));
+  }
+}
+
 template <typename Document>
 void publish_as(std::span<const OutputFormat<Document>> formats, const Document& document,
                 const std::string& format, const fs::path& out) {
@@ -24,14 +32,16 @@ void publish_as(std::span<const OutputFormat<Document>> formats, const Document&
   std::string problem;
   try {
     for (const OutputFormat<Document>& known : formats) {
-      if (!out.empty() && !known.file_name.empty())
-        write_file_atomically(out / known.file_name, known.render(document, {}));
+      if (!out.empty() && !known.file_name.empty()) store(out / known.file_name, known.render(document, {}));
     }
   } catch (const Error& error) {
     problem = error.what();
   }
   for (const OutputFormat<Document>& known : formats) {
-    if (known.name == format) print(known.render(document, output_style()));
+    if (known.name != format) continue;
+    const std::string text = known.render(document, output_style());
+    if (text.empty() && !known.why_empty.empty()) tell(known.why_empty);
+    print(text);
   }
   if (!problem.empty()) throw Error(problem);
 }

@@ -12,6 +12,9 @@ std::span<const ReportFormat> report_formats() {
       {"json", "result.json", render_json},
       {"junit", "junit.xml", render_junit},
       {"markdown", "summary.md", render_markdown},
+      {"html", "report.html", render_html},
+      {"svg", "", render_svg, "the result has no tracer to chart"},
+      {"folded", "stacks.folded", render_folded, "the result has no call stacks; run with --explain"},
       {"ktap", "", render_ktap},
       {"csv", "", render_csv},
       {"benchfmt", "", render_benchfmt},
@@ -26,6 +29,7 @@ std::span<const ValidationFormat> validation_formats() {
       {"json", "validation.json", render_validation_json},
       {"junit", "junit.xml", render_validation_junit},
       {"markdown", "summary.md", render_validation_markdown},
+      {"html", "report.html", render_validation_html},
       {"ktap", "", render_validation_ktap},
       {"csv", "", render_validation_csv},
   });

@@ -15,6 +15,7 @@ struct OutputFormat {
   std::string_view name;
   std::string_view file_name;  // in the --out folder; empty if it is not written there
   std::string (*render)(const Document&, const Style&);
+  std::string_view why_empty = {};  // for a format that may have nothing to show; then it leaves no file
 };
 using ReportFormat = OutputFormat<Result>;
 using ValidationFormat = OutputFormat<Validation>;
@@ -26,6 +27,9 @@ std::span<const ValidationFormat> validation_formats();
 // Each takes a judged result.
 std::string render_text(const Result& result, const Style& style);
 std::string render_json(const Result& result, const Style& style);
+std::string render_html(const Result& result, const Style& style);
+std::string render_svg(const Result& result, const Style& style);
+std::string render_folded(const Result& result, const Style& style);
 std::string render_junit(const Result& result, const Style& style);
 std::string render_markdown(const Result& result, const Style& style);
 std::string render_ktap(const Result& result, const Style& style);
@@ -36,6 +40,7 @@ std::string render_gbench(const Result& result, const Style& style);
 // Each takes a validation whose verdict is set.
 std::string render_validation_text(const Validation& validation, const Style& style);
 std::string render_validation_json(const Validation& validation, const Style& style);
+std::string render_validation_html(const Validation& validation, const Style& style);
 std::string render_validation_junit(const Validation& validation, const Style& style);
 std::string render_validation_markdown(const Validation& validation, const Style& style);
 std::string render_validation_ktap(const Validation& validation, const Style& style);

@@ -195,6 +195,18 @@ TEST_F(StoredResults, ReportRendersEachFormatAsTheRunDid) {
   }
 }
 
+TEST_F(StoredResults, StacksAreWrittenOnlyWhileTheResultHasThem) {
+  Result explained = made_up::result();
+  explained.cells[0].profile = {.functions = {{"f", 1000}}, .stacks = {{"main;f", 1000}}};
+  write("explained.json", result_to_json(explained));
+  EXPECT_TRUE(exited(tracegate({"compare", "old.json", "explained.json", "--out", "out"}), 0));
+  EXPECT_EQ(read_file(folder / "out/stacks.folded"), "k;read;none;main;f 1000000\n");
+  const Ran plain = tracegate({"compare", "old.json", "new.json", "--out", "out", "--format", "folded"});
+  EXPECT_TRUE(exited(plain, 1, "no call stacks"));
+  EXPECT_FALSE(fs::exists(folder / "out/stacks.folded"));
+  EXPECT_THAT(read_file(folder / "out/report.html"), HasSubstr("overhead grew by 500"));
+}
+
 TEST_F(StoredResults, AFileThatIsNoResultIsBadInput) {
   write("notes.txt", "hello");
   for (const char* words : {"report notes.txt", "compare old.json notes.txt", "baseline accept notes.txt"}) {
