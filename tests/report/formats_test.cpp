@@ -256,15 +256,16 @@ void expect_no_formula(const std::string& text, std::size_t rows) {
 template <typename Document>
 void expect_text_stays_text(std::span<const OutputFormat<Document>> formats, const Document& document,
                             std::size_t rows, const std::string& failures) {
-  for (const auto& [name, file, render] : formats) {
+  for (const auto& [name, file, render, why_empty] : formats) {
     SCOPED_TRACE(name);
     const std::string text = render(document, {.colour = true});
+    if (text.empty() && !why_empty.empty()) continue;
     EXPECT_TRUE(contains(text, "PWNED"));
     expect_harmless_on_a_terminal(text);
     if (name == "json" || name == "gbench") {
       EXPECT_TRUE(json::accept(text));
     }
-    if (name == "junit") expect_only_our_xml(text);
+    if (name == "junit" || name == "svg") expect_only_our_xml(text);
     if (name == "markdown") expect_only_our_markdown(text);
     if (name == "ktap") expect_only_our_ktap(text, failures);
     if (name == "csv") expect_no_formula(text, rows);

@@ -27,7 +27,8 @@ struct Frame {
   std::size_t depth = 0;
   Cost now;
   Cost before;
-  std::map<std::string_view, std::size_t> callees;  // places in the tree
+  // Places in the tree. In reverse, so that they come off a stack in the order of their names.
+  std::map<std::string_view, std::size_t, std::greater<>> callees;
 
   double width() const { return std::max(now.total, before.total); }
 };
@@ -106,8 +107,8 @@ Markup graph_of(const Result& result, const Cell& cell, std::size_t most_frames,
                                  brief(frame.now.total), brief(frame.now.self), brief(change),
                                  brief(by_stack ? frame.now.total - frame.before.total : 0)));
     frames.back().erase(frames.back().find_last_not_of(',') + 1);
-    for (auto callee = frame.callees.rbegin(); callee != frame.callees.rend(); ++callee) {
-      if (kept[callee->second]) pending.push_back(callee->second);
+    for (const auto& [name, callee] : frame.callees) {
+      if (kept[callee]) pending.push_back(callee);
     }
   }
   const bool has_moved = cell.status == Status::fail || cell.improved;
