@@ -66,7 +66,7 @@ TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
 TEST_F(Explain, FollowsProcessesThatComeAndGo) {
   bring("family");
   scenario("fork", "builtin = 'fork'");
-  scenario("family", "command = ['./family']");
+  scenario("family", "command = ['./family', '3', '100']");
   const Judged ran = run({"--explain"});
   ASSERT_TRUE(exited(ran, 0));
   for (const Cell& cell : ran.result.cells) expect_whole(cell);
