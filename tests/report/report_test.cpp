@@ -226,7 +226,8 @@ TEST(Formats, RenderAStoredResultAlikeAndAnEmptyOne) {
   const Result stored = result_from_json(render_json(result, {}), "result.json");
   for (const ReportFormat& format : report_formats()) {
     EXPECT_EQ(format.render(stored, {}), format.render(result, {})) << format.name;
-    if (!format.why_empty.empty()) continue;
+    // These hold figures alone, and no verdict.
+    if (is_one_of(format.name, {"svg", "folded", "csv", "benchfmt", "gbench"})) continue;
     EXPECT_THAT(format.render(empty, {}), HasSubstr("no cell was measured")) << format.name;
   }
 }
