@@ -19,6 +19,6 @@ function(tracegate_command_test label)
   gtest_discover_tests(${label}_test TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
 endfunction()
 
-foreach(folder base sys model probe validate tracer scenario target modules judge report run cli schemas guest)
+foreach(folder base sys model probe validate tracer scenario target modules judge report run cli schemas guest slow)
   add_subdirectory(${folder})
 endforeach()

@@ -1,5 +1,5 @@
 tracegate_program(tracegate
-  SOURCES baseline.cpp command_line.cpp compare.cpp doctor.cpp exec.cpp kernel.cpp main.cpp options.cpp
+  SOURCES baseline.cpp bisect.cpp command_line.cpp compare.cpp doctor.cpp exec.cpp kernel.cpp main.cpp options.cpp
           report.cpp results.cpp run.cpp terminal.cpp validate.cpp
           history.cpp
   PRIVATE tracegate_report tracegate_run tracegate_scenario tracegate_workload CLI11::CLI11)

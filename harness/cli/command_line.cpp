@@ -160,6 +160,8 @@ class Parser {
     repeatable(run, "--against-append", options_.against_append, "PARAMS",
                "Extra parameters for the --against kernel")
         ->needs(against);
+    run->add_flag("--bisect", options_.bisect, "Exit for git bisect run: 0 good, 1 bad, 125 skip, 128 abort")
+        ->excludes(save);
     add_strict(run);
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     add_report_options(run, "Where the reports go (default ./reports/latest)");
@@ -219,6 +221,19 @@ class Parser {
     add(kernel, "list", "List Debian's kernels, and those in the cache", {kernel_list_command});
     add(kernel, "fetch", "Put kernels into the cache", {kernel_fetch_command, "SPEC ...", 1, any_number},
         "Such as debian:6.12");
+    CLI::App* const build =
+        add(kernel, "build", "Build a small kernel with every tracer on, and print its path",
+            {kernel_build_command, "SOURCE_DIR", 1, 1}, "A kernel's source; it is only read");
+    repeatable(build, "--config", options_.fragments, "FILE",
+               "A config fragment, applied after tracegate's own");
+    build->add_flag("--no-btf", options_.no_btf, "Leave out BTF and DWARF, for quicker rebuilds");
+    build->add_option("--out", options_.out, "The build folder (default: one in the cache)")
+        ->type_name("DIR");
+    build->add_option("--jobs", options_.jobs, "Compilers to run side by side (default: one for each CPU)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 1024).description(""));
+    build->add_flag("--bisect", options_.bisect,
+                    "Exit 125 if the kernel does not build, 128 for other errors");
   }
 
   void add_exec() {

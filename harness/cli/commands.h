@@ -12,6 +12,9 @@ inline constexpr int incomplete = 3;
 // `exec` passes on every other status.
 inline constexpr int exec_failed = 125;
 inline constexpr int no_such_command = 127;
+// With --bisect, as `git bisect run` reads them.
+inline constexpr int bisect_skip = 125;
+inline constexpr int bisect_abort = 128;
 }  // namespace exit_code
 
 // Each returns the exit code.
@@ -25,6 +28,7 @@ int baseline_list_command(const Options& options);
 int baseline_show_command(const Options& options);
 int kernel_list_command(const Options& options);
 int kernel_fetch_command(const Options& options);
+int kernel_build_command(const Options& options);
 int exec_command(const Options& options);
 int doctor_command(const Options& options);
 

@@ -4,7 +4,9 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/table.h"
+#include "sys/machine.h"
 #include "target/debian.h"
+#include "target/kernel_build.h"
 
 namespace tracegate {
 
@@ -38,6 +40,22 @@ int kernel_fetch_command(const Options& options) {
                                 image.file.native())));
   }
   return exit_code::pass;
+}
+
+int kernel_build_command(const Options& options) {
+  const BuildRequest request{
+      .source = options.arguments.at(0),
+      .folder = options.out,
+      .fragments = {options.fragments.begin(), options.fragments.end()},
+      .btf = !options.no_btf,
+      .jobs = options.jobs > 0 ? options.jobs : static_cast<unsigned>(allowed_cpus().size())};
+  try {
+    print(build_kernel(request, Cache::from_environment(), tell).string() + "\n");
+    return exit_code::pass;
+  } catch (const KernelNotBuilt& error) {
+    tell(std::string("tracegate: ") + error.what());
+    return options.bisect ? exit_code::bisect_skip : exit_code::fail;
+  }
 }
 
 }  // namespace tracegate

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "sys/waiting.h"
+#include "target/kernel_image.h"
 
 namespace {
 
@@ -15,24 +16,37 @@ void report(const std::string& message) {
   tell(is_diagnostic ? message : "tracegate: " + message);
 }
 
+// Read from the words themselves, and allowing for a slip, since they may not parse.
+bool asks_to_bisect(const Strings& words) {
+  return std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), [](const std::string& word) {
+    return word.starts_with('-') && nearest(word.substr(0, word.find('=')), {"--bisect"});
+  });
+}
+
+// git would take our usual codes to mean a bad commit.
+int exit_code_of(const std::exception& error, const Strings& words) {
+  if (words.size() > 1 && words[1] == "exec") return exit_code::exec_failed;
+  if (asks_to_bisect(words)) {
+    return dynamic_cast<const KernelNotBuilt*>(&error) ? exit_code::bisect_skip : exit_code::bisect_abort;
+  }
+  return dynamic_cast<const InputError*>(&error) ? exit_code::bad_input : exit_code::incomplete;
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
-  const bool is_exec = argc > 1 && std::string_view(argv[1]) == "exec";
+  const Strings words(argv, argv + argc);
   try {
     catch_interrupts();
-    const Invocation invocation = parse_command_line({argv, argv + argc});
+    const Invocation invocation = parse_command_line(words);
     return invocation.command != nullptr ? invocation.command(invocation.options) : exit_code::pass;
   } catch (const Interrupted&) {
     // Dying of the signal tells a calling shell to stop too.
     std::signal(interrupt_signal(), SIG_DFL);
     std::raise(interrupt_signal());
     return exit_code::incomplete;
-  } catch (const InputError& error) {
-    report(error.what());
-    return is_exec ? exit_code::exec_failed : exit_code::bad_input;
   } catch (const std::exception& error) {
     report(error.what());
-    return is_exec ? exit_code::exec_failed : exit_code::incomplete;
+    return exit_code_of(error, words);
   }
 }

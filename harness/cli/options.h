@@ -34,6 +34,9 @@ struct Options {
   bool explain = false;
   bool bisect = false;
 
+  Strings fragments;
+  bool no_btf = false;
+
   std::string out;
   std::string format = "text";
 

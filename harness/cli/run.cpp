@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "cli/bisect.h"
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
@@ -45,6 +46,7 @@ References load_references(const Options& options, const std::vector<KernelChoic
     const std::vector<Baseline> found = store.load(kernel.spec.label, kernel.clock);
     references.baselines.insert(references.baselines.end(), found.begin(), found.end());
   }
+  references.configs = store.configs_of(references.baselines);
   return references.expected && !options.save_baseline ? references : References();
 }
 
@@ -81,12 +83,13 @@ int run_command(const Options& options) {
   const fs::path out = options.out_folder();
   require_writable(out);
   if (options.save_baseline) require_writable(options.baseline_folder());
+  if (options.bisect) require_kernels_at_hand(matrix.kernels);
 
   const Result result = measure_and_judge(matrix, references, options);
   publish(result, options.format, out);
   if (interrupt_signal() != 0) throw Interrupted();
   if (options.save_baseline) save_baselines(result, options);
-  return exit_code_of(result.verdict);
+  return options.bisect ? bisect_exit_code(result, options) : exit_code_of(result.verdict);
 }
 
 }  // namespace tracegate

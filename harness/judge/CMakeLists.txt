@@ -4,3 +4,4 @@ tracegate_library(judge
   USES model
   PRIVATE Boost::headers)
 target_sources(tracegate_judge PRIVATE change_points.cpp history.cpp)
+target_sources(tracegate_judge PRIVATE bisection.cpp config_differences.cpp config_store.cpp)

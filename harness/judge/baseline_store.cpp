@@ -6,10 +6,12 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "judge/baseline_cell.h"
+#include "judge/config_store.h"
 #include "model/documents.h"
 #include "model/names.h"
 
@@ -72,6 +74,20 @@ std::vector<Baseline> read_baselines(const std::vector<BaselineFile>& files) {
   std::vector<Baseline> baselines(files.size());
   std::transform(files.begin(), files.end(), baselines.begin(), read_baseline);
   return baselines;
+}
+
+void drop_unused_configs(const fs::path& folder, const std::string& label) {
+  std::set<std::string> used;
+  try {
+    for (const Clock clock : {Clock::instructions, Clock::wall}) {
+      for (const Baseline& baseline : read_baselines(list_files(folder, label, clock))) {
+        for (const BaselineCell& cell : baseline.cells) used.insert(cell.environment.config_hash);
+      }
+    }
+  } catch (const InputError&) {
+    return;  // a file that cannot be read may need any of them
+  }
+  ConfigStore(folder / label).keep_only(used);
 }
 
 // The folder itself is locked, so that no lock file ends up under version control.
@@ -159,10 +175,24 @@ std::vector<Baseline> BaselineStore::load_all() const {
   return read_baselines(list_all_files(folder_));
 }
 
+KernelConfigs BaselineStore::configs_of(const std::vector<Baseline>& baselines) const {
+  KernelConfigs configs;
+  for (const Baseline& baseline : baselines) {
+    for (const BaselineCell& cell : baseline.cells) {
+      const std::string& hash = cell.environment.config_hash;
+      if (configs.contains(hash)) continue;
+      KernelConfig config = ConfigStore(folder_ / baseline.label).load(hash);
+      if (!config.empty()) configs.emplace(hash, std::move(config));
+    }
+  }
+  return configs;
+}
+
 BaselineStore::Saved BaselineStore::save(const Result& result) const {
   const Fd lock = lock_folder(folder_);
   Draft draft;
   Saved saved;
+  std::set<std::string> labels_saved;
   for (const Cell& cell : result.cells) {
     const KernelRun& kernel = result.kernel(cell.kernel);
     const BaselineFile file = file_of(folder_, kernel, cell.scenario);
@@ -175,10 +205,16 @@ BaselineStore::Saved BaselineStore::save(const Result& result) const {
           fmt::format("{}: {}{}", cell.path(), *unfit, removed ? "; removed from the baseline" : ""));
     } else {
       draft.put(file, to_baseline_cell(cell, kernel.environment));
+      labels_saved.insert(kernel.label);
       ++saved.cells;
     }
   }
   saved.files = draft.write();
+  for (const KernelRun& kernel : result.kernels) {
+    if (kernel.is_reference) continue;
+    if (labels_saved.contains(kernel.label)) ConfigStore(folder_ / kernel.label).put(kernel.config);
+    drop_unused_configs(folder_, kernel.label);
+  }
   return saved;
 }
 

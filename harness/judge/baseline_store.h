@@ -12,6 +12,7 @@ namespace tracegate {
 
 // A folder of files named LABEL/CLOCK/SCENARIO.json. The path gives the label and the scenario, so a copied
 // folder serves under its new name. A file that is damaged, newer or of another clock is an InputError.
+// LABEL/configs holds the kernel configs that those files name by hash.
 class BaselineStore {
  public:
   struct Saved {
@@ -26,6 +27,8 @@ class BaselineStore {
   // Sorted by path.
   std::vector<Baseline> load(std::string_view label, Clock clock) const;
   std::vector<Baseline> load_all() const;
+  // The configs of the kernels that these were measured on, as far as the folder holds them.
+  KernelConfigs configs_of(const std::vector<Baseline>& baselines) const;
 
   // Replaces the cells that have valid figures, removes those that are now unsupported and keeps the rest.
   // Writes nothing if a file that it would change cannot be read.

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "judge/baseline_cell.h"
 #include "judge/cell_status.h"
+#include "judge/config_differences.h"
 #include "judge/differences.h"
 #include "judge/explanation.h"
 #include "model/names.h"
@@ -123,6 +124,7 @@ void judge_all(Result& result, const References& references, bool strict, std::s
   for (const KernelRun& kernel : result.kernels) {
     if (kernel.is_reference) continue;
     applied |= judge_kernel(result, kernel, references.baselines, stale_remedy);
+    add_notes(result, kernel.label, config_notes(result, kernel, references.baselines, references.configs));
     sought.push_back(fmt::format("{}/{}", kernel.label, name_of(kernel.clock)));
   }
   const bool judged_nothing = references.expected && !applied;
@@ -150,6 +152,7 @@ void judge_against_reference(Result& result, bool strict) {
   const KernelRun* const reference = find_reference(result);
   if (reference == nullptr) throw Error("the result has no reference kernel");
   References references{.description = "the reference kernel " + reference->label, .expected = true};
+  references.configs[reference->environment.config_hash] = reference->config;
   for (const KernelRun& kernel : result.kernels) {
     if (!kernel.is_reference) add_as_baselines(references.baselines, result, *reference, kernel.label);
   }
@@ -176,6 +179,7 @@ Result compare(const Result& old_result, Result new_result, std::string_view old
                                     name_of(old.clock), old_name));
     } else {
       add_as_baselines(references.baselines, old_result, old, match->label);
+      references.configs[old.environment.config_hash] = old.config;
       if (const std::size_t invalid = count_invalid_cells(old_result, old); invalid > 0) {
         notes.push_back(
             fmt::format("{}: {} has no valid figures for {} of its cells", match->label, old_name, invalid));

@@ -16,6 +16,7 @@ struct References {
   std::vector<Baseline> baselines;
   std::string description;  // becomes Result::judged_against
   bool expected = false;    // the verdict is incomplete if no baseline applies
+  KernelConfigs configs;    // those of the baselines that are known
 };
 
 // Against stored baselines. With none, only counts and budgets are checked.

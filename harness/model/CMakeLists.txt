@@ -1,5 +1,5 @@
 tracegate_library(model
-  SOURCES documents.cpp messages.cpp observation.cpp result.cpp stacks.cpp validation.cpp
+  SOURCES config_text.cpp documents.cpp messages.cpp observation.cpp result.cpp stacks.cpp validation.cpp
   USES base
   PRIVATE nlohmann_json::nlohmann_json)
 

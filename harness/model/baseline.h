@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -26,5 +27,8 @@ struct Baseline {
   std::string scenario;
   std::vector<BaselineCell> cells;
 };
+
+// By Environment::config_hash.
+using KernelConfigs = std::map<std::string, KernelConfig>;
 
 }  // namespace tracegate

@@ -3,6 +3,7 @@
 #include <set>
 #include <tuple>
 
+#include "model/config_text.h"
 #include "model/json_fields.h"
 
 namespace tracegate::json {
@@ -17,6 +18,10 @@ struct Fields<KernelRun> {
     field.derived("emulated_time", self.has_emulated_time());
     field.sparse("reference", self.is_reference);
     field("environment", self.environment);
+    KernelConfig folded = fold_config(self.config);
+    field.sparse("config", folded);
+    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(self)>>)
+      self.config = unfold_config(folded);
   }
 };
 

@@ -11,6 +11,7 @@
 #include "run/cell.h"
 #include "run/jobs.h"
 #include "sys/waiting.h"
+#include "target/kernel_config.h"
 
 namespace tracegate {
 namespace {
@@ -77,6 +78,9 @@ class MatrixRun {
       const std::lock_guard lock(environments_);
       if (reply.environment) result_.kernels[places_[index].kernel].environment = *reply.environment;
     });
+    for (std::size_t index = 0; index < kernels_.size(); ++index) {
+      record_config(result_.kernels[index], kernels_[index].choice().spec, kernels_[index].image());
+    }
     for (const std::size_t index : all) {
       if (index != places_[index].control && clock_of(index) == Clock::instructions) {
         derive_overhead(result_.cells[index], result_.cells[places_[index].control]);

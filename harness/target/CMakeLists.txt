@@ -1,5 +1,6 @@
 tracegate_library(target
   SOURCES bundle.cpp cache.cpp debian.cpp guest.cpp guest_hardware.cpp host.cpp kernel_image.cpp
+          kernel_build.cpp kernel_config.cpp kernel_fragments.cpp
           kernel_spec.cpp module_index.cpp module_source.cpp modules.cpp package.cpp qemu.cpp qmp.cpp
           snapshot.cpp target.cpp xz_reader.cpp
   USES model sys
@@ -17,3 +18,10 @@ target_link_options(tracegate-plugin PRIVATE -fno-sanitize=all)
 set_target_properties(tracegate_call_tree tracegate-plugin PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 set_target_properties(tracegate-plugin PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+# The program carries the kernel's config fragment, as a string literal.
+set(fragment ${PROJECT_SOURCE_DIR}/kernel/tracegate.config)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${fragment})
+file(READ ${fragment} fragment_text)
+file(CONFIGURE OUTPUT tracegate.config.inc CONTENT "R\"config(@fragment_text@)config\"" @ONLY)
+set_source_files_properties(kernel_fragments.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR})

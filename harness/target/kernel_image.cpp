@@ -19,6 +19,8 @@ constexpr std::size_t payload_paragraphs_offset = 0x1f4;
 constexpr std::size_t magic_offset = 0x202;
 constexpr std::size_t version_pointer_offset = 0x20e;
 constexpr std::size_t header_end = 0x238;
+constexpr std::size_t compressed_start_offset = 0x248;
+constexpr std::size_t compressed_size_offset = 0x24c;
 
 std::size_t little_endian(std::string_view bytes) {
   std::size_t value = 0;
@@ -27,9 +29,12 @@ std::size_t little_endian(std::string_view bytes) {
   return value;
 }
 
+std::size_t setup_size(std::string_view start) {
+  return (little_endian(start.substr(setup_sectors_offset, 1)) + 1) * 512;
+}
+
 std::size_t bzimage_size(std::string_view start) {
-  return (little_endian(start.substr(setup_sectors_offset, 1)) + 1) * 512 +
-         little_endian(start.substr(payload_paragraphs_offset, 4)) * 16;
+  return setup_size(start) + little_endian(start.substr(payload_paragraphs_offset, 4)) * 16;
 }
 
 std::string start_of(const fs::path& file) {
@@ -41,11 +46,13 @@ std::string start_of(const fs::path& file) {
 }
 
 fs::path image_in_tree(const fs::path& tree) {
-  for (const char* name : {"arch/x86/boot/bzImage", "vmlinux"}) {
+  for (const char* name : tree_images) {
     if (fs::exists(tree / name)) return tree / name;
   }
-  throw InputError(fmt::format("{} holds neither arch/x86/boot/bzImage nor vmlinux; build the kernel first",
-                               tree.native()));
+  const std::string problem = fmt::format(
+      "{} holds neither arch/x86/boot/bzImage nor vmlinux; build the kernel first", tree.native());
+  if (fs::exists(tree / ".config")) throw KernelNotBuilt(problem);
+  throw InputError(problem);
 }
 
 fs::path image_in_package(const fs::path& package, const Cache& cache) {
@@ -99,6 +106,16 @@ std::optional<std::string> bzimage_release(std::string_view start) {
   if (pointer == 0 || pointer + 0x200 >= start.size()) return "";
   const std::string_view version = start.substr(pointer + 0x200, 64);
   return std::string(version.substr(0, version.find_first_of(std::string_view(" \0", 2))));
+}
+
+std::string_view bzimage_payload(std::string_view image) {
+  if (image.size() < compressed_size_offset + 4) return {};
+  const std::size_t start = setup_size(image) + little_endian(image.substr(compressed_start_offset, 4));
+  std::string_view payload =
+      image.substr(std::min(start, image.size()), little_endian(image.substr(compressed_size_offset, 4)));
+  // The build appends the unpacked size, unless gzip's own trailer ends with it.
+  if (payload.size() >= 4 && !payload.starts_with("\x1f\x8b")) payload.remove_suffix(4);
+  return payload;
 }
 
 KernelImage inspect_image(const fs::path& file) {

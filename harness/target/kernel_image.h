@@ -1,9 +1,11 @@
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "base/error.h"
 #include "target/cache.h"
 #include "target/kernel_spec.h"
 
@@ -20,6 +22,15 @@ struct KernelImage {
   fs::path debug_image;  // a vmlinux with DWARF; empty if there is none
 };
 
+// Where a build tree holds its kernel, the preferred one first.
+inline constexpr std::array tree_images{"arch/x86/boot/bzImage", "vmlinux"};
+
+// A source that does not compile, or a configured tree that holds no image. A bisection skips such a commit.
+class KernelNotBuilt : public InputError {
+ public:
+  using InputError::InputError;
+};
+
 // Finds, downloads or unpacks the image of a guest's spec. A path that holds no kernel is an InputError.
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify);
 
@@ -28,5 +39,7 @@ KernelImage inspect_image(const fs::path& file);
 
 // The release in a bzImage's header (possibly empty), or nothing if these bytes do not start a bzImage.
 std::optional<std::string> bzimage_release(std::string_view start);
+// The compressed vmlinux in a whole bzImage; empty if its header points to none.
+std::string_view bzimage_payload(std::string_view image);
 
 }  // namespace tracegate

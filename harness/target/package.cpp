@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 #include <sys/sysmacros.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -128,9 +129,9 @@ std::string PackageReader::contents() {
 }
 
 std::string decompress(std::string data) {
-  if (!data.starts_with("\xfd"
-                        "7zXZ") &&
-      !data.starts_with("\x28\xb5\x2f\xfd") && !data.starts_with("\x1f\x8b")) {
+  // xz, zstd, gzip, bzip2, and the legacy format of lz4, which the kernel uses.
+  constexpr std::array marks{"\3757zXZ", "\x28\xb5\x2f\xfd", "\x1f\x8b", "BZh", "\x02\x21\x4c\x18"};
+  if (std::none_of(marks.begin(), marks.end(), [&](const char* mark) { return data.starts_with(mark); })) {
     return data;
   }
   const Reader reader = make_reader(archive_read_support_format_raw);

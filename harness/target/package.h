@@ -31,7 +31,7 @@ class PackageReader {
   std::unique_ptr<Archives> archives_;
 };
 
-// What xz, zstd or gzip data holds; other data as it is. Damage is an Error.
+// What xz, zstd, gzip, bzip2 or lz4 data holds; other data as it is. Damage is an Error.
 std::string decompress(std::string data);
 
 // The kernel image inside a .deb.
