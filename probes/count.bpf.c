@@ -1,4 +1,5 @@
-// Counts the hits of one attach point, or times one function. The loader picks the programs that it needs.
+// Counts the hits of one attach point, streams them to a reader, or times one function. The loader picks the
+// programs that it needs.
 
 #include "count.h"
 
@@ -17,6 +18,8 @@ struct task_struct {
 const volatile int only_members = 0;
 // One bit for each process of the workload's tree.
 __u64 members[COUNT_PID_LIMIT / 64];
+// The reader's own hits are left out, or each record that it read could cause another.
+__u32 reader_tgid;
 
 struct {
   __uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -32,6 +35,17 @@ struct {
   __type(key, __u32);
   __type(value, __u64);
 } entered SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_RINGBUF);
+  __uint(max_entries, 4096);  // the loader sets the size
+} ring SEC(".maps");
+
+struct {
+  __uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+  __type(key, __u32);
+  __type(value, __u32);
+} perf_buffers SEC(".maps");
 
 static __always_inline __u64* member_word(__u32 tgid) {
   return &members[tgid % COUNT_PID_LIMIT / 64];
@@ -113,6 +127,35 @@ static __always_inline int note_return(void) {
   return 0;
 }
 
+static __always_inline int fill_record(struct count_record* record) {
+  record->pid_tgid = bpf_get_current_pid_tgid();
+  const __u32 tgid = record->pid_tgid >> 32;
+  if (only_members ? !is_member(tgid) : tgid == reader_tgid) return 0;
+  record->time_ns = bpf_ktime_get_ns();
+  return 1;
+}
+
+static __always_inline void count_drop(void) {
+  struct count_totals* sums = own_totals();
+  if (sums) __sync_fetch_and_add(&sums->lost, 1);
+}
+
+// The loader gives these two the type of the counting program that they stand in for.
+SEC("kprobe")
+int send_to_ring(void) {
+  struct count_record record;
+  if (fill_record(&record) && bpf_ringbuf_output(&ring, &record, sizeof record, 0) != 0) count_drop();
+  return 0;
+}
+
+SEC("kprobe")
+int send_to_perf(void* context) {
+  struct count_record record;
+  if (!fill_record(&record)) return 0;
+  if (bpf_perf_event_output(context, &perf_buffers, BPF_F_CURRENT_CPU, &record, sizeof record)) count_drop();
+  return 0;
+}
+
 #define PROGRAM(section, name, body) \
   SEC(section) int name(void) {      \
     return body();                   \
@@ -124,6 +167,9 @@ PROGRAM("fentry", count_fentry, count_hit)
 PROGRAM("fexit", count_fexit, count_hit)
 PROGRAM("tracepoint", count_tracepoint, count_hit)
 PROGRAM("raw_tracepoint", count_raw_tracepoint, count_hit)
+PROGRAM("tp_btf", count_tp_btf, count_hit)
+PROGRAM("kprobe.multi", count_multi, count_hit)
+PROGRAM("uprobe", count_uprobe, count_hit)
 
 PROGRAM("kprobe", time_kprobe, note_entry)
 PROGRAM("kretprobe", time_kretprobe, note_return)

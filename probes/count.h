@@ -13,3 +13,9 @@ struct count_totals {
   __u64 bucket_hits[COUNT_BUCKETS];
   __u64 bucket_ns[COUNT_BUCKETS];
 };
+
+// What the streaming programs send for each hit.
+struct count_record {
+  __u64 time_ns;
+  __u64 pid_tgid;
+};

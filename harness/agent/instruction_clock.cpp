@@ -20,17 +20,18 @@ constexpr unsigned empty_rounds = 3;
 
 // Work that operations put off (RCU callbacks, freeing) comes to far more than the kernel's own housekeeping,
 // which lands in the idle time by luck. The ramp keeps a figure near the limit from jumping.
-double deferred_share(double excess) {
-  constexpr double housekeeping = 30'000;
-  return std::clamp(excess / housekeeping - 1, 0.0, 1.0);
+constexpr double housekeeping = 30'000;
+double deferred_share(double excess, double noise = housekeeping) {
+  return std::clamp(excess / noise - 1, 0.0, 1.0);
 }
 
 void keep_least(Account& least, const Account& candidate) {
   if (candidate.instructions < least.instructions) least = candidate;
 }
 
-// Only a host that has counted waits for this, so a guest does the same with and without --explain.
-void describe_code(HostLink& link, CodeMap map, pid_t workload) {
+// Code that has no file. It must still be loaded.
+CodeMap map_code(pid_t workload) {
+  CodeMap map;
   for (const BpfCode& code : loaded_bpf_code()) {
     map.ranges.push_back({place_function(code.program, "bpf"), code.address, code.address + code.size});
   }
@@ -38,44 +39,139 @@ void describe_code(HostLink& link, CodeMap map, pid_t workload) {
   for (const Mapping& mapping : executable_mappings(maps)) {
     if (mapping.path.starts_with('[')) map.ranges.push_back({mapping.path, mapping.start, mapping.end});
   }
+  return map;
+}
+
+// Only a host that has counted waits for this, so a guest does the same with and without --explain.
+void describe_code(HostLink& link, CodeMap map, const Account& operation) {
+  map.windows = operation.windows;
   // The saved copy lacks modules, but the kernel takes seconds to list its symbols anew.
   const bool has_modules = !try_read_file("/proc/modules").value_or("").empty();
   link.attach(try_read_file(has_modules ? "/proc/kallsyms" : mailbox::symbols_file).value_or(""));
   link.send({.code_map = map});
 }
 
-}  // namespace
-
-void measure_instructions(Bench& bench, const std::function<void()>& done) {
-  InstructionMeter meter(bench.link);
-  Trial trial(bench, bench.request.tracer.type != control_tracer);
+void settle(Trial& trial) {
   // Some of attaching is put off too, such as turning a kprobe's trap into a jump.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   trial.warm_up();
+}
 
+// The readers' CPU time is a count of instructions too, since the clock is one.
+void record_cost(Measurement& measurement, const Trial& trial, double instructions,
+                 std::optional<double> of_consumers) {
+  const double operations = trial.operations_per_round();
+  measurement.cost.push_back(instructions / operations);
+  if (!of_consumers) return;
+  measurement.consumer_cost.push_back(std::max(0.0, std::min(*of_consumers, instructions)) / operations);
+}
+
+// Returns the account of one operation.
+Account measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
+  settle(trial);
   InstructionMeter::Round round;
+  std::optional<double> consumed;
   const Trial::Block block = [&](std::uint64_t repetitions) {
-    round = meter.measure([&] { trial.run(0); }, [&] { trial.run(repetitions); });
+    const std::optional<double> before = trial.consumer_ns();
+    round = meter.measure([&] { trial.yield(); }, [&] { trial.run(repetitions); });
+    if (before) consumed = trial.consumer_ns().value_or(0) - *before;
   };
   InstructionMeter::Round harness{{HUGE_VAL}, {HUGE_VAL}};
+  double consumed_idle = HUGE_VAL;
   for (unsigned i = 0; i < empty_rounds; ++i) {
     trial.rehearse(block);
     keep_least(harness.during, round.during);
     keep_least(harness.after, round.after);
+    consumed_idle = std::min(consumed_idle, consumed.value_or(0));
   }
   Account operation;
   for (unsigned i = 0; i < rounds; ++i) {
     trial.measure_round(block);
     round.after.add(harness.after, -1);
     round.during.add(harness.during, -1).add(round.after, deferred_share(round.after.instructions));
-    bench.measurement.cost.push_back(round.during.instructions / trial.operations_per_round());
+    if (consumed) *consumed -= consumed_idle;
+    record_cost(bench.measurement, trial, round.during.instructions, consumed);
     operation.add(round.during, 1 / (rounds * trial.operations_per_round()));
   }
   trial.measure_latency();
-  if (bench.request.explain) trial.sample_stacks();
-  trial.count_if_needed(rounds);
+  return operation;
+}
+
+// The whole life of a tool that counts at its end.
+struct Session {
+  InstructionMeter::Round round;  // shutting down is in `after`
+  std::optional<double> consumed;
+  double consumed_at_end = 0;
+  Observation observation;
+  CodeMap code;
+};
+
+// One round, and then the end with no gap: a tool may do its work at any time.
+Session measure_session(InstructionMeter& meter, Trial& trial, std::uint64_t repetitions) {
+  settle(trial);
+  trial.measure_latency();
+  Session session{.code = map_code(trial.workload_pid())};
+  const auto yield = [&] { trial.yield(); };
+  trial.observe([&] { meter.measure(yield, [&] { trial.run(0); }); });
+  // One that reads by a timer catches up with all that.
+  std::this_thread::sleep_for(std::chrono::seconds(1));
+  const std::optional<double> before = trial.consumer_ns();
+  std::optional<double> at_end;
+  session.observation = trial.observe([&] {
+    session.round = meter.measure(
+        yield, [&] { trial.run(repetitions); },
+        [&] {
+          at_end = trial.consumer_ns();
+          trial.shut_down();
+        });
+  });
+  if (!before) return session;
+  session.consumed = at_end.value_or(0) - *before;
+  session.consumed_at_end = trial.consumer_ns().value_or(0) - at_end.value_or(0);
+  return session;
+}
+
+// `trial` is the first, and is left as the last.
+void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Trial>& trial,
+                      const std::function<void()>& done) {
+  const Session empty = measure_session(meter, *trial, 0);
+  if (trial->counts_in_own_pass()) {
+    trial.reset();
+    count_in_own_trials(bench);
+  }
+  trial.emplace(bench, true);
+  Session full = measure_session(meter, *trial, trial->repetitions_per_round());
+  trial->record_difference(std::move(full.observation), empty.observation, 1);
+
+  // Most of an end is the same whatever the tool has seen, but never exactly.
+  Account& ending = full.round.after.add(empty.round.after, -1);
+  const double share =
+      deferred_share(ending.instructions, std::max(housekeeping, empty.round.after.instructions / 100));
+  const Account& total = full.round.during.add(empty.round.during, -1).add(ending, share);
+  if (full.consumed) {
+    *full.consumed += share * (full.consumed_at_end - empty.consumed_at_end) - empty.consumed.value_or(0);
+  }
+  record_cost(bench.measurement, *trial, total.instructions, full.consumed);
+  const Account operation = Account().add(total, 1 / trial->operations_per_round());
+  if (bench.request.explain) {
+    trial.emplace(bench, true);
+    trial->sample_stacks();
+  }
   done();
-  describe_code(bench.link, {operation.windows}, trial.workload_pid());
+  describe_code(bench.link, full.code, operation);
+}
+
+}  // namespace
+
+void measure_instructions(Bench& bench, const std::function<void()>& done) {
+  InstructionMeter meter(bench.link);
+  std::optional<Trial> trial(std::in_place, bench, bench.request.tracer.type != control_tracer);
+  if (trial->counts_at_end()) return measure_sessions(bench, meter, trial, done);
+  const Account operation = measure_rounds(bench, meter, *trial);
+  if (bench.request.explain) trial->sample_stacks();
+  trial->count_if_needed(rounds);
+  done();
+  describe_code(bench.link, map_code(trial->workload_pid()), operation);
 }
 
 }  // namespace tracegate

@@ -24,7 +24,8 @@ Ticks ticks_at_high_priority(WindowMarks& marks) {
 InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority(marks_)) {}
 
 InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& yield,
-                                                  const std::function<void()>& work) {
+                                                  const std::function<void()>& work,
+                                                  const std::function<void()>& then) {
   ticks_.sleep(drain_ticks);
   Ticks::align();
   const WindowWeight first_pause = marks_.open_for_kernel();
@@ -45,6 +46,7 @@ InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& y
   const WindowWeight second_pause = marks_.open_for_kernel();
   const std::uint64_t end = link_.instructions();
   const WindowWeight draining = marks_.open();
+  if (then) then();
   ticks_.sleep(drain_ticks);
   WindowMarks::close();
   const auto after = static_cast<double>(link_.instructions() - end);

@@ -19,8 +19,10 @@ class InstructionMeter {
   // runs at the same points between their steps, and costs each round the same.
   explicit InstructionMeter(HostLink& link);
 
-  // `yield` lets another process run for a moment, and is not counted.
-  Round measure(const std::function<void()>& yield, const std::function<void()>& work);
+  // `yield` lets another process run for a moment, and is not counted. `then` comes before the idle time,
+  // and shares its account.
+  Round measure(const std::function<void()>& yield, const std::function<void()>& work,
+                const std::function<void()>& then = nullptr);
 
  private:
   HostLink& link_;

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "probe/kernel_facts.h"
 #include "sys/machine.h"
+#include "tracer/ebpf_reader.h"
 
 namespace tracegate {
 namespace {
@@ -88,6 +89,10 @@ void serve(bool in_guest) {
 
 int main(int argc, char** argv) {
   try {
+    if (argc == 3 && argv[1] == tracegate::bpf_reader_option) {
+      tracegate::serve_as_bpf_reader(argv[2]);
+      return 0;
+    }
     tracegate::serve(argc > 1 && std::string_view(argv[1]) == "--guest");
     return 0;
   } catch (const std::exception& error) {

@@ -19,6 +19,22 @@ fs::path program_of(const Workload& workload) {
   return find_program(name, fs::current_path()).value_or(name);
 }
 
+// The words of the tool that is to start the workload, if there is one. It then gets a folder.
+Strings wrapper_words(const MeasureRequest& request, std::optional<TempFolder>& folder) {
+  const TracerSpec& tracer = request.tracer;
+  Strings all;
+  for (const TracerSpec& layer : tracer.layers.empty() ? std::span(&tracer, 1) : tracer.layers) {
+    const auto& wrap = find_tracer_type(layer.type).wrap;
+    if (!wrap) continue;
+    if (!folder) folder.emplace();
+    const Strings words = wrap(layer.settings, layer.scope, program_of(request.workload), folder->path());
+    if (!words.empty() && !all.empty()) throw Error("only one tracer of a stack can start the workload");
+    if (!words.empty()) all = words;
+  }
+  if (all.empty()) folder.reset();
+  return all;
+}
+
 }  // namespace
 
 Trial::Trial(Bench& bench, bool traced)
@@ -27,16 +43,20 @@ Trial::Trial(Bench& bench, bool traced)
       repetitions_per_round_(bench.request.workload.command.empty()
                                  ? find_builtin(bench.request.workload.builtin).operations_per_round
                                  : 1),
-      workload_(bench.request.workload) {
+      workload_(bench.request.workload, traced ? wrapper_words(bench.request, wrapper_folder_) : Strings()) {
+  if (wrapper_folder_) {
+    wrapper_ = {workload_.wrapper_pid(), workload_.pid(), wrapper_folder_->path(),
+                [this] { workload_.end_wrapper(); }};
+  }
   bench_.link.send({.under_workload = false});
   if (traced) {
     const TracerSpec& spec = bench.request.tracer;
     const auto pid = spec.scope == Scope::workload ? std::optional(workload_.pid()) : std::nullopt;
     // Each trial would repeat the warnings of the one before.
     bench.measurement.warnings.clear();
-    tracer_ = find_tracer_type(spec.type).attach({spec.settings, pid, workload_.cpu(), bench.symbols,
-                                                  bench.measurement.warnings, bench.link.in_guest(),
-                                                  program_of(bench.request.workload)});
+    tracer_ = find_tracer_type(spec.type).attach(
+        {spec.settings, pid, workload_.cpu(), bench.symbols, bench.measurement.warnings,
+         bench.link.in_guest(), program_of(bench.request.workload), wrapper_ ? &*wrapper_ : nullptr});
     repetitions_per_round_ = std::min(repetitions_per_round_, tracer_->longest_round());
   }
   bench_.link.send({.under_workload = true});
@@ -45,6 +65,16 @@ Trial::Trial(Bench& bench, bool traced)
 
 double Trial::operations_per_round() const {
   return static_cast<double>(repetitions_per_round_ * bench_.request.workload.operations);
+}
+
+BlockTimes Trial::run(std::uint64_t repetitions) {
+  const BlockTimes times = workload_.run(repetitions);
+  if (tracer_) tracer_->drain();
+  return times;
+}
+
+std::optional<double> Trial::consumer_ns() const {
+  return tracer_ ? tracer_->consumer_cpu_ns() : std::nullopt;
 }
 
 std::uint64_t Trial::short_pass() const {
@@ -68,13 +98,25 @@ void Trial::rehearse(const Block& block) {
 
 void Trial::measure_round(const Block& block) {
   Observation observation = observe([&] { block(repetitions_per_round_); });
-  if (is_subject_ && !(tracer_ && tracer_->counts_in_own_pass())) record(std::move(observation));
+  if (is_subject_ && !counts_in_own_pass()) record(std::move(observation));
 }
 
-void Trial::record(Observation observation) {
+void Trial::record_difference(Observation full, Observation empty, std::uint64_t rounds) {
+  if (counts_in_own_pass() && !is_counting_) return;
+  // Both have lost some in warming up. A loss never goes unreported, since it makes the difference inexact.
+  if (full.lost > empty.lost) {
+    full.lost -= empty.lost;
+  } else {
+    full.lost = empty.lost;
+  }
+  harness_events_ = std::move(empty);
+  record(std::move(full), rounds);
+}
+
+void Trial::record(Observation observation, std::uint64_t rounds) {
   observation.discount(harness_events_);
   bench_.measurement.observation.add(observation);
-  bench_.measurement.operations += repetitions_per_round_ * bench_.request.workload.operations;
+  bench_.measurement.operations += rounds * repetitions_per_round_ * bench_.request.workload.operations;
 }
 
 void Trial::measure_latency() {
@@ -114,11 +156,30 @@ void Trial::sample_stacks() {
   }
 }
 
-void Trial::count_if_needed(unsigned rounds) {
-  if (!tracer_ || !tracer_->counts_in_own_pass()) return;
+void Trial::enable_counting() {
   tracer_->enable_counting();
+  is_counting_ = true;
+}
+
+void Trial::count_if_needed(unsigned rounds) {
+  if (!counts_in_own_pass()) return;
+  enable_counting();
   rehearse([&](std::uint64_t repetitions) { run(repetitions); });
   for (; rounds > 0; --rounds) record(observe([&] { run(repetitions_per_round_); }));
+}
+
+void count_in_own_trials(Bench& bench) {
+  Observation empty;
+  for (const bool is_full : {false, true}) {
+    Trial trial(bench, true);
+    trial.enable_counting();
+    Observation seen = trial.observe([&] {
+      trial.run(is_full ? trial.repetitions_per_round() : 0);
+      trial.shut_down();
+    });
+    if (is_full) return trial.record_difference(std::move(seen), empty, 1);
+    empty = std::move(seen);
+  }
 }
 
 }  // namespace tracegate

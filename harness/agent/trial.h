@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 #include "agent/host_link.h"
 #include "agent/workload_process.h"
@@ -28,7 +29,12 @@ class Trial {
   std::uint64_t repetitions_per_round() const { return repetitions_per_round_; }
   double operations_per_round() const;
 
-  BlockTimes run(std::uint64_t repetitions) { return workload_.run(repetitions); }
+  // Returns once the tracer's readers have caught up too.
+  BlockTimes run(std::uint64_t repetitions);
+  // Lets other processes run for a moment, with no idle time.
+  void yield() { workload_.run(0); }
+  // The CPU time of the tracer's readers so far; unset if there are none.
+  std::optional<double> consumer_ns() const;
   pid_t workload_pid() const { return workload_.pid(); }
   void warm_up();
 
@@ -38,25 +44,39 @@ class Trial {
   void rehearse(const Block& block);
   void measure_round(const Block& block);
 
+  // A tracer that counts at its end takes two trials, which do the same except that the first has empty
+  // rounds. What the second sees and costs beyond the first is that of the operations.
+  bool counts_at_end() const { return tracer_ && tracer_->counts_at_end(); }
+  void shut_down() { tracer_->shut_down(); }
+  Observation observe(const std::function<void()>& work);
+  void record_difference(Observation full, Observation empty, std::uint64_t rounds);
+
   // Times operations one by one, apart from the cost.
   void measure_latency();
   // Estimates where the cost goes, in a pass of its own. The cost must be known by now.
   void sample_stacks();
   // For a tracer that could not count during the rounds. This comes last.
   void count_if_needed(unsigned rounds);
+  bool counts_in_own_pass() const { return tracer_ && tracer_->counts_in_own_pass(); }
+  void enable_counting();
 
  private:
   std::uint64_t short_pass() const;
-  Observation observe(const std::function<void()>& work);
-  void record(Observation observation);
+  void record(Observation observation, std::uint64_t rounds = 1);
 
   Bench& bench_;
   bool is_subject_;  // and not the control that is paired with it
   std::uint64_t repetitions_per_round_;
+  std::optional<TempFolder> wrapper_folder_;
   WorkloadProcess workload_;
+  std::optional<Wrapper> wrapper_;
   std::unique_ptr<Tracer> tracer_;
   Observation harness_events_;
+  bool is_counting_ = false;
 };
+
+// For a tracer that counts both in a pass of its own and at its end: two further trials.
+void count_in_own_trials(Bench& bench);
 
 // Each fills in bench.measurement. The first calls `done` while its tracer is still attached: the guest is
 // thrown away afterwards, and detaching can take seconds under emulation.

@@ -3,6 +3,11 @@
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstring>
 
 #include "base/error.h"
 #include "sys/machine.h"
@@ -11,10 +16,36 @@ namespace tracegate {
 
 using namespace std::chrono_literals;
 
-WorkloadProcess::WorkloadProcess(const Workload& workload)
-    : orders_(make_socket_pair(SOCK_STREAM)), output_(make_pipe()), process_(launch(workload)) {
+namespace {
+
+void pass_credentials(const FdPair& sockets, int on) {
+  checked(setsockopt(sockets.ours.get(), SOL_SOCKET, SO_PASSCRED, &on, sizeof on), "cannot set SO_PASSCRED");
+}
+
+FdPair make_order_sockets(const Strings& wrapper) {
+  FdPair sockets = make_socket_pair(SOCK_STREAM);
+  if (!wrapper.empty()) pass_credentials(sockets, 1);
+  return sockets;
+}
+
+Launch wrapped(Launch launch, const Strings& wrapper) {
+  if (wrapper.empty()) return launch;
+  launch.command.insert(launch.command.begin(), wrapper.begin(), wrapper.end());
+  // Killed, a tool could leave its probes behind.
+  launch.stop_signal = SIGINT;
+  launch.grace = 5s;
+  return launch;
+}
+
+}  // namespace
+
+WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrapper)
+    : orders_(make_order_sockets(wrapper)),
+      output_(make_pipe()),
+      process_(wrapped(launch(workload), wrapper)) {
   orders_.theirs.close();
   output_.theirs.close();
+  if (!wrapper.empty()) await_wrapped();
   if (workload.command.empty()) {
     // The first CPU tends to take the most interrupts.
     cpu_ = allowed_cpus().back();
@@ -39,6 +70,46 @@ Launch WorkloadProcess::launch(const Workload& workload) const {
     launch.command.insert(launch.command.end(), workload.command.begin(), workload.command.end());
   }
   return launch;
+}
+
+// The first byte is left to be read. Its sender is the workload, however many processes lie in between.
+void WorkloadProcess::await_wrapped() {
+  const int fd = orders_.ours.get();
+  const Fd ended(static_cast<int>(syscall(SYS_pidfd_open, process_.pid(), 0)));
+  while (wait_readable({fd, output_.ours.get(), ended.get()}) == output_.ours.get()) read_output();
+  char byte = 0;
+  iovec data{&byte, 1};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(ucred))> control{};
+  msghdr message{
+      .msg_iov = &data, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  if (recvmsg(fd, &message, MSG_PEEK | MSG_DONTWAIT) != 1 || CMSG_FIRSTHDR(&message) == nullptr) {
+    const std::optional<ExitStatus> status = process_.wait(Deadline(1s));
+    throw Error(fmt::format("the tracer {} before it had started the workload{}",
+                            status ? status->describe() : "closed the descriptors that it must pass on",
+                            last_output()));
+  }
+  ucred sender{};
+  std::memcpy(&sender, CMSG_DATA(CMSG_FIRSTHDR(&message)), sizeof sender);
+  wrapped_pid_ = sender.pid;
+  pass_credentials(orders_, 0);
+}
+
+void WorkloadProcess::end_wrapper() {
+  orders_.ours.close();
+  const Fd ended(static_cast<int>(syscall(SYS_pidfd_open, process_.pid(), 0)));
+  while (output_.ours && wait_readable({output_.ours.get(), ended.get()}) != ended.get()) read_output();
+  const ExitStatus status = process_.wait().value();
+  if (!status.success())
+    throw Error(fmt::format("the tracer {} at its end{}", status.describe(), last_output()));
+}
+
+// Each line has a newline before it.
+std::string WorkloadProcess::last_output() {
+  for (const Deadline deadline(100ms); output_.ours && wait_readable({output_.ours.get()}, deadline);) {
+    read_output();
+  }
+  const std::string lines = last_lines(output_tail_.text(), 12);
+  return lines.empty() ? "" : "\n" + lines;
 }
 
 void WorkloadProcess::set_up() {
@@ -70,10 +141,7 @@ void WorkloadProcess::await(void* answer, std::size_t size) {
 
   const std::optional<ExitStatus> status = process_.wait(Deadline(1s));
   process_.stop();
-  for (const Deadline deadline(100ms); output_.ours && wait_readable({output_.ours.get()}, deadline);) {
-    read_output();
-  }
-  Strings lines = split(last_lines(output_tail_.text(), 12), "\n");
+  Strings lines = split(last_output(), "\n");
   std::string cause = status ? "its process " + status->describe() : "it stopped answering";
   // The program's own last words are the cause; what comes before is a command's output.
   if (status && status->shell_code() == 1 && !lines.empty()) {

@@ -16,9 +16,13 @@ namespace tracegate {
 class WorkloadProcess {
  public:
   // Returns once the process waits for set_up(), which is the moment to attach a tracer.
-  explicit WorkloadProcess(const Workload& workload);
+  // `wrapper` is the command of a tool that is to start it.
+  explicit WorkloadProcess(const Workload& workload, const Strings& wrapper = {});
 
-  pid_t pid() const { return process_.pid(); }
+  pid_t pid() const { return wrapped_pid_.value_or(process_.pid()); }
+  pid_t wrapper_pid() const { return process_.pid(); }
+  // Lets the process end, and waits for the tool. Throws if that has failed.
+  void end_wrapper();
   // Built-ins are pinned, so that `pipe` does not depend on where the scheduler puts its two ends.
   std::optional<int> cpu() const { return cpu_; }
 
@@ -28,9 +32,11 @@ class WorkloadProcess {
 
  private:
   Launch launch(const Workload& workload) const;
+  void await_wrapped();
   void ask(const Order& order, void* answer, std::size_t size);
   void await(void* answer, std::size_t size);
   void read_output();
+  std::string last_output();
 
   TempFolder scratch_;
   FdPair orders_;
@@ -38,6 +44,7 @@ class WorkloadProcess {
   Process process_;
   Tail output_tail_;
   std::optional<int> cpu_;
+  std::optional<pid_t> wrapped_pid_;
 };
 
 }  // namespace tracegate

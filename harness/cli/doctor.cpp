@@ -7,6 +7,7 @@
 #include "model/documents.h"
 #include "report/table.h"
 #include "target/qemu.h"
+#include "tracer/preset.h"
 
 namespace tracegate {
 namespace {
@@ -25,6 +26,18 @@ std::vector<Capability> examine_machine() {
                        }),
       Capability::from("cache", [] { return Cache::from_environment().folder().string(); }),
   };
+}
+
+// A guest gets its tools from this machine.
+std::vector<Capability> with_missing_tools(std::vector<Capability> tracers) {
+  for (Capability& tracer : tracers) {
+    if (!tracer.available) continue;
+    tracer = Capability::from(tracer.name, [&] {
+      require_preset_tools(tracer.name);
+      return tracer.detail;
+    });
+  }
+  return tracers;
 }
 
 std::string render(const std::string& heading, const std::vector<Capability>& capabilities) {
@@ -57,7 +70,7 @@ int doctor_command(const Options& options) {
   for (const OpenKernel& kernel : open_kernels(choices, settings)) {
     const Reply reply = kernel.ask({.folder = "/", .examine = true}, files, settings.cell_limit);
     checkup.kernels.push_back({kernel.choice().spec.label, reply.environment.value_or(Environment()).release,
-                               reply.problem, reply.capabilities});
+                               reply.problem, with_missing_tools(reply.capabilities)});
     complete = complete && reply.outcome == Outcome::measured;
   }
   print(options.format == "json" ? checkup_to_json(checkup) : render(checkup));

@@ -12,6 +12,7 @@
 #include "run/jobs.h"
 #include "sys/waiting.h"
 #include "target/kernel_config.h"
+#include "tracer/tracer.h"
 
 namespace tracegate {
 namespace {
@@ -41,6 +42,24 @@ std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
   return bundles;
 }
 
+// Outside tools are large, so only the cells that run them get them.
+std::map<const TracerSpec*, Bundle> tool_bundles(const Matrix& matrix, const std::vector<Bundle>& shared) {
+  std::map<const TracerSpec*, Bundle> bundles;
+  for (std::size_t i = 0; has_guest(matrix.kernels) && i < shared.size(); ++i) {
+    const fs::path folder = matrix.scenarios[i].folder;
+    for (const TracerSpec& tracer : matrix.scenarios[i].tracers) {
+      for (const TracerSpec& layer : tracer.layers.empty() ? std::span(&tracer, 1) : tracer.layers) {
+        if (layer.type == control_tracer || !find_tracer_type(layer.type).tools) continue;
+        const Tools tools = find_tracer_type(layer.type).tools(layer.settings, folder);
+        Bundle& bundle = bundles.try_emplace(&tracer, shared[i]).first->second;
+        for (const Strings& command : tools.commands) bundle.carry_command(command, folder);
+        for (const std::string& file : tools.files) bundle.carry(folder / file);
+      }
+    }
+  }
+  return bundles;
+}
+
 std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
   std::vector<Place> places;
   for (std::size_t kernel = 0; kernel < matrix.kernels.size(); ++kernel) {
@@ -64,6 +83,7 @@ class MatrixRun {
         settings_(settings),
         progress_(progress),
         bundles_(scenario_bundles(matrix)),
+        tool_bundles_(tool_bundles(matrix, bundles_)),
         places_(lay_out(matrix, result_)),
         kernels_(open_kernels(matrix.kernels, settings)) {}
 
@@ -106,7 +126,9 @@ class MatrixRun {
     const Request request{
         .folder = scenario.folder,
         .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer, explain}};
-    return kernels_[place.kernel].ask(request, bundles_[place.scenario], settings_.cell_limit);
+    const auto own = tool_bundles_.find(place.tracer);
+    const Bundle& files = own == tool_bundles_.end() ? bundles_[place.scenario] : own->second;
+    return kernels_[place.kernel].ask(request, files, settings_.cell_limit);
   }
 
   // Each failure, its control, and its twin on the reference kernel.
@@ -149,6 +171,7 @@ class MatrixRun {
   const CellProgress& progress_;
   Result result_;
   std::vector<Bundle> bundles_;
+  std::map<const TracerSpec*, Bundle> tool_bundles_;
   std::vector<Place> places_;
   std::vector<OpenKernel> kernels_;
   std::mutex environments_;

@@ -1,6 +1,19 @@
 tracegate_library(tracer
   SOURCES ebpf.cpp ebpf_counter.cpp ebpf_object.cpp function_graph.cpp  kprobe_hist.cpp
           perf_stat.cpp probe.cpp sampled_profile.cpp tracer.cpp
+          command.cpp command_tool.cpp ebpf_links.cpp ebpf_reader.cpp line_pattern.cpp preset.cpp user_place.cpp
   USES validate
   PRIVATE PkgConfig::libbpf)
 bpf_skeleton(tracegate_tracer count)
+
+# Each file of presets/ becomes a type of tracer.
+file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
+set(entries "")
+foreach(preset IN LISTS presets)
+  get_filename_component(type ${preset} NAME_WE)
+  file(READ ${preset} text)
+  string(APPEND entries "{\"${type}\", R\"preset(${text})preset\"},\n")
+endforeach()
+file(CONFIGURE OUTPUT presets/presets.inc CONTENT "@entries@" @ONLY)
+set_source_files_properties(preset.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/presets)

@@ -1,13 +1,17 @@
 #include "tracer/ebpf.h"
 
+#include <bpf/bpf.h>
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 
 #include "base/error.h"
-#include "sys/bpf.h"
+#include "model/result.h"
 #include "sys/tracefs.h"
+#include "tracer/user_place.h"
 
 namespace tracegate {
 namespace {
@@ -17,20 +21,77 @@ using Kind = AttachPoint::Kind;
 constexpr auto section_kinds = std::to_array<std::pair<std::string_view, Kind>>({
     {"kprobe", Kind::kprobe},
     {"kretprobe", Kind::kretprobe},
+    {"kprobe.multi", Kind::kprobe_multi},
+    {"kretprobe.multi", Kind::kretprobe_multi},
     {"fentry", Kind::fentry},
     {"fexit", Kind::fexit},
     {"tracepoint", Kind::tracepoint},
     {"tp", Kind::tracepoint},
     {"raw_tracepoint", Kind::raw_tracepoint},
     {"raw_tp", Kind::raw_tracepoint},
+    {"tp_btf", Kind::tp_btf},
+    {"uprobe", Kind::uprobe},
+    {"uretprobe", Kind::uretprobe},
+    {"usdt", Kind::usdt},
 });
+
+// [BINARY:]FUNCTION or [BINARY:]PROVIDER:MARKER
+std::optional<AttachPoint> parse_user_point(Kind kind, std::string_view place) {
+  Strings parts = split(place, ":");
+  const std::size_t names = kind == Kind::usdt ? 2 : 1;
+  if (join(parts, ":") != place || parts.size() < names || parts.size() > names + 1) return std::nullopt;
+  std::string binary;
+  if (parts.size() > names) {
+    binary = parts.front();
+    parts.erase(parts.begin());
+  }
+  const auto is_name = [](const std::string& part) { return is_function_name(part, false); };
+  if (!std::all_of(parts.begin(), parts.end(), is_name)) return std::nullopt;
+  return AttachPoint{kind, join(parts, ":"), binary};
+}
+
+bool has_kprobe_multi() {
+  constexpr std::array<bpf_insn, 2> return_zero{
+      {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
+  const bpf_prog_load_opts load{.sz = sizeof load, .expected_attach_type = BPF_TRACE_KPROBE_MULTI};
+  const Fd program(
+      bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", return_zero.data(), return_zero.size(), &load));
+  // Only a kernel that has it gets as far as reading the list of addresses, which is not there.
+  bpf_link_create_opts link{.sz = sizeof link};
+  link.kprobe_multi.cnt = 1;
+  link.kprobe_multi.addrs = static_cast<const unsigned long*>(MAP_FAILED);
+  return program && bpf_link_create(program.get(), 0, BPF_TRACE_KPROBE_MULTI, &link) == -EFAULT;
+}
 
 std::string attach_hint(std::string_view section) {
   Strings prefixes;
   for (const auto& [prefix, kind] : section_kinds) prefixes.emplace_back(prefix);
   const std::string_view prefix = section.substr(0, section.find('/'));
   if (contains(section, "/") && !is_one_of(prefix, prefixes)) return suggest(prefix, prefixes);
+  if (prefix == "usdt") return "write usdt/PROVIDER:MARKER, or usdt/BINARY:PROVIDER:MARKER";
+  if (prefix.starts_with('u')) return fmt::format("write {0}/FUNCTION, or {0}/BINARY:FUNCTION", prefix);
   return "write a libbpf section, such as fentry/vfs_read, tracepoint/sched/sched_switch or raw_tp/sys_enter";
+}
+
+std::optional<SettingProblem> check_output(const Settings& settings) {
+  if (!settings.has("output")) {
+    if (!settings.has("buffer_kb")) return std::nullopt;
+    return SettingProblem{"buffer_kb", "", "'buffer_kb' has no effect without 'output'",
+                          R"(add output = "ring-buffer" or "perf-buffer")"};
+  }
+  const Strings outputs{"ring-buffer", "perf-buffer"};
+  if (const std::string output = settings.text("output"); !is_one_of(output, outputs)) {
+    return SettingProblem{"output", "", fmt::format("unknown output '{}'", output), suggest(output, outputs)};
+  }
+  if (settings.has("object") || settings.flag("latency")) {
+    return SettingProblem{"output", "", "'output' goes with neither 'object' nor 'latency'",
+                          "measure a program with its own reader as a tracer of type command"};
+  }
+  const auto size = static_cast<std::uint64_t>(settings.count("buffer_kb").value_or(4));
+  if (size < 4 || size > 1 << 20 || !std::has_single_bit(size)) {
+    return SettingProblem{"buffer_kb", "", "'buffer_kb' must be a power of two from 4 to 1048576"};
+  }
+  return std::nullopt;
 }
 
 std::optional<SettingProblem> check(const Settings& settings) {
@@ -44,15 +105,23 @@ std::optional<SettingProblem> check(const Settings& settings) {
   if (settings.has("attach") && !point) {
     return SettingProblem{"attach", "", fmt::format("cannot attach to '{}'", section), attach_hint(section)};
   }
-  if (settings.flag("latency") && !(point && point->is_function())) {
+  if (settings.flag("latency") && !(point && point->is_one_function())) {
     return SettingProblem{"latency", "", "'latency' needs a function to time",
-                          "attach to a kprobe, kretprobe, fentry or fexit section"};
+                          "attach to a kprobe, kretprobe, fentry, fexit, uprobe or uretprobe section"};
   }
-  return std::nullopt;
+  return check_output(settings);
 }
 
 bool reports(const Settings& settings, std::string_view metric) {
+  if (metric == metric::consumer_cost) return settings.has("output");
   return settings.flag("latency") && is_function_latency(metric);
+}
+
+Strings probed_binary(const Settings& settings, const fs::path& folder) {
+  const auto point = parse_attach_point(settings.text("attach"));
+  if (!point || point->binary.empty()) return {};
+  const fs::path binary = find_binary(point->binary, folder);
+  return {binary == folder / point->binary ? point->binary : binary.string()};
 }
 
 std::unique_ptr<Tracer> attach(const Attachment& attachment) {
@@ -83,30 +152,37 @@ std::string examine() {
 
 std::optional<AttachPoint> parse_attach_point(std::string_view section) {
   const Strings parts = split(section, "/");
-  if (join(parts, "/") != section) return std::nullopt;
   for (const auto& [prefix, kind] : section_kinds) {
-    if (parts.size() != (kind == Kind::tracepoint ? 3 : 2) || parts[0] != prefix) continue;
-    if (kind != Kind::tracepoint && !is_function_name(parts[1], false)) return std::nullopt;
-    return AttachPoint{kind, std::string(section.substr(prefix.size() + 1))};
+    if (!section.starts_with(std::string(prefix) + "/")) continue;
+    const AttachPoint point{kind, std::string(section.substr(prefix.size() + 1))};
+    if (point.in_user_space()) return parse_user_point(kind, point.target);
+    if (join(parts, "/") != section || parts.size() != (kind == Kind::tracepoint ? 3 : 2)) break;
+    if (kind == Kind::tracepoint || is_function_name(parts[1], point.is_multi())) return point;
   }
   return std::nullopt;
 }
 
 void require_attach_kind(Kind kind) {
   const AttachPoint point{kind};
-  if (kind == Kind::tracepoint) {
-    Tracefs::open();
-  } else if (point.needs_trampoline()) {
-    if (access("/proc/sys/kernel/ftrace_enabled", F_OK) != 0) {
-      throw Unsupported("the kernel has no fentry or fexit (CONFIG_FUNCTION_TRACER)");
-    }
-  } else if (point.is_function() && access("/sys/bus/event_source/devices/kprobe", F_OK) != 0) {
+  const auto lacks = [](const char* path) { return access(path, F_OK) != 0; };
+  if (kind == Kind::tracepoint) Tracefs::open();
+  if (point.is_trampoline() && lacks("/proc/sys/kernel/ftrace_enabled")) {
+    throw Unsupported("the kernel has no fentry or fexit (CONFIG_FUNCTION_TRACER)");
+  }
+  if (point.is_kprobe() && lacks("/sys/bus/event_source/devices/kprobe")) {
     throw Unsupported("the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
+  }
+  if (point.in_user_space() && lacks("/sys/bus/event_source/devices/uprobe")) {
+    throw Unsupported("the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");
+  }
+  if (point.is_multi() && !has_kprobe_multi()) {
+    throw Unsupported("the kernel has no kprobe.multi (CONFIG_FPROBE)");
   }
 }
 
 void require_target(const AttachPoint& point, KernelSymbols& symbols) {
-  if (point.is_function()) {
+  if (point.in_user_space() || (point.is_multi() && !is_function_name(point.target, false))) return;
+  if (point.is_one_function() || point.is_multi()) {
     if (!symbols.has(point.target)) throw Error(symbols.describe_missing(point.target));
     return;
   }
@@ -123,9 +199,12 @@ void require_target(const AttachPoint& point, KernelSymbols& symbols) {
 }
 
 TracerType ebpf_type() {
-  const std::vector<Key> keys{
-      {"attach", KeyType::text}, {"latency", KeyType::flag}, {"object", KeyType::file}};
-  return {{"ebpf", keys, check, reports}, attach, examine};
+  const std::vector<Key> keys{{"attach", KeyType::text},
+                              {"latency", KeyType::flag},
+                              {"object", KeyType::file},
+                              {"output", KeyType::text},
+                              {"buffer_kb", KeyType::count}};
+  return {{"ebpf", keys, check, reports}, attach, examine, probed_binary};
 }
 
 }  // namespace tracegate

@@ -2,19 +2,23 @@
 
 #include <fmt/core.h>
 
-#include <array>
 #include <cctype>
 
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/machine.h"
+#include "tracer/preset.h"
 
 namespace tracegate {
 
 std::span<const TracerType> tracer_types() {
-  static const std::array table{
-      perf_stat_type(), function_graph_type(), kprobe_hist_type(), ebpf_type(), probe_type(),
-  };
+  static const std::vector<TracerType> table = with_outside_tracers({
+      perf_stat_type(),
+      function_graph_type(),
+      kprobe_hist_type(),
+      ebpf_type(),
+      probe_type(),
+  });
   return table;
 }
 
