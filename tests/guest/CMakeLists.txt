@@ -1,5 +1,5 @@
 tracegate_command_test(guest explain_test.cpp gate_test.cpp machine_test.cpp tracers_test.cpp workloads_test.cpp
-  validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp)
+  outside_test.cpp validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
 
 # What a user would bring: programs and BPF objects.
