@@ -14,7 +14,7 @@ void expect_reader_is_cost(const Judged& ran, const std::string& path) {
 
 TEST_F(Outside, EbpfCountsEachCallInKernelAndUserSpace) {
   scenario("read", "builtin = 'read'",
-           {"name = 'multi', type = 'ebpf', attach = 'kprobe.multi/vfs_read'",
+           {"name = 'multi', type = 'ebpf', attach = 'kprobe.multi/vfs_rea?'",
             "name = 'btf', type = 'ebpf', attach = 'tp_btf/sys_enter'",
             "name = 'libc', type = 'ebpf', attach = 'uretprobe/libc.so.6:read'"});
   scenario("call", "builtin = 'user-call'",
