@@ -209,7 +209,8 @@ SeriesShape shape_of(std::span<const double> values, double threshold, bool is_e
       shape.drifts.emplace_back(first->slope == 0 ? first->end - 1 : first->begin,
                                 piece.slope == 0 ? piece.begin : piece.end - 1);
     }
-    if (next != nullptr) shape.steps.push_back(next->begin);
+    if (next == nullptr) break;
+    shape.steps.push_back(next->begin);
     first = next;
   }
   return shape;

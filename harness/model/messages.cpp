@@ -46,11 +46,10 @@ struct Fields<Workload> {
 
 template <>
 struct Fields<TracerSpec> {
-  static void list(auto& self, auto& field) {  // NOLINT(misc-no-recursion)
+  static void list(auto& self, auto& field) {
     field("type", self.type);
     field("settings", self.settings.values);
     field("scope", self.scope);
-    field.sparse("layers", self.layers);
   }
 };
 
@@ -60,6 +59,7 @@ struct Fields<MeasureRequest> {
     field("clock", self.clock);
     field("workload", self.workload);
     field("tracer", self.tracer);
+    field.sparse("layers", self.tracer.layers);
     field("explain", self.explain);
   }
 };
