@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
+
+#include "model/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -10,6 +13,15 @@ namespace {
 template <typename Buckets>
 auto position_of(Buckets& buckets, std::uint64_t low) {
   return std::partition_point(buckets.begin(), buckets.end(), [&](const auto& b) { return b.low < low; });
+}
+
+std::optional<double> peak_of(const Observation& observation) {
+  for (const char* name : {peak::latency, peak::emulated_latency, peak::stack}) {
+    const auto gauge = observation.gauges.find(name);
+    if (gauge == observation.gauges.end() || gauge->second.values.empty()) continue;
+    return *std::max_element(gauge->second.values.begin(), gauge->second.values.end());
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -65,12 +77,12 @@ const Histogram::Bucket& Histogram::percentile(double share) const {
 }
 
 void Observation::add(const Observation& other) {
+  if (!other.trace.empty() && peak_of(other) >= peak_of(*this)) trace = other.trace;
   for (const auto& [name, gauge] : other.gauges) {
     const auto [ours, is_new] = gauges.try_emplace(name, gauge);
     if (!is_new)
       ours->second.values.insert(ours->second.values.end(), gauge.values.begin(), gauge.values.end());
   }
-  if (!other.trace.empty()) trace = other.trace;
   for (const auto& [stack, count] : other.samples) samples[stack] += count;
   layers.resize(std::max(layers.size(), other.layers.size()));
   for (std::size_t i = 0; i < other.layers.size(); ++i) {
@@ -102,7 +114,7 @@ void Observation::discount(const Observation& idle) {
   for (std::size_t i = 0; i < std::min(layers.size(), idle.layers.size()); ++i) {
     layers[i].seen -= std::min(layers[i].seen, idle.layers[i].seen);
   }
-  seen -= std::min(seen, idle.seen);
+  if (!peak_of(*this)) seen -= std::min(seen, idle.seen);
   for (std::size_t i = 0; i < idle.counters.size(); ++i) {
     Counter& counter = counters.at(i);
     if (idle.counters[i].has_count()) counter.count = std::max(0.0, counter.count - idle.counters[i].count);

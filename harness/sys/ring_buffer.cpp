@@ -41,6 +41,16 @@ RecordField::Kind kind_of(const tep_format_field& field) {
   return (field.flags & TEP_FIELD_IS_ARRAY) != 0 || field.size > 8 ? Kind::array : Kind::integer;
 }
 
+std::uint64_t sum_of_statistics(const fs::path& cpu, const Strings& names) {
+  std::uint64_t sum = 0;
+  // A CPU that is offline has no buffer.
+  for (const std::string& line : split(try_read_file(cpu / "stats").value_or(""), "\n")) {
+    const Strings parts = split(line, ":");
+    if (parts.size() == 2 && is_one_of(parts[0], names)) sum += parse_unsigned(trim(parts[1])).value_or(0);
+  }
+  return sum;
+}
+
 }  // namespace
 
 std::uint64_t RecordField::read(TraceRecord record) const {
@@ -107,37 +117,35 @@ const RecordField& EventFormat::field(std::string_view name) const {
   return *found;
 }
 
-void drain_ring_buffers(const Tracefs& tracefs, const std::function<void(TraceRecord)>& on_record) {
+void drain_ring_buffers(const Tracefs& tracefs, const RecordVisitor& on_record, std::uint64_t most_left) {
   const std::unique_ptr<kbuffer, decltype(&kbuffer_free)> parser(
       kbuffer_alloc(KBUFFER_LSIZE_8, KBUFFER_ENDIAN_LITTLE), kbuffer_free);
   // Each read gives one sub-buffer, and none is larger than this.
   std::vector<std::byte> page(std::size_t{512} << 10);
   for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) {
+    const std::uint64_t held = sum_of_statistics(cpu, {"entries"});
+    if (held <= most_left) continue;
     const Fd pipe = Fd::open(cpu / "trace_pipe_raw", O_RDONLY | O_NONBLOCK);
     ssize_t size = 0;
-    while ((size = read(pipe.get(), page.data(), page.size())) > 0) {
+    std::uint64_t taken = 0;
+    while (taken < held - most_left && (size = read(pipe.get(), page.data(), page.size())) > 0) {
       kbuffer_load_subbuffer(parser.get(), page.data());
       unsigned long long time = 0;
       for (void* record = kbuffer_read_event(parser.get(), &time); record != nullptr;
            record = kbuffer_next_event(parser.get(), &time)) {
+        ++taken;
         on_record(
             {static_cast<std::byte*>(record), static_cast<std::size_t>(kbuffer_event_size(parser.get()))});
       }
     }
-    // A CPU that is offline has no buffer.
-    if (size < 0 && errno != EAGAIN && errno != ENODEV) throw SystemError("cannot read trace_pipe_raw");
+    if (size < 0 && errno != EAGAIN) throw SystemError("cannot read trace_pipe_raw");
   }
 }
 
 std::uint64_t lost_records(const Tracefs& tracefs) {
   std::uint64_t lost = 0;
   for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) {
-    for (const std::string& line : split(read_file(cpu / "stats"), "\n")) {
-      const Strings parts = split(line, ":");
-      if (parts.size() == 2 && is_one_of(parts[0], {"overrun", "commit overrun", "dropped events"})) {
-        lost += parse_unsigned(trim(parts[1])).value_or(0);
-      }
-    }
+    lost += sum_of_statistics(cpu, {"overrun", "commit overrun", "dropped events"});
   }
   return lost;
 }

@@ -55,8 +55,11 @@ class EventFormat {
   std::vector<RecordField> fields_;
 };
 
-// Consumes all that the binary ring buffers hold, one CPU after another.
-void drain_ring_buffers(const Tracefs& tracefs, const std::function<void(TraceRecord)>& on_record);
+using RecordVisitor = std::function<void(TraceRecord)>;
+
+// Consumes what the binary ring buffers hold, one CPU after another, but does not chase what comes meanwhile.
+// It goes a page at a time, and stops once a CPU has no more than `most_left` records.
+void drain_ring_buffers(const Tracefs& tracefs, const RecordVisitor& on_record, std::uint64_t most_left = 0);
 
 // Records overwritten or dropped on all CPUs since the buffers were last cleared.
 std::uint64_t lost_records(const Tracefs& tracefs);

@@ -9,6 +9,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include <atomic>
+
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
@@ -111,7 +113,11 @@ void Tracefs::add(const fs::path& file, std::string_view line, const std::string
 }
 
 Tracefs Tracefs::make_instance(Undo& undo) const {
-  const fs::path folder = path_ / "instances" / own_tracing_name();
+  return make_instance(new_tracing_name(), undo);
+}
+
+Tracefs Tracefs::make_instance(const std::string& name, Undo& undo) const {
+  const fs::path folder = path_ / "instances" / name;
   checked(mkdir(folder.c_str(), 0750), "cannot create a tracing instance");
   undo.push([folder] { checked(rmdir(folder.c_str()), "cannot remove our tracing instance"); });
   return Tracefs(folder);
@@ -119,6 +125,12 @@ Tracefs Tracefs::make_instance(Undo& undo) const {
 
 std::string own_tracing_name() {
   return fmt::format("tracegate_{}", getpid());
+}
+
+std::string new_tracing_name() {
+  static std::atomic<unsigned> given = 0;
+  const unsigned number = ++given;
+  return number == 1 ? own_tracing_name() : fmt::format("{}_{}", own_tracing_name(), number);
 }
 
 }  // namespace tracegate

@@ -38,6 +38,7 @@ class Tracefs {
   void add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const;
   // A new instance, which `undo` removes.
   Tracefs make_instance(Undo& undo) const;
+  Tracefs make_instance(const std::string& name, Undo& undo) const;
 
  private:
   explicit Tracefs(fs::path path) : path_(std::move(path)) {}
@@ -46,7 +47,9 @@ class Tracefs {
   fs::path path_;
 };
 
-// "tracegate_PID": the name of this process's instance and of its group of dynamic events.
+// "tracegate_PID": how the names of this process's instances and dynamic events start.
 std::string own_tracing_name();
+// That name at first, then "tracegate_PID_2" and so on, so that tracers can run side by side.
+std::string new_tracing_name();
 
 }  // namespace tracegate

@@ -2,8 +2,7 @@
 
 #include "base/error.h"
 #include "probe/hist_table.h"
-#include "sys/tracefs.h"
-#include "tracer/tracer.h"
+#include "tracer/tracefs_events.h"
 
 namespace tracegate {
 namespace {
@@ -22,16 +21,13 @@ class KprobeHist : public Tracer {
  public:
   explicit KprobeHist(const Attachment& attachment)
       : top_(open_top_level()),
-        group_(own_tracing_name()),
+        group_(new_tracing_name()),
         // kprobe_profile lists probes without their group, so the names themselves must be unique.
         entry_(group_ + "_entry"),
         return_(group_ + "_return"),
         latency_(group_ + "_latency"),
         instance_(define_events(attachment)) {
-    if (attachment.pid) {
-      instance_.write("options/event-fork", "1");
-      instance_.write("set_event_pid", std::to_string(kernel_pid(*attachment.pid)));
-    }
+    watch_events_of(attachment.pid, instance_);
     const std::string size = fmt::format("size={}", attachment.settings.count("threads").value_or(2048));
     // A bucket's sum gives its mean, which says far more than a power of two.
     add_trigger("synthetic", latency_, "hist:keys=latency.log2:vals=latency");
@@ -57,21 +53,10 @@ class KprobeHist : public Tracer {
   Tracefs define_events(const Attachment& attachment) {
     const std::string function = attachment.settings.text("function");
     const auto maxactive = attachment.settings.count("maxactive");
-    try {
-      add_probe("p", entry_, function);
-    } catch (const SystemError& error) {
-      if (!attachment.symbols.has(function)) throw Error(attachment.symbols.describe_missing(function));
-      if (error.code() != EINVAL) throw;
-      throw Error(describe_refused_kprobe(function) + "\n" + error.what());
-    }
-    add_probe(maxactive ? fmt::format("r{}", *maxactive) : "r", return_, function);
+    add_kprobe(top_, {"p", group_, entry_, function}, attachment.symbols, undo_);
+    add_kprobe(top_, {return_probe_kind(maxactive), group_, return_, function}, attachment.symbols, undo_);
     top_.add("synthetic_events", latency_ + " u64 latency", "!" + latency_ + " u64 latency", undo_);
-    return top_.make_instance(undo_);
-  }
-
-  void add_probe(std::string_view kind, const std::string& name, const std::string& function) {
-    top_.add("kprobe_events", fmt::format("{}:{}/{} {}", kind, group_, name, function),
-             fmt::format("-:{}/{}", group_, name), undo_);
+    return top_.make_instance(group_, undo_);
   }
 
   void add_trigger(const std::string& system, const std::string& event, const std::string& trigger) {
@@ -80,14 +65,6 @@ class KprobeHist : public Tracer {
 
   HistTable table(const std::string& system, const std::string& event) const {
     return parse_hist_table(instance_.read(fs::path("events") / system / event / "hist"));
-  }
-
-  std::uint64_t missed(const std::string& probe) const {
-    for (const std::string& line : split(top_.read("kprobe_profile"), "\n")) {
-      const Strings words = split(line);
-      if (words.size() == 3 && words[0] == probe) return parse_unsigned(words[2]).value_or(0);
-    }
-    throw Error("someone has removed the probe " + probe);
   }
 
   Observation totals() const {
@@ -101,8 +78,8 @@ class KprobeHist : public Tracer {
       sums.latency.add(
           {high == 1 ? 0 : high / 2 + 1, high, row.values.at("hitcount"), row.values.at("latency")});
     }
-    // A call that is lost at its entry is lost again at its return, and must count once.
-    sums.lost = std::max(missed(entry_), missed(return_)) + latencies.dropped +
+    // A call that is dropped at its entry is dropped again at its return, and must count once.
+    sums.lost = missed_kprobes(top_, {entry_, return_}) + latencies.dropped +
                 std::max(table(group_, entry_).dropped, table(group_, return_).dropped);
     return sums;
   }

@@ -37,7 +37,7 @@ TrialPlan plan_here(const Probe& probe, bool in_guest) {
     contents.push_back(needs_facts ? fetch_here(fetch) : "");
   }
   const KernelFacts facts(contents);
-  return plan_trial(probe, {facts}, {own_tracing_name(), !in_guest});
+  return plan_trial(probe, {facts}, {new_tracing_name(), !in_guest});
 }
 
 class ProbeTracer : public Tracer {

@@ -8,6 +8,7 @@
 #include "model/result.h"
 #include "sys/machine.h"
 #include "tracer/preset.h"
+#include "tracer/tracefs_types.h"
 
 namespace tracegate {
 
@@ -18,6 +19,12 @@ std::span<const TracerType> tracer_types() {
       kprobe_hist_type(),
       ebpf_type(),
       probe_type(),
+      tracepoint_type(),
+      kprobe_type(),
+      uprobe_type(),
+      hist_type(),
+      trace_marker_type(),
+      ftrace_type(),
   });
   return table;
 }

@@ -1,5 +1,7 @@
 #include <sys/sdt.h>
+#include <unistd.h>
 
+#include "sys/tracefs_marker.h"
 #include "workload/builtins.h"
 #include "workload/driver.h"
 
@@ -13,6 +15,14 @@ namespace tracegate {
 
 void user_call_benchmark(benchmark::State& state, Driver& driver) {
   std::uint64_t value = 0;
+  // Like a program with markers built in, it writes them only when someone listens.
+  if (const Fd marker = open_agents_marker(getppid())) {
+    constexpr std::string_view text = "user_call\n";
+    return driver.repeat(state, [&] {
+      must(write(marker.get(), text.data(), text.size()) > 0, "cannot write to trace_marker");
+      value = tracegate_user_call(value);
+    });
+  }
   driver.repeat(state, [&value] { value = tracegate_user_call(value); });
 }
 

@@ -1,7 +1,7 @@
 # Tests that build a kernel. They belong to a configuration of their own, so that a bare ctest leaves them out.
-foreach(name bisect built_kernel)
+foreach(name bisect built_kernel ftrace)
   add_test(NAME slow.${name} CONFIGURATIONS slow
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${name}_test.sh ${PROJECT_BINARY_DIR})
   set_tests_properties(slow.${name} PROPERTIES LABELS slow RUN_SERIAL ON TIMEOUT 7200)
 endforeach()
-set_tests_properties(slow.built_kernel PROPERTIES DEPENDS slow.bisect)
+set_tests_properties(slow.built_kernel slow.ftrace PROPERTIES DEPENDS slow.bisect)

@@ -1,1 +1,1 @@
-tracegate_unit_test(tracer SOURCES command_test.cpp tracer_test.cpp)
+tracegate_unit_test(tracer SOURCES command_test.cpp tracefs_test.cpp tracer_test.cpp)

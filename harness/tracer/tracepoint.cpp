@@ -1,0 +1,75 @@
+#include <fmt/core.h>
+
+#include "tracer/tracefs_events.h"
+#include "tracer/tracefs_types.h"
+
+namespace tracegate {
+namespace {
+
+constexpr std::string_view metric_prefix = "events.";
+
+Tracefs open_top_level() {
+  Tracefs top = Tracefs::open();
+  top.require("set_event", "trace events", "CONFIG_EVENT_TRACING");
+  return top;
+}
+
+class Tracepoints : public Tracer {
+ public:
+  explicit Tracepoints(const Attachment& attachment)
+      : named_(attachment.settings.texts("events")),
+        top_(open_top_level()),
+        events_(find_events(top_, named_)),
+        recorder_(top_, events_, attachment, undo_) {}
+
+  void start() override { recorder_.start(); }
+
+  Observation stop() override {
+    Observation observation = recorder_.stop();
+    for (std::size_t i = 0; i < events_.size(); ++i) {
+      const std::string name = join(split(events_[i], "/"), ":");
+      // A glob may match hundreds that never fire.
+      if (recorder_.counts()[i] == 0 && !is_one_of(name, named_)) continue;
+      observation.gauges[std::string(metric_prefix) + name] =
+          per_operation(recorder_.counts()[i], "events/op");
+    }
+    return observation;
+  }
+
+ private:
+  Undo undo_;
+  Strings named_;
+  Tracefs top_;
+  Strings events_;
+  EventRecorder recorder_;
+};
+
+std::optional<SettingProblem> check(const Settings& settings) {
+  const auto problem = check_event_list(settings, "events");
+  return problem ? problem : check_fetch_keys(settings);
+}
+
+bool reports(const Settings& settings, std::string_view metric) {
+  if (!metric.starts_with(metric_prefix)) return false;
+  const std::string event(metric.substr(metric_prefix.size()));
+  const Strings patterns = settings.texts("events");
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](const std::string& pattern) { return matches_glob(event, pattern); });
+}
+
+std::string examine() {
+  const Tracefs top = open_top_level();
+  return fmt::format(
+      "{} events{}", split(top.read("available_events")).size(),
+      top.has("events/syscalls") ? "" : "; none for single system calls (CONFIG_FTRACE_SYSCALLS)");
+}
+
+}  // namespace
+
+TracerType tracepoint_type() {
+  const std::vector<Key> keys =
+      with_buffer_keys({{"events", KeyType::texts, true}, {"filter", KeyType::text}});
+  return {{"tracepoint", keys, check, reports}, attach_as<Tracepoints>, examine};
+}
+
+}  // namespace tracegate
