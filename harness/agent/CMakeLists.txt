@@ -1,5 +1,5 @@
 tracegate_program(tracegate-agent
-  SOURCES execute.cpp host_link.cpp instruction_clock.cpp instruction_meter.cpp main.cpp probe_trial.cpp
+  SOURCES execute.cpp footprint.cpp host_link.cpp instruction_clock.cpp instruction_meter.cpp main.cpp probe_trial.cpp
           stimulus_process.cpp ticks.cpp trial.cpp wall_clock.cpp
           workload_process.cpp
   PRIVATE tracegate_tracer tracegate_workload)

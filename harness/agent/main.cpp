@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "agent/execute.h"
+#include "agent/footprint.h"
 #include "agent/probe_trial.h"
 #include "agent/trial.h"
 #include "base/error.h"
@@ -43,6 +44,10 @@ std::vector<Capability> examine_tracers() {
 void measure(const MeasureRequest& request, HostLink& link) {
   Bench bench{request, link, KernelSymbols(link.in_guest() ? mailbox::symbols_file : "")};
   const auto done = [&] { link.send({.outcome = Outcome::measured, .measurement = bench.measurement}); };
+  if (request.footprint) {
+    measure_footprint(bench);
+    return done();
+  }
   if (request.clock == Clock::instructions) return measure_instructions(bench, done);
   measure_wall_time(bench);
   done();

@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 #include "base/programs.h"
+#include "model/stacks.h"
 #include "sys/machine.h"
-#include "tracer/sampled_profile.h"
+#include "tracer/stack.h"
+#include "tracer/stack_folder.h"
 #include "workload/builtins.h"
 
 namespace tracegate {
@@ -23,7 +25,7 @@ fs::path program_of(const Workload& workload) {
 Strings wrapper_words(const MeasureRequest& request, std::optional<TempFolder>& folder) {
   const TracerSpec& tracer = request.tracer;
   Strings all;
-  for (const TracerSpec& layer : tracer.layers.empty() ? std::span(&tracer, 1) : tracer.layers) {
+  for (const TracerSpec& layer : layers_of(tracer)) {
     const auto& wrap = find_tracer_type(layer.type).wrap;
     if (!wrap) continue;
     if (!folder) folder.emplace();
@@ -51,12 +53,14 @@ Trial::Trial(Bench& bench, bool traced)
   bench_.link.send({.under_workload = false});
   if (traced) {
     const TracerSpec& spec = bench.request.tracer;
-    const auto pid = spec.scope == Scope::workload ? std::optional(workload_.pid()) : std::nullopt;
+    if (!wrapper_) started_ = std::chrono::steady_clock::now();
     // Each trial would repeat the warnings of the one before.
     bench.measurement.warnings.clear();
-    tracer_ = find_tracer_type(spec.type).attach(
-        {spec.settings, pid, workload_.cpu(), bench.symbols, bench.measurement.warnings,
-         bench.link.in_guest(), program_of(bench.request.workload), wrapper_ ? &*wrapper_ : nullptr});
+    tracer_ = attach_tracer(
+        spec, {spec.settings, workload_.pid(), workload_.cpu(), bench.symbols, bench.measurement.warnings,
+               bench.link.in_guest(), program_of(bench.request.workload), wrapper_ ? &*wrapper_ : nullptr});
+    attach_ns_ =
+        std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - started_).count();
     repetitions_per_round_ = std::min(repetitions_per_round_, tracer_->longest_round());
   }
   bench_.link.send({.under_workload = true});
@@ -85,6 +89,11 @@ Observation Trial::observe(const std::function<void()>& work) {
   if (tracer_) tracer_->start();
   work();
   return tracer_ ? tracer_->stop() : Observation();
+}
+
+void Trial::detach() {
+  if (counts_at_end()) shut_down();
+  tracer_.reset();
 }
 
 void Trial::warm_up() {
@@ -150,7 +159,7 @@ void Trial::sample_stacks() {
     if (sampler.samples() == 0) throw Unsupported("the kernel took no sample");
     const double cost = std::reduce(measurement.cost.begin(), measurement.cost.end()) /
                         static_cast<double>(measurement.cost.size());
-    measurement.profile = sampled_profile(sampler, bench_.symbols, cost);
+    measurement.profile = profile_of_samples(StackFolder(bench_.symbols).fold(sampler.take_stacks()), cost);
   } catch (const Unsupported& error) {
     measurement.warnings.push_back(std::string("not explained: ") + error.what());
   }

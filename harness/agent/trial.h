@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -38,6 +39,10 @@ class Trial {
   pid_t workload_pid() const { return workload_.pid(); }
   void warm_up();
 
+  // For a tool that starts the workload, with the start of that process.
+  double attach_ns() const { return attach_ns_; }
+  void detach();
+
   // Calls `block` with a number of repetitions while the tracer counts: first with none, so that the
   // harness's own events can be discounted, and then for one round.
   using Block = std::function<void(std::uint64_t repetitions)>;
@@ -64,6 +69,8 @@ class Trial {
   std::uint64_t short_pass() const;
   void record(Observation observation, std::uint64_t rounds = 1);
 
+  std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
+  double attach_ns_ = 0;
   Bench& bench_;
   bool is_subject_;  // and not the control that is paired with it
   std::uint64_t repetitions_per_round_;

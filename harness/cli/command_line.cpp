@@ -164,6 +164,8 @@ class Parser {
         ->excludes(save);
     add_strict(run);
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
+    run->add_flag("--footprint", options_.footprint,
+                  "Also measure attach and detach time, memory, and the cost to bystanders");
     add_report_options(run, "Where the reports go (default ./reports/latest)");
   }
 

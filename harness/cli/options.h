@@ -32,6 +32,7 @@ struct Options {
   bool no_baseline = false;
   bool strict = false;
   bool explain = false;
+  bool footprint = false;
   bool bisect = false;
 
   Strings fragments;

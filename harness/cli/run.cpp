@@ -78,7 +78,7 @@ Result measure_and_judge(const Matrix& matrix, const References& references, con
 
 int run_command(const Options& options) {
   const Matrix matrix{choose_kernels(options), choose_scenarios(options), options.carry,
-                      explained_clocks(options)};
+                      explained_clocks(options), options.footprint};
   const References references = load_references(options, matrix.kernels);
   const fs::path out = options.out_folder();
   require_writable(out);

@@ -13,13 +13,9 @@ std::string count_of_events(double count) {
   return format_number(count) + (count == 1 ? " event" : " events");
 }
 
-}  // namespace
-
-std::optional<std::string> count_problem(const Cell& cell) {
-  if (cell.outcome != Outcome::measured || cell.is_control()) return std::nullopt;
-  const Rules& rules = cell.rules;
-  const auto seen = static_cast<double>(cell.events.seen);
-  const auto lost = static_cast<double>(cell.events.lost);
+std::optional<std::string> problem_with(const Events& events, const Rules& rules, bool has_counters) {
+  const auto seen = static_cast<double>(events.seen);
+  const auto lost = static_cast<double>(events.lost);
 
   if (lost > rules.max_lost * (seen + lost) + rounding_slack) {
     return fmt::format("lost {} of {}, {}; {} may be lost", format_number(lost), count_of_events(seen + lost),
@@ -27,12 +23,12 @@ std::optional<std::string> count_problem(const Cell& cell) {
                        rules.max_lost > 0 ? format_percent(rules.max_lost) : "none");
   }
 
-  const bool is_silent = seen == 0 && cell.counters.empty();
-  if (!cell.events.expected) {
+  const bool is_silent = seen == 0 && !has_counters;
+  if (!events.expected) {
     if (is_silent) return "saw no event; if none is expected, set events_per_op = 0";
     return std::nullopt;
   }
-  const auto expected = static_cast<double>(*cell.events.expected);
+  const auto expected = static_cast<double>(*events.expected);
   if (is_silent && expected > 0) return "saw no event, expected " + format_number(expected);
 
   // Only events that were reported lost explain a shortfall, however many more the scenario would allow.
@@ -43,6 +39,20 @@ std::optional<std::string> count_problem(const Cell& cell) {
   problem += ", expected " + format_number(expected);
   if (rules.events_tolerance > 0) problem += " within " + format_percent(rules.events_tolerance);
   return problem;
+}
+
+}  // namespace
+
+std::optional<std::string> count_problem(const Cell& cell) {
+  if (cell.outcome != Outcome::measured || cell.is_control()) return std::nullopt;
+  if (cell.layers.empty()) return problem_with(cell.events, cell.rules, !cell.counters.empty());
+  for (const Layer& layer : cell.layers) {
+    const auto type = cell.setup.find("tracer." + layer.tracer + ".type");
+    const bool has_counters = type != cell.setup.end() && type->second == "perf-stat";
+    if (const auto problem = problem_with(layer.events, layer.rules, has_counters))
+      return layer.tracer + " " + *problem;
+  }
+  return std::nullopt;
 }
 
 }  // namespace tracegate

@@ -61,6 +61,7 @@ struct Fields<MeasureRequest> {
     field("tracer", self.tracer);
     field.sparse("layers", self.tracer.layers);
     field("explain", self.explain);
+    field.sparse("footprint", self.footprint);
   }
 };
 

@@ -17,8 +17,9 @@ namespace tracegate {
 struct MeasureRequest {
   Clock clock = Clock::wall;
   Workload workload;
-  TracerSpec tracer;     // its rules stay behind
-  bool explain = false;  // the agent samples; a guest's Target turns this off if QEMU can count instead
+  TracerSpec tracer;       // its rules stay behind
+  bool explain = false;    // the agent samples; a guest's Target turns this off if QEMU can count instead
+  bool footprint = false;  // and nothing else
 };
 
 // Exactly one of the members after `variables` is set.

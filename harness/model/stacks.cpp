@@ -66,6 +66,14 @@ Profile profile_of_stacks(const Costs& stacks) {
   return {.functions = tidy(functions), .stacks = tidy(prune(stacks))};
 }
 
+Profile profile_of_samples(Costs samples, double total) {
+  const double count = total_of(samples);
+  for (auto& [stack, share] : samples) share *= total / count;
+  Profile profile = profile_of_stacks(samples);
+  profile.sampled = true;
+  return profile;
+}
+
 double total_of(const Costs& costs) {
   double total = 0;
   for (const auto& [name, cost] : costs) total += cost;

@@ -12,6 +12,9 @@ std::string extend_stack(const std::string& stack, const std::string& function);
 // too small to be seen count with their callers.
 Profile profile_of_stacks(const Costs& stacks);
 
+// Shares `total` out by the number of samples of each stack.
+Profile profile_of_samples(Costs samples, double total);
+
 double total_of(const Costs& costs);
 
 }  // namespace tracegate

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/units.h"
+#include "judge/explanation.h"
 #include "judge/judge.h"
 #include "model/names.h"
 #include "report/figures.h"
@@ -47,6 +48,29 @@ void add_counters(std::vector<Reading>& readings, const Cell& cell) {
   if (idle > 0) readings.push_back({"counters at 0", format_count(idle)});
 }
 
+// Those that no table or other reading shows.
+void add_further_metrics(std::vector<Reading>& readings, const Cell& cell) {
+  const Strings shown{metric::cost,
+                      metric::overhead,
+                      metric::slowdown,
+                      metric::latency_p50,
+                      metric::latency_p99,
+                      metric::function_latency_p50,
+                      metric::function_latency_p99};
+  for (const auto& [name, figure] : cell.metrics) {
+    if (is_one_of(name, shown) || name.starts_with(metric::counter_prefix)) continue;
+    readings.push_back({name, std::string(trim(format_number(figure.value) + " " + figure.unit))});
+  }
+}
+
+void add_hottest(std::vector<Reading>& readings, const Profile& recorded) {
+  const Explanation hottest = compare_profiles(recorded, nullptr);
+  for (std::size_t i = 0; i < std::min(hottest.size(), most_functions); ++i) {
+    readings.push_back({fmt::format("hottest {}", i + 1),
+                        format_percent(hottest[i].after / 100) + " " + hottest[i].function});
+  }
+}
+
 }  // namespace
 
 std::string describe_events(const Events& events) {
@@ -64,12 +88,16 @@ std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
     readings.push_back({name, describe_latency(p50->value, p99->value, kernel)});
   };
 
-  if (!cell.is_control()) readings.push_back({"events", describe_events(cell.events)});
+  if (!cell.is_control() && cell.layers.empty()) readings.push_back({"events", describe_events(cell.events)});
+  for (const Layer& layer : cell.layers)
+    readings.push_back({"events of " + layer.tracer, describe_events(layer.events)});
   add_counters(readings, cell);
   // Like its cost, the latency of a cell that missed events flatters it.
   if (count_problem(cell)) return readings;
   add_latency("operation p50 / p99", metric::latency_p50, metric::latency_p99);
   add_latency("function p50 / p99", metric::function_latency_p50, metric::function_latency_p99);
+  add_further_metrics(readings, cell);
+  add_hottest(readings, cell.recorded);
 
   // A lone function's figures are the ones above.
   if (cell.functions.size() == 1 && cell.metrics.contains(metric::function_latency_p50)) return readings;

@@ -12,7 +12,7 @@
 #include "judge/statistics.h"
 #include "model/names.h"
 #include "model/stacks.h"
-#include "tracer/tracer.h"
+#include "tracer/stack.h"
 
 namespace tracegate {
 namespace {
@@ -23,6 +23,25 @@ std::string setting_text(const Setting& setting) {
   if (const auto* count = std::get_if<std::int64_t>(&setting)) return std::to_string(*count);
   if (const auto* text = std::get_if<std::string>(&setting)) return *text;
   return shell_words(std::get<Strings>(setting));
+}
+
+const char* time_unit_of(Clock clock) {
+  return clock == Clock::instructions ? "virtual-ns" : "ns";
+}
+
+void describe_tracer(Setup& setup, const std::string& prefix, const TracerSpec& tracer) {
+  setup[prefix + "type"] = tracer.type;
+  if (tracer.type != control_tracer) setup[prefix + "scope"] = name_of(tracer.scope);
+  for (const auto& [key, setting] : tracer.settings.values) {
+    if (std::string text = setting_text(setting); !text.empty()) setup[prefix + key] = std::move(text);
+  }
+}
+
+Events events_of(const LayerCount& count, const Rules& rules, std::uint64_t operations) {
+  Events events{.seen = count.seen, .lost = count.lost};
+  if (rules.events_per_op)
+    events.expected = std::llround(*rules.events_per_op * static_cast<double>(operations));
+  return events;
 }
 
 Metric metric_of(const Interval& interval, const std::string& unit) {
@@ -109,16 +128,24 @@ bool is_whole(const std::optional<Measurement>& measured) {
 Strings tracer_files(const TracerSpec& tracer) {
   if (tracer.type == control_tracer) return {};
   Strings files;
-  for (const Key& key : find_tracer_type(tracer.type).schema.keys) {
-    if (key.type == KeyType::file && tracer.settings.has(key.name))
-      files.push_back(tracer.settings.text(key.name));
+  for (const TracerSpec& layer : layers_of(tracer)) {
+    for (const Key& key : find_tracer_type(layer.type).schema.keys) {
+      if (key.type == KeyType::file && layer.settings.has(key.name))
+        files.push_back(layer.settings.text(key.name));
+    }
   }
   return files;
 }
 
 Strings more_tracer_files(const TracerSpec& tracer, const fs::path& folder) {
-  const auto more = tracer.type == control_tracer ? nullptr : find_tracer_type(tracer.type).more_files;
-  return more == nullptr ? Strings() : more(tracer.settings, folder);
+  if (tracer.type == control_tracer) return {};
+  Strings files;
+  for (const TracerSpec& layer : layers_of(tracer)) {
+    const auto more = find_tracer_type(layer.type).more_files;
+    for (const std::string& file : more == nullptr ? Strings() : more(layer.settings, folder))
+      files.push_back(file);
+  }
+  return files;
 }
 
 Cell describe_cell(const std::string& label, const Scenario& scenario, const TracerSpec& tracer) {
@@ -135,11 +162,10 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
       cell.contents[workload.command[0]] = hash_file(*program);
     }
   }
-  cell.setup["tracer.type"] = tracer.type;
-  if (!cell.is_control()) cell.setup["tracer.scope"] = name_of(tracer.scope);
-  for (const auto& [key, setting] : tracer.settings.values) {
-    if (std::string text = setting_text(setting); !text.empty())
-      cell.setup["tracer." + key] = std::move(text);
+  describe_tracer(cell.setup, "tracer.", tracer);
+  for (const TracerSpec& layer : tracer.layers) {
+    describe_tracer(cell.setup, "tracer." + layer.name + ".", layer);
+    cell.layers.push_back({layer.name, layer.rules});
   }
   for (const Strings& files :
        {tracer_files(tracer), more_tracer_files(tracer, scenario.folder), workload.files}) {
@@ -164,14 +190,15 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   cell.operations = measured.operations;
   cell.warnings = measured.warnings;
   cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
-  cell.events = {.seen = measured.observation.seen, .lost = measured.observation.lost};
-  if (const auto rate = cell.rules.events_per_op) {
-    cell.events.expected = std::llround(*rate * static_cast<double>(cell.operations));
+  cell.events =
+      events_of({measured.observation.seen, measured.observation.lost}, cell.rules, cell.operations);
+  for (std::size_t i = 0; i < std::min(cell.layers.size(), measured.observation.layers.size()); ++i) {
+    cell.layers[i].events = events_of(measured.observation.layers[i], cell.layers[i].rules, cell.operations);
   }
   if (measured.observation.lost_is_estimate) settle_estimated_loss(cell.events);
 
   const bool counts = clock == Clock::instructions;
-  const std::string time_unit = counts ? "virtual-ns" : "ns";
+  const std::string time_unit = time_unit_of(clock);
   cell.metrics[metric::cost] = metric_of(mean_interval(measured.cost), counts ? "instructions/op" : "ns/op");
   cell.metrics[metric::latency_p50] = metric_of(mean_interval(measured.latency_p50), time_unit);
   cell.metrics[metric::latency_p99] = metric_of(mean_interval(measured.latency_p99), time_unit);
@@ -183,8 +210,17 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
         metric_of(mean_interval(measured.consumer_cost), cell.metrics[metric::cost].unit);
   }
   record_gauges(cell, measured.observation.gauges, time_unit);
+  if (!measured.observation.samples.empty())
+    cell.recorded = profile_of_samples(measured.observation.samples, 100);
   cell.trace = measured.observation.trace;
   record_profile(cell, reply);
+}
+
+void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
+  if (reply.measurement)
+    return record_gauges(cell, reply.measurement->observation.gauges, time_unit_of(clock));
+  cell.warnings.push_back("the footprint was not measured: " +
+                          reply.problem.substr(0, reply.problem.find('\n')));
 }
 
 void record_profile(Cell& cell, const Reply& reply) {

@@ -17,6 +17,9 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
 // Turns the agent's samples into the cell's events and metrics.
 void record_reply(Cell& cell, Clock clock, const Reply& reply);
 
+// From a run that measured nothing else.
+void record_footprint(Cell& cell, Clock clock, const Reply& reply);
+
 // Takes only the profile, and what was said about it, from a second measurement of the cell.
 void record_profile(Cell& cell, const Reply& reply);
 

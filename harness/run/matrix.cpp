@@ -8,11 +8,12 @@
 
 #include "base/error.h"
 #include "judge/baseline_cell.h"
+#include "model/footprint.h"
 #include "run/cell.h"
 #include "run/jobs.h"
 #include "sys/waiting.h"
 #include "target/kernel_config.h"
-#include "tracer/tracer.h"
+#include "tracer/stack.h"
 
 namespace tracegate {
 namespace {
@@ -48,7 +49,7 @@ std::map<const TracerSpec*, Bundle> tool_bundles(const Matrix& matrix, const std
   for (std::size_t i = 0; has_guest(matrix.kernels) && i < shared.size(); ++i) {
     const fs::path folder = matrix.scenarios[i].folder;
     for (const TracerSpec& tracer : matrix.scenarios[i].tracers) {
-      for (const TracerSpec& layer : tracer.layers.empty() ? std::span(&tracer, 1) : tracer.layers) {
+      for (const TracerSpec& layer : layers_of(tracer)) {
         if (layer.type == control_tracer || !find_tracer_type(layer.type).tools) continue;
         const Tools tools = find_tracer_type(layer.type).tools(layer.settings, folder);
         Bundle& bundle = bundles.try_emplace(&tracer, shared[i]).first->second;
@@ -95,6 +96,8 @@ class MatrixRun {
     for_each_cell(all, [&](std::size_t index) {
       const Reply reply = ask(index, matrix_.explained.contains(clock_of(index)));
       record_reply(result_.cells[index], clock_of(index), reply);
+      if (wants_footprint(result_.cells[index]))
+        record_footprint(result_.cells[index], clock_of(index), ask(index, false, true));
       const std::lock_guard lock(environments_);
       if (reply.environment) result_.kernels[places_[index].kernel].environment = *reply.environment;
     });
@@ -120,12 +123,20 @@ class MatrixRun {
  private:
   Clock clock_of(std::size_t index) const { return matrix_.kernels[places_[index].kernel].clock; }
 
-  Reply ask(std::size_t index, bool explain) const {
+  bool wants_footprint(const Cell& cell) const {
+    const auto is_gated = [&](std::string_view name) {
+      return cell.rules.gate.metrics.contains(std::string(name));
+    };
+    return cell.outcome == Outcome::measured && !cell.is_control() &&
+           (matrix_.footprint || std::any_of(footprint_metrics.begin(), footprint_metrics.end(), is_gated));
+  }
+
+  Reply ask(std::size_t index, bool explain, bool footprint = false) const {
     const Place& place = places_[index];
     const Scenario& scenario = matrix_.scenarios[place.scenario];
     const Request request{
         .folder = scenario.folder,
-        .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer, explain}};
+        .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer, explain, footprint}};
     const auto own = tool_bundles_.find(place.tracer);
     const Bundle& files = own == tool_bundles_.end() ? bundles_[place.scenario] : own->second;
     return kernels_[place.kernel].ask(request, files, settings_.cell_limit);

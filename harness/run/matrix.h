@@ -13,6 +13,7 @@ struct Matrix {
   std::vector<Scenario> scenarios;
   Strings carried;
   std::set<Clock> explained;  // the clocks on which every cell gets a profile
+  bool footprint = false;     // of every tracer, and not only where it is gated
 };
 
 // Called as each cell starts, with the number of cells that are done and of all. From any thread.

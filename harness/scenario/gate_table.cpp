@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "model/footprint.h"
 #include "model/result.h"
 #include "scenario/keys.h"
 #include "toml/values.h"
@@ -15,7 +16,7 @@ bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary&
   if (name == metric::cost || name == metric::latency_p50 || name == metric::latency_p99) return true;
   for (const TracerSchema& schema : vocabulary.tracers) {
     if (schema.type != cell.type) continue;
-    if (name == metric::overhead || name == metric::slowdown) return true;
+    if (name == metric::overhead || name == metric::slowdown || is_footprint_metric(name)) return true;
     return schema.reports != nullptr && schema.reports(cell.settings, name);
   }
   return false;

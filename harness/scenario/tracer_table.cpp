@@ -128,6 +128,30 @@ Rules read_limits(const Field& table) {
   return rules;
 }
 
+std::vector<TracerSpec> read_layers(const Field& table, const Field& names,
+                                    const std::vector<TracerSpec>& earlier) {
+  for (const char* key : {"scope", "events_per_op", "max_lost"}) {
+    if (const auto field = table.find(key)) {
+      field->fail_at_key(fmt::format("a stack has no '{}'", key), "each of its tracers keeps its own");
+    }
+  }
+  Strings left;
+  for (const TracerSpec& tracer : earlier) {
+    if (tracer.type != control_tracer && tracer.layers.empty()) left.push_back(tracer.name);
+  }
+  std::vector<TracerSpec> layers;
+  for (const Field& name : names.list()) {
+    if (std::erase(left, name.text()) == 0) {
+      name.fail(fmt::format("'{}' is not a further tracer that this stack can take", name.text()),
+                "name tracers that come before it and are no stacks, each once" +
+                    (left.empty() ? "" : "; " + suggest(name.text(), left)));
+    }
+    layers.push_back(*std::find_if(earlier.begin(), earlier.end(),
+                                   [&](const TracerSpec& tracer) { return tracer.name == name.text(); }));
+  }
+  return layers;
+}
+
 }  // namespace
 
 TracerSpec read_tracer(const Field& table, const fs::path& folder, const std::vector<TracerSpec>& earlier,
@@ -138,6 +162,7 @@ TracerSpec read_tracer(const Field& table, const fs::path& folder, const std::ve
   tracer.name = read_unique_name(table, schema.type, earlier);
   tracer.type = schema.type;
   tracer.settings = read_settings(table, schema, folder);
+  if (const auto names = table.find("tracers")) tracer.layers = read_layers(table, *names, earlier);
   tracer.rules = read_limits(table);
   if (const auto scope = table.find("scope")) tracer.scope = read_scope(*scope);
   if (const auto field = table.find("gate")) {

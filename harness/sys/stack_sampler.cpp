@@ -8,7 +8,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 #include <atomic>
+#include <bit>
 #include <cstring>
 
 #include "base/error.h"
@@ -25,29 +27,50 @@ Value field_at(std::string_view record, std::size_t offset) {
   return value;
 }
 
-// A sample has its time after the pid, and every other record has it last.
+// A sample is its header, address, pid and tid, time, and any call chain. Every other record has its time
+// last.
 std::uint64_t time_of(std::string_view record) {
   const bool is_sample = field_at<perf_event_header>(record, 0).type == PERF_RECORD_SAMPLE;
-  return field_at<std::uint64_t>(record, is_sample ? 16 : record.size() - 8);
+  return field_at<std::uint64_t>(record, is_sample ? 24 : record.size() - 8);
 }
 
+std::string describe_refusal(const Sampling& sampling, int code) {
+  if (code == EACCES || code == EPERM) return "it takes CAP_PERFMON, or a lower kernel.perf_event_paranoid";
+  if (code == ENOSYS) return "the kernel has no perf events (CONFIG_PERF_EVENTS)";
+  const std::string fastest(trim(try_read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("")));
+  if (code == EINVAL && sampling.frequency > parse_unsigned(fastest).value_or(UINT64_MAX)) {
+    return "the frequency is above kernel.perf_event_max_sample_rate, which is " + fastest;
+  }
+  if (!sampling.event.needs_pmu()) return errno_text(code);
+  return sampling.precision > 0 ? "the machine has no such counter, or cannot sample it so precisely"
+                                : "the machine has no such counter";
+}
+
+// Not open if the thread has ended.
 Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
   perf_event_attr attributes{};
   attributes.size = sizeof attributes;
   attributes.type = sampling.event.type;
   attributes.config = sampling.event.config;
-  attributes.sample_period = sampling.period;
-  attributes.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN;
+  attributes.freq = sampling.frequency > 0;
+  attributes.sample_period = sampling.frequency > 0 ? sampling.frequency : sampling.period;
+  attributes.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  if (sampling.call_graph) attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attributes.precise_ip = sampling.precision & 3;
   attributes.exclude_user = !sampling.event.user;
   attributes.exclude_kernel = !sampling.event.kernel;
-  attributes.inherit = attributes.mmap = attributes.task = attributes.sample_id_all = 1;
-  Fd event(
-      static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
-  if (event || errno == ESRCH) return event;
-  const bool is_denied = errno == EACCES || errno == EPERM;
-  throw Unsupported(
-      fmt::format("cannot sample: {}{}", errno_text(errno),
-                  is_denied ? "; it takes CAP_PERFMON, or kernel.perf_event_paranoid below 2" : ""));
+  attributes.exclude_idle = !sampling.event.needs_pmu();
+  attributes.inherit = thread != StackSampler::all_threads;
+  attributes.mmap = attributes.task = attributes.sample_id_all = 1;
+  // Kernels before 6.0 do not know it.
+  for (const std::uint64_t format : {std::uint64_t{PERF_FORMAT_LOST}, std::uint64_t{0}}) {
+    attributes.read_format = format;
+    Fd event(
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+    if (event || errno == ESRCH) return event;
+    if (errno != EINVAL) break;
+  }
+  throw Unsupported("cannot sample: " + describe_refusal(sampling, errno));
 }
 
 }  // namespace
@@ -55,9 +78,11 @@ Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
 class StackSampler::Buffer {
  public:
   // An ordinary user may lock 516 KiB for each CPU.
-  explicit Buffer(const Fd& event) : event_(event.get()) {
-    for (const std::size_t pages : {1024, 128, 16}) {
-      size_ = (pages + 1) * static_cast<std::size_t>(getpagesize());
+  Buffer(const Fd& event, std::uint64_t wanted_kb) : event_(event.get()) {
+    for (const std::uint64_t kb :
+         wanted_kb > 0 ? std::vector{wanted_kb} : std::vector<std::uint64_t>{4096, 512, 64}) {
+      const auto page = static_cast<std::uint64_t>(getpagesize());
+      size_ = std::bit_ceil(std::max(kb * 1024, page)) + page;
       memory_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, event_, 0);
       if (memory_ != MAP_FAILED) return;
     }
@@ -93,22 +118,31 @@ class StackSampler::Buffer {
 
 // An event that children inherit can be mapped only if it is bound to one CPU.
 StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& threads) {
-  for (const pid_t thread : threads) {
-    mappings_[thread] = executable_mappings(try_read_file(fmt::format("/proc/{}/maps", thread)).value_or(""));
-  }
+  for (const pid_t thread : threads) mappings_of(thread);
   for (const int cpu : online_cpus()) {
     const Buffer* buffer = nullptr;
     for (const pid_t thread : threads) {
       Fd event = open_sampling_event(sampling, thread, cpu);
       if (!event) continue;
       if (buffer != nullptr) buffer->share_with(event);
-      if (buffer == nullptr) buffer = buffers_.emplace_back(std::make_unique<Buffer>(event)).get();
+      if (buffer == nullptr)
+        buffer = buffers_.emplace_back(std::make_unique<Buffer>(event, sampling.buffer_kb)).get();
       events_.push_back(std::move(event));
     }
   }
 }
 
 StackSampler::~StackSampler() = default;
+
+// A full buffer reports its losses only once it has room again, so the events are asked too.
+std::uint64_t StackSampler::lost() const {
+  std::uint64_t counted = 0;
+  for (const Fd& event : events_) {
+    std::array<std::uint64_t, 2> count_and_lost{};
+    if (read(event.get(), count_and_lost.data(), sizeof count_and_lost) > 0) counted += count_and_lost[1];
+  }
+  return std::max(counted, reported_lost_);
+}
 
 void StackSampler::drain() {
   Strings records;
@@ -126,22 +160,31 @@ void StackSampler::take(std::string_view record) {
   if (type == PERF_RECORD_SAMPLE) {
     take_sample(body);
   } else if (type == PERF_RECORD_FORK) {
-    mappings_[process] = mappings_[field_at<pid_t>(body, 4)];
+    mappings_[process] = mappings_of(field_at<pid_t>(body, 4));
+  } else if (type == PERF_RECORD_LOST) {
+    reported_lost_ += field_at<std::uint64_t>(body, 8);
+  } else if (type == PERF_RECORD_THROTTLE) {
+    was_throttled_ = true;
   } else if (type == PERF_RECORD_MMAP && body.size() > 32) {
     const auto start = field_at<std::uint64_t>(body, 8);
     const std::string path(body.substr(32, body.find('\0', 32) - 32));
-    mappings_[process].push_back({start, start + field_at<std::uint64_t>(body, 16),
-                                  field_at<std::uint64_t>(body, 24), path == "//anon" ? "" : path});
+    mappings_of(process).push_back({start, start + field_at<std::uint64_t>(body, 16),
+                                    field_at<std::uint64_t>(body, 24), path == "//anon" ? "" : path});
   }
 }
 
 void StackSampler::take_sample(std::string_view body) {
-  const auto process = field_at<pid_t>(body, 0);
+  const auto process = field_at<pid_t>(body, 8);
+  if (process == getpid()) return;
+  std::vector<std::uint64_t> chain(field_at<std::uint64_t>(body, 24));
+  for (std::size_t i = 0; i < chain.size(); ++i) chain[i] = field_at<std::uint64_t>(body, 32 + 8 * i);
+  const auto sampled_address = field_at<std::uint64_t>(body, 0);
+  if (chain.size() < 2) chain = {sampled_address};
+
   std::vector<CodePlace> stack;
-  bool in_kernel = true;
+  bool in_kernel = sampled_address >> 63 != 0;
   bool is_return_address = false;
-  for (std::size_t i = 0; i < field_at<std::uint64_t>(body, 16); ++i) {
-    const auto entry = field_at<std::uint64_t>(body, 24 + 8 * i);
+  for (const std::uint64_t entry : chain) {
     if (entry >= PERF_CONTEXT_MAX) {
       in_kernel = entry == PERF_CONTEXT_KERNEL;
       is_return_address = false;
@@ -155,14 +198,20 @@ void StackSampler::take_sample(std::string_view body) {
     stack.push_back(place);
     is_return_address = true;
   }
-  if (stack.empty()) return;
   std::reverse(stack.begin(), stack.end());
   ++stacks_[stack];
   ++samples_;
 }
 
+std::vector<Mapping>& StackSampler::mappings_of(pid_t process) {
+  const auto [entry, is_new] = mappings_.try_emplace(process);
+  if (is_new)
+    entry->second = executable_mappings(try_read_file(fmt::format("/proc/{}/maps", process)).value_or(""));
+  return entry->second;
+}
+
 CodePlace StackSampler::locate(pid_t process, std::uint64_t address) {
-  const std::vector<Mapping>& mappings = mappings_[process];
+  const std::vector<Mapping>& mappings = mappings_of(process);
   const auto newest = std::find_if(mappings.rbegin(), mappings.rend(),
                                    [&](const Mapping& one) { return one.holds(address); });
   if (newest == mappings.rend()) return {&*paths_.emplace().first};

@@ -1,6 +1,6 @@
 tracegate_library(tracer
   SOURCES ebpf.cpp ebpf_counter.cpp ebpf_object.cpp function_graph.cpp  kprobe_hist.cpp
-          perf_stat.cpp probe.cpp sampled_profile.cpp tracer.cpp
+          perf_stat.cpp probe.cpp perf_record.cpp stack.cpp stack_folder.cpp tracer.cpp
           command.cpp command_tool.cpp ebpf_links.cpp ebpf_reader.cpp line_pattern.cpp preset.cpp user_place.cpp
           ftrace.cpp ftrace_global.cpp ftrace_latency.cpp ftrace_records.cpp hist.cpp hist_tables.cpp kprobe.cpp
           marker.cpp tracefs_buffer.cpp tracefs_events.cpp tracepoint.cpp uprobe.cpp

@@ -7,7 +7,9 @@
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/machine.h"
+#include "tracer/perf_record.h"
 #include "tracer/preset.h"
+#include "tracer/stack.h"
 #include "tracer/tracefs_types.h"
 
 namespace tracegate {
@@ -15,6 +17,8 @@ namespace tracegate {
 std::span<const TracerType> tracer_types() {
   static const std::vector<TracerType> table = with_outside_tracers({
       perf_stat_type(),
+      perf_record_type(),
+      stack_type(),
       function_graph_type(),
       kprobe_hist_type(),
       ebpf_type(),

@@ -1,4 +1,4 @@
-tracegate_command_test(guest explain_test.cpp gate_test.cpp machine_test.cpp tracers_test.cpp workloads_test.cpp
+tracegate_command_test(guest explain_test.cpp stack_test.cpp gate_test.cpp machine_test.cpp tracers_test.cpp workloads_test.cpp
   outside_test.cpp validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
 

@@ -85,7 +85,8 @@ std::string brief(double cost) {
 }
 
 // flames.js reads these attributes, and describes them.
-Markup graph_of(const Result& result, const Cell& cell, std::size_t most_frames, NameTable& names) {
+Markup graph_of(const Result& result, const Cell& cell, const std::string& unit, std::size_t most_frames,
+                NameTable& names) {
   Tree tree{{"all"}};
   add_stacks(tree, cell.profile.stacks, &Frame::now);
   add_stacks(tree, cell.reference_stacks, &Frame::before);
@@ -115,13 +116,21 @@ Markup graph_of(const Result& result, const Cell& cell, std::size_t most_frames,
   return markup(
       R"(<option data-unit="{}" data-change="{}" data-dropped="{}"{}{} data-frames="{}">{}{}</option>)"
       "\n",
-      cost_unit(result.kernel(cell.kernel)),
+      unit,
       by_stack      ? "stack"
       : by_function ? "function"
                     : "",
       tree.size() - frames.size(), Markup{cell.profile.sampled ? " data-sampled" : ""},
       Markup{has_moved ? " data-moved" : ""}, join(frames, " "), cell.path(),
       has_moved ? " (" + figures_of(result, cell).verdict + ")" : "");
+}
+
+// A profiler's own samples, as a cell that has them for its profile.
+Cell as_recorded(const Cell& cell) {
+  return {.kernel = cell.kernel,
+          .scenario = cell.scenario,
+          .tracer = cell.tracer + ", as it recorded",
+          .profile = cell.recorded};
 }
 
 std::vector<const Cell*> cells_with_stacks(const Result& result) {
@@ -140,13 +149,21 @@ std::vector<const Cell*> cells_with_flames(const Result& result) {
 
 Markup flames_section(const Result& result) {
   const std::vector<const Cell*> cells = cells_with_flames(result);
-  if (cells.empty()) return {};
+  std::vector<Cell> recordings;
+  for (const Cell& cell : result.cells) {
+    if (!cell.recorded.empty() && recordings.size() < most_graphs) recordings.push_back(as_recorded(cell));
+  }
+  if (cells.empty() && recordings.empty()) return {};
   NameTable names;
   Markup graphs;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::size_t share =
         i < detailed_graphs ? frames_in_detail : frames_in_others / (cells.size() - detailed_graphs);
-    graphs += graph_of(result, *cells[i], std::min(share, frames_in_detail), names);
+    graphs += graph_of(result, *cells[i], cost_unit(result.kernel(cells[i]->kernel)),
+                       std::min(share, frames_in_detail), names);
+  }
+  for (const Cell& recording : recordings) {
+    graphs += graph_of(result, recording, "% of samples", frames_in_others / recordings.size(), names);
   }
   return fill(
       "flames.html",

@@ -103,6 +103,15 @@ Markup overhead_section(const Result& result) {
   return fill("overhead.html", {{"wide", wide}, {"narrow", {overhead_chart(result, ChartForm::narrow)}}});
 }
 
+Markup traces_section(const Result& result) {
+  Markup traces;
+  for (const Cell& cell : result.cells) {
+    if (cell.trace.empty()) continue;
+    traces += markup("<details><summary>{}</summary>\n<pre>{}</pre></details>\n", cell.path(), cell.trace);
+  }
+  return traces;
+}
+
 Markup lead(const Result& result) {
   const Markup against = result.judged_against.empty()
                              ? Markup{}
@@ -145,6 +154,7 @@ std::string render_html(const Result& result, const Style& /*style*/) {
                                    {"latency", "Latency", latency_section(result)},
                                    {"functions", "Functions", functions_section(result)},
                                    {"flames", "Flame graphs", flames},
+                                   {"traces", "Traces", traces_section(result)},
                                    {"environment", "Environment", environment_section(result.kernels)},
                                    {"command", "Reproduce", command_section(result.command)}},
                       .styles = {"report.css", "chart.css", "flames.css"},

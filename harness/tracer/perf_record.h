@@ -1,0 +1,9 @@
+#pragma once
+
+#include "tracer/tracer.h"
+
+namespace tracegate {
+
+TracerType perf_record_type();
+
+}  // namespace tracegate

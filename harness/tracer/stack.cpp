@@ -1,0 +1,96 @@
+#include "tracer/stack.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace tracegate {
+namespace {
+
+std::unique_ptr<Tracer> attach_one(const TracerSpec& spec, const Attachment& workload) {
+  const auto pid = spec.scope == Scope::workload ? workload.pid : std::nullopt;
+  return find_tracer_type(spec.type).attach({spec.settings, pid, workload.cpu, workload.symbols,
+                                             workload.warnings, workload.in_guest, workload.program,
+                                             workload.wrapper});
+}
+
+// Where two layers report one thing, it is the first's.
+void add_layer(Observation& all, Observation layer) {
+  all.layers.push_back({layer.seen, layer.lost});
+  all.seen += layer.seen;
+  all.lost += layer.lost;
+  for (const Counter& counter : layer.counters) {
+    const auto same = [&](const Counter& other) { return other.name == counter.name; };
+    if (std::none_of(all.counters.begin(), all.counters.end(), same)) all.counters.push_back(counter);
+  }
+  all.functions.merge(layer.functions);
+  all.gauges.merge(layer.gauges);
+  if (all.latency.count() == 0) all.latency = std::move(layer.latency);
+  if (all.trace.empty()) all.trace = std::move(layer.trace);
+  if (all.samples.empty()) all.samples = std::move(layer.samples);
+}
+
+class Stack : public Tracer {
+ public:
+  Stack(const std::vector<TracerSpec>& layers, const Attachment& workload) {
+    for (const TracerSpec& layer : layers) layers_.push_back(attach_one(layer, workload));
+  }
+  Stack(const Stack&) = delete;
+  Stack& operator=(const Stack&) = delete;
+  // Each puts back the state that it found, so the newest goes first.
+  ~Stack() override {
+    while (!layers_.empty()) layers_.pop_back();
+  }
+
+  void start() override { each(&Tracer::start); }
+  Observation stop() override {
+    Observation all;
+    for (const auto& layer : layers_) add_layer(all, layer->stop());
+    return all;
+  }
+
+  bool counts_in_own_pass() const override { return any(&Tracer::counts_in_own_pass); }
+  void enable_counting() override { each(&Tracer::enable_counting); }
+  bool counts_at_end() const override { return any(&Tracer::counts_at_end); }
+  void shut_down() override { each(&Tracer::shut_down); }
+  void drain() override { each(&Tracer::drain); }
+
+  std::uint64_t longest_round() const override {
+    std::uint64_t longest = Tracer::longest_round();
+    for (const auto& layer : layers_) longest = std::min(longest, layer->longest_round());
+    return longest;
+  }
+
+  std::optional<std::uint64_t> consumer_cpu_ns() const override {
+    std::optional<std::uint64_t> total;
+    for (const auto& layer : layers_) {
+      if (const auto spent = layer->consumer_cpu_ns()) total = total.value_or(0) + *spent;
+    }
+    return total;
+  }
+
+ private:
+  void each(void (Tracer::*step)()) {
+    for (const auto& layer : layers_) (*layer.*step)();
+  }
+  bool any(bool (Tracer::*question)() const) const {
+    return std::any_of(layers_.begin(), layers_.end(),
+                       [&](const auto& layer) { return (*layer.*question)(); });
+  }
+
+  std::vector<std::unique_ptr<Tracer>> layers_;
+};
+
+}  // namespace
+
+TracerType stack_type() {
+  return {{"stack", {{"tracers", KeyType::texts, true}}},
+          [](const Attachment&) -> std::unique_ptr<Tracer> { throw Error("a stack cannot hold a stack"); },
+          []() -> std::string { return "any of the others, together"; }};
+}
+
+std::unique_ptr<Tracer> attach_tracer(const TracerSpec& spec, const Attachment& workload) {
+  return spec.layers.empty() ? attach_one(spec, workload) : std::make_unique<Stack>(spec.layers, workload);
+}
+
+}  // namespace tracegate
