@@ -60,6 +60,8 @@ void settle(Trial& trial) {
 // The readers' CPU time is a count of instructions too, since the clock is one.
 void record_cost(Measurement& measurement, const Trial& trial, double instructions,
                  std::optional<double> of_consumers) {
+  if (const auto own = trial.own_cost())
+    instructions = *own * trial.operations_per_round() + of_consumers.value_or(0);
   const double operations = trial.operations_per_round();
   measurement.cost.push_back(instructions / operations);
   if (!of_consumers) return;
@@ -170,6 +172,7 @@ void measure_instructions(Bench& bench, const std::function<void()>& done) {
   const Account operation = measure_rounds(bench, meter, *trial);
   if (bench.request.explain) trial->sample_stacks();
   trial->count_if_needed(rounds);
+  trial->tear_down();
   done();
   describe_code(bench.link, map_code(trial->workload_pid()), operation);
 }

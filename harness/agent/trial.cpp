@@ -5,11 +5,11 @@
 
 #include "base/error.h"
 #include "base/programs.h"
+#include "model/parameters.h"
 #include "model/stacks.h"
 #include "sys/machine.h"
 #include "tracer/stack.h"
 #include "tracer/stack_folder.h"
-#include "workload/builtins.h"
 
 namespace tracegate {
 namespace {
@@ -42,10 +42,9 @@ Strings wrapper_words(const MeasureRequest& request, std::optional<TempFolder>& 
 Trial::Trial(Bench& bench, bool traced)
     : bench_(bench),
       is_subject_(traced || bench.request.tracer.type == control_tracer),
-      repetitions_per_round_(bench.request.workload.command.empty()
-                                 ? find_builtin(bench.request.workload.builtin).operations_per_round
-                                 : 1),
       workload_(bench.request.workload, traced ? wrapper_words(bench.request, wrapper_folder_) : Strings()) {
+  repetitions_per_round_ = workload_.repetitions_per_round();
+  last_.operations = bench.request.workload.operations;
   if (wrapper_folder_) {
     wrapper_ = {workload_.wrapper_pid(), workload_.pid(), wrapper_folder_->path(),
                 [this] { workload_.end_wrapper(); }};
@@ -63,12 +62,17 @@ Trial::Trial(Bench& bench, bool traced)
         std::chrono::duration<double, std::nano>(std::chrono::steady_clock::now() - started_).count();
     repetitions_per_round_ = std::min(repetitions_per_round_, tracer_->longest_round());
   }
+  if (counts_at_end() && !bench.request.workload.benchmark.empty()) {
+    throw Unsupported(
+        "a tool that counts only at its end cannot count a benchmark's iterations; run the program as a "
+        "'command'");
+  }
   bench_.link.send({.under_workload = true});
   workload_.set_up();
 }
 
 double Trial::operations_per_round() const {
-  return static_cast<double>(repetitions_per_round_ * bench_.request.workload.operations);
+  return static_cast<double>(repetitions_per_round_ * last_.operations);
 }
 
 BlockTimes Trial::run(std::uint64_t repetitions) {
@@ -98,7 +102,7 @@ void Trial::detach() {
 
 void Trial::warm_up() {
   // A command has already run once, in its set-up.
-  if (bench_.request.workload.command.empty()) observe([&] { run(short_pass()); });
+  if (!bench_.request.workload.builtin.empty()) observe([&] { run(short_pass()); });
 }
 
 void Trial::rehearse(const Block& block) {
@@ -107,6 +111,7 @@ void Trial::rehearse(const Block& block) {
 
 void Trial::measure_round(const Block& block) {
   Observation observation = observe([&] { block(repetitions_per_round_); });
+  last_ = workload_.last_repetition();
   if (is_subject_ && !counts_in_own_pass()) record(std::move(observation));
 }
 
@@ -125,14 +130,14 @@ void Trial::record_difference(Observation full, Observation empty, std::uint64_t
 void Trial::record(Observation observation, std::uint64_t rounds) {
   observation.discount(harness_events_);
   bench_.measurement.observation.add(observation);
-  bench_.measurement.operations += rounds * repetitions_per_round_ * bench_.request.workload.operations;
+  bench_.measurement.operations += rounds * repetitions_per_round_ * workload_.last_repetition().operations;
 }
 
 void Trial::measure_latency() {
   std::vector<std::uint64_t> durations;
   observe([&] { durations = workload_.time_each(short_pass()); });
   std::sort(durations.begin(), durations.end());
-  const std::uint64_t operations = bench_.request.workload.operations;
+  const std::uint64_t operations = workload_.last_repetition().operations;
   const auto percentile = [&](std::size_t percent) {
     return static_cast<double>(durations[(durations.size() * percent + 99) / 100 - 1]) /
            static_cast<double>(operations);
@@ -141,6 +146,12 @@ void Trial::measure_latency() {
   measurement.latency_p50.push_back(percentile(50));
   measurement.latency_p99.push_back(percentile(99));
   for (const std::uint64_t duration : durations) measurement.latency.record(duration / operations);
+
+  Observation reported{.gauges = workload_.last_metrics(bench_.request.clock)};
+  if (bench_.request.workload.builtin == "wakeup") {
+    reported.gauges[latency_max_metric] = {Gauge::Kind::maximum, "ns", {percentile(100)}};
+  }
+  measurement.observation.add(reported);
 }
 
 void Trial::sample_stacks() {

@@ -29,6 +29,8 @@ class Trial {
   // A command's repetition is one run, which holds any number of operations.
   std::uint64_t repetitions_per_round() const { return repetitions_per_round_; }
   double operations_per_round() const;
+  // Of one operation in the last round, if the workload times itself.
+  std::optional<double> own_cost() const { return last_.cpu_ns; }
 
   // Returns once the tracer's readers have caught up too.
   BlockTimes run(std::uint64_t repetitions);
@@ -64,6 +66,7 @@ class Trial {
   void count_if_needed(unsigned rounds);
   bool counts_in_own_pass() const { return tracer_ && tracer_->counts_in_own_pass(); }
   void enable_counting();
+  void tear_down() { workload_.tear_down(); }
 
  private:
   std::uint64_t short_pass() const;
@@ -73,7 +76,8 @@ class Trial {
   double attach_ns_ = 0;
   Bench& bench_;
   bool is_subject_;  // and not the control that is paired with it
-  std::uint64_t repetitions_per_round_;
+  std::uint64_t repetitions_per_round_ = 1;
+  Repetition last_;
   std::optional<TempFolder> wrapper_folder_;
   WorkloadProcess workload_;
   std::optional<Wrapper> wrapper_;

@@ -75,13 +75,19 @@ double cost_in_fresh_process(Bench& bench, bool traced, bool is_subject) {
   // In blocks no larger than on the instruction clock, so that the same buffers are enough.
   Spent spent;
   const std::optional<double> before = trial.consumer_ns();
+  double operations = 0;
+  double own_ns = 0;
   while (spent.workload.elapsed_ns < least_round_ns) {
     trial.measure_round([&](std::uint64_t repetitions) { spent.add(trial.run(repetitions)); });
+    operations += trial.operations_per_round();
+    own_ns += trial.own_cost().value_or(0) * trial.operations_per_round();
   }
+  if (trial.own_cost()) spent.workload.cpu_ns = static_cast<std::uint64_t>(own_ns);
   spent.consumers = consumed_since(trial, before);
   if (is_subject) trial.measure_latency();
   trial.count_if_needed(1);
-  return cost_of(spent, trial.operations_per_round(), bench.measurement);
+  trial.tear_down();
+  return cost_of(spent, operations / static_cast<double>(spent.blocks), bench.measurement);
 }
 
 }  // namespace

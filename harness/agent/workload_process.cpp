@@ -9,8 +9,12 @@
 #include <array>
 #include <cstring>
 
+#include <cmath>
+
+#include "agent/guest_disk.h"
 #include "base/error.h"
 #include "sys/machine.h"
+#include "workload/builtins.h"
 
 namespace tracegate {
 
@@ -40,35 +44,43 @@ Launch wrapped(Launch launch, const Strings& wrapper) {
 }  // namespace
 
 WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrapper)
-    : orders_(make_order_sockets(wrapper)),
+    : workload_(workload),
+      scratch_(scratch_parent(workload)),
+      orders_(make_order_sockets(wrapper)),
       output_(make_pipe()),
-      process_(wrapped(launch(workload), wrapper)) {
+      process_(wrapped(launch(), wrapper)) {
   orders_.theirs.close();
   output_.theirs.close();
   if (!wrapper.empty()) await_wrapped();
-  if (workload.command.empty()) {
-    // The first CPU tends to take the most interrupts.
-    cpu_ = allowed_cpus().back();
-    cpu_set_t only{};
-    CPU_SET(*cpu_, &only);
-    checked(sched_setaffinity(pid(), sizeof only, &only), "cannot pin the workload");
-  }
+  if (!program_ || workload.parameters.has(cpus_parameter.name)) confine();
   char started = 0;
   await(&started, 1);
 }
 
-Launch WorkloadProcess::launch(const Workload& workload) const {
+// While the server still runs.
+WorkloadProcess::~WorkloadProcess() {
+  if (program_) program_->clean_up();
+}
+
+Launch WorkloadProcess::launch() {
   Launch launch{
       .command = {helper_program("tracegate-workload")},
       .fds = {Launch::null_device, output_.theirs.get(), output_.theirs.get(), orders_.theirs.get()}};
-  if (workload.command.empty()) {
-    launch.command.insert(launch.command.end(), {"--builtin", workload.builtin});
-    // The process is killed when we are done with it, and cannot remove its own files.
-    launch.variables = variables_with({"TMPDIR=" + scratch_.path().string()});
-  } else {
+  if (workload_.builtin.empty()) {
+    const UserProgram& program = program_.emplace(workload_, scratch_.path());
     launch.command.emplace_back("--command");
-    launch.command.insert(launch.command.end(), workload.command.begin(), workload.command.end());
+    for (const std::string& word : program.plan().to_words()) launch.command.push_back(word);
+    for (const int fd : program.files()) launch.fds.push_back(fd);
+    return launch;
   }
+  launch.command.insert(launch.command.end(), {"--builtin", workload_.builtin});
+  for (const Parameter& parameter : find_builtin(workload_.builtin).parameters()) {
+    if (const auto value = workload_.parameters.count(parameter.name)) {
+      launch.command.push_back(fmt::format("{}={}", parameter.name, *value));
+    }
+  }
+  // The process is killed when we are done with it, and cannot remove its own files.
+  launch.variables = variables_with({"TMPDIR=" + scratch_.path().string()});
   return launch;
 }
 
@@ -112,21 +124,69 @@ std::string WorkloadProcess::last_output() {
   return lines.empty() ? "" : "\n" + lines;
 }
 
+void WorkloadProcess::confine() {
+  const std::vector<int> allowed = allowed_cpus();
+  if (allowed.size() < workload_.cpus) {
+    throw Unsupported(fmt::format("'cpus' is {}, but only {} can be used here (a guest needs CONFIG_SMP)",
+                                  workload_.cpus, allowed.size()));
+  }
+  const bool is_one_thread = !program_ && !workload_.parameters.has("threads");
+  // The first CPU tends to take the most interrupts.
+  const std::span chosen = std::span(allowed).last(is_one_thread ? 1 : workload_.cpus);
+  if (chosen.size() == 1 && !program_) cpu_ = chosen[0];
+  cpu_set_t only{};
+  for (const int cpu : chosen) CPU_SET(cpu, &only);
+  checked(sched_setaffinity(pid(), sizeof only, &only), "cannot pin the workload");
+}
+
+std::uint64_t WorkloadProcess::repetitions_per_round() const {
+  if (program_) return 1;
+  const Builtin& builtin = find_builtin(workload_.builtin);
+  return builtin.round_for(builtin.tuning(workload_.parameters));
+}
+
 void WorkloadProcess::set_up() {
+  if (program_ && !workload_.server.empty()) {
+    pid_t server = 0;
+    ask({Order::Kind::set_up}, &server, sizeof server);
+    program_->await_server(server);
+  }
+  if (program_) program_->set_up();
   char done = 0;
   ask({Order::Kind::set_up}, &done, 1);
+  if (program_ && !workload_.benchmark.empty()) {
+    run(0);
+    program_->note_empty_run();
+  }
 }
 
 BlockTimes WorkloadProcess::run(std::uint64_t repetitions) {
+  if (program_) program_->forget_output();
   BlockTimes times;
   ask({Order::Kind::run, repetitions}, &times, sizeof times);
   return times;
 }
 
 std::vector<std::uint64_t> WorkloadProcess::time_each(std::uint64_t repetitions) {
+  if (program_) program_->forget_output();
   std::vector<std::uint64_t> durations(repetitions);
   ask({Order::Kind::time_each, repetitions}, durations.data(), durations.size() * sizeof(std::uint64_t));
+  if (const Repetition last = last_repetition(); last.real_ns) {
+    durations.back() = std::llround(*last.real_ns * static_cast<double>(last.operations));
+  }
   return durations;
+}
+
+Repetition WorkloadProcess::last_repetition() const {
+  return program_ ? program_->last_repetition() : Repetition();
+}
+
+std::map<std::string, Gauge> WorkloadProcess::last_metrics(Clock clock) const {
+  return program_ ? program_->read_metrics(clock) : std::map<std::string, Gauge>();
+}
+
+void WorkloadProcess::tear_down() {
+  if (program_) program_->tear_down();
 }
 
 void WorkloadProcess::ask(const Order& order, void* answer, std::size_t size) {
@@ -143,6 +203,7 @@ void WorkloadProcess::await(void* answer, std::size_t size) {
   process_.stop();
   Strings lines = split(last_output(), "\n");
   std::string cause = status ? "its process " + status->describe() : "it stopped answering";
+  if (status && status->shell_code() == unsupported_status && !lines.empty()) throw Unsupported(lines.back());
   // The program's own last words are the cause; what comes before is a command's output.
   if (status && status->shell_code() == 1 && !lines.empty()) {
     cause = lines.back();

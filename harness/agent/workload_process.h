@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "agent/user_program.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "model/plan.h"
@@ -18,27 +19,41 @@ class WorkloadProcess {
   // Returns once the process waits for set_up(), which is the moment to attach a tracer.
   // `wrapper` is the command of a tool that is to start it.
   explicit WorkloadProcess(const Workload& workload, const Strings& wrapper = {});
+  WorkloadProcess(const WorkloadProcess&) = delete;
+  WorkloadProcess& operator=(const WorkloadProcess&) = delete;
+  ~WorkloadProcess();
 
   pid_t pid() const { return wrapped_pid_.value_or(process_.pid()); }
   pid_t wrapper_pid() const { return process_.pid(); }
   // Lets the process end, and waits for the tool. Throws if that has failed.
   void end_wrapper();
-  // Built-ins are pinned, so that `pipe` does not depend on where the scheduler puts its two ends.
+  // Built-ins are pinned, so that `pipe` does not depend on where the scheduler puts its two ends. Nothing if
+  // the workload may use several.
   std::optional<int> cpu() const { return cpu_; }
+
+  // A command's repetition is one run, which holds any number of operations.
+  std::uint64_t repetitions_per_round() const;
 
   void set_up();
   BlockTimes run(std::uint64_t repetitions);
   std::vector<std::uint64_t> time_each(std::uint64_t repetitions);
+  // These two read the last run's output, so they belong outside of what is measured.
+  Repetition last_repetition() const;
+  std::map<std::string, Gauge> last_metrics(Clock clock) const;
+  void tear_down();
 
  private:
-  Launch launch(const Workload& workload) const;
+  Launch launch();
+  void confine();
   void await_wrapped();
   void ask(const Order& order, void* answer, std::size_t size);
   void await(void* answer, std::size_t size);
   void read_output();
   std::string last_output();
 
+  const Workload& workload_;
   TempFolder scratch_;
+  std::optional<UserProgram> program_;  // unless it is a built-in
   FdPair orders_;
   FdPair output_;
   Process process_;

@@ -27,7 +27,9 @@ fs::path default_suite() {
 
 std::vector<Scenario> choose_scenarios(const Options& options) {
   Vocabulary vocabulary;
-  for (const Builtin& builtin : builtins()) vocabulary.builtins.emplace_back(builtin.name);
+  for (const Builtin& builtin : builtins()) {
+    vocabulary.parameters[vocabulary.builtins.emplace_back(builtin.name)] = builtin.parameters();
+  }
   for (const TracerType& type : tracer_types()) vocabulary.tracers.push_back(type.schema);
   std::vector<fs::path> paths(options.arguments.begin(), options.arguments.end());
   if (paths.empty()) paths.push_back(default_suite());

@@ -64,7 +64,8 @@ GateFinding check_gate(const std::string& name, const Metric& now, const Baselin
   const char* const whole = name == metric::overhead ? " of cost" : "";
 
   const Interval growth = difference(now, before);
-  const Status status = hold_to_limit(growth, limit, clock);
+  const Interval fall = difference(before, now);
+  const Status status = hold_to_limit(now.higher_is_better ? fall : growth, limit, clock);
   if (status == Status::inconclusive) {
     const auto bound = [&](double value) {
       return (value > 0 ? "+" : "") + (scale > 0 ? format_percent(value / scale) : amount(value, now.unit));
@@ -72,12 +73,12 @@ GateFinding check_gate(const std::string& name, const Metric& now, const Baselin
     return {status, fmt::format("{} changed by between {} and {}{}, too noisy to tell; tolerance {}", name,
                                 bound(growth.low), bound(growth.high), whole, allowed)};
   }
-  const bool improved = hold_to_limit(difference(before, now), limit, clock) == Status::fail;
+  const bool improved = hold_to_limit(now.higher_is_better ? growth : fall, limit, clock) == Status::fail;
   if (status == Status::pass && !improved) return {};
 
   const double size = std::abs(growth.value);
   const std::string share = scale > 0 ? ", " + format_percent(size / scale) + whole : " from 0";
-  return {status, fmt::format("{} {} by {}{}; tolerance {}", name, improved ? "fell" : "grew",
+  return {status, fmt::format("{} {} by {}{}; tolerance {}", name, growth.value < 0 ? "fell" : "grew",
                               amount(size, now.unit), share, allowed)};
 }
 

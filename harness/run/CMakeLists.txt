@@ -1,4 +1,4 @@
 tracegate_library(run
-  SOURCES cell.cpp jobs.cpp kernels.cpp matrix.cpp probe_kernel.cpp validation.cpp
+  SOURCES cell.cpp jobs.cpp kernels.cpp matrix.cpp probe_kernel.cpp validation.cpp workload_needs.cpp
   USES judge target tracer
   PRIVATE Threads::Threads)

@@ -7,11 +7,11 @@
 #include <numeric>
 
 #include "base/hash.h"
-#include "base/programs.h"
 #include "base/units.h"
 #include "judge/statistics.h"
 #include "model/names.h"
 #include "model/stacks.h"
+#include "run/workload_needs.h"
 #include "tracer/stack.h"
 
 namespace tracegate {
@@ -153,15 +153,7 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
   cell.problem = "the run was interrupted before this cell";
 
   const Workload& workload = scenario.workload;
-  if (workload.command.empty()) {
-    cell.setup["workload.builtin"] = workload.builtin;
-  } else {
-    cell.setup["workload.command"] = shell_words(workload.command);
-    cell.setup["workload.operations"] = std::to_string(workload.operations);
-    if (const auto program = find_program(workload.command[0], scenario.folder)) {
-      cell.contents[workload.command[0]] = hash_file(*program);
-    }
-  }
+  describe_workload(scenario, cell);
   describe_tracer(cell.setup, "tracer.", tracer);
   for (const TracerSpec& layer : tracer.layers) {
     describe_tracer(cell.setup, "tracer." + layer.name + ".", layer);

@@ -11,6 +11,7 @@
 #include "model/footprint.h"
 #include "run/cell.h"
 #include "run/jobs.h"
+#include "run/workload_needs.h"
 #include "sys/waiting.h"
 #include "target/kernel_config.h"
 #include "tracer/stack.h"
@@ -33,8 +34,7 @@ std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
   for (std::size_t i = 0; i < bundles.size(); ++i) {
     const Scenario& scenario = matrix.scenarios[i];
     const fs::path folder = scenario.folder;
-    if (!scenario.workload.command.empty()) bundles[i].carry_command(scenario.workload.command, folder);
-    for (const std::string& file : scenario.workload.files) bundles[i].carry(folder / file);
+    carry_workload(scenario, bundles[i]);
     for (const TracerSpec& tracer : scenario.tracers) {
       for (const std::string& file : tracer_files(tracer)) bundles[i].carry(folder / file);
       for (const std::string& file : more_tracer_files(tracer, folder)) bundles[i].carry(folder / file);

@@ -1,3 +1,4 @@
 tracegate_library(scenario
   SOURCES gate_table.cpp keys.cpp scenario.cpp tracer_table.cpp workload_table.cpp
-  USES base model toml)
+          metric_tables.cpp workload_matrix.cpp
+  USES base model sys toml workload_output)

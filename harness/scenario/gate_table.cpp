@@ -14,6 +14,7 @@ namespace {
 
 bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary& vocabulary) {
   if (name == metric::cost || name == metric::latency_p50 || name == metric::latency_p99) return true;
+  if (is_one_of(name, vocabulary.workload_metrics)) return true;
   for (const TracerSchema& schema : vocabulary.tracers) {
     if (schema.type != cell.type) continue;
     if (name == metric::overhead || name == metric::slowdown || is_footprint_metric(name)) return true;
@@ -35,7 +36,7 @@ Strings likely_metrics(const TracerSpec& cell) {
 
 std::string metric_hint(const std::string& name, const std::vector<TracerSpec>& cells,
                         const Vocabulary& vocabulary) {
-  Strings known;
+  Strings known = vocabulary.workload_metrics;
   for (const TracerSpec& cell : cells) {
     for (const std::string& likely : likely_metrics(cell)) {
       if (can_report(cell, likely, vocabulary) && !is_one_of(likely, known)) known.push_back(likely);

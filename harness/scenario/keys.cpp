@@ -8,7 +8,9 @@ namespace tracegate {
 namespace {
 
 const Strings top_level_keys{"name", "description", "workload", "gate", "tracer"};
-const Strings workload_keys{"builtin", "command", "operations", "files"};
+const Strings workload_keys{"builtin", "command",    "benchmark",   "operations", "files",
+                            "cpus",    "filesystem", "filter",      "setup",      "teardown",
+                            "server",  "ready",      "environment", "metrics",    "package"};
 const Strings gate_keys{"tolerance", "metrics"};
 const Strings tracer_keys{"name",     "type",         "scope", "events_per_op", "events_tolerance",
                           "max_lost", "max_overhead", "gate"};
@@ -29,9 +31,20 @@ Strings types_with_key(std::string_view name, const Vocabulary& vocabulary) {
   return types;
 }
 
+Strings builtins_with_key(std::string_view name, const Vocabulary& vocabulary) {
+  Strings builtins;
+  for (const auto& [builtin, parameters] : vocabulary.parameters) {
+    for (const Parameter& parameter : parameters) {
+      if (parameter.name == name) builtins.push_back(builtin);
+    }
+  }
+  return builtins;
+}
+
 // Empty for a key that belongs nowhere.
 std::string home_of(const std::string& key, const Vocabulary& vocabulary) {
   if (is_one_of(key, top_level_keys)) return "at the top level, outside any table";
+  if (key == "metrics") return "under [gate] or [tracer.gate], or under [workload] for a command's output";
   if (is_one_of(key, workload_keys)) return "under [workload]";
   if (is_one_of(key, gate_keys)) return "under [gate], or under [tracer.gate] for one tracer";
   if (is_one_of(key, named_metrics()) || key == "counter" || key.starts_with(metric::counter_prefix)) {
@@ -39,7 +52,8 @@ std::string home_of(const std::string& key, const Vocabulary& vocabulary) {
   }
   if (is_one_of(key, tracer_keys)) return "directly under a [[tracer]]";
   const Strings types = types_with_key(key, vocabulary);
-  return types.empty() ? "" : "directly under a [[tracer]] of type " + join(types, " or ");
+  if (!types.empty()) return "directly under a [[tracer]] of type " + join(types, " or ");
+  return builtins_with_key(key, vocabulary).empty() ? "" : "under [workload]";
 }
 
 void check_keys(const Field& table, const Strings& keys, std::string_view place,
@@ -57,11 +71,23 @@ void check_top_level_keys(const Field& table, const Vocabulary& vocabulary) {
 }
 
 void check_workload_keys(const Field& table, const Vocabulary& vocabulary) {
-  if (const auto benchmark = table.find("benchmark")) {
-    benchmark->fail_at_key("'benchmark' workloads are not supported by this version of tracegate",
-                           "use 'builtin', or run the program as a 'command'");
+  Strings keys = workload_keys;
+  for (const auto& [builtin, parameters] : vocabulary.parameters) {
+    for (const Parameter& parameter : parameters) {
+      if (!is_one_of(parameter.name, keys)) keys.emplace_back(parameter.name);
+    }
   }
-  check_keys(table, workload_keys, "in [workload]", vocabulary);
+  check_keys(table, keys, "in [workload]", vocabulary);
+}
+
+void check_builtin_keys(const Field& table, const std::string& builtin, const Vocabulary& vocabulary) {
+  for (const Field& entry : table.entries()) {
+    const Strings owners = builtins_with_key(entry.key(), vocabulary);
+    if (owners.empty() || is_one_of(builtin, owners)) continue;
+    if (builtin.empty()) entry.fail_at_key(fmt::format("'{}' goes only with 'builtin'", entry.key()));
+    entry.fail_at_key(fmt::format("the built-in workload '{}' has no '{}'", builtin, entry.key()),
+                      "those that have: " + join(owners, ", "));
+  }
 }
 
 void check_gate_keys(const Field& table, const Vocabulary& vocabulary) {

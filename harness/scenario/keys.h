@@ -10,6 +10,8 @@ namespace tracegate {
 
 void check_top_level_keys(const Field& table, const Vocabulary& vocabulary);
 void check_workload_keys(const Field& table, const Vocabulary& vocabulary);
+// Refuses the parameters of other built-ins; all of them if `builtin` is empty.
+void check_builtin_keys(const Field& table, const std::string& builtin, const Vocabulary& vocabulary);
 void check_gate_keys(const Field& table, const Vocabulary& vocabulary);
 void check_tracer_keys(const Field& table, const TracerSchema& schema, const Vocabulary& vocabulary);
 // For a tracer whose type is not given: the keys of every type pass.

@@ -17,15 +17,22 @@ namespace {
 // The file of each scenario so far, by the scenario's name.
 using TakenNames = std::map<std::string, fs::path>;
 
-std::string claim_name(const Field& root, const fs::path& file, TakenNames& taken) {
+std::string claim_name(const Field& root, const fs::path& file, const std::string& suffix,
+                       TakenNames& taken) {
   const auto field = root.find("name");
-  std::string name = field ? read_name(*field) : file.stem().string();
+  const Field& place = field ? *field : root;
+  const std::string stem = field ? read_name(*field) : file.stem().string();
   const char* const add_name = R"(add name = "..." at the top of the file)";
-  if (!is_plain_name(name))
-    root.fail(fmt::format("the file's name '{}' cannot name a scenario", name), add_name);
+  if (!is_plain_name(stem))
+    root.fail(fmt::format("the file's name '{}' cannot name a scenario", stem), add_name);
+  std::string name = stem + suffix;
+  if (!is_plain_name(name)) place.fail(fmt::format("'{}' cannot name a scenario", name), name_rule);
   const auto [first, is_new] = taken.emplace(name, file);
+  if (!is_new && first->second == file) {
+    place.fail(fmt::format("two benchmarks would both be named '{}'", name),
+               "rename one, or leave it out with 'filter'");
+  }
   if (!is_new) {
-    const Field& place = field ? *field : root;
     place.fail(fmt::format("there is already a scenario named '{}', in {}", name, first->second.string()),
                field ? "choose another name" : add_name);
   }
@@ -53,7 +60,7 @@ std::vector<TracerSpec> read_cells(const Field& root, const fs::path& folder, co
   return cells;
 }
 
-Scenario read_scenario(const fs::path& path, const Vocabulary& vocabulary, TakenNames& taken) {
+std::vector<Scenario> read_scenarios(const fs::path& path, Vocabulary vocabulary, TakenNames& taken) {
   const TextFile file = read_text_file(path);
   const TomlNode tree = parse_toml(file, {"tracer"});
   const Field root(file, tree);
@@ -63,18 +70,30 @@ Scenario read_scenario(const fs::path& path, const Vocabulary& vocabulary, Taken
   Scenario scenario;
   scenario.folder = real_path(fs::absolute(path).parent_path());
   Faults faults;
-  faults.attempt([&] { scenario.name = claim_name(root, path, taken); });
   if (const auto field = root.find("description")) {
     faults.attempt([&] { scenario.description = field->text_or_empty(); });
   }
+  WorkloadVariants variants(1);
   faults.attempt([&] {
     const auto table = root.find("workload");
     if (!table) root.fail("the scenario has no [workload]", "add one, with 'builtin' or 'command' under it");
-    scenario.workload = read_workload(*table, scenario.folder, vocabulary);
+    vocabulary.workload_metrics = workload_metrics(*table);
+    variants = read_workload(*table, scenario.folder, vocabulary);
+  });
+  Strings names;
+  faults.attempt([&] {
+    for (const WorkloadVariant& variant : variants)
+      names.push_back(claim_name(root, path, variant.suffix, taken));
   });
   faults.attempt([&] { scenario.tracers = read_cells(root, scenario.folder, vocabulary); });
   faults.raise_if_any();
-  return scenario;
+
+  std::vector<Scenario> scenarios(variants.size(), scenario);
+  for (std::size_t i = 0; i < variants.size(); ++i) {
+    scenarios[i].name = names[i];
+    scenarios[i].workload = variants[i].workload;
+  }
+  return scenarios;
 }
 
 std::vector<fs::path> scenario_files(const fs::path& path) {
@@ -105,7 +124,7 @@ std::vector<fs::path> scenario_files(const fs::path& path) {
 
 Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary) {
   TakenNames taken;
-  return read_scenario(file, vocabulary, taken);
+  return read_scenarios(file, vocabulary, taken).front();
 }
 
 std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folders,
@@ -119,7 +138,10 @@ std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folde
     faults.attempt([&] { files = scenario_files(path); });
     for (const fs::path& file : files) {
       if (!loaded.insert(real_path(file)).second) continue;
-      faults.attempt([&] { scenarios.push_back(read_scenario(file, vocabulary, taken)); });
+      faults.attempt([&] {
+        for (Scenario& scenario : read_scenarios(file, vocabulary, taken))
+          scenarios.push_back(std::move(scenario));
+      });
     }
   }
   faults.raise_if_any();

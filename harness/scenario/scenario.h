@@ -1,8 +1,10 @@
 #pragma once
 
+#include <map>
 #include <vector>
 
 #include "base/files.h"
+#include "model/parameters.h"
 #include "model/plan.h"
 
 namespace tracegate {
@@ -11,14 +13,18 @@ namespace tracegate {
 struct Vocabulary {
   Strings builtins;
   std::vector<TracerSchema> tracers;
+  std::map<std::string, std::vector<Parameter>> parameters = {};  // of each built-in
+  Strings workload_metrics = {};  // further ones that the workload reports; set for each file as it is read
 };
 
 // Both throw one InputError with a diagnostic for each part of each file that is at fault.
 
+// The first, if the file stands for several.
 Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary);
 
 // A folder stands for the *.toml files directly in it, sorted by name, less the hidden ones. A file that is
-// named twice is loaded once; two scenarios of one name are a fault.
+// named twice is loaded once; two scenarios of one name are a fault. A file with lists of parameters, or with
+// a Google Benchmark program, stands for several scenarios.
 std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folders,
                                      const Vocabulary& vocabulary);
 

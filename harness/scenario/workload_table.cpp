@@ -6,19 +6,20 @@
 
 #include "base/programs.h"
 #include "scenario/keys.h"
+#include "scenario/metric_tables.h"
 #include "toml/values.h"
 
 namespace tracegate {
 namespace {
 
 // The array that does what a shell would do with `line`.
-std::string array_hint(const std::string& line) {
+std::string as_array(const std::string& line) {
   Strings words = split(line);
   const bool needs_shell =
       line.find_first_of("\n'\"\\$`*?[]{}()<>|&;#~") != std::string::npos || contains(words.front(), "=");
   if (needs_shell) words = {"sh", "-c", line};
   for (std::string& word : words) word = toml_string(word);
-  return fmt::format("write command = [{}]", join(words, ", "));
+  return fmt::format("[{}]", join(words, ", "));
 }
 
 void check_program(const Field& field, const fs::path& folder) {
@@ -42,49 +43,159 @@ void check_program(const Field& field, const fs::path& folder) {
              fs::is_regular_file(path, ignored) ? "run " + shell_words({"chmod", "+x", path}) : "");
 }
 
-Strings read_command(const Field& field, const fs::path& folder) {
-  if (field.node().is<std::string>()) field.fail_type("an array of strings", array_hint(field.text()));
+// With a `package`, a program that is not installed makes its cells unsupported, and leaves the file valid.
+void check_optional_program(const Field& field, const fs::path& folder, const Workload& workload) {
+  const bool may_be_missing = workload.parameters.has(workload_key::package) &&
+                              !contains(field.text(), "/") && split(field.text()).size() == 1;
+  if (!may_be_missing || find_program(field.text(), folder)) check_program(field, folder);
+}
+
+Strings read_command(const Field& field, const fs::path& folder, const Workload& workload) {
+  if (field.node().is<std::string>()) {
+    field.fail_type("an array of strings", fmt::format("write {} = {}", field.key(), as_array(field.text())));
+  }
   const std::vector<Field> words = field.list();
-  if (words.empty()) field.fail("'command' must not be empty", R"(write command = ["program", "argument"])");
+  if (words.empty()) {
+    field.fail(fmt::format("'{}' must not be empty", field.key()),
+               fmt::format(R"(write {} = ["program", "argument"])", field.key()));
+  }
   Strings command;
   for (const Field& word : words) command.push_back(word.text_or_empty());
-  check_program(words.front(), folder);
+  check_optional_program(words.front(), folder, workload);
   return command;
+}
+
+// One command, or an array of them.
+std::vector<Strings> read_steps(const Field& field, const fs::path& folder, const Workload& workload) {
+  const std::vector<TomlNode>& parts = field.node().children;
+  if (parts.empty() || !parts.front().is<TomlNode::Array>()) return {read_command(field, folder, workload)};
+  std::vector<Strings> steps;
+  for (const Field& step : field.list()) {
+    if (step.node().is<std::string>())
+      step.fail_type("an array of strings", "write " + as_array(step.text()));
+    steps.push_back(read_command(step, folder, workload));
+  }
+  return steps;
+}
+
+// Sorted, so that their order in the file cannot make a baseline stale.
+Strings read_environment(const Field& table) {
+  if (!table.node().is<TomlNode::Table>())
+    table.fail_type("a table", R"(write environment = { NAME = "value" })");
+  Strings variables;
+  for (const Field& entry : table.entries()) {
+    if (entry.key().empty() || entry.key().find_first_of(std::string("=\0", 2)) != std::string::npos) {
+      entry.fail_at_key(fmt::format("'{}' cannot name a variable", entry.key()));
+    }
+    const auto* number = std::get_if<std::int64_t>(&entry.node().value);
+    variables.push_back(entry.key() + "=" +
+                        (number != nullptr ? std::to_string(*number) : entry.text_or_empty()));
+  }
+  std::sort(variables.begin(), variables.end());
+  return variables;
+}
+
+Field read_kind(const Field& table, const Vocabulary& vocabulary) {
+  std::optional<Field> kind;
+  for (const char* key : {"builtin", "command", "benchmark"}) {
+    const auto field = table.find(key);
+    if (field && kind)
+      field->fail_at_key(fmt::format("a workload has either '{}' or '{}', not both", kind->key(), key));
+    if (field) kind = field;
+  }
+  if (!kind) {
+    table.fail("[workload] needs 'builtin', 'command' or 'benchmark'",
+               "the built-in workloads are: " + join(vocabulary.builtins, ", "));
+  }
+  return *kind;
+}
+
+void check_company(const Field& table, const std::string& kind) {
+  const auto only_with = [&](const Strings& keys, const Strings& kinds, const char* hint = "") {
+    for (const Field& entry : table.entries()) {
+      if (!is_one_of(entry.key(), keys) || is_one_of(kind, kinds)) continue;
+      entry.fail_at_key(fmt::format("'{}' goes only with '{}'", entry.key(), join(kinds, "' or '")), hint);
+    }
+  };
+  only_with({"operations"}, {"command"},
+            kind == "builtin" ? "remove it: a built-in workload counts its own operations"
+                              : "remove it: an operation is one iteration");
+  only_with({"metrics", "server", "package"}, {"command"});
+  only_with({"setup", "teardown", "environment"}, {"command", "benchmark"});
+  only_with({"filter"}, {"benchmark"});
+  if (const auto ready = table.find("ready"); ready && !table.find("server")) {
+    ready->fail_at_key("'ready' goes only with 'server'");
+  }
+}
+
+void read_surroundings(const Field& table, const fs::path& folder, Workload& workload) {
+  Faults faults;
+  const auto with = [&](const char* key, const auto& read) {
+    if (const auto field = table.find(key)) faults.attempt([&] { read(*field); });
+  };
+  auto& more = workload.parameters.values;
+  with("operations", [&](const Field& field) {
+    workload.operations = field.count(std::numeric_limits<std::int64_t>::max());
+  });
+  with("files", [&](const Field& field) {
+    for (const Field& file : field.list()) workload.files.push_back(read_path(file, folder));
+  });
+  with(workload_key::filesystem,
+       [&](const Field& field) { more[field.key()] = field.choice("file system", {"ext4"}); });
+  with("setup", [&](const Field& field) { workload.setup = read_steps(field, folder, workload); });
+  with("teardown", [&](const Field& field) { workload.teardown = read_steps(field, folder, workload); });
+  with("server", [&](const Field& field) { workload.server = read_command(field, folder, workload); });
+  with(workload_key::ready,
+       [&](const Field& field) { more[field.key()] = read_command(field, folder, workload); });
+  with("environment", [&](const Field& field) { workload.environment = read_environment(field); });
+  with("metrics", [&](const Field& field) { workload.metrics = read_output_metrics(field); });
+  faults.raise_if_any();
 }
 
 }  // namespace
 
-Workload read_workload(const Field& table, const fs::path& folder, const Vocabulary& vocabulary) {
+WorkloadVariants read_workload(const Field& table, const fs::path& folder, const Vocabulary& vocabulary) {
   if (table.node().is<std::string>()) {
     table.fail_type("a table", "write [workload], and under it builtin = " + toml_string(table.text()));
   }
   check_workload_keys(table, vocabulary);
-  const auto builtin = table.find("builtin");
-  const auto command = table.find("command");
+  const Field kind = read_kind(table, vocabulary);
+  check_company(table, kind.key());
 
   Workload workload;
-  if (builtin && command) {
-    command->fail_at_key("a workload has either 'builtin' or 'command', not both");
-  } else if (builtin) {
-    workload.builtin = builtin->choice("built-in workload", vocabulary.builtins);
-  } else if (command) {
-    workload.command = read_command(*command, folder);
+  if (const auto package = table.find(workload_key::package)) {
+    workload.parameters.values[package->key()] = package->text();
+  }
+  if (kind.key() == "builtin") {
+    workload.builtin = kind.choice("built-in workload", vocabulary.builtins);
+  } else if (kind.key() == "command") {
+    workload.command = read_command(kind, folder, workload);
   } else {
-    table.fail("[workload] needs 'builtin' or 'command'",
-               "the built-in workloads are: " + join(vocabulary.builtins, ", "));
+    check_program(kind, folder);
+    workload.benchmark = kind.text();
   }
+  check_builtin_keys(table, workload.builtin, vocabulary);
+  read_surroundings(table, folder, workload);
 
-  if (const auto operations = table.find("operations")) {
-    if (builtin) {
-      operations->fail_at_key("'operations' goes only with 'command'",
-                              "remove it: a built-in workload counts its own operations");
-    }
-    workload.operations = operations->count(std::numeric_limits<std::int64_t>::max());
+  const auto own = vocabulary.parameters.find(workload.builtin);
+  std::vector<Parameter> parameters =
+      own != vocabulary.parameters.end() ? own->second : std::vector<Parameter>();
+  parameters.push_back(cpus_parameter);
+  return expand_parameters(workload.benchmark.empty() ? WorkloadVariants{{"", workload}}
+                                                      : expand_benchmarks(workload, table, folder),
+                           table, parameters);
+}
+
+Strings workload_metrics(const Field& table) {
+  Strings names;
+  for (const TomlNode& entry : table.node().children) {
+    const auto* text = std::get_if<std::string>(&entry.value);
+    if (entry.key == "builtin" && text != nullptr && *text == "wakeup")
+      names.emplace_back(latency_max_metric);
+    if (entry.key != "metrics") continue;
+    for (const TomlNode& metric : entry.children) names.push_back(metric.key);
   }
-  if (const auto files = table.find("files")) {
-    for (const Field& file : files->list()) workload.files.push_back(read_path(file, folder));
-  }
-  return workload;
+  return names;
 }
 
 }  // namespace tracegate

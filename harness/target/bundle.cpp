@@ -11,6 +11,7 @@
 #include "sys/elf_file.h"
 #include "sys/mailbox.h"
 #include "sys/process.h"
+#include "target/python.h"
 
 namespace tracegate {
 namespace {
@@ -59,7 +60,7 @@ fs::path Bundle::add_path(const fs::path& path) {
       ++links;
       continue;
     }
-    if (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)) entries_[next] = {info.st_mode, next};
+    if (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)) entries_.try_emplace(next, Entry{info.st_mode, next});
     reached = next;
   }
   return reached;
@@ -75,6 +76,16 @@ void Bundle::carry(const fs::path& path) {  // NOLINT(misc-no-recursion)
   if (access(real.c_str(), R_OK) != 0) {
     throw InputError(fmt::format("cannot carry {}: {}", path.native(), errno_text(errno)));
   }
+  if (const std::optional<PythonInstallation> python = find_python(path)) {
+    carry(python->executable);
+    for (const fs::path& file : python->files) carry(file);
+    if (!fs::equivalent(real, python->executable)) {
+      // A version manager's wrapper would need the whole manager, and cost more than many a script.
+      entries_[real] = {S_IFLNK | 0777, {}, python->executable};
+      return;
+    }
+  }
+  entries_[real].contents = trusted_bytecode_header(real);
   if (!fs::is_directory(real)) return add_dependencies(real);
   for (const fs::path& inside : list_folder(real)) {
     const fs::file_status own = fs::symlink_status(inside);
@@ -135,10 +146,15 @@ void Bundle::carry_command(const Strings& command, const fs::path& folder) {
   carry(contains(command[0], "/") ? folder / command[0] : *program);
   // Programs such as env, timeout and strace run the command that follows.
   bool in_shell = is_shell(*program);
+  bool in_python = is_named_like_python(program->filename());
   for (const std::string& word : std::span(command).subspan(1)) {
+    std::error_code too_long;
+    if (in_python && word.ends_with(".py") && fs::is_regular_file(folder / word, too_long)) {
+      carry(folder / word);
+    }
+    in_python = in_python || is_named_like_python(fs::path(word).filename());
     if (!in_shell && !find_program(word, folder)) continue;
     add_programs_named_in(word, folder);
-    std::error_code too_long;
     if (in_shell && fs::is_regular_file(folder / word, too_long) &&
         !is_kernel_folder(fs::canonical(folder / word))) {
       carry(folder / word);
@@ -161,7 +177,10 @@ void PayloadStream::start_next_entry() {
   const auto& [path, entry] = *next_++;
   if (S_ISREG(entry.mode) && !entry.source.empty()) {
     file_ = Fd::open(entry.source, O_RDONLY);
-    file_left_ = fs::file_size(entry.source);
+    // An entry that has `contents` too has them in place of its first bytes.
+    const std::uint64_t size = fs::file_size(entry.source);
+    file_left_ = size - std::min<std::uint64_t>(size, entry.contents.size());
+    lseek(file_.get(), static_cast<off_t>(entry.contents.size()), SEEK_SET);
   }
   const mailbox::Entry header{entry.mode, static_cast<std::uint32_t>(path.size()),
                               entry.contents.size() + file_left_};

@@ -1,10 +1,13 @@
 #include <fmt/core.h>
 
 #include <cstdlib>
+#include <map>
 #include <mutex>
 
+#include "model/parameters.h"
 #include "sys/machine.h"
 #include "target/counted_profile.h"
+#include "target/modules.h"
 #include "target/package.h"
 #include "target/snapshot.h"
 #include "target/target.h"
@@ -47,16 +50,28 @@ void add_profile(Reply& reply, const PluginLoad& plugin, const Bundle& files) {
   }
 }
 
+// For ext4 on a loop device. A module that the kernel lacks may be built in; the agent finds out.
+void add_disk_modules(const ModuleStore& store, Bundle& bundle) {
+  Strings wanted{"crc32c_generic", "loop", "ext4"};
+  std::erase_if(wanted, [&](const std::string& module) { return !store.has(module); });
+  unsigned position = 0;
+  for (const fs::path& file : wanted.empty() ? std::vector<fs::path>() : store.load_order(wanted)) {
+    bundle.add_program_as(file, fmt::format("{}/{}{:02}-{}", mailbox::folder, disk_module_prefix, position++,
+                                            file.filename().native()));
+  }
+}
+
 class Guest : public Target {
  public:
   Guest(const GuestOptions& options, Acceleration acceleration, const Cache& cache, const Notify& notify)
       : config_{find_qemu(), acceleration, options.image.file,
                 kernel_command_line(acceleration, options.parameters),
                 make_initramfs(read_file(helper_program("tracegate-init")))},
-        image_hash_(options.image.hash),
-        snapshot_(config_, image_hash_, cache, options.boot_limit, [&] {
-          notify(fmt::format("booting {}; later runs start from its snapshot", options.label));
-        }) {}
+        options_(options),
+        cache_(cache),
+        notify_(notify) {
+    snapshot_of(config_);
+  }
 
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
     Request in_guest = request;
@@ -71,14 +86,20 @@ class Guest : public Target {
     Bundle bundle = files;
     bundle.add_folder(request.folder);
     bundle.add_text(mailbox::request_file, request_to_json(in_guest));
+    GuestConfig config = config_;
+    if (request.measure) {
+      config.cpus = request.measure->workload.cpus;
+      if (needs_disk(request.measure->workload)) add_disk_modules({options_.image, cache_, notify_}, bundle);
+    }
+    const Snapshot& snapshot = snapshot_of(config);
 
     ReplyReader reader;
     Reply reply;
     std::string qemu_version;
     try {
-      Qemu qemu(config_, Qemu::Start::from_snapshot, limit, plugin ? &*plugin : nullptr);
+      Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin ? &*plugin : nullptr);
       qemu_version = qemu.version();
-      qemu.monitor().load_from(snapshot_.reopen());
+      qemu.monitor().load_from(snapshot.reopen());
       serve(qemu, PayloadStream(bundle), reader, !request.command.empty(), plugin.has_value());
       reply = reader.reply();
     } catch (const GuestDied& error) {
@@ -92,6 +113,11 @@ class Guest : public Target {
           "the functions' figures are sampled, since QEMU cannot load our plugin: " +
           plugin_support().refusal);
     }
+    if (reply.measurement && config.cpus > 1 && config.acceleration == Acceleration::counting) {
+      reply.measurement->warnings.emplace_back(
+          "the guest's CPUs take turns on one clock: the cost holds no contention and repeats less exactly, "
+          "and a latency includes the other CPUs' work");
+    }
     if (misses_a_file(request, reply)) {
       reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
     }
@@ -104,6 +130,18 @@ class Guest : public Target {
     std::optional<int> api_version;
     std::string refusal;
   };
+
+  // Each number of CPUs takes a boot of its own.
+  const Snapshot& snapshot_of(const GuestConfig& config) const {
+    const std::lock_guard lock(booting_);
+    const auto on_boot = [&] {
+      notify_(fmt::format("booting {}{}; later runs start from its snapshot", options_.label,
+                          config.cpus > 1 ? fmt::format(" with {} CPUs", config.cpus) : ""));
+    };
+    return snapshots_
+        .try_emplace(config.cpus, config, options_.image.hash, cache_, options_.boot_limit, on_boot)
+        .first->second;
+  }
 
   // QEMU tells which versions it takes only by refusing to start.
   const PluginSupport& plugin_support() const {
@@ -153,7 +191,9 @@ class Guest : public Target {
 
   void complete(Environment& environment, const std::string& qemu_version) const {
     const bool is_kvm = config_.acceleration == Acceleration::kvm;
-    environment.image_hash = image_hash_;
+    environment.image_hash = options_.image.hash;
+    // All cells of a kernel share this record. One with more CPUs has them in its set-up.
+    environment.cpu_count = config_.cpus;
     environment.accelerator = is_kvm ? "kvm" : "tcg";
     // Under KVM the guest has reported the real model.
     if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration);
@@ -161,8 +201,11 @@ class Guest : public Target {
   }
 
   GuestConfig config_;
-  std::string image_hash_;
-  Snapshot snapshot_;
+  GuestOptions options_;
+  Cache cache_;
+  Notify notify_;
+  mutable std::mutex booting_;
+  mutable std::map<unsigned, Snapshot> snapshots_;  // by the number of CPUs
   mutable std::once_flag plugin_tried_;
   mutable PluginSupport plugin_support_;
 };

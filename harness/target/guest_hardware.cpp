@@ -17,9 +17,9 @@ std::string cpu_model(Acceleration acceleration) {
          "+fma,+f16c,+bmi1,+bmi2,+adx,+rdrand,+rdtscp,+fsgsbase,+smep,+smap,+arat";
 }
 
-Strings machine_arguments(Acceleration acceleration) {
-  Strings arguments =
-      split("-nodefaults -no-user-config -no-reboot -display none -machine pc -smp 1 -m 1024");
+Strings machine_arguments(Acceleration acceleration, unsigned cpus) {
+  Strings arguments = split("-nodefaults -no-user-config -no-reboot -display none -machine pc -smp " +
+                            std::to_string(cpus) + " -m 1024");
   arguments.insert(arguments.end(), {"-cpu", cpu_model(acceleration)});
   arguments.insert(arguments.end(), {"-accel", acceleration == Acceleration::kvm ? "kvm" : "tcg"});
   if (acceleration == Acceleration::counting) {

@@ -18,7 +18,7 @@ inline constexpr const char* qemu_program = "qemu-system-x86_64";
 inline constexpr const char* qemu_package = "qemu-system-x86";
 
 // The machine, without kernel, console, monitor or mailbox.
-Strings machine_arguments(Acceleration acceleration);
+Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1);
 std::string cpu_model(Acceleration acceleration);
 std::string kernel_command_line(Acceleration acceleration, const std::string& extra);
 

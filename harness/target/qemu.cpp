@@ -70,7 +70,7 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
 Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
-  Strings command = machine_arguments(config.acceleration);
+  Strings command = machine_arguments(config.acceleration, config.cpus);
   command.insert(command.begin(), config.qemu);
   command.insert(
       command.end(),

@@ -19,6 +19,7 @@ struct GuestConfig {
   fs::path kernel;
   std::string command_line;
   std::string initramfs;
+  unsigned cpus = 1;
 };
 
 // The guest's kernel panicked, reset or hung. The message ends with the console's last lines.

@@ -1,6 +1,6 @@
 tracegate_library(workload
-  SOURCES builtins.cpp command.cpp driver.cpp orders.cpp page_fault.cpp processes.cpp system_calls.cpp
-          user_call.cpp
+  SOURCES builtins.cpp command.cpp driver.cpp orders.cpp page_fault.cpp processes.cpp sockets.cpp
+          system_calls.cpp threads.cpp user_call.cpp wakeup.cpp
   USES sys
   PRIVATE benchmark::benchmark)
 # The measured loops must compile alike in every build type, or a debug build would fail every baseline.
@@ -9,3 +9,11 @@ target_compile_options(tracegate_workload PRIVATE -O2 -fno-sanitize=all -U_FORTI
 tracegate_program(tracegate-workload SOURCES main.cpp PRIVATE tracegate_workload benchmark::benchmark)
 # With lazy binding, each child of `fork` would look up _exit anew.
 target_link_options(tracegate-workload PRIVATE LINKER:-z,now)
+
+# What `exec` starts. With no loader and no start-up code, nearly all of its cost is the kernel's.
+tracegate_program(tracegate-exit SOURCES exit.cpp)
+target_compile_options(tracegate-exit PRIVATE -O2 -fno-sanitize=all -fno-stack-protector)
+target_link_options(tracegate-exit PRIVATE -static -nostartfiles -s -fno-sanitize=all)
+add_dependencies(tracegate-workload tracegate-exit)
+
+tracegate_library(workload_output SOURCES output.cpp USES model PRIVATE nlohmann_json::nlohmann_json)

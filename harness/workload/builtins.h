@@ -3,8 +3,11 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "base/text.h"
+#include "model/parameters.h"
+#include "model/settings.h"
 
 namespace benchmark {
 class State;
@@ -14,11 +17,26 @@ namespace tracegate {
 
 class Driver;
 
+// The value of each parameter; 0 for one that the built-in does not have.
+struct Tuning {
+  std::int64_t threads = 1;
+  std::int64_t size = 0;
+  std::int64_t interval_ns = 0;
+  std::int64_t priority = 0;
+};
+
 struct Builtin {
   std::string_view name;
   void (*benchmark)(benchmark::State&, Driver&);
   // On the instruction clock. Changing it changes the figures, so it calls for a new method version.
   std::uint64_t operations_per_round;
+  std::span<const Parameter> own_parameters = {};
+
+  // Its own, and `threads`.
+  std::vector<Parameter> parameters() const;
+  Tuning tuning(const Settings& given) const;
+  // Fewer operations if each is large or slow, so that a round stays short.
+  std::uint64_t round_for(const Tuning& tuning) const;
 };
 
 std::span<const Builtin> builtins();
@@ -27,14 +45,29 @@ const Builtin& find_builtin(std::string_view name);
 
 void getppid_benchmark(benchmark::State& state, Driver& driver);
 void read_benchmark(benchmark::State& state, Driver& driver);
+void write_benchmark(benchmark::State& state, Driver& driver);
 void open_benchmark(benchmark::State& state, Driver& driver);
+void stat_benchmark(benchmark::State& state, Driver& driver);
+void file_io_benchmark(benchmark::State& state, Driver& driver);
+void signal_benchmark(benchmark::State& state, Driver& driver);
+void epoll_benchmark(benchmark::State& state, Driver& driver);
 void sleep_benchmark(benchmark::State& state, Driver& driver);
+void wakeup_benchmark(benchmark::State& state, Driver& driver);
 void fork_benchmark(benchmark::State& state, Driver& driver);
+void exec_benchmark(benchmark::State& state, Driver& driver);
 void pipe_benchmark(benchmark::State& state, Driver& driver);
+void context_switch_benchmark(benchmark::State& state, Driver& driver);
+void futex_benchmark(benchmark::State& state, Driver& driver);
+void tcp_benchmark(benchmark::State& state, Driver& driver);
+void udp_benchmark(benchmark::State& state, Driver& driver);
 void page_fault_benchmark(benchmark::State& state, Driver& driver);
+void mmap_benchmark(benchmark::State& state, Driver& driver);
 void user_call_benchmark(benchmark::State& state, Driver& driver);
 
-// One repetition is one run of the command, from the creation of its process to its reaping.
-void command_benchmark(benchmark::State& state, Driver& driver, const Strings& command);
+// The helper program that `exec` starts.
+inline constexpr const char* exit_program = "tracegate-exit";
+
+// Runs the built-in in each of the threads that the driver's tuning asks for, and shares the orders out.
+void threaded_benchmark(benchmark::State& state, Driver& driver, const Builtin& builtin);
 
 }  // namespace tracegate

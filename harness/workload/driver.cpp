@@ -4,12 +4,31 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdio>
 
 namespace tracegate {
 
 void Driver::count_partner(pid_t partner) {
-  errno = clock_getcpuclockid(partner, &partner_clock_.emplace());
+  errno = clock_getcpuclockid(partner, &partner_clocks_.emplace_back());
   must(errno == 0, "clock_getcpuclockid");
+}
+
+void Driver::count_partners_of(const Driver& other) {
+  partner_clocks_.insert(partner_clocks_.end(), other.partner_clocks_.begin(), other.partner_clocks_.end());
+}
+
+void Driver::repeat_blocks(const std::function<void(std::uint64_t)>& run_block,
+                           const std::function<std::vector<std::uint64_t>(std::uint64_t)>& time_block) {
+  serve([&](const Order& order) {
+    if (order.kind == Order::Kind::run) {
+      const BlockTimes start = times();
+      run_block(order.repetitions);
+      answer_since(start);
+    } else {
+      std::vector<std::uint64_t> durations = time_block(order.repetitions);
+      answer_durations(durations, 0);
+    }
+  });
 }
 
 std::uint64_t Driver::now(clockid_t clock) {
@@ -28,26 +47,22 @@ std::uint64_t Driver::cost_of_timing() {
   return durations[durations.size() / 2];
 }
 
-std::optional<Order> Driver::first_order() {
+void Driver::serve(const std::function<void(const Order&)>& obey) const {
   const char set_up = 1;
-  return send_bytes(order_fd, &set_up, 1) ? next_order() : std::nullopt;
+  if (!send_bytes(orders_.value(), &set_up, 1)) return;
+  for (Order order; receive_bytes(*orders_, &order, sizeof order);) obey(order);
 }
 
-std::optional<Order> Driver::next_order() {
-  Order order;
-  if (!receive_bytes(order_fd, &order, sizeof order)) return std::nullopt;
-  return order;
-}
-
-void Driver::answer_durations(std::vector<std::uint64_t>& durations, std::uint64_t clock_cost) {
+void Driver::answer_durations(std::vector<std::uint64_t>& durations, std::uint64_t clock_cost) const {
   for (std::uint64_t& duration : durations) duration -= std::min(duration, clock_cost);
-  send_bytes(order_fd, durations.data(), durations.size() * sizeof(std::uint64_t));
+  send_bytes(orders_.value(), durations.data(), durations.size() * sizeof(std::uint64_t));
 }
 
 BlockTimes Driver::times() const {
   rusage children{};
   getrusage(RUSAGE_CHILDREN, &children);
-  std::uint64_t cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID) + (partner_clock_ ? now(*partner_clock_) : 0);
+  std::uint64_t cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID);
+  for (const clockid_t partner : partner_clocks_) cpu_ns += now(partner);
   for (const timeval& time : {children.ru_utime, children.ru_stime}) {
     cpu_ns += time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_usec * std::uint64_t{1000};
   }
@@ -57,7 +72,12 @@ BlockTimes Driver::times() const {
 void Driver::answer_since(const BlockTimes& start) const {
   const BlockTimes end = times();
   const BlockTimes spent{end.cpu_ns - start.cpu_ns, end.elapsed_ns - start.elapsed_ns};
-  send_bytes(order_fd, &spent, sizeof spent);
+  send_bytes(orders_.value(), &spent, sizeof spent);
+}
+
+int report_failure(const std::exception& error) {
+  std::fprintf(stderr, "\n%s\n", error.what());
+  return dynamic_cast<const Unsupported*>(&error) != nullptr ? unsupported_status : 1;
 }
 
 void throw_failed(const char* action) {

@@ -5,10 +5,13 @@
 
 #include <cstdint>
 #include <ctime>
+#include <functional>
 #include <optional>
+#include <type_traits>
 #include <vector>
 
 #include "base/error.h"
+#include "workload/builtins.h"
 #include "workload/orders.h"
 
 namespace tracegate {
@@ -17,28 +20,35 @@ namespace tracegate {
 // orders, so that it can read its clock and its tracer between them.
 class Driver {
  public:
-  explicit Driver(bool takes_orders) : takes_orders_(takes_orders) {}
+  // Without a descriptor to take orders from, Google Benchmark decides.
+  Driver(std::optional<int> orders, const Tuning& tuning) : orders_(orders), tuning_(tuning) {}
+
+  const Tuning& tuning() const { return tuning_; }
+  std::size_t size() const { return tuning_.size; }
 
   // The CPU time of this long-lived child is part of the cost.
   void count_partner(pid_t partner);
+  void count_partners_of(const Driver& other);
 
+  // An operation that returns a number gives its own latency, in nanoseconds.
   template <typename Operation>
   void repeat(benchmark::State& state, Operation operation) {
-    if (!takes_orders_) {
+    if (!orders_) {
       for ([[maybe_unused]] auto iteration : state) operation();
       return;
     }
-    for (auto order = first_order(); order; order = next_order()) {
-      if (!state.KeepRunningBatch(static_cast<benchmark::IterationCount>(order->repetitions) + 1)) break;
-      if (order->kind == Order::Kind::run) {
-        run(order->repetitions, operation);
+    serve([&](const Order& order) {
+      if (order.kind == Order::Kind::run) {
+        run(order.repetitions, operation);
       } else {
-        time_each(order->repetitions, operation);
+        time_each(order.repetitions, operation);
       }
-    }
-    // The one way out of a benchmark before its last iteration.
-    state.SkipWithError("ended by the agent");
+    });
   }
+
+  // For work that is not a loop in this thread. Needs orders.
+  void repeat_blocks(const std::function<void(std::uint64_t repetitions)>& run_block,
+                     const std::function<std::vector<std::uint64_t>(std::uint64_t repetitions)>& time_block);
 
  private:
   // Not inlined, so that the code around it cannot change how the loop is compiled.
@@ -54,9 +64,13 @@ class Driver {
     const std::uint64_t clock_cost = cost_of_timing();
     std::vector<std::uint64_t> durations(repetitions);
     for (std::uint64_t& duration : durations) {
-      const std::uint64_t start = now();
-      operation();
-      duration = now() - start;
+      if constexpr (std::is_void_v<decltype(operation())>) {
+        const std::uint64_t start = now();
+        operation();
+        duration = now() - start;
+      } else {
+        duration = operation() + clock_cost;
+      }
     }
     answer_durations(durations, clock_cost);
   }
@@ -64,15 +78,18 @@ class Driver {
   // Never inlined, so that it costs the same wherever it is called.
   [[gnu::noinline]] static std::uint64_t now(clockid_t clock = CLOCK_MONOTONIC);
   static std::uint64_t cost_of_timing();
-  static std::optional<Order> first_order();
-  static std::optional<Order> next_order();
-  static void answer_durations(std::vector<std::uint64_t>& durations, std::uint64_t clock_cost);
+  void serve(const std::function<void(const Order&)>& obey) const;
+  void answer_durations(std::vector<std::uint64_t>& durations, std::uint64_t clock_cost) const;
   BlockTimes times() const;
   void answer_since(const BlockTimes& start) const;
 
-  bool takes_orders_;
-  std::optional<clockid_t> partner_clock_;
+  std::optional<int> orders_;
+  Tuning tuning_;
+  std::vector<clockid_t> partner_clocks_;
 };
+
+// Prints the process's last words, and returns its exit status.
+int report_failure(const std::exception& error);
 
 // A workload that fails quickly would look cheap. This costs a measured loop one test and one branch.
 [[noreturn]] void throw_failed(const char* action);

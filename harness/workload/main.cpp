@@ -1,13 +1,12 @@
 // tracegate-workload. By hand it is an ordinary Google Benchmark program that holds the built-in workloads.
-// The agent starts it as `--builtin NAME` or `--command PROGRAM ...`, and then gives it orders.
+// The agent starts it as `--builtin NAME [PARAMETER=NUMBER ...]`, or as `--command` and the words of a
+// CommandPlan, and then gives it orders.
 
 #include <fcntl.h>
 
-#include <cstdio>
-#include <functional>
-#include <limits>
-
+#include "base/fd.h"
 #include "workload/builtins.h"
+#include "workload/command.h"
 #include "workload/driver.h"
 
 namespace tracegate {
@@ -20,10 +19,13 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 };
 
 int run_by_hand(int argc, char** argv) {
-  Driver driver(false);
+  // Partners close order_fd, so it must not be handed out for anything else.
+  const Fd placeholder = Fd::open("/dev/null", O_RDONLY);
   for (const Builtin& builtin : builtins()) {
-    benchmark::RegisterBenchmark(std::string(builtin.name).c_str(), builtin.benchmark, std::ref(driver))
-        ->UseRealTime();
+    benchmark::RegisterBenchmark(std::string(builtin.name).c_str(), [&builtin](benchmark::State& state) {
+      Driver driver(std::nullopt, builtin.tuning({}));
+      builtin.benchmark(state, driver);
+    })->UseRealTime();
   }
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
@@ -31,9 +33,20 @@ int run_by_hand(int argc, char** argv) {
   return 0;
 }
 
+void run_builtin(benchmark::State& state, const Strings& words) {
+  const Builtin& builtin = find_builtin(words.at(0));
+  Settings given;
+  for (const std::string& word : std::span(words).subspan(1)) {
+    const Strings parts = split(word, "=");
+    given.values[parts.at(0)] = static_cast<std::int64_t>(parse_unsigned(parts.at(1)).value());
+  }
+  Driver driver(order_fd, builtin.tuning(given));
+  if (driver.tuning().threads > 1) return threaded_benchmark(state, driver, builtin);
+  builtin.benchmark(state, driver);
+}
+
 int run_for_agent(bool is_command, const Strings& words) {
   checked(fcntl(order_fd, F_SETFD, FD_CLOEXEC), "there is no agent to take orders from");
-  Driver driver(true);
   const auto workload = [&](benchmark::State& state) {
     // Set-up waits for the tracer, which then follows any process that it starts.
     const char started = 1;
@@ -41,13 +54,14 @@ int run_for_agent(bool is_command, const Strings& words) {
     must(send_bytes(order_fd, &started, 1) && receive_bytes(order_fd, &order, sizeof order),
          "the agent is gone");
     if (is_command) {
-      command_benchmark(state, driver, words);
+      serve_command(CommandPlan::from_words(words));
     } else {
-      find_builtin(words.at(0)).benchmark(state, driver);
+      run_builtin(state, words);
     }
+    // The one way out of a benchmark before its last iteration.
+    state.SkipWithError("ended by the agent");
   };
-  benchmark::RegisterBenchmark("workload", workload)
-      ->Iterations(std::numeric_limits<benchmark::IterationCount>::max() / 2);
+  benchmark::RegisterBenchmark("workload", workload)->Iterations(1);
   SilentReporter reporter;
   benchmark::RunSpecifiedBenchmarks(&reporter, "all");
   return 0;
@@ -62,7 +76,6 @@ int main(int argc, char** argv) {
     if (mode != "--builtin" && mode != "--command") return tracegate::run_by_hand(argc, argv);
     return tracegate::run_for_agent(mode == "--command", {argv + 2, argv + argc});
   } catch (const std::exception& error) {
-    std::fprintf(stderr, "\n%s\n", error.what());
-    return 1;
+    return tracegate::report_failure(error);
   }
 }

@@ -7,8 +7,16 @@ namespace tracegate {
 
 // The agent drives the workload's process over a socket, which is this descriptor there.
 inline constexpr int order_fd = 3;
+// For a command: its server's output, and its own from the second run on. Each is a file, or /dev/null.
+inline constexpr int server_log_fd = 4;
+inline constexpr int later_output_fd = 5;
+inline constexpr int later_errors_fd = 6;
+
+// The process's exit status if the machine lacks something. Its last line of output says what.
+inline constexpr int unsupported_status = 3;
 
 // The process first reports that it has started, and sets itself up on the first order of any kind.
+// One with a server answers that order with the server's pid_t, and goes on with its set-up on the next.
 struct Order {
   enum class Kind : std::uint64_t {
     set_up,
@@ -20,7 +28,7 @@ struct Order {
 };
 
 struct BlockTimes {
-  std::uint64_t cpu_ns = 0;  // of the process, its partner and the children that it waited for
+  std::uint64_t cpu_ns = 0;  // of the process, its partners and the children that it waited for
   std::uint64_t elapsed_ns = 0;
 };
 

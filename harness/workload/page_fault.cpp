@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "workload/builtins.h"
@@ -27,6 +28,19 @@ void page_fault_benchmark(benchmark::State& state, Driver& driver) {
     offset = 0;
   });
   munmap(mapping, size + alignment);
+}
+
+void mmap_benchmark(benchmark::State& state, Driver& driver) {
+  // Whether a huge page fits would depend on where the mapping lands.
+  prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  driver.repeat(state, [size = driver.size(), page_size = static_cast<std::size_t>(getpagesize())] {
+    void* const mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    must(mapping != MAP_FAILED, "mmap");
+    for (std::size_t offset = 0; offset < size; offset += page_size) {
+      static_cast<volatile char*>(mapping)[offset] = 1;
+    }
+    must(munmap(mapping, size) == 0, "munmap");
+  });
 }
 
 }  // namespace tracegate

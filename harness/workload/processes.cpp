@@ -1,11 +1,15 @@
 // Workloads of more than one process.
 
+#include <sys/eventfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "sys/machine.h"
 #include "workload/builtins.h"
+#include "workload/command.h"
 #include "workload/driver.h"
+#include "workload/partner.h"
 
 namespace tracegate {
 
@@ -14,6 +18,18 @@ void fork_benchmark(benchmark::State& state, Driver& driver) {
     const pid_t child = fork();
     if (child == 0) _exit(0);
     must(child > 0 && waitpid(child, nullptr, 0) == child, "fork");
+  });
+}
+
+void exec_benchmark(benchmark::State& state, Driver& driver) {
+  const Strings command{helper_program(exit_program)};
+  const std::vector<char*> arguments = c_strings(command);
+  driver.repeat(state, [&] {
+    // The environment is copied for each exec, and differs from one user to the next.
+    char* const no_variables = nullptr;
+    if (!run_once(arguments[0], arguments.data(), &no_variables).success()) [[unlikely]] {
+      throw Error("cannot run " + command[0]);
+    }
   });
 }
 
@@ -42,6 +58,20 @@ void pipe_benchmark(benchmark::State& state, Driver& driver) {
   });
   ping.theirs.close();
   waitpid(partner, nullptr, 0);
+}
+
+// An eventfd is the least that makes one process wait for another. sched_yield need not switch at all.
+void context_switch_benchmark(benchmark::State& state, Driver& driver) {
+  const Fd ping(checked(eventfd(0, EFD_CLOEXEC), "eventfd"));
+  const Fd pong(checked(eventfd(0, EFD_CLOEXEC), "eventfd"));
+  eventfd_t value = 0;
+  const Partner partner(driver, [&] {
+    while (eventfd_read(ping.get(), &value) == 0 && eventfd_write(pong.get(), 1) == 0) {
+    }
+  });
+  driver.repeat(state, [ping_fd = ping.get(), pong_fd = pong.get(), &value] {
+    must(eventfd_write(ping_fd, 1) == 0 && eventfd_read(pong_fd, &value) == 0, "eventfd");
+  });
 }
 
 }  // namespace tracegate

@@ -30,6 +30,51 @@ TEST_F(Commands, AScriptGetsItsProgramsAndOnlyTheFilesThatAreNamed) {
   }
 }
 
+TEST_F(Commands, ThreadsShareARoundAndADiskIsExt4) {
+  scenario("tcp", "builtin = 'tcp', size = '1KiB', threads = [3]",
+           {"type = 'perf-stat', events = ['syscalls:sys_enter_sendto'], events_per_op = 2"});
+  scenario("disk", "builtin = 'file-io'",
+           {"type = 'perf-stat', events = ['ext4:ext4_sync_file_enter'], events_per_op = 1"});
+  const Judged ran = run();
+  EXPECT_TRUE(exited(ran, 0));
+  EXPECT_TRUE(saw_exactly(ran.cell("tcp,threads=3/perf-stat"), 2));
+  EXPECT_TRUE(saw_exactly(ran.cell("disk/perf-stat"), 1));
+}
+
+TEST_F(Commands, EachGoogleBenchmarkIsARowThatCostsItsIterationsAlone) {
+  bring("own_benchmark");
+  scenario("own", "benchmark = './own_benchmark'",
+           {"type = 'perf-stat', events = ['syscalls:sys_enter_getppid']"});
+  scenario("ours", "builtin = 'getppid'");
+  const Judged ran = run();
+  const double call = ran.figure("ours/none", "cost");
+  for (const auto& [name, calls] : {std::pair{"1", 1}, {"4", 4}, {"1,iterations:500", 1}}) {
+    const std::string row = std::string("own,calls,") + name;
+    EXPECT_NEAR(ran.figure(row + "/none", "cost") / calls, call, call / 10) << row;
+    EXPECT_TRUE(saw_exactly(ran.cell(row + "/perf-stat"), calls));
+  }
+}
+
+TEST_F(Commands, StepsSurroundACommandWhoseOutputGivesMetrics) {
+  scenario("steps", R"(server = ['sh', '-c', 'touch up; exec sleep inf'], ready = ['test', '-e', 'up'], )"
+                    R"(setup = ['sh', '-c', 'echo "rate $RATE" > up'], environment = {RATE = 12}, )"
+                    R"(command = ['cat', 'up'], metrics.rate = {regex = 'rate (.*)', unit = 'ops/s'})");
+  scenario("dirty", "command = ['true'], teardown = ['sh', '-c', 'echo left over; exit 2']");
+  scenario("absent", "command = ['no-such-tool'], package = 'some-tools'");
+  const Judged ran = run();
+  EXPECT_EQ(ran.figure("steps/none", "rate"), 12);
+  EXPECT_EQ(ran.cell("steps/none").metrics.at("rate").unit, "ops/virtual-s");
+  EXPECT_TRUE(has_status(ran.cell("dirty/none"), Status::error, "exited with status 2\nleft over"));
+  EXPECT_TRUE(has_status(ran.cell("absent/none"), Status::unsupported, "package is some-tools"));
+}
+
+TEST_F(Commands, PythonBringsItsStandardLibrary) {
+  write("answer.py", "import json\nprint(json.dumps({'answers': [6 * 7]}))\n");
+  scenario("python",
+           "command = ['python3', 'answer.py'], metrics.answer = {pointer = '/answers/0', unit = 'things'}");
+  EXPECT_EQ(run().figure("python/none", "answer"), 42);
+}
+
 TEST_F(Commands, AFailureIsAnErrorWithTheEndOfItsOutput) {
   scenario("fails", "command = ['sh', '-c', 'echo last $((6 * 7)); exit 4']");
   scenario("crashes", "command = ['sh', '-c', 'kill -SEGV $$']");

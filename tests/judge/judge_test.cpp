@@ -139,6 +139,16 @@ TEST_F(Judging, AnImprovementPassesAndIsPointedOutUnlessSomethingIsWrong) {
   EXPECT_FALSE(control().improved);
 }
 
+TEST_F(Judging, AMetricThatIsBetterWhenHigherFailsWhenItFalls) {
+  before.cells[0].metrics["rate"] = {100, 100, 100, "ops/s", true};
+  control().rules.gate.metrics["rate"] = 0.05;
+  control().metrics["rate"] = {90, 90, 90, "ops/s", true};
+  EXPECT_EQ(judged(control()), "fail: rate fell by 10 ops/s, 10%; tolerance 5%");
+  control().metrics["rate"] = {110, 110, 110, "ops/s", true};
+  EXPECT_EQ(judged(control()), "pass: rate grew by 10 ops/s, 10%; tolerance 5%");
+  EXPECT_TRUE(control().improved);
+}
+
 TEST_F(Judging, ACheapCellThatLostEventsIsNoImprovement) {
   set(traced(), "overhead", 500);
   traced().events = {5000, 10'000, 5000};

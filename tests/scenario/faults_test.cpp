@@ -104,13 +104,13 @@ TEST_F(ScenarioFaults, TopLevel) {
 
 TEST_F(ScenarioFaults, Workloads) {
   write_file_atomically("data/x", "");
-  expect_faults("[workload]\n", {{"", "[workload]", "[workload] needs 'builtin' or 'command'",
-                                  "the built-in workloads are: read, page-fault"},
-                                 {"builtin = 'Page_Fault'", "'Page_Fault'",
-                                  "unknown built-in workload 'Page_Fault'", "did you mean 'page-fault'?"},
-                                 {"benchmark = './b'", "benchmark",
-                                  "'benchmark' workloads are not supported by this version of tracegate",
-                                  "use 'builtin', or run the program as a 'command'"}});
+  expect_faults("[workload]\n",
+                {{"", "[workload]", "[workload] needs 'builtin', 'command' or 'benchmark'",
+                  "the built-in workloads are: read, page-fault"},
+                 {"builtin = 'Page_Fault'", "'Page_Fault'", "unknown built-in workload 'Page_Fault'",
+                  "did you mean 'page-fault'?"},
+                 {"benchmark = 'false'", "'false'", "'false --benchmark_list_tests' exited with status 1",
+                  "is it a Google Benchmark program?"}});
   expect_faults(workload,
                 {{"command = ['sh']", "command", "a workload has either 'builtin' or 'command', not both"},
                  {"operations = 5", "operations", "'operations' goes only with 'command'",
@@ -140,6 +140,37 @@ TEST_F(ScenarioFaults, Commands) {
        {R"(['sh', "a\u0000"])", R"("a\u0000")", "'command' must not hold a NUL character"},
        {"['sh']\noperations = 0", "0", "'operations' must be at least 1"},
        {"['sh']\noperations = 1.5", "1.5", "'operations' must be an integer, not a decimal number"}});
+}
+
+TEST_F(ScenarioFaults, Parameters) {
+  expect_faults(workload, {{"sise = 1", "sise", "unknown key 'sise' in [workload]", "did you mean 'size'?"},
+                           {"size = '4kB'", "'4kB'", "'4kB' is not a size",
+                            R"(write a number of bytes, or a size such as "4KiB" or "1MiB")"},
+                           {"size = [1, '2MiB']", "'2MiB'", "'size' must be from 1 to 1MiB"},
+                           {"size = [1024, '1KiB']", "'1KiB'", "1KiB is in the list twice"},
+                           {"cpus = []", "[]", "'cpus' must not be empty"},
+                           {"setup = ['sh']", "setup", "'setup' goes only with 'command' or 'benchmark'"}});
+  expect_faults("[workload]\n",
+                {{"builtin = 'page-fault'\nsize = 1", "size",
+                  "the built-in workload 'page-fault' has no 'size'", "those that have: read"}});
+}
+
+TEST_F(ScenarioFaults, Surroundings) {
+  const std::string command = "[workload]\ncommand = ['sh']\n";
+  expect_faults(command, {{"setup = 'ls -l'", "'ls -l'", "'setup' must be an array of strings, not a string",
+                           R"(write setup = ["ls", "-l"])"},
+                          {"teardown = [['sh'], ['nowhere']]", "'nowhere'",
+                           "cannot find the program 'nowhere' on PATH"},
+                          {"ready = ['sh']", "ready", "'ready' goes only with 'server'"},
+                          {"environment = {A = true}", "true", "'A' must be a string, not a boolean"}});
+  expect_faults(command + "[workload.metrics.rate]\nunit = 'x'\n",
+                {{"regexp = '(.)'", "regexp", "unknown key 'regexp' in a metric", "did you mean 'regex'?"},
+                 {"regex = 'rate'", "'rate'", "cannot use this regex: it must have exactly one group",
+                  "put the number in a group, as in '([0-9.]+) ops/s'; any other group is written (?:...)"},
+                 {"pointer = 'a.b'", "'a.b'", "this is not a JSON pointer: it must start with '/'",
+                  R"(write one such as "/jobs/0/read/iops")"},
+                 {"pointer = '/a'\n[gate.metrics]\nrats = '1%'", "rats",
+                  "nothing in this scenario reports the metric 'rats'", "did you mean 'rate'?"}});
 }
 
 TEST_F(ScenarioFaults, Percentages) {

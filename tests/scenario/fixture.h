@@ -33,7 +33,8 @@ inline Vocabulary made_up_vocabulary() {
                            [](const Settings& settings, std::string_view metric) {
                              return settings.flag("timed") && metric == "function_latency_p50";
                            }};
-  return {{"read", "page-fault"}, {counters, probe}};
+  return {
+      {"read", "page-fault"}, {counters, probe}, {{"read", {{"size", Parameter::Kind::bytes, 1, 1 << 20}}}}};
 }
 
 // Runs each test in an empty folder, so that diagnostics hold short, fixed paths.

@@ -185,5 +185,17 @@ TEST_F(Scenarios, ADefaultNameMustBePlainToo) {
 hint: add name = "..." at the top of the file)");
 }
 
+TEST_F(Scenarios, ListsExpandIntoScenariosWithStableNames) {
+  write_file_atomically("s.toml", workload + "cpus = [2]\nsize = [1, 4096, '0.5 MiB']");
+  const std::vector<Scenario> scenarios = load_scenarios({"s.toml"}, vocabulary);
+  Strings names;
+  for (const Scenario& scenario : scenarios) names.push_back(scenario.name);
+  ASSERT_EQ(names, (Strings{"s,size=1,cpus=2", "s,size=4KiB,cpus=2", "s,size=512KiB,cpus=2"}));
+  EXPECT_FALSE(scenarios[0].workload.parameters.has("size"));
+  EXPECT_EQ(scenarios[1].workload.parameters.count("size"), 4096);
+  EXPECT_EQ(scenarios[1].workload.cpus, 2U);
+  EXPECT_EQ(load(workload + "size = 4096").name, "s");
+}
+
 }  // namespace
 }  // namespace tracegate

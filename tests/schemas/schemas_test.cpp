@@ -49,7 +49,9 @@ Files files_under(const fs::path& folder, const char* extension) {
 
 Vocabulary vocabulary() {
   Vocabulary words;
-  for (const Builtin& builtin : builtins()) words.builtins.emplace_back(builtin.name);
+  for (const Builtin& builtin : builtins()) {
+    words.parameters[words.builtins.emplace_back(builtin.name)] = builtin.parameters();
+  }
   for (const TracerType& type : tracer_types()) words.tracers.push_back(type.schema);
   return words;
 }
