@@ -1,15 +1,11 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
-#include <cstdlib>
-#include <set>
-
 #include "base/error.h"
-#include "base/programs.h"
-#include "probe/perf_resolver.h"
-#include "sys/function_names.h"
+#include "base/fd.h"
 #include "tracer/tracefs_events.h"
 #include "tracer/tracefs_types.h"
+#include "tracer/user_place.h"
 
 namespace tracegate {
 namespace {
@@ -22,80 +18,16 @@ Tracefs open_top_level() {
   return top;
 }
 
-// A file beside the scenario, a program, or a library in one of the usual places.
-fs::path find_binary(const std::string& name, const fs::path& folder) {
-  std::error_code ignored;
-  if (fs::is_regular_file(folder / name, ignored)) return folder / name;
-  if (const auto program = find_program(name, folder)) return *program;
-  const char* const own_places = std::getenv("LD_LIBRARY_PATH");
-  const std::string places = fmt::format(
-      "{}:/usr/local/lib:/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:"
-      "/usr/lib64:/lib64:/usr/lib:/lib",
-      own_places != nullptr ? own_places : "");
-  for (const fs::path place : contains(name, "/") ? Strings() : split(places, ":")) {
-    if (fs::is_regular_file(place / name, ignored)) return place / name;
-  }
-  throw InputError(fmt::format("there is no program or library '{}' to put a uprobe on", name));
-}
-
-ElfFile open_binary(const fs::path& binary) {
-  std::optional<ElfFile> elf = ElfFile::open(binary);
-  if (!elf) {
-    throw InputError(fmt::format("{} is not an ELF file; name the program or library to probe in 'binary'",
-                                 binary.native()));
-  }
-  return std::move(*elf);
-}
-
-// Offsets in the file, which hold wherever it is loaded.
-std::vector<std::uint64_t> entries_of(const fs::path& binary, const std::string& function) {
-  const ElfFile elf = open_binary(binary);
-  if (auto offsets = function_offsets(binary, function); !offsets.empty()) return offsets;
-
-  // C++ functions may be named as in the source. The part that a compiler splits off is no entry.
-  Strings names;
-  std::set<std::uint64_t> offsets;
-  for (const ElfSymbol& symbol : elf.symbols()) {
-    if (!symbol.is_function || contains(symbol.name, ".cold") || contains(symbol.name, ".part.")) continue;
-    if (symbol.is_indirect && symbol.name == function) {
-      throw Error(
-          fmt::format("'{}' is an IFUNC: its symbol is the resolver, which runs once; probe the "
-                      "implementation that this CPU selects",
-                      function));
-    }
-    names.push_back(source_function(symbol.name));
-    if (!symbol.is_indirect && matches_glob(names.back(), function)) offsets.insert(symbol.file_offset);
-  }
-  if (!offsets.empty()) return {offsets.begin(), offsets.end()};
-  const auto near = nearest(function, names);
-  throw Error(fmt::format("{} has no function '{}'; {}", binary.native(), function,
-                          near ? fmt::format("did you mean '{}'?", *near)
-                               : "it may be stripped, or the function may be in a library: see 'binary'"));
-}
-
-Strings places_of_function(const fs::path& binary, const Settings& settings) {
+// The kernel raises a semaphore that is given in brackets, in every process that maps the file.
+Strings places_in(const fs::path& binary, const Settings& settings) {
   const auto offset = static_cast<std::uint64_t>(settings.count("offset").value_or(0));
   Strings places;
-  for (const std::uint64_t entry : entries_of(binary, settings.text("function"))) {
-    places.push_back(fmt::format("{:#x}", entry + offset));
+  for (const UserPlace& place : settings.has("usdt") ? marker_places(binary, settings.text("usdt"))
+                                                     : function_places(binary, settings.text("function"))) {
+    places.push_back(fmt::format("{:#x}", place.offset + offset));
+    if (place.semaphore_offset != 0) places.back() += fmt::format("({:#x})", place.semaphore_offset);
   }
   return places;
-}
-
-// The kernel raises a semaphore that is given in brackets, in every process that maps the file.
-Strings places_of_marker(const fs::path& binary, const std::string& wanted) {
-  Strings places;
-  Strings names;
-  for (const UsdtMarker& marker : open_binary(binary).usdt_markers()) {
-    const std::string name = marker.provider + ":" + marker.name;
-    if (!is_one_of(name, names)) names.push_back(name);
-    if (name != wanted) continue;
-    places.push_back(fmt::format("{:#x}", marker.file_offset));
-    if (marker.semaphore_offset != 0) places.back() += fmt::format("({:#x})", marker.semaphore_offset);
-  }
-  if (!places.empty()) return places;
-  throw Error(fmt::format("{} has no USDT marker '{}'; {}", binary.native(), wanted,
-                          names.empty() ? "it has none at all" : suggest(wanted, names)));
 }
 
 class UprobeTracer : public Tracer {
@@ -114,8 +46,7 @@ class UprobeTracer : public Tracer {
     const Settings& settings = attachment.settings;
     const fs::path binary = settings.has("binary") ? find_binary(settings.text("binary"), fs::current_path())
                                                    : attachment.program;
-    const Strings places = settings.has("usdt") ? places_of_marker(binary, settings.text("usdt"))
-                                                : places_of_function(binary, settings);
+    const Strings places = places_in(binary, settings);
     if (places.size() > most_places) {
       throw Error(fmt::format("that is {} places to probe, and the limit is {}", places.size(), most_places));
     }
@@ -163,7 +94,6 @@ Strings more_files(const Settings& settings, const fs::path& folder) {
   if (!settings.has("binary")) return {};
   const std::string name = settings.text("binary");
   const fs::path binary = find_binary(name, folder);
-  open_binary(binary);
   return {binary == folder / name ? name : binary.string()};
 }
 
