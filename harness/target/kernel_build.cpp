@@ -96,6 +96,20 @@ void require_tools(const WantedOptions& wanted) {
                                is_one_of("pahole", missing) ? "\nwith --no-btf, pahole is not needed" : ""));
 }
 
+Strings build_variables() {
+  // With these fixed, the same source gives the same image, whose snapshot is then used again.
+  Strings variables =
+      variables_with({"KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 2026", "KBUILD_BUILD_VERSION=1",
+                      "KBUILD_BUILD_USER=tracegate", "KBUILD_BUILD_HOST=tracegate"});
+  // In its depend mode ccache overlooks .incbin, which is how the kernel gets into the bzImage: it would put
+  // in any earlier kernel of the same size. The namespace keeps out what other builds cached in that mode.
+  std::erase_if(variables, [](const std::string& entry) {
+    return entry.starts_with("CCACHE_DEPEND=") || entry.starts_with("CCACHE_NAMESPACE=");
+  });
+  variables.insert(variables.end(), {"CCACHE_NODEPEND=1", "CCACHE_NAMESPACE=tracegate"});
+  return variables;
+}
+
 class Make {
  public:
   Make(const fs::path& source, const fs::path& folder) : folder_(folder) {
@@ -109,14 +123,10 @@ class Make {
   }
 
   void run(const Strings& arguments) const {
-    // With these fixed, the same source gives the same image, whose snapshot is then used again. In its
-    // depend mode, ccache adds no run of the preprocessor to a first build.
-    const Strings variables{"KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 2026", "KBUILD_BUILD_VERSION=1",
-                            "KBUILD_BUILD_USER=tracegate", "KBUILD_BUILD_HOST=tracegate", "CCACHE_DEPEND=1"};
     // Ctrl-C has to reach every make, so that each removes the file that it has half written.
     Launch launch{.command = command_,
                   .fds = {Launch::null_device, STDERR_FILENO, STDERR_FILENO},
-                  .variables = variables_with(variables),
+                  .variables = build_variables(),
                   .own_group = false,
                   .stop_signal = SIGTERM,
                   .grace = 10s};

@@ -72,6 +72,20 @@ TEST_F(OwnKernel, ABuildPrintsItsTreeAndNamesWhatDidNotTake) {
               AllOf(HasSubstr("CONFIG_BPF_JIT=y"), Not(HasSubstr("BTF")), Not(HasSubstr("DWARF"))));
 }
 
+TEST_F(OwnKernel, CcacheNeverPutsAnEarlierKernelIntoTheImage) {
+  write("linux/piggy.S", ".incbin \"kernel\"\n");
+  write(
+      "linux/Makefile",
+      "allnoconfig:\n\ttouch $(O)/.config\nall:\n\t$(CC) -Wp,-MMD,$(O)/piggy.d -c -o $(O)/piggy.o piggy.S\n");
+  variables.insert(variables.end(), {"CCACHE_DIR=" + (folder / "ccache").string(), "CCACHE_DEPEND=1",
+                                     "CCACHE_SLOPPINESS=include_file_mtime,include_file_ctime"});
+  for (const char* kernel : {"the older kernel", "the newer kernel"}) {
+    write("linux/kernel", kernel);
+    ASSERT_TRUE(exited(build({"--out", "out"}), 0, "ccache gcc"));
+    EXPECT_TRUE(contains(read_file(folder / "out/piggy.o"), kernel)) << kernel;
+  }
+}
+
 TEST_F(OwnKernel, ABuildRefusesBadInputAndOverwritesNothing) {
   write("bad.config", "CONFIG_A=y\n\nB=y\n");
   write("precious/Makefile", "mine");
