@@ -112,6 +112,8 @@ void Observation::discount(const Observation& idle) {
     for (const double value : gauge.values) gauges[name].values.push_back(-value);
   }
   for (std::size_t i = 0; i < std::min(layers.size(), idle.layers.size()); ++i) {
+    // A latency tracer's records are of one worst case, of which the idle stretch has its own.
+    if (peak_of(*this) && layers[i].seen <= idle.layers[i].seen) continue;
     layers[i].seen -= std::min(layers[i].seen, idle.layers[i].seen);
   }
   if (!peak_of(*this)) seen -= std::min(seen, idle.seen);
