@@ -19,8 +19,8 @@ class CallGraph {
   CallGraph(const KernelFacts& kernel, Strings memory);
 
   // Nothing calls the function, no code or static data holds its address, and modules cannot use it: the
-  // compiler has inlined it wherever it is used, and kept a copy that never runs. Or else boot code registered
-  // it as a callback, so this is no proof by itself.
+  // compiler has inlined it wherever it is used, and kept a copy that never runs. Or else boot code
+  // registered it as a callback, so this is no proof by itself.
   bool is_dead(const KernelSymbol& function) const;
   // Those that it calls, less the helpers that everything calls.
   std::vector<const KernelSymbol*> callees(const KernelSymbol& function) const;

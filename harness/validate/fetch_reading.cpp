@@ -133,7 +133,8 @@ class Reader {
 // Which argument a base is, from 0; nothing for one that is none.
 std::optional<std::size_t> argument_index(const std::string& base) {
   // `$arg*` is all of them.
-  if (const auto number = base.starts_with("$arg") ? parse_unsigned(base.substr(4)) : std::nullopt) return *number - 1;
+  if (const auto number = base.starts_with("$arg") ? parse_unsigned(base.substr(4)) : std::nullopt)
+    return *number - 1;
   const auto found = std::find(argument_registers.begin(), argument_registers.end(), base.substr(1));
   if (!base.starts_with('%') || found == argument_registers.end()) return std::nullopt;
   return found - argument_registers.begin();

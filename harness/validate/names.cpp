@@ -48,7 +48,10 @@ Strings similar_names(std::string_view name, const Strings& candidates, std::siz
   for (const std::string& candidate : candidates) {
     const auto has_start = [&](const std::string& word) { return contains(candidate, word.substr(0, 3)); };
     if (candidate == name || std::none_of(words.begin(), words.end(), has_start)) continue;
-    const double score = is_variant_of(candidate, name) || without_underscores(candidate) == without_underscores(name) ? 2 : likeness(words, split(candidate, "_/."));
+    const double score =
+        is_variant_of(candidate, name) || without_underscores(candidate) == without_underscores(name)
+            ? 2
+            : likeness(words, split(candidate, "_/."));
     if (score >= 0.5) ranked.emplace_back(-score, candidate);
   }
   std::sort(ranked.begin(), ranked.end());

@@ -53,7 +53,8 @@ void compare_kernels(const FetchArgument& argument, const Definition& definition
       // with.
       if (here.expression.empty() || translation.fetch.empty()) continue;
       // The members of a union share their place.
-      if (argument.offsets == FetchArgument::parse(translation.fetch).offsets && !argument.offsets.empty()) continue;
+      if (argument.offsets == FetchArgument::parse(translation.fetch).offsets && !argument.offsets.empty())
+        continue;
       if (is_named_after(argument, here.expression) && !is_named_after(argument, there.expression)) continue;
       here.problem =
           fmt::format("it reads {} here, but {} on {}", here.expression, there.expression, other->label);

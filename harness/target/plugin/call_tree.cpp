@@ -44,12 +44,12 @@ void CallTree::enter(Cpu& cpu, Block& block) {
   count(*cpu.running, 1, cpu.running->length);
 }
 
-Tally& CallTree::step(Cpu& cpu, Tally& from, Block& to) {
-  for (Tally* known : from.successors) {
+BlockTally& CallTree::step(Cpu& cpu, BlockTally& from, Block& to) {
+  for (BlockTally* known : from.successors) {
     if (known != nullptr && known->block == &to && known->frame == cpu.frame) return *known;
   }
   const bool is_detour = follow_detour(cpu, from, to);
-  Tally& next = tally_of(cpu.frame, &to);
+  BlockTally& next = tally_of(cpu.frame, &to);
   if (!is_detour) from.successors = {&next, from.successors[0]};
   return next;
 }
@@ -57,7 +57,7 @@ Tally& CallTree::step(Cpu& cpu, Tally& from, Block& to) {
 // Follows a trap, the return from one, or a block that was cut short; false if the step is none of these. An
 // entry to the kernel is known by a block that could not have led there. After an indirect transfer that
 // tells nothing, so entries are remembered.
-bool CallTree::follow_detour(Cpu& cpu, Tally& from, Block& to) {
+bool CallTree::follow_detour(Cpu& cpu, BlockTally& from, Block& to) {
   const Block& last = *from.block;
   const std::uint64_t address = to.record.address;
   if (last.exit.kind == Kind::trap_return) {
@@ -72,7 +72,7 @@ bool CallTree::follow_detour(Cpu& cpu, Tally& from, Block& to) {
     take_back_from(from, address);
   } else if (is_kernel_address(address)) {
     to.is_trap_entry = true;
-    Tally& interrupted = tally_of(cpu.frame, from.block);
+    BlockTally& interrupted = tally_of(cpu.frame, from.block);
     cpu.frame = descend(interrupted, interrupted.trap, true);
   }
   return true;
@@ -122,44 +122,44 @@ void CallTree::leave_trap(Cpu& cpu, std::uint64_t address) {
 }
 
 // A block counts in full as it starts. These instructions did not run then, and are about to count again.
-void CallTree::take_back_from(Tally& tally, std::uint64_t address) {
+void CallTree::take_back_from(BlockTally& tally, std::uint64_t address) {
   const std::vector<std::uint16_t>& offsets = tally.block->offsets;
   const auto first = std::lower_bound(offsets.begin(), offsets.end(), address - tally.block->record.address);
   count(tally, 0, first - offsets.end());
 }
 
-Frame* CallTree::descend(Tally& from, Frame*& child, bool is_trap) {
+Frame* CallTree::descend(BlockTally& from, Frame*& child, bool is_trap) {
   if (child != nullptr) return child;
   if (from.frame->depth >= deepest || tallies_.size() >= most_tallies) return from.frame;
   const auto depth = static_cast<std::uint16_t>(from.frame->depth + 1);
   return child = &frames_.emplace_back(Frame{from.frame, from.block, depth, is_trap});
 }
 
-Tally*& CallTree::place_of(const Frame* frame, const Block* block) {
+BlockTally*& CallTree::place_of(const Frame* frame, const Block* block) {
   for (std::uint64_t i =
            mix(reinterpret_cast<std::uintptr_t>(frame), reinterpret_cast<std::uintptr_t>(block));
        ; ++i) {
-    Tally*& place = index_[i & (index_.size() - 1)];
+    BlockTally*& place = index_[i & (index_.size() - 1)];
     if (place == nullptr || (place->frame == frame && place->block == block)) return place;
   }
 }
 
-Tally& CallTree::tally_of(Frame* frame, Block* block) {
-  if (Tally* const found = place_of(frame, block)) return *found;
+BlockTally& CallTree::tally_of(Frame* frame, Block* block) {
+  if (BlockTally* const found = place_of(frame, block)) return *found;
   if (tallies_.size() * 2 > index_.size()) {
     index_.assign(index_.size() * 4, nullptr);
-    for (Tally& tally : tallies_) place_of(tally.frame, tally.block) = &tally;
+    for (BlockTally& tally : tallies_) place_of(tally.frame, tally.block) = &tally;
   }
   const auto length = static_cast<std::uint32_t>(block->offsets.size());
   return *(place_of(frame, block) =
-               &tallies_.emplace_back(Tally{.frame = frame, .block = block, .length = length}));
+               &tallies_.emplace_back(BlockTally{.frame = frame, .block = block, .length = length}));
 }
 
 CallTree::Caller& CallTree::caller_at(std::uint64_t key) {
   return callers_[key & (callers_.size() - 1)];
 }
 
-void CallTree::count(Tally& tally, std::uint64_t runs, std::int64_t instructions) {
+void CallTree::count(BlockTally& tally, std::uint64_t runs, std::int64_t instructions) {
   if (!is_counting_) return;
   tally.runs += runs;
   tally.instructions += instructions;
@@ -177,7 +177,7 @@ std::string CallTree::open_window() {
 std::string CallTree::close_window() {
   std::string output;
   if (!is_counting_) return output;
-  for (Tally* tally : counted_) {
+  for (BlockTally* tally : counted_) {
     const CountRecord record{windows_, write_frame(*tally->frame, output), write_block(*tally->block, output),
                              tally->runs, tally->instructions};
     append(output, Tag::count, record);

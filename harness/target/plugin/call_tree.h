@@ -10,7 +10,7 @@
 
 namespace tracegate::plugin {
 
-struct Tally;
+struct BlockTally;
 
 struct Block {
   BlockRecord record;
@@ -33,14 +33,14 @@ struct Frame {
 };
 
 // One block under one stack.
-struct Tally {
+struct BlockTally {
   Frame* frame = nullptr;
   Block* block = nullptr;
   std::uint64_t runs = 0;
   std::int64_t instructions = 0;
   std::uint32_t length = 0;  // of the block
   bool is_listed = false;
-  std::array<Tally*, 2> successors{};  // those reached without a detour; they spare most of the work
+  std::array<BlockTally*, 2> successors{};  // those reached without a detour; they spare most of the work
   Frame* callee = nullptr;
   Frame* trap = nullptr;
 };
@@ -51,7 +51,7 @@ class CallTree {
  public:
   // The state of one virtual CPU.
   struct Cpu {
-    Tally* running = nullptr;
+    BlockTally* running = nullptr;
     Frame* frame = nullptr;
     std::uint64_t slot = 0;  // of the latest return
     bool is_returning = false;
@@ -73,25 +73,25 @@ class CallTree {
     Frame* frame = nullptr;
   };
 
-  Tally& step(Cpu& cpu, Tally& from, Block& to);
-  bool follow_detour(Cpu& cpu, Tally& from, Block& to);
+  BlockTally& step(Cpu& cpu, BlockTally& from, Block& to);
+  bool follow_detour(Cpu& cpu, BlockTally& from, Block& to);
   void finish_return(Cpu& cpu, std::uint64_t address);
   void leave_trap(Cpu& cpu, std::uint64_t address);
-  void take_back_from(Tally& tally, std::uint64_t address);
-  Frame* descend(Tally& from, Frame*& child, bool is_trap);
-  Tally& tally_of(Frame* frame, Block* block);
-  Tally*& place_of(const Frame* frame, const Block* block);
+  void take_back_from(BlockTally& tally, std::uint64_t address);
+  Frame* descend(BlockTally& from, Frame*& child, bool is_trap);
+  BlockTally& tally_of(Frame* frame, Block* block);
+  BlockTally*& place_of(const Frame* frame, const Block* block);
   Caller& caller_at(std::uint64_t key);
-  void count(Tally& tally, std::uint64_t runs, std::int64_t instructions);
+  void count(BlockTally& tally, std::uint64_t runs, std::int64_t instructions);
   std::uint32_t write_block(Block& block, std::string& output);
   std::uint32_t write_frame(Frame& frame, std::string& output);
 
   Frame root_;
   std::deque<Frame> frames_;
-  std::deque<Tally> tallies_;
-  std::vector<Tally*> index_;  // open addressing
+  std::deque<BlockTally> tallies_;
+  std::vector<BlockTally*> index_;  // open addressing
   std::vector<Caller> callers_;
-  std::vector<Tally*> counted_;
+  std::vector<BlockTally*> counted_;
   bool is_counting_ = false;
   bool overflowed_ = false;
   std::uint32_t windows_ = 0;

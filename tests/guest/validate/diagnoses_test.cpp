@@ -52,8 +52,8 @@ TEST_F(Diagnoses, TheCaretIsTheKernelsOwn) {
 }
 
 TEST_F(Diagnoses, SilenceNeedsEvidenceUnderTheBuiltInStimulus) {
-  const Validated run =
-      validate_lines({"p:a do_sys_open", "p:a kernel_restart", "p:a __x64_sys_open", "p:a vfs_fallocate", "p:a meminfo_proc_show"});
+  const Validated run = validate_lines({"p:a do_sys_open", "p:a kernel_restart", "p:a __x64_sys_open",
+                                        "p:a vfs_fallocate", "p:a meminfo_proc_show"});
   EXPECT_TRUE(is(run[0], silent, {"nothing calls it", "do_sys_openat2 fired"}));
   EXPECT_TRUE(is(run[1], unexercised));
   EXPECT_TRUE(is(run[2], silent, {"__x64_sys_openat fired"}));
