@@ -84,7 +84,7 @@ Result full_result() {
   Cell& cell = result.cells[1];
   cell.status = Status::fail;
   cell.reason = "overhead grew";
-  cell.metrics["cost"] = {5741, 5740, 5742, "instructions/op", 5671, 0.0123, 0.01};
+  cell.metrics["cost"] = {5741, 5740, 5742, "instructions/op", false, 5671, 0.0123, 0.01};
   cell.rules = {{0, {{"latency_p99", 0.1}}}, {0.25, 200, 150}, 1, 0.02, 0.03};
   cell.contents = {{"mine.bpf.o", "0011"}};
   cell.samples.latency = histogram_of({5700, 5800});
