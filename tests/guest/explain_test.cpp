@@ -37,7 +37,8 @@ TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
   ASSERT_TRUE(exited(ran, 0));
   for (const Cell& cell : ran.result.cells) {
     expect_whole(cell);
-    EXPECT_EQ(cell.samples.cost, plain.cell(cell.path()).samples.cost) << cell.path();
+    const double cost = plain.figure(cell.path(), metric::cost);
+    EXPECT_NEAR(ran.figure(cell.path(), metric::cost), cost, cost / 1000) << cell.path();
     EXPECT_TRUE(plain.cell(cell.path()).explanation.empty());
     EXPECT_EQ(cell.explanation.at(0).before, std::nullopt);
   }

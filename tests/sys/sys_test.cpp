@@ -137,7 +137,7 @@ TEST(ElfFiles, TellDynamicProgramsFromOtherFiles) {
   EXPECT_TRUE(self->is_dynamic());
   EXPECT_TRUE(fs::exists(self->interpreter()));
   EXPECT_FALSE(self->has_note("Xen", 18));
-  EXPECT_FALSE(ElfFile::open(__FILE__));
+  EXPECT_FALSE(ElfFile::open(SOURCE_DIR "/README.md"));
 }
 
 TEST(Undoing, RunsNewestFirstAndGoesOnAfterAFailure) {
