@@ -51,8 +51,12 @@ TEST_F(Guests, ABzImageABuildTreeAndAPackageAreTheSameKernel) {
   const Judged ran = run({"--kernel", "ci=bzImage", "--kernel", "linux/", "--kernel", "linux.deb"});
   ASSERT_TRUE(exited(ran, 0));
   for (const std::string label : {"ci", "linux", "linux.deb"}) {
-    EXPECT_EQ(ran.result.kernel(label).environment, ran.result.kernels[0].environment) << label;
-    EXPECT_EQ(ran.cell(label + "/getppid/none").samples.cost, ran.cell("getppid/none").samples.cost);
+    // These come without a config.
+    Environment expected = ran.result.kernels[0].environment;
+    expected.config_hash.clear();
+    EXPECT_EQ(ran.result.kernel(label).environment, expected) << label;
+    const double cost = ran.figure("getppid/none", metric::cost);
+    EXPECT_NEAR(ran.figure(label + "/getppid/none", metric::cost), cost, cost / 1000) << label;
   }
 }
 

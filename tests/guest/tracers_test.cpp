@@ -144,7 +144,7 @@ TEST_F(Tracers, OneThatCannotAttachSaysWhyAndCostsOnlyItsOwnCell) {
       {"type = 'ebpf', attach = 'raw_tp/sys_entr'", "did you mean 'sys_enter'?"},
       {"type = 'ebpf', object = 'misplaced.bpf.o'", misspelt},
       {"type = 'ebpf', object = 'rejected.bpf.o'", "the verifier rejected it: R0 invalid mem access"},
-      {"type = 'ebpf', object = 'read.toml'", "cannot open read.toml"}};
+      {"type = 'ebpf', object = 'read.toml'", "read.toml: cannot open the BPF object"}};
   Strings tracers;
   for (const auto& [keys, words] : cases)
     tracers.push_back(fmt::format("name = 't{}', {}", tracers.size(), keys));
