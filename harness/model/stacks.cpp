@@ -68,7 +68,7 @@ Profile profile_of_stacks(const Costs& stacks) {
 
 Profile profile_of_samples(Costs samples, double total) {
   const double count = total_of(samples);
-  for (auto& [stack, share] : samples) share *= total / count;
+  for (auto& entry : samples) entry.second *= total / count;
   Profile profile = profile_of_stacks(samples);
   profile.sampled = true;
   return profile;

@@ -13,7 +13,9 @@ class ShippedSuite : public GuestTest, public testing::WithParamInterface<const 
 TEST_P(ShippedSuite, CountsEveryEventAndLeavesOutIdleTime) {
   const Judged ran = judged({"run", "--kernel", GetParam(), shipped_suite});
   ASSERT_TRUE(exited(ran, 0));
-  EXPECT_EQ(ran.result.cells.size(), list_folder(shipped_suite).size() * (1 + four_tracers.size()));
+  std::vector<fs::path> files = list_folder(shipped_suite);
+  std::erase_if(files, [](const fs::path& file) { return fs::is_directory(file); });
+  EXPECT_EQ(ran.result.cells.size(), files.size() * (1 + four_tracers.size()));
   for (const Cell& cell : ran.result.cells) {
     SCOPED_TRACE(cell.path());
     ASSERT_TRUE(has_status(cell, Status::fresh));
