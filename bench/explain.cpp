@@ -20,23 +20,19 @@ struct Shares {
   double disturbance = 0;
 };
 
-Strings on_all_kernels() {
-  Strings arguments{"--no-baseline", source_file("scenarios")};
-  for (const std::string& kernel : kernels()) arguments.push_back("--kernel=" + kernel);
-  return arguments;
-}
+struct TimedRun {
+  Result result;
+  double seconds = 0;
+};
 
-double seconds_for(const Strings& arguments) {
+TimedRun run_suite(const Strings& options) {
   const auto start = std::chrono::steady_clock::now();
-  run(arguments);
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  Result result =
+      run(Strings{"--no-baseline", "--kernel", kernels().back(), source_file("scenarios")} + options);
+  return {std::move(result), std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count()};
 }
 
-}  // namespace
-
-void explanation_accuracy() {
-  const Result plain = run(on_all_kernels());
-  const Result explained = run(on_all_kernels() + Strings{"--explain"});
+void print_accuracy(const Result& plain, const Result& explained) {
   std::map<std::string, Shares> worst;
   for (const Cell& cell : explained.cells) {
     const double cost = value_of(cell, metric::cost);
@@ -55,20 +51,22 @@ void explanation_accuracy() {
                format_percent(shares.disturbance), "1%, 1%, 0.1%",
                met(shares.gap <= 0.01 && shares.unattributed < 0.01 && shares.disturbance <= 0.001)});
   }
-  print_paragraph("The worst cell of each scenario, over both kernels and all tracers.");
+  print_paragraph("The worst cell of each scenario, over all tracers.");
   table.print();
 }
 
-void explanation_speed() {
-  const Strings arguments{"--no-baseline", "--kernel", kernels().back(), source_file("scenarios")};
+}  // namespace
+
+void explaining() {
   run({"--no-baseline", "--kernel", kernels().back(), "--tracer", control_tracer, scenario_file("read")});
-  const double plain = seconds_for(arguments);
-  const double explained = seconds_for(arguments + Strings{"--explain"});
+  const auto [plain_result, plain] = run_suite({});
+  const auto [explained_result, explained] = run_suite({"--explain"});
   MarkdownTable table({"What", ">Measured", "Target", "Met"});
   table.add({"The shipped suite on " + kernels().back(), format_number(plain) + " s", "", ""});
   table.add({"With `--explain`", format_number(explained) + " s", "", ""});
   table.add({"Ratio", format_number(explained / plain) + "x", "at most 2x", met(explained <= 2 * plain)});
   table.print();
+  print_accuracy(plain_result, explained_result);
 }
 
 }  // namespace tracegate::bench

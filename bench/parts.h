@@ -9,11 +9,10 @@ void untraced_cost();
 void repeatability();
 void planted_regressions();
 void idle_time();
-void explanation_accuracy();
 
 void exec_speed();
 void scenario_speed();
-void explanation_speed();
+void explaining();
 void validation_speed();
 void history_speed();
 void quickstart_speed();
