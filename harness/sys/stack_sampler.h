@@ -26,7 +26,9 @@ struct CodePlace {
   const std::string* path = nullptr;  // null in the kernel; empty if the mapping has no name, or is unknown
   std::uint64_t position = 0;         // the address in the kernel, else the offset in the file
 
-  auto operator<=>(const CodePlace&) const = default;
+  bool operator<(const CodePlace& other) const {
+    return path != other.path ? std::less<>()(path, other.path) : position < other.position;
+  }
 };
 
 // Samples the call stacks of some threads, and of all that they start, for as long as it exists. Our

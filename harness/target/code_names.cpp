@@ -27,7 +27,7 @@ using Pages = std::map<std::pair<std::uint64_t, std::uint64_t>, Page>;
 // A uprobe replaces one byte by int3.
 bool lies_in(const BlockRecord& block, std::string_view page) {
   const std::string_view rest = page.substr(std::min<std::size_t>(block.address % page_size, page.size()));
-  const std::size_t size = std::min<std::size_t>({block.size, block.bytes.size(), rest.size()});
+  const auto size = std::min<std::size_t>({block.size, block.bytes.size(), rest.size()});
   return size > 0 &&
          std::equal(rest.begin(), rest.begin() + size, block.bytes.begin(), [](char file, std::uint8_t ran) {
            return static_cast<std::uint8_t>(file) == ran || ran == 0xcc;

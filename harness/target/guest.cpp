@@ -63,13 +63,13 @@ void add_disk_modules(const ModuleStore& store, Bundle& bundle) {
 
 class Guest : public Target {
  public:
-  Guest(const GuestOptions& options, Acceleration acceleration, const Cache& cache, const Notify& notify)
+  Guest(const GuestOptions& options, Acceleration acceleration, Cache cache, Notify notify)
       : config_{find_qemu(), acceleration, options.image.file,
                 kernel_command_line(acceleration, options.parameters),
                 make_initramfs(read_file(helper_program("tracegate-init")))},
         options_(options),
-        cache_(cache),
-        notify_(notify) {
+        cache_(std::move(cache)),
+        notify_(std::move(notify)) {
     snapshot_of(config_);
   }
 

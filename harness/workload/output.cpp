@@ -31,7 +31,7 @@ std::optional<std::string> last_match(const std::string& pattern, const std::str
   constexpr std::size_t longest_line = 4096;
   const std::regex regex(pattern);
   const Strings lines = split(text, "\r\n");
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {  // NOLINT(modernize-loop-convert)
     std::smatch match;
     if (line->size() <= longest_line && std::regex_search(*line, match, regex)) return match[1];
   }

@@ -146,6 +146,7 @@ TEST_P(TracefsTogether, EachCountsItsOwnEventsAndLeavesNoTrace) {
       "type = 'kprobe', function = '__x64_sys_getppid', return = true, buffer_kb = 64",
       "type = 'kprobe-hist', function = '__x64_sys_getppid'",
       "type = 'uprobe', function = 'ask_for_parent', buffer_kb = 64",
+      // NOLINTNEXTLINE(bugprone-suspicious-missing-comma): one tracer, on several lines
       "type = 'hist', synthetic = ['asked pid_t who'], kprobes = ['p:ask __x64_sys_getppid'], triggers = ["
       "'kprobes:ask hist:keys=common_pid:who=common_pid', "
       "'syscalls:sys_exit_getppid hist:keys=common_pid:asker=$who:onmatch(kprobes.ask).trace(asked,$asker)', "

@@ -58,7 +58,7 @@ std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std:
 }
 
 void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t> bytes) {
-  const std::optional<std::uint32_t> mark = decode_mark(bytes);
+  const std::uint32_t mark = decode_mark(bytes).value_or(0);
   if (mark != profile_mark::open_window && mark != profile_mark::close_window) return;
   qemu_plugin_register_vcpu_insn_exec_cb(instruction, mark == profile_mark::open_window ? on_open : on_close,
                                          no_registers, nullptr);
