@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <optional>
-
-#include "model/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -13,15 +10,6 @@ namespace {
 template <typename Buckets>
 auto position_of(Buckets& buckets, std::uint64_t low) {
   return std::partition_point(buckets.begin(), buckets.end(), [&](const auto& b) { return b.low < low; });
-}
-
-std::optional<double> peak_of(const Observation& observation) {
-  for (const char* name : {peak::latency, peak::emulated_latency, peak::stack}) {
-    const auto gauge = observation.gauges.find(name);
-    if (gauge == observation.gauges.end() || gauge->second.values.empty()) continue;
-    return *std::max_element(gauge->second.values.begin(), gauge->second.values.end());
-  }
-  return std::nullopt;
 }
 
 }  // namespace
@@ -77,7 +65,8 @@ const Histogram::Bucket& Histogram::percentile(double share) const {
 }
 
 void Observation::add(const Observation& other) {
-  if (!other.trace.empty() && peak_of(other) >= peak_of(*this)) trace = other.trace;
+  if (!other.trace.empty() && other.peak >= peak) trace = other.trace;
+  peak = std::max(peak, other.peak);
   for (const auto& [name, gauge] : other.gauges) {
     const auto [ours, is_new] = gauges.try_emplace(name, gauge);
     if (!is_new)
@@ -86,7 +75,8 @@ void Observation::add(const Observation& other) {
   for (const auto& [stack, count] : other.samples) samples[stack] += count;
   layers.resize(std::max(layers.size(), other.layers.size()));
   for (std::size_t i = 0; i < other.layers.size(); ++i) {
-    layers[i] = {layers[i].seen + other.layers[i].seen, layers[i].lost + other.layers[i].lost};
+    layers[i] = {layers[i].seen + other.layers[i].seen, layers[i].lost + other.layers[i].lost,
+                 layers[i].is_of_peak || other.layers[i].is_of_peak};
   }
   seen += other.seen;
   lost += other.lost;
@@ -112,11 +102,11 @@ void Observation::discount(const Observation& idle) {
     for (const double value : gauge.values) gauges[name].values.push_back(-value);
   }
   for (std::size_t i = 0; i < std::min(layers.size(), idle.layers.size()); ++i) {
-    // A latency tracer's records are of one worst case, of which the idle stretch has its own.
-    if (peak_of(*this) && layers[i].seen <= idle.layers[i].seen) continue;
-    layers[i].seen -= std::min(layers[i].seen, idle.layers[i].seen);
+    const std::uint64_t own = layers[i].is_of_peak ? 0 : std::min(layers[i].seen, idle.layers[i].seen);
+    layers[i].seen -= own;
+    seen -= std::min(seen, own);
   }
-  if (!peak_of(*this)) seen -= std::min(seen, idle.seen);
+  if (layers.empty() && !peak) seen -= std::min(seen, idle.seen);
   for (std::size_t i = 0; i < idle.counters.size(); ++i) {
     Counter& counter = counters.at(i);
     if (idle.counters[i].has_count()) counter.count = std::max(0.0, counter.count - idle.counters[i].count);

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,7 @@ struct Gauge {
 struct LayerCount {
   std::uint64_t seen = 0;
   std::uint64_t lost = 0;
+  bool is_of_peak = false;  // see Observation::peak
 };
 
 // What a tracer saw over some stretch of the workload.
@@ -74,6 +76,9 @@ struct Observation {
   std::string trace;                           // text to keep with the report; a later one replaces it
   std::map<std::string, double> samples;       // a profiler's, by folded stack
   std::vector<LayerCount> layers;
+  // Set if `seen` and `trace` are of one worst case. Such events do not grow with the work, so the harness's
+  // own are not discounted, and the trace behind the highest peak is the one that is kept.
+  std::optional<double> peak;
 
   void add(const Observation& other);
   // Takes away the counts of `idle`, a stretch in which only the harness ran.

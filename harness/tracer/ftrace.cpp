@@ -7,7 +7,7 @@
 #include <array>
 
 #include "base/error.h"
-#include "model/peaks.h"
+#include "tracer/peaks.h"
 #include "tracer/tracefs_types.h"
 
 namespace tracegate {

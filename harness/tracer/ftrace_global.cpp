@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "model/peaks.h"
 #include "tracer/ftrace.h"
+#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -82,12 +82,12 @@ class StackTracer : public Tracer {
     top_.put("stack_max_size", unreachable, true);
     if (deepest_ == 0) return {};
     const std::string trace = top_.read("stack_trace");
-    Observation observation{.trace = printable(trace)};
+    Observation observation{.trace = printable(trace), .peak = static_cast<double>(deepest_)};
     // Each frame reads "  3)     1432      80   vfs_read+0x9/0x330".
     for (const std::string& line : split(trace, "\n")) {
       if (const Strings words = split(line); !words.empty() && words[0].ends_with(')')) ++observation.seen;
     }
-    observation.gauges[peak::stack] = {Gauge::Kind::maximum, "bytes", {static_cast<double>(deepest_)}};
+    observation.gauges[peak::stack] = {Gauge::Kind::maximum, "bytes", {*observation.peak}};
     return observation;
   }
 

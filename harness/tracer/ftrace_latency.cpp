@@ -7,9 +7,9 @@
 #include <utility>
 
 #include "base/error.h"
-#include "model/peaks.h"
 #include "sys/machine.h"
 #include "tracer/ftrace.h"
+#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -55,8 +55,8 @@ class LatencyTracer : public Tracer {
     Observation observation{
         .seen = length.kept, .lost = length.written - length.kept, .trace = shortened_trace(trace)};
     const auto microseconds = parse_unsigned(trim(buffer_.files().read("tracing_max_latency")));
-    observation.gauges[peak::latency] = {
-        Gauge::Kind::maximum, "ns", {static_cast<double>(microseconds.value()) * 1000}};
+    observation.peak = static_cast<double>(microseconds.value()) * 1000;
+    observation.gauges[peak::latency] = {Gauge::Kind::maximum, "ns", {*observation.peak}};
     return observation;
   }
 
@@ -144,8 +144,8 @@ class NoiseTracer : public Tracer {
     if (tracer_ == "hwlat")
       observation.seen = std::max(observation.seen, hwlat_windows() - windows_at_start_);
     if (observation.seen == 0) return observation;
-    const double maximum = worst.empty() ? 0 : static_cast<double>(worst.begin()->first);
-    observation.gauges[metric_] = {Gauge::Kind::maximum, "ns", {maximum}};
+    observation.peak = worst.empty() ? 0 : static_cast<double>(worst.begin()->first);
+    observation.gauges[metric_] = {Gauge::Kind::maximum, "ns", {*observation.peak}};
     for (const auto& [latency, line] : worst) observation.trace += line + "\n";
     return observation;
   }

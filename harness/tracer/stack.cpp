@@ -16,7 +16,7 @@ std::unique_ptr<Tracer> attach_one(const TracerSpec& spec, const Attachment& wor
 
 // Where two layers report one thing, it is the first's.
 void add_layer(Observation& all, Observation layer) {
-  all.layers.push_back({layer.seen, layer.lost});
+  all.layers.push_back({layer.seen, layer.lost, layer.peak.has_value()});
   all.seen += layer.seen;
   all.lost += layer.lost;
   for (const Counter& counter : layer.counters) {
@@ -26,7 +26,10 @@ void add_layer(Observation& all, Observation layer) {
   all.functions.merge(layer.functions);
   all.gauges.merge(layer.gauges);
   if (all.latency.count() == 0) all.latency = std::move(layer.latency);
-  if (all.trace.empty()) all.trace = std::move(layer.trace);
+  if (all.trace.empty()) {
+    all.trace = std::move(layer.trace);
+    all.peak = layer.peak;
+  }
   if (all.samples.empty()) all.samples = std::move(layer.samples);
 }
 

@@ -66,6 +66,14 @@ TEST(Observation, AddsCountsAndKeepsTheWorstCounterState) {
   EXPECT_EQ(total.functions["f"].count(), 1);
 }
 
+TEST(Observation, ASilentLayerBesideALatencyTracerStillLosesTheHarnessEvents) {
+  Observation total{.seen = 25, .layers = {{.seen = 20, .is_of_peak = true}, {.seen = 5}}, .peak = 7};
+  total.discount({.seen = 35, .layers = {{.seen = 30, .is_of_peak = true}, {.seen = 5}}, .peak = 9});
+  EXPECT_EQ(total.layers[0].seen, 20U);
+  EXPECT_EQ(total.layers[1].seen, 0U);
+  EXPECT_EQ(total.seen, 20U);
+}
+
 TEST(Observation, DiscountsDownToZeroAndKeepsLoss) {
   Observation total{
       .seen = 3, .lost = 2, .counters = {{.name = "a", .count = 10}, {.name = "b", .count = 1}}};

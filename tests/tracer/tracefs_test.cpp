@@ -4,9 +4,9 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
-#include "model/peaks.h"
 #include "tracer/ftrace.h"
 #include "tracer/hist.h"
+#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -98,7 +98,8 @@ TEST(LatencyTraces, TheOneBehindTheMaximumIsKeptAndNoEventIsDiscounted) {
   const auto round = [](double maximum) {
     return Observation{.seen = 4,
                        .gauges = {{peak::latency, {Gauge::Kind::maximum, "ns", {maximum}}}},
-                       .trace = std::to_string(static_cast<int>(maximum))};
+                       .trace = std::to_string(static_cast<int>(maximum)),
+                       .peak = maximum};
   };
   Observation all;
   for (const double maximum : {5, 9, 7}) {

@@ -1,7 +1,6 @@
 #pragma once
 
-// The gauges of tracers that watch for a worst case. Of their traces, the one behind the highest peak is
-// kept. Their events do not grow with the work, so the harness's own are not discounted.
+// The gauges of tracers that watch for a worst case.
 namespace tracegate::peak {
 
 inline constexpr const char* latency = "max_latency";
