@@ -166,6 +166,7 @@ class Parser {
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     run->add_flag("--footprint", options_.footprint,
                   "Also measure attach and detach time, memory, and the cost to bystanders");
+    run->add_option("--title", options_.title, "The heading of the report's page")->type_name("TEXT");
     add_report_options(run, "Where the reports go (default ./reports/latest)");
   }
 

@@ -38,6 +38,7 @@ struct Options {
   Strings fragments;
   bool no_btf = false;
 
+  std::string title;
   std::string out;
   std::string format = "text";
 

@@ -70,6 +70,7 @@ Result measure_and_judge(const Matrix& matrix, const References& references, con
         if (options.against.empty()) return judge(measured, references, options.strict);
         judge_against_reference(measured, options.strict);
       });
+  result.title = options.title;
   result.tool_version = TRACEGATE_VERSION;
   result.created = utc_now();
   result.command = options.typed;

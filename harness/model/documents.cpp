@@ -148,6 +148,7 @@ struct Fields<Result> {
     field("strict", self.strict);
     field("judged_against", self.judged_against);
     field("notes", self.notes);
+    field.sparse("title", self.title);
     field("tool_version", self.tool_version);
     field("created", self.created);
     field("command", self.command);

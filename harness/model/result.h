@@ -163,6 +163,7 @@ struct Cell {
 };
 
 struct Result {
+  std::string title;  // of the page; may be empty
   std::string tool_version;
   std::string created;  // UTC, as 2026-01-31T12:00:00Z
   Strings command;

@@ -20,7 +20,8 @@ inline KernelRun kernel_saying(const std::string& text, const std::string& label
 // Six cells: one that fails, and one of each other status.
 inline Result result_saying(const std::string& text, const std::string& name) {
   const KernelRun kernel = kernel_saying(text, name);
-  Result made{.tool_version = text,
+  Result made{.title = text,
+              .tool_version = text,
               .created = text,
               .command = {text},
               .kernels = {kernel},

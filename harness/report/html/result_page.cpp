@@ -143,7 +143,7 @@ std::string render_html(const Result& result, const Style& /*style*/) {
   using namespace html;
   const std::vector<CellRemark> problems = problems_of(result);
   const Markup flames = flames_section(result);
-  return render_page({.title = "tracegate report",
+  return render_page({.title = result.title.empty() ? "tracegate report" : result.title,
                       .lead = lead(result),
                       .sections = {{"failures", "Failures", failures_section(result, problems)},
                                    {"remarks", "Remarks", remarks_section(result, problems)},
