@@ -18,6 +18,8 @@ endfunction()
 # With lazy binding, each child of `fork` would look up _exit anew.
 reference_program(bare-loop loop.c -Wl,-z,now)
 reference_program(bare-loader loader.c PkgConfig::libbpf)
+target_sources(tracegate-benchmark PRIVATE reference_costs.cpp)
+reference_program(bare-calls calls.c -static)
 reference_program(power-off power_off.c -static)
 reference_program(count-guest count_guest.cpp)
 target_include_directories(count-guest PRIVATE ${PROJECT_SOURCE_DIR}/harness)

@@ -25,6 +25,7 @@ struct Part {
 
 constexpr auto parts = std::to_array<Part>({
     {"accuracy", "overhead", "Tracer overhead against plain tools", tracer_overhead},
+    {"accuracy", "reference", "Every tracer against its reference cost", reference_costs},
     {"accuracy", "untraced", "Untraced cost against a bare loop", untraced_cost},
     {"accuracy", "repeat", "The same run again", repeatability},
     {"accuracy", "regressions", "Planted regressions", planted_regressions},

@@ -5,6 +5,7 @@
 namespace tracegate::bench {
 
 void tracer_overhead();
+void reference_costs();
 void untraced_cost();
 void repeatability();
 void planted_regressions();

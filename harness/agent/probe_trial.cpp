@@ -32,6 +32,12 @@ double children_cpu_ns() {
          static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
 }
 
+bool shows_nothing(const Sighting& sighting) {
+  const auto has_run = [](const ProgramRuns& program) { return program.runs > 0; };
+  return sighting.events.empty() && sighting.files == sighting.files_before && sighting.output.empty() &&
+         std::none_of(sighting.programs.begin(), sighting.programs.end(), has_run);
+}
+
 class ProbeTrial {
  public:
   ProbeTrial(const TrialRequest& request, HostLink& link) : request_(request), link_(link), stage_(request) {
@@ -110,6 +116,9 @@ class ProbeTrial {
   }
 
   void price() {
+    // With no hit there is nothing to put a price on. With no probe, it is the stimulus that is priced.
+    const bool has_probe = programs_ || !request_.buffers.empty();
+    if (has_probe && std::all_of(outcome_.sightings.begin(), outcome_.sightings.end(), shows_nothing)) return;
     // A filter on the stimulus's pid would not follow it into further runs.
     const auto names_pid = [](const Step& step) { return contains(step.text, stimulus_pid); };
     if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;

@@ -30,12 +30,17 @@ enum File {
 // "ffffffff81000000 T _text", and for a module's symbol also a tab and "[module]".
 std::vector<KernelSymbol> parse_symbols(std::string_view table) {
   std::vector<KernelSymbol> symbols;
-  for (const std::string& line : split(table, "\n")) {
-    Strings words = split(line, " \t[]");
-    if (words.size() < 3) continue;
-    words.resize(4);
-    symbols.push_back(
-        {parse_unsigned(words[0], 16).value_or(0), words[1][0], std::move(words[2]), std::move(words[3])});
+  // In place: a kernel has 200,000 of them, and every validation waits for this.
+  while (!table.empty()) {
+    const std::string_view line = table.substr(0, table.find('\n'));
+    table.remove_prefix(std::min(line.size() + 1, table.size()));
+    const std::size_t gap = line.find(' ');
+    if (gap == std::string_view::npos || gap + 3 >= line.size()) continue;
+    const std::string_view rest = line.substr(gap + 3);
+    const std::size_t tab = rest.find("\t[");
+    const std::string_view module = tab == std::string_view::npos ? "" : rest.substr(tab + 2);
+    symbols.push_back({parse_unsigned(line.substr(0, gap), 16).value_or(0), line[gap + 1],
+                       std::string(rest.substr(0, tab)), std::string(module.substr(0, module.find(']')))});
   }
   std::stable_sort(symbols.begin(), symbols.end(),
                    [](const KernelSymbol& a, const KernelSymbol& b) { return a.address < b.address; });

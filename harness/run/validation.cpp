@@ -102,7 +102,7 @@ class Examination {
     return tried;
   }
 
-  std::vector<Diagnosis> examine(const Strings& modules, ProbeReport& report) {  // NOLINT(misc-no-recursion)
+  std::vector<Diagnosis> examine(const Strings& modules, ProbeReport& report) {
     const KernelView view = kernel_.view_with(modules);
     const Circumstances circumstances{probe_, view, others_, !stimulus_.command.empty(), kernel_.is_guest()};
     const Tried tried = attempt(view, modules, std::nullopt);

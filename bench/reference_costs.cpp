@@ -1,0 +1,101 @@
+// Each tracer's cost, against what the same set-up cost when it was made by hand with plain tools.
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cmath>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/units.h"
+#include "markdown.h"
+#include "model/documents.h"
+#include "parts.h"
+#include "tool.h"
+
+namespace tracegate::bench {
+namespace {
+
+struct Reference {
+  std::string_view label;
+  std::string_view scenario;  // of reference/costs/
+  std::string_view tracer;
+  std::array<double, 2> cost;  // on each of kernels(); 0 where the kernel lacks the tracer
+  double tolerance = 0.03;
+};
+
+constexpr double for_outside_tools = 0.1;
+// The references in user space include a loop of this length. Ours is in a command, whose start is left out.
+constexpr double calling_loop = 9;
+
+// docs/accuracy.md says how these were taken.
+constexpr auto references = std::to_array<Reference>({
+    {"none", "read", "none", {667, 652}},
+    {"perf stat, software counters", "read", "perf-stat-software", {667, 652}},
+    {"perf stat, tracepoint", "read", "perf-stat-tracepoint", {1124, 1116}},
+    {"tracefs tracepoint", "read", "tracepoint", {1406, 1405}},
+    {"tracefs kprobe", "read", "kprobe", {1475, 1475}},
+    {"tracefs kretprobe", "read", "kretprobe", {1722, 1765}},
+    {"function, filtered", "read", "function", {1209, 1202}},
+    {"function, everything", "read", "function-all", {10422, 9452}},
+    {"function_graph, filtered", "read", "function-graph", {1996, 2080}},
+    {"function_graph, with callees", "read", "function-graph-callees", {15966, 16714}},
+    {"kprobe latency histogram", "read", "kprobe-hist", {5671, 5741}},
+    {"BPF fentry", "read", "bpf-fentry", {799, 791}},
+    {"BPF fexit", "read", "bpf-fexit", {854, 852}},
+    {"BPF raw tracepoint", "read", "bpf-raw-tracepoint", {789, 796}},
+    {"BPF tracepoint", "read", "bpf-tracepoint", {1113, 1106}},
+    {"BPF kprobe", "read", "bpf-kprobe", {1012, 1016}},
+    {"BPF kretprobe", "read", "bpf-kretprobe", {1252, 1297}},
+    {"BPF kprobe.multi", "read", "bpf-kprobe-multi", {0, 915}},
+    {"uprobe on a `lea`", "lea", "bpf-uprobe", {1863, 1859}},
+    {"uprobe on a `push`", "push", "bpf-uprobe", {1243, 1139}},
+    {"uretprobe", "lea", "bpf-uretprobe", {3080, 2911}},
+    {"USDT", "marker", "bpf-usdt", {1153, 1048}},
+    {"strace", "read", "strace", {36561, 42666}, for_outside_tools},
+});
+
+// Not through run(), since one cell is known to be unsupported. A bad count or an error still throws.
+Result measure() {
+  const TempFolder reports;
+  Strings command = tracegate_command({"run", "--no-baseline", "--format", "json", "--out", reports.path(),
+                                       source_file("bench/reference/costs")});
+  for (const std::string& kernel : kernels()) command.push_back("--kernel=" + kernel);
+  const char* const path = std::getenv("PATH");
+  return result_from_json(
+      output_of(command, {fmt::format("PATH={}:{}", built_file("bench").native(), path ? path : "/usr/bin")}),
+      "the result");
+}
+
+Strings compare(const Result& result, const Reference& reference, std::size_t kernel, bool& is_met) {
+  const double expected = reference.cost.at(kernel);
+  if (expected == 0) return {"lacks it", "", ""};
+  const Cell* const cell =
+      result.find_cell(result.kernels.at(kernel).label, reference.scenario, reference.tracer);
+  if (cell == nullptr) throw Error(fmt::format("no cell stands for '{}'", reference.label));
+  const double cost = reference.scenario.starts_with("read")
+                          ? value_of(*cell, metric::cost)
+                          : value_of(*cell, metric::overhead) + calling_loop;
+  is_met = is_met && std::abs(cost / expected - 1) <= reference.tolerance;
+  return {format_number(cost), format_number(expected), fmt::format("{:+.1f}%", 100 * (cost / expected - 1))};
+}
+
+}  // namespace
+
+void reference_costs() {
+  const Result result = measure();
+  MarkdownTable table(
+      {"Tracer", ">6.1", ">Reference", ">Off by", ">6.12", ">Reference", ">Off by", "Within", "Met"});
+  for (const Reference& reference : references) {
+    bool is_met = true;
+    Strings row{std::string(reference.label)};
+    for (std::size_t kernel = 0; kernel < kernels().size(); ++kernel) {
+      row = row + compare(result, reference, kernel, is_met);
+    }
+    table.add(row + Strings{format_percent(reference.tolerance), met(is_met)});
+  }
+  print_paragraph("Instructions for one `read`, or for one call in user space.");
+  table.print();
+}
+
+}  // namespace tracegate::bench
