@@ -66,7 +66,7 @@ fs::path Bundle::add_path(const fs::path& path) {
   return reached;
 }
 
-void Bundle::carry(const fs::path& path) {  // NOLINT(misc-no-recursion)
+void Bundle::carry(const fs::path& path) {
   const fs::path real = add_path(path);
   if (!entries_.contains(real)) {
     throw InputError(
@@ -100,7 +100,7 @@ void Bundle::carry(const fs::path& path) {  // NOLINT(misc-no-recursion)
   }
 }
 
-void Bundle::add_dependencies(const fs::path& file) {  // NOLINT(misc-no-recursion)
+void Bundle::add_dependencies(const fs::path& file) {
   const std::string start = read_some(Fd::open(file, O_RDONLY).get(), file.native());
   if (start.starts_with("\177ELF")) {
     const auto elf = ElfFile::open(file);
@@ -129,7 +129,6 @@ void Bundle::add_libraries(const fs::path& file, const std::string& loader) {
 }
 
 // Any word may be a command. Carrying a program too many costs only a moment.
-// NOLINTNEXTLINE(misc-no-recursion)
 void Bundle::add_programs_named_in(std::string_view script, const fs::path& folder) {
   const Strings all = split(script, " \t\r\n;&|()<>`'\"={}$");
   for (const std::string& word : std::set<std::string>(all.begin(), all.end())) {

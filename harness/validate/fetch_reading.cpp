@@ -5,7 +5,6 @@
 #include <span>
 
 // Members nest, so the functions that follow them call themselves.
-// NOLINTBEGIN(misc-no-recursion)
 
 namespace tracegate {
 namespace {
@@ -255,5 +254,3 @@ FetchReading read_through_btf(const FetchArgument& argument, const Definition& d
 }
 
 }  // namespace tracegate
-
-// NOLINTEND(misc-no-recursion)

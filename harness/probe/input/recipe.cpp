@@ -57,7 +57,6 @@ class Interpreter {
     state_.variables["PWD"].value.text.append(probe.folder.native(), {probe.line, 1});
   }
 
-  // NOLINTBEGIN(misc-no-recursion): sh -c, as far as deepest_nesting.
   void run_script(const SourcedText& text) {
     const ShellScript script = parse_shell(text);
     const std::optional<Guard> inherited = guard_;
@@ -200,7 +199,6 @@ class Interpreter {
     state_ = outer;
     guard_ = guard;
   }
-  // NOLINTEND(misc-no-recursion)
 
   void fail(const Remark& remark) {
     if (guard_ && !guard_->function.empty()) {

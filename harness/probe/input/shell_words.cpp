@@ -135,7 +135,6 @@ Word Expander::value_of(const std::string& name, const Span& span) {
   return word;
 }
 
-// NOLINTBEGIN(misc-no-recursion): a default may hold variables, as far as deepest_default.
 Word Expander::one_word(const SourcedText& written) {
   return expand(written, Mode::one_word).front();
 }
@@ -218,7 +217,6 @@ Words Expander::expand(const SourcedText& written, Mode mode) {
   for (Word& word : words) word.vanished &= word.text.empty() && word.find(Doubt::Kind::computed) == nullptr;
   return words;
 }
-// NOLINTEND(misc-no-recursion)
 
 bool decode_escapes(SourcedText& text) {
   constexpr std::string_view letters = "abefnrtv\\'\"";

@@ -197,7 +197,7 @@ std::uint32_t CallTree::write_block(Block& block, std::string& output) {
   return block.number = ++blocks_written_;
 }
 
-std::uint32_t CallTree::write_frame(Frame& frame, std::string& output) {  // NOLINT(misc-no-recursion)
+std::uint32_t CallTree::write_frame(Frame& frame, std::string& output) {
   if (frame.parent == nullptr || frame.number != 0) return frame.number;
   const FrameRecord record{write_frame(*frame.parent, output), write_block(*frame.site, output)};
   append(output, Tag::frame, record);
