@@ -1,6 +1,6 @@
 tracegate_program(tracegate-agent
   SOURCES execute.cpp footprint.cpp host_link.cpp instruction_clock.cpp instruction_meter.cpp main.cpp probe_trial.cpp
-          stimulus_process.cpp ticks.cpp trial.cpp wall_clock.cpp
+          speed_gauge.cpp stimulus_process.cpp ticks.cpp trial.cpp wall_clock.cpp
           guest_disk.cpp user_program.cpp workload_process.cpp
   PRIVATE tracegate_tracer tracegate_workload tracegate_workload_output)
 set_source_files_properties(main.cpp PROPERTIES

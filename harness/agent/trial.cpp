@@ -1,6 +1,7 @@
 #include "agent/trial.h"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 #include "base/error.h"
@@ -81,6 +82,14 @@ BlockTimes Trial::run(std::uint64_t repetitions) {
   return times;
 }
 
+void Trial::drain() {
+  if (tracer_) tracer_->drain();
+}
+
+void Trial::lengthen_rounds(double share) {
+  repetitions_per_round_ = std::llround(static_cast<double>(repetitions_per_round_) * (1 + share));
+}
+
 std::optional<double> Trial::consumer_ns() const {
   return tracer_ ? tracer_->consumer_cpu_ns() : std::nullopt;
 }
@@ -134,8 +143,16 @@ void Trial::record(Observation observation, std::uint64_t rounds) {
 }
 
 void Trial::measure_latency() {
+  record_latency(time_each(short_pass()));
+}
+
+std::vector<std::uint64_t> Trial::time_each(std::uint64_t repetitions) {
   std::vector<std::uint64_t> durations;
-  observe([&] { durations = workload_.time_each(short_pass()); });
+  observe([&] { durations = workload_.time_each(repetitions); });
+  return durations;
+}
+
+void Trial::record_latency(std::vector<std::uint64_t> durations) {
   std::sort(durations.begin(), durations.end());
   const std::uint64_t operations = workload_.last_repetition().operations;
   const auto percentile = [&](std::size_t percent) {

@@ -34,12 +34,18 @@ class Trial {
 
   // Returns once the tracer's readers have caught up too.
   BlockTimes run(std::uint64_t repetitions);
+  // A part of a round, after which the readers need not have caught up.
+  BlockTimes run_part(std::uint64_t repetitions) { return workload_.run(repetitions); }
+  void drain();
   // Lets other processes run for a moment, with no idle time.
   void yield() { workload_.run(0); }
   // The CPU time of the tracer's readers so far; unset if there are none.
   std::optional<double> consumer_ns() const;
   pid_t workload_pid() const { return workload_.pid(); }
+  std::optional<int> workload_cpu() const { return workload_.cpu(); }
   void warm_up();
+  // Makes each round do this share more work.
+  void lengthen_rounds(double share);
 
   // For a tool that starts the workload, with the start of that process.
   double attach_ns() const { return attach_ns_; }
@@ -60,6 +66,9 @@ class Trial {
 
   // Times operations one by one, apart from the cost.
   void measure_latency();
+  // Its two halves.
+  std::vector<std::uint64_t> time_each(std::uint64_t repetitions);
+  void record_latency(std::vector<std::uint64_t> durations);
   // Estimates where the cost goes, in a pass of its own. The cost must be known by now.
   void sample_stacks();
   // For a tracer that could not count during the rounds. This comes last.

@@ -1,113 +1,258 @@
-// Cost in CPU time. Each round is a fresh process; a traced round is paired with an untraced one, for
-// which the tracer is fully detached.
+// Cost in CPU time. Each sample is a fresh process; a traced one is paired with an untraced one, for which
+// the tracer is fully detached. The machine's speed is read between the slices of their work.
 
+#include <sched.h>
+
+#include <algorithm>
+#include <cmath>
+#include <random>
+#include <utility>
+
+#include "agent/speed_gauge.h"
 #include "agent/trial.h"
+#include "base/error.h"
+#include "model/mid_median.h"
 
 namespace tracegate {
 namespace {
 
-constexpr unsigned rounds = 10;
-constexpr std::uint64_t least_round_ns = 20'000'000;
+using namespace std::chrono_literals;
+
+// Processes differ by more than a longer one would gain, so many short ones tell most.
+constexpr std::uint64_t least_process_ns = 3'000'000;
 // Long enough to outweigh how much a tool's end varies.
 constexpr std::uint64_t least_session_ns = 200'000'000;
+constexpr std::uint64_t slices_per_round = 8;
+constexpr std::uint64_t most_timed = 2048;
+// After this a visit ends, to let the other cells have their turn.
+constexpr auto longest_visit = 1s;
 
-// The CPU time of some blocks.
-struct Spent {
-  BlockTimes workload;
-  std::optional<double> consumers;
-  std::uint64_t blocks = 0;
-
-  void add(const BlockTimes& block) {
-    workload.cpu_ns += block.cpu_ns;
-    workload.elapsed_ns += block.elapsed_ns;
-    ++blocks;
+// Keeps us on the workload's CPU, whose speed we are to read. What we start meanwhile would inherit that.
+class Beside {
+ public:
+  explicit Beside(const Trial& trial) {
+    checked(sched_getaffinity(0, sizeof allowed_, &allowed_), "cannot read the CPU affinity");
+    const std::optional<int> cpu = trial.workload_cpu();
+    if (!cpu) return;
+    cpu_set_t only{};
+    CPU_SET(*cpu, &only);
+    checked(sched_setaffinity(0, sizeof only, &only), "cannot move to the workload's CPU");
   }
+  Beside(const Beside&) = delete;
+  Beside& operator=(const Beside&) = delete;
+  ~Beside() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
+
+ private:
+  cpu_set_t allowed_{};
 };
 
-std::optional<double> consumed_since(const Trial& trial, std::optional<double> before) {
-  return before ? std::optional(trial.consumer_ns().value_or(0) - *before) : std::nullopt;
-}
-
-double cost_of(const Spent& spent, double operations_per_block, Measurement& measurement) {
-  const double operations = operations_per_block * static_cast<double>(spent.blocks);
-  if (spent.consumers) measurement.consumer_cost.push_back(*spent.consumers / operations);
-  return (static_cast<double>(spent.workload.cpu_ns) + spent.consumers.value_or(0)) / operations;
-}
-
-// For a tool that counts at its end. With `empty_blocks`, there are that many and they have no operations.
-Spent run_session(Trial& trial, std::optional<std::uint64_t> empty_blocks, Observation& seen) {
-  trial.warm_up();
-  trial.measure_latency();
-  trial.observe([&] { trial.run(0); });
-  Spent spent;
-  const std::optional<double> before = trial.consumer_ns();
-  while (empty_blocks ? spent.blocks < *empty_blocks : spent.workload.elapsed_ns < least_session_ns) {
-    seen.add(trial.observe([&] { spent.add(trial.run(empty_blocks ? 0 : trial.repetitions_per_round())); }));
-  }
-  seen.add(trial.observe([&] { trial.shut_down(); }));
-  spent.consumers = consumed_since(trial, before);
-  return spent;
-}
-
-double cost_of_sessions(Bench& bench, std::optional<Trial>& trial) {
-  Observation seen;
-  Spent full = run_session(*trial, std::nullopt, seen);
-  trial.emplace(bench, true);
-  Observation seen_empty;
-  const Spent empty = run_session(*trial, full.blocks, seen_empty);
-  trial->record_difference(std::move(seen), std::move(seen_empty), full.blocks);
-  // Not held above zero, which would bias the mean.
-  if (full.consumers) *full.consumers -= empty.consumers.value_or(0);
-  const double cost = cost_of(full, trial->operations_per_round(), bench.measurement);
-  if (trial->counts_in_own_pass()) {
-    trial.reset();
-    count_in_own_trials(bench);
-  }
-  return cost;
-}
-
-double cost_in_fresh_process(Bench& bench, bool traced, bool is_subject) {
-  std::optional<Trial> fresh(std::in_place, bench, traced);
-  if (fresh->counts_at_end()) return cost_of_sessions(bench, fresh);
-  Trial& trial = *fresh;
-  trial.warm_up();
-  trial.rehearse([&](std::uint64_t repetitions) { trial.run(repetitions); });
-  // In blocks no larger than on the instruction clock, so that the same buffers are enough.
-  Spent spent;
-  const std::optional<double> before = trial.consumer_ns();
+// The CPU time of some rounds.
+struct Spent {
+  double cpu_ns = 0;
+  double least_slice_ns = HUGE_VAL;
+  std::uint64_t elapsed_ns = 0;
+  std::optional<double> consumers;
+  std::uint64_t rounds = 0;
   double operations = 0;
-  double own_ns = 0;
-  while (spent.workload.elapsed_ns < least_round_ns) {
-    trial.measure_round([&](std::uint64_t repetitions) { spent.add(trial.run(repetitions)); });
-    operations += trial.operations_per_round();
-    own_ns += trial.own_cost().value_or(0) * trial.operations_per_round();
+  SpeedGauge gauge;
+};
+
+class WallMeter {
+ public:
+  explicit WallMeter(Bench& bench) : bench_(bench), measurement_(bench.measurement) {}
+
+  void measure_control(ProcessSample& sample) {
+    Trial trial(bench_, false);
+    const Spent spent = run_rounds(trial, 0);
+    trial.tear_down();
+    measurement_.control_cost.push_back(cost_of(spent, 0));
+    sample.control_speed = spent.gauge.speed();
   }
-  if (trial.own_cost()) spent.workload.cpu_ns = static_cast<std::uint64_t>(own_ns);
-  spent.consumers = consumed_since(trial, before);
-  if (is_subject) trial.measure_latency();
-  trial.count_if_needed(1);
-  trial.tear_down();
-  return cost_of(spent, operations / static_cast<double>(spent.blocks), bench.measurement);
+
+  void measure_subject(ProcessSample& sample) {
+    Observation all = std::exchange(measurement_.observation, {});
+    const std::uint64_t operations_before = measurement_.operations;
+    std::optional<Trial> trial(std::in_place, bench_, bench_.request.tracer.type != control_tracer);
+    if (trial->counts_at_end()) {
+      measure_sessions(trial, sample);
+    } else {
+      measure_rounds(*trial, sample);
+    }
+    const Observation& own = measurement_.observation;
+    sample.operations = measurement_.operations - operations_before;
+    sample.observation = {.counters = own.counters, .latency = own.latency, .gauges = own.gauges};
+    all.add(own);
+    measurement_.observation = std::move(all);
+  }
+
+ private:
+  bool is_builtin() const { return !bench_.request.workload.builtin.empty(); }
+
+  // A command cannot be cut up, and threads that had only a few operations each would hardly meet.
+  std::uint64_t slices_of(const Trial& trial) const {
+    const bool is_divisible = is_builtin() && trial.workload_cpu();
+    return is_divisible ? std::clamp<std::uint64_t>(trial.repetitions_per_round() / 8, 1, slices_per_round)
+                        : 1;
+  }
+
+  // Calls `slice` with each share of the repetitions, and reads the speed equally often however many there
+  // are.
+  static void in_slices(std::uint64_t repetitions, std::uint64_t slices, SpeedGauge& gauge,
+                        const Trial::Block& slice) {
+    for (std::uint64_t index = 0; index < slices; ++index) {
+      slice((repetitions + index) / slices);
+      for (std::uint64_t reading = 0; reading < slices_per_round / slices; ++reading) gauge.read();
+    }
+  }
+
+  static void run_round(Trial& trial, std::uint64_t repetitions, std::uint64_t slices, Spent& spent) {
+    in_slices(repetitions, slices, spent.gauge, [&](std::uint64_t part) {
+      const BlockTimes times = trial.run_part(part);
+      spent.cpu_ns += static_cast<double>(times.cpu_ns);
+      spent.least_slice_ns = std::min(spent.least_slice_ns, static_cast<double>(times.cpu_ns));
+      spent.elapsed_ns += times.elapsed_ns;
+    });
+    trial.drain();
+    ++spent.rounds;
+  }
+
+  // Rounds are no larger than on the instruction clock, so that the same buffers are enough.
+  Spent run_rounds(Trial& trial, double planted) {
+    const Beside beside(trial);
+    const std::uint64_t slices = slices_of(trial);
+    // A command has already run once, in its set-up.
+    if (is_builtin()) trial.observe([&] { trial.run(trial.repetitions_per_round() / slices); });
+    trial.lengthen_rounds(planted);
+    Spent empty;
+    trial.rehearse([&](std::uint64_t repetitions) { run_round(trial, repetitions, slices, empty); });
+
+    Spent spent;
+    const std::optional<double> before = trial.consumer_ns();
+    double own_ns = 0;
+    // By CPU time as far as possible, or a busy machine would get shorter processes than an idle one.
+    while (spent.cpu_ns < least_process_ns && spent.elapsed_ns < 10 * least_process_ns) {
+      trial.measure_round([&](std::uint64_t repetitions) { run_round(trial, repetitions, slices, spent); });
+      own_ns += trial.own_cost().value_or(0) * trial.operations_per_round();
+      spent.operations += trial.operations_per_round();
+    }
+    if (trial.own_cost()) spent.cpu_ns = own_ns;
+    // Each slice also pays for reading the clocks. The least, since an interrupt would count many times over.
+    if (is_builtin()) spent.cpu_ns -= empty.least_slice_ns * static_cast<double>(slices * spent.rounds);
+    spent.consumers = consumed_since(trial, before);
+    return spent;
+  }
+
+  static std::optional<double> consumed_since(const Trial& trial, std::optional<double> before) {
+    return before ? std::optional(trial.consumer_ns().value_or(0) - *before) : std::nullopt;
+  }
+
+  // Planted work is done, and paid for by the operations that were asked for.
+  double cost_of(const Spent& spent, double planted) {
+    const double operations = spent.operations / (1 + planted);
+    if (spent.consumers) measurement_.consumer_cost.push_back(*spent.consumers / operations);
+    return (spent.cpu_ns + spent.consumers.value_or(0)) / operations;
+  }
+
+  // A median from each slice, since their mean follows the mean speed and the median of all would not.
+  Speed measure_latency(Trial& trial) {
+    const Beside beside(trial);
+    const std::uint64_t round = trial.repetitions_per_round();
+    const std::uint64_t repetitions = std::clamp(round / 4, std::min<std::uint64_t>(round, 100), most_timed);
+    const std::uint64_t slices = slices_of(trial);
+    SpeedGauge gauge;
+    std::vector<std::uint64_t> durations;
+    double medians = 0;
+    in_slices(repetitions, slices, gauge, [&](std::uint64_t part) {
+      const std::vector<std::uint64_t> timed = trial.time_each(part);
+      medians += mid_median(timed);
+      durations.insert(durations.end(), timed.begin(), timed.end());
+    });
+    trial.record_latency(std::move(durations));
+    if (is_builtin()) measurement_.latency_p50.back() = medians / static_cast<double>(slices);
+    return gauge.speed();
+  }
+
+  void measure_rounds(Trial& trial, ProcessSample& sample) {
+    const double planted = bench_.request.visit.planted;
+    const Spent spent = run_rounds(trial, planted);
+    measurement_.cost.push_back(cost_of(spent, planted));
+    sample.speed = spent.gauge.speed();
+    sample.latency_speed = measure_latency(trial);
+    trial.count_if_needed(1);
+    trial.tear_down();
+  }
+
+  // For a tool that counts at its end. With `empty_rounds`, there are that many and they have no operations.
+  Spent run_session(Trial& trial, std::optional<std::uint64_t> empty_rounds, Observation& seen,
+                    ProcessSample& sample) {
+    trial.warm_up();
+    const Speed latency_speed = measure_latency(trial);
+    if (empty_rounds) {
+      // It is timed only so that the tool sees as much of it. One process gives one sample.
+      measurement_.latency_p50.pop_back();
+      measurement_.latency_p99.pop_back();
+    } else {
+      sample.latency_speed = latency_speed;
+    }
+    trial.lengthen_rounds(bench_.request.visit.planted);
+    const Beside beside(trial);
+    trial.observe([&] { trial.run(0); });
+    Spent spent;
+    const std::optional<double> before = trial.consumer_ns();
+    const std::uint64_t repetitions = empty_rounds ? 0 : trial.repetitions_per_round();
+    while (empty_rounds ? spent.rounds < *empty_rounds : spent.elapsed_ns < least_session_ns) {
+      seen.add(trial.observe([&] { run_round(trial, repetitions, 1, spent); }));
+    }
+    seen.add(trial.observe([&] { trial.shut_down(); }));
+    spent.consumers = consumed_since(trial, before);
+    return spent;
+  }
+
+  void measure_sessions(std::optional<Trial>& trial, ProcessSample& sample) {
+    Observation seen;
+    Spent full = run_session(*trial, std::nullopt, seen, sample);
+    trial.emplace(bench_, true);
+    Observation seen_empty;
+    const Spent empty = run_session(*trial, full.rounds, seen_empty, sample);
+    trial->record_difference(std::move(seen), std::move(seen_empty), full.rounds);
+    full.operations = trial->operations_per_round() * static_cast<double>(full.rounds);
+    // Not held above zero, which would bias the mean.
+    if (full.consumers) *full.consumers -= empty.consumers.value_or(0);
+    measurement_.cost.push_back(cost_of(full, bench_.request.visit.planted));
+    sample.speed = full.gauge.speed();
+    if (!trial->counts_in_own_pass()) return;
+    trial.reset();
+    count_in_own_trials(bench_);
+  }
+
+  Bench& bench_;
+  Measurement& measurement_;
+};
+
+void explain(Bench& bench) {
+  bench.measurement.cost = {bench.request.visit.known_cost};
+  Trial trial(bench, bench.request.tracer.type != control_tracer);
+  trial.warm_up();
+  trial.sample_stacks();
 }
 
 }  // namespace
 
 void measure_wall_time(Bench& bench) {
+  if (bench.request.explain) return explain(bench);
   const bool traced = bench.request.tracer.type != control_tracer;
-  Measurement& measurement = bench.measurement;
-  const auto control = [&] {
-    measurement.control_cost.push_back(cost_in_fresh_process(bench, false, false));
-  };
-  for (unsigned round = 0; round < rounds; ++round) {
-    // Taking turns to go first cancels a steady drift.
-    if (traced && round % 2 == 1) control();
-    measurement.cost.push_back(cost_in_fresh_process(bench, traced, true));
-    if (traced && round % 2 == 0) control();
+  const Visit& visit = bench.request.visit;
+  std::mt19937 random(visit.seed);
+  WallMeter meter(bench);
+  const Deadline turn(longest_visit);
+  for (unsigned done = 0; done < visit.processes && (done < 2 || !turn.passed()); ++done) {
+    ProcessSample sample;
+    const bool control_first = std::bernoulli_distribution()(random);
+    if (traced && control_first) meter.measure_control(sample);
+    meter.measure_subject(sample);
+    if (traced && !control_first) meter.measure_control(sample);
+    bench.measurement.processes.push_back(std::move(sample));
   }
-  if (!bench.request.explain) return;
-  Trial trial(bench, traced);
-  trial.warm_up();
-  trial.sample_stacks();
 }
 
 }  // namespace tracegate

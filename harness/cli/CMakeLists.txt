@@ -1,7 +1,7 @@
 tracegate_program(tracegate
   SOURCES baseline.cpp bisect.cpp command_line.cpp compare.cpp doctor.cpp exec.cpp kernel.cpp main.cpp options.cpp
           report.cpp results.cpp run.cpp terminal.cpp validate.cpp
-          history.cpp
+          history.cpp scenarios.cpp selfcheck.cpp
   PRIVATE tracegate_report tracegate_run tracegate_scenario tracegate_workload CLI11::CLI11)
 target_compile_definitions(tracegate PRIVATE TRACEGATE_VERSION="${PROJECT_VERSION}")
 # It runs once, and takes three times as long to compile with optimisation.

@@ -35,6 +35,7 @@ class Parser {
     add_kernel();
     add_exec();
     add_doctor();
+    add_selfcheck();
   }
 
   Invocation parse(const Strings& words) {
@@ -94,15 +95,28 @@ class Parser {
         ->take_all();
   }
 
-  void add_kernel_options(CLI::App* app) {
+  void add_machine_options(CLI::App* app) {
     repeatable(app, "--kernel", options_.kernels, "[LABEL=]SPEC",
                "host (default), debian:6.12, a bzImage, vmlinux, build tree or .deb");
     repeatable(app, "--append", options_.append, "PARAMS", "Extra kernel parameters for each guest");
+    app->add_option("--timeout", options_.timeout,
+                    fmt::format("Time limit for each cell (default {})", default_timeout))
+        ->type_name("TIME");
+  }
+
+  void add_kernel_options(CLI::App* app) {
+    add_machine_options(app);
     app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")
         ->type_name("CLOCK")
         ->check(one_of({"instructions", "wall"}));
-    app->add_option("--timeout", options_.timeout,
-                    fmt::format("Time limit for each cell (default {})", default_timeout))
+  }
+
+  void add_cell_options(CLI::App* app) {
+    repeatable(app, "--tracer", options_.tracers, "NAME",
+               "Only tracers of this name or type, and the control");
+    app->add_option(
+           "--time-budget", options_.time_budget,
+           fmt::format("How long to sample a cell on the wall clock (default {})", default_time_budget))
         ->type_name("TIME");
   }
 
@@ -146,8 +160,7 @@ class Parser {
                               "Default: ./scenarios, else the shipped suite");
     add_kernel_options(run);
     add_carry(run);
-    repeatable(run, "--tracer", options_.tracers, "NAME",
-               "Only tracers of this name or type, and the control");
+    add_cell_options(run);
     add_jobs(run);
     CLI::Option* const baseline = add_baseline_folder(run);
     CLI::Option* const save =
@@ -161,6 +174,8 @@ class Parser {
                "Extra parameters for the --against kernel")
         ->needs(against);
     run->add_flag("--bisect", options_.bisect, "Exit for git bisect run: 0 good, 1 bad, 125 skip, 128 abort")
+        ->excludes(save);
+    repeatable(run, "--plant", options_.plant, "CELL=SHARE", "Try the gate on more work, as in read/none=10%")
         ->excludes(save);
     add_strict(run);
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
@@ -251,6 +266,19 @@ class Parser {
         add(app_, "doctor", "Tell what a kernel supports, and why not", {doctor_command});
     add_kernel_options(doctor);
     add_format(doctor, {"text", "json"});
+  }
+
+  void add_selfcheck() {
+    CLI::App* const selfcheck = add(
+        app_, "selfcheck", "Measure the wall clock's false-alarm rate and smallest detectable change",
+        {selfcheck_command, "[SCENARIO|DIR ...]", 0, any_number}, "Default: two workloads of system calls");
+    add_machine_options(selfcheck);
+    add_carry(selfcheck);
+    add_cell_options(selfcheck);
+    selfcheck->add_option("--runs", options_.runs, fmt::format("Unchanged runs (default {})", options_.runs))
+        ->type_name("N")
+        ->check(CLI::Range(1, 100'000).description(""));
+    add_format(selfcheck, {"text", "json"});
   }
 
   const CLI::App* chosen() const {

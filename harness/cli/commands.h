@@ -30,6 +30,7 @@ int kernel_list_command(const Options& options);
 int kernel_fetch_command(const Options& options);
 int kernel_build_command(const Options& options);
 int exec_command(const Options& options);
+int selfcheck_command(const Options& options);
 int doctor_command(const Options& options);
 
 struct Invocation {

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "run/kernels.h"
+#include "run/sampler.h"
 
 namespace tracegate {
 
@@ -22,6 +23,7 @@ struct Options {
   Strings carry;
   unsigned jobs = 0;  // 0: one for each CPU
   std::string timeout;
+  std::string time_budget;
 
   Strings expressions;
   std::string stimulus;
@@ -34,6 +36,8 @@ struct Options {
   bool explain = false;
   bool footprint = false;
   bool bisect = false;
+  Strings plant;
+  unsigned runs = 20;
 
   Strings fragments;
   bool no_btf = false;
@@ -47,9 +51,11 @@ struct Options {
 };
 
 inline constexpr const char* default_timeout = "120s";
+inline constexpr const char* default_time_budget = "5s";
 
 // These throw an InputError where the options make no sense.
 std::vector<KernelChoice> choose_kernels(const Options& options);
 RunSettings choose_settings(const Options& options, Notify notify);
+Sampling choose_sampling(const Options& options);
 
 }  // namespace tracegate

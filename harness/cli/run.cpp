@@ -1,41 +1,47 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/bisect.h"
 #include "cli/commands.h"
 #include "cli/results.h"
+#include "cli/scenarios.h"
 #include "cli/terminal.h"
 #include "judge/baseline_store.h"
 #include "judge/judge.h"
+#include "report/summary.h"
 #include "run/matrix.h"
-#include "scenario/scenario.h"
 #include "sys/waiting.h"
-#include "tracer/tracer.h"
-#include "workload/builtins.h"
 
 namespace tracegate {
 namespace {
 
-fs::path default_suite() {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
-  for (const fs::path& folder :
-       {fs::path("scenarios"), prefix / "share/tracegate/scenarios", prefix / "scenarios"}) {
-    if (fs::is_directory(folder)) return folder;
+// From words such as "read/none=10%".
+std::map<std::string, double> choose_planted(const Options& options, const Matrix& matrix) {
+  constexpr double most_percent = 1000;
+  Strings known;
+  for (const Scenario& scenario : matrix.scenarios) {
+    if (scenario.workload.builtin.empty()) continue;
+    for (const TracerSpec& tracer : scenario.tracers) known.push_back(scenario.name + "/" + tracer.name);
   }
-  throw InputError("there is no ./scenarios and no shipped suite; name a scenario file or folder");
-}
-
-std::vector<Scenario> choose_scenarios(const Options& options) {
-  Vocabulary vocabulary;
-  for (const Builtin& builtin : builtins()) {
-    vocabulary.parameters[vocabulary.builtins.emplace_back(builtin.name)] = builtin.parameters();
+  std::map<std::string, double> planted;
+  for (const std::string& word : options.plant) {
+    const std::size_t equals = word.rfind('=');
+    const auto share = equals == std::string::npos ? std::nullopt : parse_quantity(word.substr(equals + 1));
+    if (!share || share->unit != "%" || share->number == 0 || share->number > most_percent) {
+      throw InputError(fmt::format("--plant: '{}' is not like read/none=10%, with at most 1000%", word));
+    }
+    const std::string cell = word.substr(0, equals);
+    if (!is_one_of(cell, known)) {
+      throw InputError(fmt::format("--plant: '{}' is no cell of a built-in workload{}", cell,
+                                   known.empty() ? "" : "; " + suggest(cell, known)));
+    }
+    for (const KernelChoice& kernel : matrix.kernels) {
+      if (kernel.clock != Clock::wall) throw InputError("--plant needs the wall clock");
+    }
+    planted[cell] = share->number / 100;
   }
-  for (const TracerType& type : tracer_types()) vocabulary.tracers.push_back(type.schema);
-  std::vector<fs::path> paths(options.arguments.begin(), options.arguments.end());
-  if (paths.empty()) paths.push_back(default_suite());
-  std::vector<Scenario> scenarios = load_scenarios(paths, vocabulary);
-  select_tracers(scenarios, options.tracers);
-  return scenarios;
+  return planted;
 }
 
 // A saving run reads them too, so that a damaged file is refused before anything is measured.
@@ -60,10 +66,9 @@ std::set<Clock> explained_clocks(const Options& options) {
 
 Result measure_and_judge(const Matrix& matrix, const References& references, const Options& options) {
   Progress progress;
-  const auto show = [&](const Cell& cell, std::size_t done, std::size_t total) {
-    progress.show(fmt::format("[{}/{}] {}{} under {} on {}", done, total,
-                              cell.outcome == Outcome::measured ? "explaining " : "", cell.scenario,
-                              cell.tracer, cell.kernel));
+  const auto show = [&](const Cell& cell, std::size_t done, std::size_t total, bool has_figures) {
+    progress.show(fmt::format("[{}/{}] {}{} under {} on {}", done, total, has_figures ? "explaining " : "",
+                              cell.scenario, cell.tracer, cell.kernel));
   };
   Result result =
       run_matrix(matrix, choose_settings(options, progress.notifier()), show, [&](Result& measured) {
@@ -80,8 +85,9 @@ Result measure_and_judge(const Matrix& matrix, const References& references, con
 }  // namespace
 
 int run_command(const Options& options) {
-  const Matrix matrix{choose_kernels(options), choose_scenarios(options), options.carry,
-                      explained_clocks(options), options.footprint};
+  Matrix matrix{choose_kernels(options),   choose_scenarios(options), options.carry,
+                explained_clocks(options), options.footprint,         choose_sampling(options)};
+  matrix.planted = choose_planted(options, matrix);
   const References references = load_references(options, matrix.kernels);
   const fs::path out = options.out_folder();
   require_writable(out);
@@ -89,6 +95,10 @@ int run_command(const Options& options) {
   if (options.bisect) require_kernels_at_hand(matrix.kernels);
 
   const Result result = measure_and_judge(matrix, references, options);
+  // The text report has them itself.
+  if (options.format != "text") {
+    for (const CellRemark& remark : machine_warnings_of(result)) tell("warning: " + remark.text);
+  }
   publish(result, options.format, out);
   if (interrupt_signal() != 0) throw Interrupted();
   if (options.save_baseline) save_baselines(result, options);

@@ -1,6 +1,6 @@
 tracegate_library(judge
-  SOURCES baseline_cell.cpp baseline_store.cpp cell_status.cpp counts.cpp differences.cpp explanation.cpp
-          gates.cpp judge.cpp statistics.cpp
+  SOURCES baseline_cell.cpp baseline_store.cpp cell_status.cpp confidence.cpp counts.cpp differences.cpp
+          estimate.cpp explanation.cpp gates.cpp judge.cpp statistics.cpp
   USES model
   PRIVATE Boost::headers)
 target_sources(tracegate_judge PRIVATE change_points.cpp history.cpp)

@@ -5,7 +5,7 @@
 
 namespace tracegate {
 
-std::optional<std::string> unfit_as_baseline(const Cell& cell) {
+std::optional<std::string> invalid_figures(const Cell& cell) {
   if (cell.outcome != Outcome::measured) {
     return std::string(name_of(cell.outcome)) + ": " + cell.problem.substr(0, cell.problem.find('\n'));
   }
@@ -13,6 +13,12 @@ std::optional<std::string> unfit_as_baseline(const Cell& cell) {
   if (!cell.is_control() && !cell.metrics.contains(metric::overhead)) {
     return "no overhead, since the control was not measured";
   }
+  return std::nullopt;
+}
+
+std::optional<std::string> unfit_as_baseline(const Cell& cell) {
+  if (auto problem = invalid_figures(cell)) return problem;
+  if (cell.planted) return "a slowdown was planted in it";
   return std::nullopt;
 }
 
@@ -24,7 +30,8 @@ BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) 
                       .operations = cell.operations,
                       .events = cell.events,
                       .metrics = cell.metrics,
-                      .profile = cell.profile};
+                      .profile = cell.profile,
+                      .speed = cell.speed};
   clear_judged_fields(stored.metrics);
   return stored;
 }
@@ -37,8 +44,14 @@ const BaselineCell* find_tracer(const Baseline& baseline, std::string_view trace
 }
 
 void clear_judged_fields(Metrics& metrics) {
-  for (auto& [name, figure] : metrics)
-    figure = {figure.value, figure.low, figure.high, figure.unit, figure.higher_is_better};
+  for (auto& [name, figure] : metrics) {
+    figure = {.value = figure.value,
+              .low = figure.low,
+              .high = figure.high,
+              .unit = figure.unit,
+              .higher_is_better = figure.higher_is_better,
+              .estimate = figure.estimate};
+  }
 }
 
 }  // namespace tracegate

@@ -8,6 +8,8 @@
 
 namespace tracegate {
 
+// Why this cell's own figures cannot be judged, on one line.
+std::optional<std::string> invalid_figures(const Cell& cell);
 // Why nothing may be judged against this cell's figures, on one line.
 std::optional<std::string> unfit_as_baseline(const Cell& cell);
 

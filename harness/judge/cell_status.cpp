@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <functional>
 
 #include "judge/baseline_cell.h"
 #include "judge/differences.h"
@@ -19,6 +21,7 @@ void set_status(Cell& cell, Status status, std::string reason) {
   cell.status = status;
   cell.reason = std::move(reason);
   cell.improved = false;
+  cell.undecided = false;
 }
 
 // The worst finding gives the status. Improvements are told only if nothing is wrong.
@@ -36,6 +39,8 @@ void conclude(Cell& cell, const GateFindings& findings) {
   if (!worst) return set_status(cell, Status::fresh, "no baseline and no budget");
   set_status(cell, *worst, join(reasons, "\n"));
   cell.improved = cell.status == Status::pass && !reasons.empty();
+  cell.undecided = cell.status == Status::inconclusive &&
+                   std::any_of(findings.begin(), findings.end(), std::mem_fn(&GateFinding::undecided));
 }
 
 Strings staleness(const Cell& cell, const KernelRun& kernel, const BaselineCell& baseline) {
@@ -44,6 +49,9 @@ Strings staleness(const Cell& cell, const KernelRun& kernel, const BaselineCell&
   if (cell.outcome != Outcome::measured) return differences;
   for (std::string& phrase : method_differences(kernel.environment, baseline.environment)) {
     differences.push_back(std::move(phrase));
+  }
+  if (cell.speed.has_value() != baseline.speed.has_value()) {
+    differences.emplace_back("only one side has a measure of the machine's speed, so their methods differ");
   }
   return differences;
 }
@@ -68,7 +76,10 @@ bool judge_cell(Cell& cell, const KernelRun& kernel, const Yardstick& yardstick)
                                                    yardstick.stale_remedy)});
     baseline = nullptr;
   }
-  if (baseline != nullptr) record_changes(cell, *baseline);
+  const bool other_cpu = baseline != nullptr && kernel.clock == Clock::wall &&
+                         kernel.environment.cpu_model != baseline->environment.cpu_model;
+  const Circumstances circumstances{kernel.clock, yardstick.wall_cells, yardstick.interleaved, other_cpu};
+  if (baseline != nullptr) record_changes(cell, *baseline, circumstances);
 
   if (cell.outcome == Outcome::unsupported) {
     findings.push_back(
@@ -77,14 +88,14 @@ bool judge_cell(Cell& cell, const KernelRun& kernel, const Yardstick& yardstick)
             : GateFinding{Status::unsupported, cell.problem});
   } else if (const auto problem = count_problem(cell)) {
     findings = {{Status::fail, *problem}};
-  } else if (const auto unfit = unfit_as_baseline(cell)) {
+  } else if (const auto unfit = invalid_figures(cell)) {
     findings = {{Status::error, *unfit}};
   } else {
     if (baseline != nullptr) {
-      for (GateFinding& finding : check_gates(cell, *baseline, kernel.clock))
+      for (GateFinding& finding : check_gates(cell, *baseline, circumstances))
         findings.push_back(std::move(finding));
     }
-    for (GateFinding& finding : check_budgets(cell, kernel.clock)) findings.push_back(std::move(finding));
+    for (GateFinding& finding : check_budgets(cell, circumstances)) findings.push_back(std::move(finding));
   }
   conclude(cell, findings);
   return baseline != nullptr;

@@ -11,6 +11,8 @@ struct Yardstick {
   const BaselineCell* baseline = nullptr;
   bool reference_failed = false;  // the same cell of the reference kernel is in error
   std::string_view stale_remedy;
+  std::size_t wall_cells = 1;  // that the run judges
+  bool interleaved = false;    // the baseline is of the reference kernel
 };
 
 // Sets the judged fields of the cell and its metrics. Returns whether the baseline applied.

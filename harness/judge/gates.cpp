@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "base/units.h"
-#include "judge/statistics.h"
+#include "judge/confidence.h"
 #include "model/names.h"
 
 namespace tracegate {
@@ -18,15 +18,10 @@ constexpr double counter_floor = 0.01;
 // Files keep nine digits. Without this slack a figure at its limit could fail only once it was read back.
 constexpr double stored_precision = 1e-8;
 
-// All the statistics of a verdict: whether `figure` stays at or below `limit`.
-Status hold_to_limit(const Interval& figure, double limit, Clock clock) {
-  if (clock == Clock::instructions) return figure.value > limit ? Status::fail : Status::pass;
-  if (figure.low > limit) return Status::fail;
-  return figure.high > limit ? Status::inconclusive : Status::pass;
-}
-
-Interval difference(const Metric& minuend, const Metric& subtrahend) {
-  return {minuend.value - subtrahend.value, minuend.low - subtrahend.high, minuend.high - subtrahend.low};
+// Whether `figure` stays at or below `limit`.
+Status hold_to_limit(double figure, const Margins& margins, double limit) {
+  if (figure - margins.to_fail > limit) return Status::fail;
+  return figure + margins.to_pass > limit ? Status::inconclusive : Status::pass;
 }
 
 // "85 instructions", "0.5 events/op".
@@ -36,50 +31,144 @@ std::string amount(double value, std::string_view unit) {
   return fmt::format("{} {}", format_number(value), unit);
 }
 
-// What changes and tolerances are shares of. For overhead it is cost, so a tiny one cannot raise an alarm.
-double scale_of(const std::string& name, const BaselineCell& baseline) {
-  return std::abs(baseline.metrics.at(name == metric::overhead ? metric::cost : name).value);
+bool is_ratio(const Metric& figure) {
+  return figure.unit == "x";
 }
 
-std::map<std::string, double> tolerances_of(const Cell& cell, Clock clock) {
-  const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(clock));
+std::map<std::string, double> tolerances_of(const Cell& cell, const Circumstances& circumstances) {
+  const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(circumstances.clock));
   std::map<std::string, double> tolerances = cell.rules.gate.metrics;
   if (cell.is_control()) {
     tolerances.try_emplace(metric::cost, tolerance);
     tolerances.try_emplace(metric::latency_p50, tolerance);
-  } else {
-    tolerances.try_emplace(metric::overhead, tolerance);
+    return tolerances;
+  }
+  const auto overhead = tolerances.try_emplace(metric::overhead, tolerance).first;
+  if (circumstances.other_cpu) {
+    // Overhead that grows by a share of the cost makes the slowdown grow by the same share.
+    tolerances.try_emplace(metric::slowdown, overhead->second);
+    tolerances.erase(overhead);
   }
   return tolerances;
 }
 
-GateFinding check_gate(const std::string& name, const Metric& now, const BaselineCell& baseline,
-                       double tolerance, Clock clock) {
-  const Metric& before = baseline.metrics.at(name);
-  const double scale = scale_of(name, baseline);
+// Each cell has an equal share of the run's chance of a false alarm, and each check an equal share of that.
+Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, const Circumstances& circumstances) {
+  const Budget& budget = cell.rules.max_overhead;
+  const std::size_t budgets = cell.is_control() ? 0 : (budget.share ? 1 : 0) + (budget.nanoseconds ? 1 : 0);
+  return margins_of(uncertainty,
+                    circumstances.wall_cells * (tolerances_of(cell, circumstances).size() + budgets));
+}
+
+// One metric of a cell beside the baseline's.
+class Comparison {
+ public:
+  Comparison(const Cell& cell, const BaselineCell& baseline, const std::string& name,
+             const Circumstances& circumstances)
+      : cell_(cell),
+        baseline_(baseline),
+        circumstances_(circumstances),
+        now_(cell.metrics.at(name)),
+        before_(baseline.metrics.at(name)),
+        is_estimated_(now_.estimate && before_.estimate),
+        expected_(forecast_of(before_)),
+        // For overhead it is cost, so a tiny one cannot raise an alarm.
+        scale_(std::abs(name == metric::overhead ? forecast_of(baseline.metrics.at(metric::cost)).value
+                                                 : expected_.value)) {}
+
+  std::optional<double> expected() const {
+    return is_estimated_ ? std::optional(expected_.value) : std::nullopt;
+  }
+  double growth() const { return (is_estimated_ ? now_.estimate->value : now_.value) - expected_.value; }
+  // What changes and tolerances are shares of.
+  double scale() const { return scale_; }
+
+  Margins margins() const {
+    if (circumstances_.clock == Clock::instructions) return {};
+    if (!is_estimated_) {
+      // Both are from a release that kept only intervals.
+      const double both = (now_.high - now_.low + before_.high - before_.low) / 2;
+      return {both, both};
+    }
+    const Uncertainty drift =
+        circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, scale_);
+    return margins_in(cell_,
+                      sum_of({{now_.estimate->error, now_.estimate->degrees}, expected_.uncertainty, drift}),
+                      circumstances_);
+  }
+
+ private:
+  Forecast forecast_of(const Metric& before) const {
+    if (!is_estimated_ || !before.estimate) return {before.value};
+    // The gauge's loops say nothing of how two models of CPU compare at other work.
+    const Speed& then = baseline_.speed.value();
+    return forecast(*before.estimate, then, circumstances_.other_cpu ? then : cell_.speed.value());
+  }
+
+  const Cell& cell_;
+  const BaselineCell& baseline_;
+  const Circumstances& circumstances_;
+  const Metric& now_;
+  const Metric& before_;
+  bool is_estimated_;
+  Forecast expected_;
+  double scale_;
+};
+
+GateFinding check_gate(const std::string& name, Metric& now, const Comparison& comparison, double tolerance) {
+  const double scale = comparison.scale();
   const bool has_floor = scale == 0 && name.starts_with(metric::counter_prefix);
   const double limit =
       (has_floor ? counter_floor : tolerance * scale) + stored_precision * (scale + std::abs(now.value));
   const std::string allowed = has_floor ? amount(counter_floor, now.unit) : format_percent(tolerance);
   const char* const whole = name == metric::overhead ? " of cost" : "";
 
-  const Interval growth = difference(now, before);
-  const Interval fall = difference(before, now);
-  const Status status = hold_to_limit(now.higher_is_better ? fall : growth, limit, clock);
-  if (status == Status::inconclusive) {
-    const auto bound = [&](double value) {
-      return (value > 0 ? "+" : "") + (scale > 0 ? format_percent(value / scale) : amount(value, now.unit));
-    };
-    return {status, fmt::format("{} changed by between {} and {}{}, too noisy to tell; tolerance {}", name,
-                                bound(growth.low), bound(growth.high), whole, allowed)};
+  const double growth = comparison.growth();
+  const double worsening = now.higher_is_better ? -growth : growth;
+  const Margins margins = comparison.margins();
+  const double low = growth - (now.higher_is_better ? margins.to_pass : margins.to_fail);
+  const double high = growth + (now.higher_is_better ? margins.to_fail : margins.to_pass);
+  if (comparison.expected() && scale > 0) {
+    now.change_low = low / scale;
+    now.change_high = high / scale;
+    now.detectable = (limit + margins.to_fail) / scale;
   }
-  const bool improved = hold_to_limit(now.higher_is_better ? growth : fall, limit, clock) == Status::fail;
+
+  const Status status = hold_to_limit(worsening, margins, limit);
+  if (status == Status::inconclusive) {
+    const auto size = [&](double value) {
+      return scale > 0 ? format_percent(value / scale) : amount(value, now.unit);
+    };
+    const auto bound = [&](double value) { return (value > 0 ? "+" : "") + size(value); };
+    return {
+        status,
+        fmt::format("{} changed by between {} and {}{}, too noisy to tell; tolerance {}; the smallest change "
+                    "that could have been seen is {}",
+                    name, bound(low), bound(high), whole, allowed, size(limit + margins.to_fail)),
+        true};
+  }
+  const bool improved = hold_to_limit(-worsening, margins, limit) == Status::fail;
   if (status == Status::pass && !improved) return {};
 
-  const double size = std::abs(growth.value);
+  const double size = std::abs(growth);
   const std::string share = scale > 0 ? ", " + format_percent(size / scale) + whole : " from 0";
-  return {status, fmt::format("{} {} by {}{}; tolerance {}", name, growth.value < 0 ? "fell" : "grew",
+  return {status, fmt::format("{} {} by {}{}; tolerance {}", name, growth < 0 ? "fell" : "grew",
                               amount(size, now.unit), share, allowed)};
+}
+
+Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_share,
+                       const Circumstances& circumstances) {
+  if (circumstances.clock == Clock::instructions) return {};
+  const Metric& cost = cell.metrics.at(metric::cost);
+  if (!overhead.estimate || !cost.estimate)
+    return {overhead.value - overhead.low, overhead.high - overhead.value};
+  const Estimate& estimate = *overhead.estimate;
+  const double control = cost.value - overhead.value;
+  // A limit that is a share of the control's cost errs with it, and in the same direction as the overhead.
+  const double of_limit = limit_share * std::abs(control / cost.value) * cost.estimate->error;
+  return margins_in(
+      cell, sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, cost.value)}),
+      circumstances);
 }
 
 const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
@@ -95,50 +184,58 @@ double default_tolerance(Clock clock) {
   return clock == Clock::instructions ? default_instruction_tolerance : default_wall_tolerance;
 }
 
-GateFindings check_budgets(const Cell& cell, Clock clock) {
+GateFindings check_budgets(const Cell& cell, const Circumstances& circumstances) {
   const Metric* const overhead = find_metric(cell.metrics, metric::overhead);
   if (overhead == nullptr || cell.is_control()) return {};
   const double cost = cell.metrics.at(metric::cost).value;
 
   GateFindings findings;
-  const auto check = [&](double limit, const std::string& budget) {
-    const Status status = hold_to_limit({overhead->value, overhead->low, overhead->high},
-                                        limit + stored_precision * cost, clock);
+  const auto check = [&](double limit, double limit_share, const std::string& budget) {
+    const Margins margins = budget_margins(cell, *overhead, limit_share, circumstances);
+    const Status status = hold_to_limit(overhead->value, margins, limit + stored_precision * cost);
     GateFinding& finding = findings.emplace_back(GateFinding{status});
     if (status == Status::fail) {
       finding.reason = fmt::format("overhead is {}, over the budget of {}",
                                    amount(overhead->value, overhead->unit), budget);
     } else if (status == Status::inconclusive) {
-      finding.reason =
-          fmt::format("overhead is between {} and {}, too noisy to tell; budget {}",
-                      format_number(overhead->low), amount(overhead->high, overhead->unit), budget);
+      finding.undecided = true;
+      finding.reason = fmt::format(
+          "overhead is between {} and {}, too noisy to tell; budget {}; the smallest excess that could have "
+          "been "
+          "seen is {}",
+          format_number(overhead->value - margins.to_fail),
+          amount(overhead->value + margins.to_pass, overhead->unit), budget,
+          amount(margins.to_fail, overhead->unit));
     }
   };
 
   const Budget& budget = cell.rules.max_overhead;
   if (const std::optional<double> share = budget.share) {
     const double limit = *share * (cost - overhead->value);
-    check(limit, fmt::format("{} ({} of the control's cost)", format_number(limit), format_percent(*share)));
+    check(limit, *share,
+          fmt::format("{} ({} of the control's cost)", format_number(limit), format_percent(*share)));
   }
-  if (const auto limit = clock == Clock::wall ? budget.nanoseconds : budget.instructions) {
-    check(*limit, amount(*limit, overhead->unit));
+  if (const auto limit = circumstances.clock == Clock::wall ? budget.nanoseconds : budget.instructions) {
+    check(*limit, 0, amount(*limit, overhead->unit));
   }
   return findings;
 }
 
-void record_changes(Cell& cell, const BaselineCell& baseline) {
+void record_changes(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances) {
   for (auto& [name, now] : cell.metrics) {
     const Metric* const before = find_metric(baseline.metrics, name);
     if (before == nullptr) continue;
     now.baseline = before->value;
-    const double scale = scale_of(name, baseline);
-    if (scale > 0) now.change = (now.value - before->value) / scale;
+    if (circumstances.other_cpu && !is_ratio(now)) continue;
+    const Comparison comparison(cell, baseline, name, circumstances);
+    now.expected = comparison.expected();
+    if (comparison.scale() > 0) now.change = comparison.growth() / comparison.scale();
   }
 }
 
-GateFindings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock) {
+GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances) {
   GateFindings findings;
-  std::map<std::string, double> tolerances = tolerances_of(cell, clock);
+  std::map<std::string, double> tolerances = tolerances_of(cell, circumstances);
 
   for (const Counter& counter : cell.counters) {
     const std::string name = metric::counter_prefix + counter.name;
@@ -147,6 +244,7 @@ GateFindings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock) 
     tolerances.erase(name);
   }
 
+  Strings not_ratios;
   for (const auto& [name, tolerance] : tolerances) {
     if (!cell.metrics.contains(name)) {
       const Counter* const counter = counter_of(cell, name);
@@ -156,13 +254,27 @@ GateFindings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock) 
     }
     Metric& now = cell.metrics.at(name);
     now.tolerance = tolerance;
-    if (baseline.metrics.contains(name)) {
-      findings.push_back(check_gate(name, now, baseline, tolerance, clock));
-    } else {
+    if (!baseline.metrics.contains(name)) {
       findings.push_back({Status::inconclusive, name + " is gated, but is not in the baseline"});
+    } else if (circumstances.other_cpu && !is_ratio(now)) {
+      not_ratios.push_back(name);
+    } else {
+      findings.push_back(check_gate(name, now, {cell, baseline, name, circumstances}, tolerance));
     }
   }
+  if (!not_ratios.empty()) {
+    findings.push_back(
+        {Status::inconclusive,
+         fmt::format("{} cannot be judged: the baseline is from another CPU model, {}, so only "
+                     "ratios are; keep a baseline for each model, or use --against",
+                     join(not_ratios, " and "), baseline.environment.cpu_model)});
+  }
   return findings;
+}
+
+bool has_regressed(const Metric& figure) {
+  return figure.tolerance && figure.change &&
+         (figure.higher_is_better ? -*figure.change : *figure.change) > *figure.tolerance;
 }
 
 }  // namespace tracegate

@@ -11,19 +11,32 @@ namespace tracegate {
 struct GateFinding {
   Status status = Status::pass;
   std::string reason;
+  bool undecided = false;  // inconclusive only for want of samples
 };
 using GateFindings = std::vector<GateFinding>;
 
 // Of a scenario that names none.
 double default_tolerance(Clock clock);
 
+// The circumstances in which a cell is judged.
+struct Circumstances {
+  Clock clock = Clock::instructions;
+  std::size_t wall_cells = 1;  // among which the run's chance of a false alarm is shared out
+  bool interleaved = false;    // the baseline was measured in turns with the cell
+  bool other_cpu = false;      // the baseline was measured on another model of CPU
+};
+
 // One finding for each budget that applies on this clock.
-GateFindings check_budgets(const Cell& cell, Clock clock);
+GateFindings check_budgets(const Cell& cell, const Circumstances& circumstances);
 
-// Sets `baseline` and `change` in each metric that the baseline has too.
-void record_changes(Cell& cell, const BaselineCell& baseline);
+// Sets `baseline`, `expected` and `change` in each metric that the baseline has too.
+void record_changes(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances);
 
-// One finding for each gated metric and each counter that is gone. Sets `tolerance` in the gated metrics.
-GateFindings check_gates(Cell& cell, const BaselineCell& baseline, Clock clock);
+// One finding for each gated metric and each counter that is gone. Sets the other judged fields of the
+// former.
+GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances);
+
+// Whether a gated metric is worse than its baseline by more than the tolerance.
+bool has_regressed(const Metric& figure);
 
 }  // namespace tracegate

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
 #include "judge/baseline_cell.h"
@@ -10,6 +11,7 @@
 #include "judge/config_differences.h"
 #include "judge/differences.h"
 #include "judge/explanation.h"
+#include "judge/statistics.h"
 #include "model/names.h"
 
 namespace tracegate {
@@ -66,14 +68,42 @@ void add_notes(Result& result, const std::string& label, const Strings& phrases)
   }
 }
 
+std::size_t count_wall_cells(const Result& result) {
+  return std::count_if(result.cells.begin(), result.cells.end(), [&](const Cell& cell) {
+    const KernelRun& kernel = result.kernel(cell.kernel);
+    return kernel.clock == Clock::wall && !kernel.is_reference;
+  });
+}
+
+// Judging allows for it, but a reader who compares the figures by eye would not.
+Strings speed_difference(const Result& result, const KernelRun& kernel) {
+  constexpr double worth_telling = 0.03;
+  std::vector<double> changes;
+  for (const Cell& cell : result.cells) {
+    const Metric* const cost =
+        cell.kernel == kernel.label ? find_metric(cell.metrics, metric::cost) : nullptr;
+    if (cost != nullptr && cost->expected && cost->baseline > 0)
+      changes.push_back(*cost->expected / *cost->baseline - 1);
+  }
+  const double change = changes.empty() ? 0 : median_of(changes);
+  if (std::abs(change) < worth_telling) return {};
+  return {fmt::format("the machine's own speed makes costs {:.0f}% {}, which the changes allow for",
+                      100 * std::abs(change), change > 0 ? "higher" : "lower")};
+}
+
 // Returns whether any baseline applied.
 bool judge_kernel(Result& result, const KernelRun& kernel, const std::vector<Baseline>& baselines,
                   std::string_view stale_remedy) {
   bool applied = false;
+  Yardstick yardstick{.stale_remedy = stale_remedy,
+                      .wall_cells = count_wall_cells(result),
+                      .interleaved = find_reference(result) != nullptr};
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
     const BaselineCell* const baseline = find_baseline(baselines, kernel, cell);
-    const bool applies = judge_cell(cell, kernel, {baseline, reference_failed(result, cell), stale_remedy});
+    yardstick.baseline = baseline;
+    yardstick.reference_failed = reference_failed(result, cell);
+    const bool applies = judge_cell(cell, kernel, yardstick);
     applied |= applies;
     explain_cell(cell, applies ? &baseline->profile : nullptr,
                  result.find_cell(kernel.label, cell.scenario, control_tracer));
@@ -84,6 +114,7 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const std::vector<Bas
       add_notes(result, kernel.label, content_differences(cell.contents, baseline->contents));
     }
   }
+  add_notes(result, kernel.label, speed_difference(result, kernel));
   if (const Strings missing = not_run(result, kernel, baselines); !missing.empty()) {
     add_notes(result, kernel.label, {"in the baseline but not run: " + join(missing, "; ")});
   }
@@ -146,6 +177,12 @@ std::size_t count_invalid_cells(const Result& result, const KernelRun& kernel) {
 
 void judge(Result& result, const References& references, bool strict) {
   judge_all(result, references, strict, save_again);
+}
+
+std::vector<Baseline> as_baselines(const Result& result) {
+  std::vector<Baseline> baselines;
+  for (const KernelRun& kernel : result.kernels) add_as_baselines(baselines, result, kernel, kernel.label);
+  return baselines;
 }
 
 void judge_against_reference(Result& result, bool strict) {

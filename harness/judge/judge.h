@@ -29,6 +29,9 @@ void judge_against_reference(Result& result, bool strict);
 // one. Reference kernels take no part, and are left out of what is returned.
 Result compare(const Result& old_result, Result new_result, std::string_view old_name, bool strict);
 
+// The cells that are fit to be baselines.
+std::vector<Baseline> as_baselines(const Result& result);
+
 // Why the cost of a measured cell cannot be trusted: too many lost events, a wrong count, or no event at all.
 std::optional<std::string> count_problem(const Cell& cell);
 

@@ -1,5 +1,6 @@
 tracegate_library(model
   SOURCES config_text.cpp documents.cpp messages.cpp observation.cpp result.cpp stacks.cpp validation.cpp
+          mid_median.cpp wall.cpp
   USES base
   PRIVATE nlohmann_json::nlohmann_json)
 

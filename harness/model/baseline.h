@@ -18,6 +18,7 @@ struct BaselineCell {
   Events events;
   Metrics metrics;
   Profile profile;
+  std::optional<Speed> speed;
 };
 
 // The stored figures of one scenario on one kernel and clock.

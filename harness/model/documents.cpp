@@ -9,6 +9,15 @@
 namespace tracegate::json {
 
 template <>
+struct Fields<Disturbance> {
+  static void list(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("message", self.message);
+    field.derived("remedy", std::string(self.remedy()));
+  }
+};
+
+template <>
 struct Fields<KernelRun> {
   static void list(auto& self, auto& field) {
     field("label", self.label);
@@ -18,10 +27,26 @@ struct Fields<KernelRun> {
     field.derived("emulated_time", self.has_emulated_time());
     field.sparse("reference", self.is_reference);
     field("environment", self.environment);
+    field.sparse("warnings", self.warnings);
     KernelConfig folded = fold_config(self.config);
     field.sparse("config", folded);
     if constexpr (!std::is_const_v<std::remove_reference_t<decltype(self)>>)
       self.config = unfold_config(folded);
+  }
+};
+
+template <>
+struct Fields<Estimate> {
+  static void list(auto& self, auto& field) {
+    field("value", self.value);
+    field("error", self.error);
+    field("degrees", self.degrees);
+    field("spread", self.spread);
+    field("stretches", self.stretches);
+    field("clock_share", self.clock_share);
+    field("clock_share_error", self.clock_share_error);
+    field("slope", self.slope);
+    field("slope_error", self.slope_error);
   }
 };
 
@@ -36,6 +61,11 @@ struct Fields<Metric> {
     field.sparse("baseline", self.baseline);
     field.sparse("change", self.change);
     field.sparse("tolerance", self.tolerance);
+    field.sparse("expected", self.expected);
+    field.sparse("change_low", self.change_low);
+    field.sparse("change_high", self.change_high);
+    field.sparse("detectable", self.detectable);
+    field.sparse("estimate", self.estimate);
   }
 };
 
@@ -83,6 +113,8 @@ struct Fields<Samples> {
   static void list(auto& self, auto& field) {
     field("cost", self.cost);
     field.sparse("control_cost", self.control_cost);
+    field.sparse("speed", self.speed);
+    field.sparse("control_speed", self.control_speed);
     field.sparse("latency", self.latency.buckets);
     field.sparse("function_latency", self.function_latency.buckets);
   }
@@ -123,6 +155,8 @@ struct Fields<Cell> {
     field("operations", self.operations);
     field("events", self.events);
     field("metrics", self.metrics);
+    field.sparse("speed", self.speed);
+    field.sparse("planted", self.planted);
     field("explanation", self.explanation);
     field.sparse("overhead_explanation", self.overhead_explanation);
     field.sparse("counters", self.counters);
@@ -162,6 +196,7 @@ struct Fields<BaselineCell> {
   static void list(auto& self, auto& field) {
     field("tracer", self.tracer);
     field("metrics", self.metrics);
+    field.sparse("speed", self.speed);
     field("operations", self.operations);
     field("events", self.events);
     field("setup", self.setup);
@@ -253,6 +288,37 @@ struct Fields<Checkup> {
   }
 };
 
+template <>
+struct Fields<StatusTally> {
+  static void list(auto& self, auto& field) {
+    field("pass", self.pass);
+    field("fail", self.fail);
+    field("inconclusive", self.inconclusive);
+  }
+};
+
+template <>
+struct Fields<PlantedTally> {
+  static void list(auto& self, auto& field) {
+    field("slowdown", self.slowdown);
+    field("cells", self.cells);
+  }
+};
+
+template <>
+struct Fields<Selfcheck> {
+  static void list(auto& self, auto& field) {
+    field("cells", self.cells);
+    field("runs", self.runs);
+    field("false_alarms", self.false_alarms);
+    field("false_alarm_rate_bound", self.false_alarm_rate_bound);
+    field("unchanged", self.unchanged);
+    field("planted", self.planted);
+    field("smallest_detected", self.smallest_detected);
+    field("warnings", self.warnings);
+  }
+};
+
 }  // namespace tracegate::json
 
 namespace tracegate {
@@ -276,8 +342,18 @@ void check_name(const std::string& name) {
   if (!is_plain_name(name)) throw Error(fmt::format("'{}' is not a valid name", printable(name)));
 }
 
-void check_metrics(const Metrics& metrics, const std::string& tracer) {
+// Judging divides by these.
+bool is_sound(const Estimate& estimate, const std::optional<Speed>& speed) {
+  return speed && speed->step_ns > 0 && speed->crowding > 0 && estimate.degrees >= 1 &&
+         estimate.stretches != 1;
+}
+
+void check_metrics(const Metrics& metrics, const std::optional<Speed>& speed, const std::string& tracer) {
   if (!metrics.contains(metric::cost)) throw Error(fmt::format("the cell '{}' has no cost", tracer));
+  for (const auto& [name, figure] : metrics) {
+    if (!figure.estimate || is_sound(*figure.estimate, speed)) continue;
+    throw Error(fmt::format("the cell '{}' has an impossible estimate of {}", tracer, printable(name)));
+  }
 }
 
 std::set<std::string> checked_labels(const std::vector<KernelRun>& kernels) {
@@ -296,7 +372,7 @@ void check(const Result& result) {
     result.kernel(cell.kernel);
     check_name(cell.scenario);
     check_name(cell.tracer);
-    if (cell.outcome == Outcome::measured) check_metrics(cell.metrics, cell.tracer);
+    if (cell.outcome == Outcome::measured) check_metrics(cell.metrics, cell.speed, cell.tracer);
     if (!cells.emplace(cell.kernel, cell.scenario, cell.tracer).second) {
       throw Error(fmt::format("the cell {}/{}/{} is there twice", cell.kernel, cell.scenario, cell.tracer));
     }
@@ -309,7 +385,7 @@ void check(const Baseline& baseline) {
   std::set<std::string> tracers;
   for (const BaselineCell& cell : baseline.cells) {
     check_name(cell.tracer);
-    check_metrics(cell.metrics, cell.tracer);
+    check_metrics(cell.metrics, cell.speed, cell.tracer);
     if (!tracers.insert(cell.tracer).second) throw Error(fmt::format("two cells are '{}'", cell.tracer));
   }
 }
@@ -375,6 +451,10 @@ Validation validation_from_json(std::string_view text, std::string_view source) 
 
 std::string checkup_to_json(const Checkup& checkup) {
   return write_document(checkup, {"tracegate-doctor", 1});
+}
+
+std::string selfcheck_to_json(const Selfcheck& selfcheck) {
+  return write_document(selfcheck, {"tracegate-selfcheck", 1});
 }
 
 std::string baseline_to_json(const Baseline& baseline) {

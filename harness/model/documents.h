@@ -6,6 +6,7 @@
 #include "model/baseline.h"
 #include "model/checkup.h"
 #include "model/result.h"
+#include "model/selfcheck.h"
 #include "model/validation.h"
 
 namespace tracegate {
@@ -23,5 +24,6 @@ std::string validation_to_json(const Validation& validation);
 Validation validation_from_json(std::string_view text, std::string_view source);
 
 std::string checkup_to_json(const Checkup& checkup);
+std::string selfcheck_to_json(const Selfcheck& selfcheck);
 
 }  // namespace tracegate

@@ -227,6 +227,14 @@ struct Fields<Environment> {
 };
 
 template <>
+struct Fields<Speed> {
+  static void list(auto& self, auto& field) {
+    field("step_ns", self.step_ns);
+    field("crowding", self.crowding);
+  }
+};
+
+template <>
 struct Fields<Capability> {
   static void list(auto& self, auto& field) {
     field("name", self.name);

@@ -54,6 +54,16 @@ struct Fields<TracerSpec> {
 };
 
 template <>
+struct Fields<Visit> {
+  static void list(auto& self, auto& field) {
+    field("processes", self.processes);
+    field("seed", self.seed);
+    field("planted", self.planted);
+    field("known_cost", self.known_cost);
+  }
+};
+
+template <>
 struct Fields<MeasureRequest> {
   static void list(auto& self, auto& field) {
     field("clock", self.clock);
@@ -62,6 +72,7 @@ struct Fields<MeasureRequest> {
     field.sparse("layers", self.tracer.layers);
     field("explain", self.explain);
     field.sparse("footprint", self.footprint);
+    if (self.clock == Clock::wall) field("visit", self.visit);
   }
 };
 
@@ -209,6 +220,18 @@ struct Fields<Observation> {
     field("trace", self.trace);
     field("samples", self.samples);
     field("layers", self.layers);
+    field.sparse("peak", self.peak);
+  }
+};
+
+template <>
+struct Fields<ProcessSample> {
+  static void list(auto& self, auto& field) {
+    field("speed", self.speed);
+    field("control_speed", self.control_speed);
+    field("latency_speed", self.latency_speed);
+    field("operations", self.operations);
+    field("observation", self.observation);
   }
 };
 
@@ -225,6 +248,7 @@ struct Fields<Measurement> {
     field("observation", self.observation);
     field("profile", self.profile);
     field("warnings", self.warnings);
+    field.sparse("processes", self.processes);
   }
 };
 

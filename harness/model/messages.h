@@ -14,12 +14,21 @@ namespace tracegate {
 
 // What passes between tracegate and its agent. Both come from one build, so this is no stable format.
 
+// One turn of a cell on the wall clock.
+struct Visit {
+  unsigned processes = 0;  // at most; fewer if they are slow
+  std::uint32_t seed = 0;  // a guest's own random numbers start alike in every visit
+  double planted = 0;      // see Cell::planted
+  double known_cost = 0;   // for a visit that only explains
+};
+
 struct MeasureRequest {
   Clock clock = Clock::wall;
   Workload workload;
   TracerSpec tracer;       // its rules stay behind
   bool explain = false;    // the agent samples; a guest's Target turns this off if QEMU can count instead
   bool footprint = false;  // and nothing else
+  Visit visit;
 };
 
 // Exactly one of the members after `variables` is set.
@@ -33,6 +42,15 @@ struct Request {
   std::vector<Fetch> fetch;
 };
 
+// What one process on the wall clock adds to the lists of a Measurement.
+struct ProcessSample {
+  Speed speed;
+  Speed control_speed;
+  Speed latency_speed;
+  std::uint64_t operations = 0;
+  Observation observation;  // only its counters, gauges and latency
+};
+
 struct Measurement {
   std::uint64_t operations = 0;  // over which `observation` was made
   std::vector<double> cost;
@@ -44,6 +62,7 @@ struct Measurement {
   Observation observation;
   Profile profile;
   Strings warnings;
+  std::vector<ProcessSample> processes;
 };
 
 // The agent sends its reply in parts, so that what it knew before a crash is not lost.

@@ -29,6 +29,9 @@ inline constexpr auto enum_names<Status> = std::to_array<std::string_view>({"pas
 template <>
 inline constexpr auto enum_names<Verdict> = std::to_array<std::string_view>({"pass", "fail", "incomplete"});
 template <>
+inline constexpr auto enum_names<Disturbance::Kind> =
+    std::to_array<std::string_view>({"governor", "turbo", "steal", "load", "smt-sibling", "other-tracer"});
+template <>
 inline constexpr auto enum_names<ProbeStatus> = std::to_array<std::string_view>(
     {"error", "crashed", "rejected", "silent", "suspect", "lossy", "over-budget", "unexercised", "ok"});
 

@@ -10,6 +10,7 @@
 #include "model/observation.h"
 #include "model/plan.h"
 #include "model/profile.h"
+#include "model/wall.h"
 
 namespace tracegate {
 
@@ -58,6 +59,7 @@ struct KernelRun {
   bool is_reference = false;  // the --against kernel
   Environment environment;    // mostly empty if the kernel did not boot
   KernelConfig config;        // empty if it is not known
+  std::vector<Disturbance> warnings;
 
   // Wall time that was measured under emulation says nothing of real hardware.
   bool has_emulated_time() const { return clock == Clock::wall && environment.accelerator == "tcg"; }
@@ -76,6 +78,15 @@ struct Metric {
   std::optional<double> baseline;
   std::optional<double> change;
   std::optional<double> tolerance;  // set if the metric was gated
+
+  // The rest is of the wall clock alone.
+  std::optional<Estimate> estimate;
+  // Set by judging. `change` counts from `expected`: the baseline at the speed that the machine had now.
+  std::optional<double> expected;
+  // Of a gated metric, as shares like `change`: its interval, and the least that would have failed.
+  std::optional<double> change_low;
+  std::optional<double> change_high;
+  std::optional<double> detectable;
 };
 using Metrics = std::map<std::string, Metric>;
 
@@ -112,6 +123,9 @@ struct Samples {
   std::vector<double> control_cost;  // wall clock: the untraced block that was paired with each round
   Histogram latency;                 // of single operations
   Histogram function_latency;
+  // Wall clock: during each of `cost` and `control_cost`.
+  std::vector<Speed> speed;
+  std::vector<Speed> control_speed;
 };
 
 struct FunctionCalls {
@@ -148,11 +162,14 @@ struct Cell {
   Profile recorded;   // a profiler's own samples, as shares in percent
   Profile profile;    // empty unless the cell was explained
   Strings warnings;
+  std::optional<Speed> speed;     // wall clock: the mean, at which the metrics hold
+  std::optional<double> planted;  // the share of extra work that was added, to try the gate
 
   // Set by judging.
   Status status = Status::error;
   std::string reason;
   bool improved = false;
+  bool undecided = false;            // inconclusive in a way that more samples may settle; not stored
   Explanation explanation;           // every function of the profile, against the baseline's
   Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
   Costs reference_stacks;            // the baseline's, if it is another result or kernel

@@ -7,6 +7,7 @@ tracegate_library(report
 
 target_sources(tracegate_report PRIVATE benchfmt.cpp csv.cpp exchange.cpp gbench.cpp ktap.cpp)
 target_sources(tracegate_report PRIVATE history_findings.cpp history_formats.cpp history_html.cpp history_text.cpp)
+target_sources(tracegate_report PRIVATE selfcheck_text.cpp)
 
 target_sources(tracegate_report PRIVATE
   axis.cpp folded.cpp html_page.cpp overhead_chart.cpp html/changes.cpp html/costs.cpp html/flames.cpp

@@ -75,7 +75,16 @@ std::string render_baseline(const Baseline& baseline) {
       table.add({{}, {"events"}, {describe_events(cell.events), Colour::plain, 2}});
     for (const auto& [name, figure] : cell.metrics) {
       table.add({{}, {name}, {format_number(figure.value)}, {figure.unit}});
+      if (!figure.estimate || name != (cell.tracer == control_tracer ? metric::cost : metric::overhead))
+        continue;
+      table.add({{},
+                 {figure.estimate->stretches > 0 ? "  run-to-run spread" : "  assumed spread"},
+                 {format_number(figure.estimate->spread)},
+                 {figure.unit}});
     }
+    if (!cell.speed) continue;
+    table.add({{}, {"machine's step"}, {format_number(cell.speed->step_ns)}, {"ns"}});
+    table.add({{}, {"machine's crowding"}, {format_number(cell.speed->crowding)}, {"x"}});
   }
   std::string text =
       printable(fmt::format("{}/{}/{}\n", baseline.label, name_of(baseline.clock), baseline.scenario));

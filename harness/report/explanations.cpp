@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "judge/explanation.h"
+#include "judge/gates.h"
 #include "report/figures.h"
 #include "report/table.h"
 
@@ -56,9 +57,8 @@ std::string method_of(const Cell& cell) {
 
 // Beside a baseline, a regression is told by what changed; a broken budget, by where the overhead goes.
 std::string describe_failure(const Cell& cell) {
-  const bool regressed = std::any_of(cell.metrics.begin(), cell.metrics.end(), [](const auto& entry) {
-    return entry.second.tolerance && entry.second.change > entry.second.tolerance;
-  });
+  const bool regressed = std::any_of(cell.metrics.begin(), cell.metrics.end(),
+                                     [](const auto& entry) { return has_regressed(entry.second); });
   if (regressed && has_reference(cell.explanation)) {
     const std::string table = tabulate(cell.explanation, most_rows);
     if (table.empty()) return "no function's cost changed\n";

@@ -14,7 +14,10 @@ namespace {
 
 std::optional<double> change_of(const Cell& cell) {
   const Metric* const figure = find_metric(cell.metrics, cell.is_control() ? metric::cost : metric::overhead);
-  return figure != nullptr ? figure->change : std::nullopt;
+  if (figure != nullptr && figure->change) return figure->change;
+  // Across CPU models this is gated instead.
+  const Metric* const slowdown = find_metric(cell.metrics, metric::slowdown);
+  return slowdown != nullptr && slowdown->tolerance ? slowdown->change : std::nullopt;
 }
 
 // A tenth of an instruction or nanosecond is as fine as a cost is known.

@@ -114,7 +114,30 @@ std::vector<CellRemark> warnings_of(const Result& result) {
       list.add(cell, {.word = "warning", .colour = Colour::yellow, .text = warning});
     }
   }
-  return list.finish(result);
+  std::vector<CellRemark> remarks = machine_warnings_of(result);
+  for (CellRemark& remark : list.finish(result)) remarks.push_back(std::move(remark));
+  return remarks;
+}
+
+std::string describe(const Disturbance& disturbance) {
+  return fmt::format("{}\nremedy: {}", disturbance.message, disturbance.remedy());
+}
+
+std::vector<CellRemark> machine_warnings_of(const Result& result) {
+  std::vector<CellRemark> remarks;
+  for (const KernelRun& kernel : result.kernels) {
+    for (const Disturbance& disturbance : kernel.warnings) {
+      const std::string text = describe(disturbance);
+      const auto same = std::find_if(remarks.begin(), remarks.end(),
+                                     [&](const CellRemark& remark) { return remark.text == text; });
+      if (same != remarks.end()) {
+        same->cells += ", " + kernel.label;
+      } else {
+        remarks.push_back({"warning", Colour::yellow, kernel.label, text});
+      }
+    }
+  }
+  return remarks;
 }
 
 std::string verdict_word(Verdict verdict) {

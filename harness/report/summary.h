@@ -22,6 +22,10 @@ struct CellRemark {
 std::vector<CellRemark> problems_of(const Result& result);
 std::vector<CellRemark> improvements_of(const Result& result);
 std::vector<CellRemark> warnings_of(const Result& result);
+// Those of them that are about the machine, and no one cell.
+std::vector<CellRemark> machine_warnings_of(const Result& result);
+// What it is, and its remedy on a second line.
+std::string describe(const Disturbance& disturbance);
 
 // "PASS", "FAIL" or "INCOMPLETE".
 std::string verdict_word(Verdict verdict);

@@ -11,6 +11,7 @@
 #include "judge/statistics.h"
 #include "model/names.h"
 #include "model/stacks.h"
+#include "run/wall_metrics.h"
 #include "run/workload_needs.h"
 #include "tracer/stack.h"
 
@@ -110,6 +111,22 @@ void record_functions(Cell& cell, const Observation& observation, const std::str
                    [](const FunctionCalls& a, const FunctionCalls& b) { return a.calls > b.calls; });
 }
 
+void record_observation(Cell& cell, const Observation& observation, const std::string& time_unit) {
+  record_counters(cell, observation.counters);
+  record_functions(cell, observation, time_unit);
+  record_gauges(cell, observation.gauges, time_unit);
+}
+
+std::vector<Metrics> metrics_of_each(const std::vector<ProcessSample>& processes) {
+  std::vector<Metrics> metrics;
+  for (const ProcessSample& process : processes) {
+    Cell alone{.operations = process.operations};
+    record_observation(alone, process.observation, time_unit_of(Clock::wall));
+    metrics.push_back(std::move(alone.metrics));
+  }
+  return metrics;
+}
+
 // An estimate that is a little low would leave events unexplained, and fail a cell that may lose them.
 void settle_estimated_loss(Events& events) {
   if (!events.expected || events.seen >= *events.expected) return;
@@ -181,6 +198,8 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   const Measurement& measured = *reply.measurement;
   cell.operations = measured.operations;
   cell.warnings = measured.warnings;
+  if (cell.planted)
+    cell.warnings.push_back(format_percent(*cell.planted) + " more work was planted in this cell");
   cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
   cell.events =
       events_of({measured.observation.seen, measured.observation.lost}, cell.rules, cell.operations);
@@ -195,13 +214,12 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   cell.metrics[metric::latency_p50] = metric_of(mean_interval(measured.latency_p50), time_unit);
   cell.metrics[metric::latency_p99] = metric_of(mean_interval(measured.latency_p99), time_unit);
   if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
-  record_counters(cell, measured.observation.counters);
-  record_functions(cell, measured.observation, time_unit);
   if (!measured.consumer_cost.empty()) {
     cell.metrics[metric::consumer_cost] =
         metric_of(mean_interval(measured.consumer_cost), cell.metrics[metric::cost].unit);
   }
-  record_gauges(cell, measured.observation.gauges, time_unit);
+  record_observation(cell, measured.observation, time_unit);
+  if (!measured.processes.empty()) estimate_wall_metrics(cell, measured, metrics_of_each(measured.processes));
   if (!measured.observation.samples.empty())
     cell.recorded = profile_of_samples(measured.observation.samples, 100);
   cell.trace = measured.observation.trace;
@@ -209,10 +227,14 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
 }
 
 void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
-  if (reply.measurement)
-    return record_gauges(cell, reply.measurement->observation.gauges, time_unit_of(clock));
-  cell.warnings.push_back("the footprint was not measured: " +
-                          reply.problem.substr(0, reply.problem.find('\n')));
+  if (!reply.measurement) {
+    cell.warnings.push_back("the footprint was not measured: " +
+                            reply.problem.substr(0, reply.problem.find('\n')));
+    return;
+  }
+  const std::map<std::string, Gauge>& gauges = reply.measurement->observation.gauges;
+  record_gauges(cell, gauges, time_unit_of(clock));
+  for (const auto& [name, gauge] : gauges) estimate_apart(cell, name, gauge.values);
 }
 
 void record_profile(Cell& cell, const Reply& reply) {

@@ -10,8 +10,10 @@
 #include "judge/baseline_cell.h"
 #include "model/footprint.h"
 #include "run/cell.h"
+#include "run/disturbances.h"
 #include "run/jobs.h"
 #include "run/workload_needs.h"
+#include "sys/machine.h"
 #include "sys/waiting.h"
 #include "target/kernel_config.h"
 #include "tracer/stack.h"
@@ -71,11 +73,17 @@ std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
       for (const TracerSpec& tracer : matrix.scenarios[scenario].tracers) {
         places.push_back({kernel, scenario, &tracer, control});
         result.cells.push_back(describe_cell(choice.spec.label, matrix.scenarios[scenario], tracer));
+        const auto planted = matrix.planted.find(matrix.scenarios[scenario].name + "/" + tracer.name);
+        if (planted != matrix.planted.end() && !choice.is_reference)
+          result.cells.back().planted = planted->second;
       }
     }
   }
   return places;
 }
+
+// What a request to the agent is for.
+enum class Errand { figures, profile, footprint };
 
 class MatrixRun {
  public:
@@ -90,22 +98,16 @@ class MatrixRun {
 
   Result& result() { return result_; }
 
-  void measure() {
-    std::vector<std::size_t> all(places_.size());
-    std::iota(all.begin(), all.end(), 0);
-    for_each_cell(all, [&](std::size_t index) {
-      const Reply reply = ask(index, matrix_.explained.contains(clock_of(index)));
-      record_reply(result_.cells[index], clock_of(index), reply);
-      if (wants_footprint(result_.cells[index]))
-        record_footprint(result_.cells[index], clock_of(index), ask(index, false, true));
-      const std::lock_guard lock(environments_);
-      if (reply.environment) result_.kernels[places_[index].kernel].environment = *reply.environment;
+  void measure(const Sampler::Judge& judge) {
+    until_interrupted([&] {
+      count_instructions();
+      sample_wall_time(judge);
     });
     for (std::size_t index = 0; index < kernels_.size(); ++index) {
       record_config(result_.kernels[index], kernels_[index].choice().spec, kernels_[index].image());
     }
-    for (const std::size_t index : all) {
-      if (index != places_[index].control && clock_of(index) == Clock::instructions) {
+    for (const std::size_t index : cells_on(Clock::instructions)) {
+      if (index != places_[index].control) {
         derive_overhead(result_.cells[index], result_.cells[places_[index].control]);
       }
     }
@@ -116,12 +118,77 @@ class MatrixRun {
   bool explain_failures() {
     if (matrix_.explained.contains(Clock::instructions) || interrupt_signal() != 0) return false;
     const std::vector<std::size_t> cells = cells_that_explain_failures();
-    for_each_cell(cells, [&](std::size_t index) { record_profile(result_.cells[index], ask(index, true)); });
+    until_interrupted([&] {
+      for_each_cell(cells, settings_.jobs, [&](std::size_t index) {
+        record_profile(result_.cells[index], ask(index, Errand::profile));
+      });
+    });
     return !cells.empty();
   }
 
  private:
   Clock clock_of(std::size_t index) const { return matrix_.kernels[places_[index].kernel].clock; }
+
+  std::vector<std::size_t> cells_on(Clock clock) const {
+    std::vector<std::size_t> cells(places_.size());
+    std::iota(cells.begin(), cells.end(), 0);
+    std::erase_if(cells, [&](std::size_t index) { return clock_of(index) != clock; });
+    return cells;
+  }
+
+  // An instruction count does not care what else runs.
+  void count_instructions() {
+    const bool explains = matrix_.explained.contains(Clock::instructions);
+    for_each_cell(cells_on(Clock::instructions), settings_.jobs, [&](std::size_t index) {
+      const Reply reply = ask(index, explains ? Errand::profile : Errand::figures);
+      record_reply(result_.cells[index], Clock::instructions, reply);
+      note_environment(index, reply);
+      add_footprint(index);
+    });
+  }
+
+  // Wall time does, so these cells run alone.
+  void sample_wall_time(const Sampler::Judge& judge) {
+    std::vector<std::size_t> cells = cells_on(Clock::wall);
+    if (cells.empty()) return;
+    const DisturbanceWatch watch(allowed_cpus().back());
+    Sampler sampler(result_, matrix_.sampling, std::random_device()());
+    sampler.run(
+        [&](std::size_t index, const Visit& visit) {
+          progress_(result_.cells[index], sampler.cells_done(), sampler.cells(), false);
+          const auto start = std::chrono::steady_clock::now();
+          Reply reply = ask(index, Errand::figures, visit);
+          note_environment(index, reply);
+          return Sampler::Visited{std::move(reply), std::chrono::steady_clock::now() - start};
+        },
+        judge);
+    for (KernelRun& kernel : result_.kernels) {
+      if (kernel.clock == Clock::wall) kernel.warnings = watch.found();
+    }
+
+    const bool explains = matrix_.explained.contains(Clock::wall);
+    std::erase_if(cells, [&](std::size_t index) {
+      const Cell& cell = result_.cells[index];
+      return cell.outcome != Outcome::measured || !(explains || wants_footprint(cell));
+    });
+    for_each_cell(cells, 1, [&](std::size_t index) {
+      Cell& cell = result_.cells[index];
+      if (explains)
+        record_profile(cell,
+                       ask(index, Errand::profile, {.known_cost = cell.metrics.at(metric::cost).value}));
+      add_footprint(index);
+    });
+  }
+
+  void note_environment(std::size_t index, const Reply& reply) {
+    const std::lock_guard lock(environments_);
+    if (reply.environment) result_.kernels[places_[index].kernel].environment = *reply.environment;
+  }
+
+  void add_footprint(std::size_t index) {
+    Cell& cell = result_.cells[index];
+    if (wants_footprint(cell)) record_footprint(cell, clock_of(index), ask(index, Errand::footprint));
+  }
 
   bool wants_footprint(const Cell& cell) const {
     const auto is_gated = [&](std::string_view name) {
@@ -131,12 +198,13 @@ class MatrixRun {
            (matrix_.footprint || std::any_of(footprint_metrics.begin(), footprint_metrics.end(), is_gated));
   }
 
-  Reply ask(std::size_t index, bool explain, bool footprint = false) const {
+  Reply ask(std::size_t index, Errand errand, const Visit& visit = {}) const {
     const Place& place = places_[index];
     const Scenario& scenario = matrix_.scenarios[place.scenario];
     const Request request{
         .folder = scenario.folder,
-        .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer, explain, footprint}};
+        .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer,
+                                  errand == Errand::profile, errand == Errand::footprint, visit}};
     const auto own = tool_bundles_.find(place.tracer);
     const Bundle& files = own == tool_bundles_.end() ? bundles_[place.scenario] : own->second;
     return kernels_[place.kernel].ask(request, files, settings_.cell_limit);
@@ -160,18 +228,20 @@ class MatrixRun {
     return {wanted.begin(), wanted.end()};
   }
 
-  // An instruction count does not care what else runs. Wall time does, so those cells run alone.
-  void for_each_cell(const std::vector<std::size_t>& cells, const std::function<void(std::size_t)>& work) {
+  void for_each_cell(const std::vector<std::size_t>& cells, unsigned jobs,
+                     const std::function<void(std::size_t)>& work) {
     std::atomic<std::size_t> done = 0;
+    run_jobs(cells.size(), jobs, [&](std::size_t i) {
+      const Cell& cell = result_.cells[cells[i]];
+      progress_(cell, done, cells.size(), cell.outcome == Outcome::measured);
+      work(cells[i]);
+      ++done;
+    });
+  }
+
+  void until_interrupted(const std::function<void()>& work) const {
     try {
-      for (const Clock clock : {Clock::instructions, Clock::wall}) {
-        run_jobs(cells.size(), clock == Clock::instructions ? settings_.jobs : 1, [&](std::size_t i) {
-          if (clock_of(cells[i]) != clock) return;
-          progress_(result_.cells[cells[i]], done, cells.size());
-          work(cells[i]);
-          ++done;
-        });
-      }
+      work();
     } catch (const Interrupted&) {
       settings_.notify("interrupted; the result holds the cells that were finished");
     }
@@ -193,7 +263,7 @@ class MatrixRun {
 Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress,
                   const std::function<void(Result&)>& judge) {
   MatrixRun run(matrix, settings, progress);
-  run.measure();
+  run.measure(judge);
   judge(run.result());
   if (run.explain_failures()) judge(run.result());
   return std::move(run.result());

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <set>
 #include <vector>
 
 #include "run/kernels.h"
+#include "run/sampler.h"
 
 namespace tracegate {
 
@@ -14,14 +16,18 @@ struct Matrix {
   Strings carried;
   std::set<Clock> explained;  // the clocks on which every cell gets a profile
   bool footprint = false;     // of every tracer, and not only where it is gated
+  Sampling sampling;
+  std::map<std::string, double> planted;  // see Cell::planted; by "SCENARIO/TRACER"
 };
 
-// Called as each cell starts, with the number of cells that are done and of all. From any thread.
-using CellProgress = std::function<void(const Cell& starting, std::size_t done, std::size_t total)>;
+// Called as a cell starts or takes a turn, with the number of cells that are done and of all. From any
+// thread.
+using CellProgress =
+    std::function<void(const Cell& starting, std::size_t done, std::size_t total, bool has_figures)>;
 
-// Measures every kernel, scenario and tracer, and lets `judge` judge them. Cells that fail on the instruction
-// clock are then explained, and judged again. After Ctrl-C the result holds the cells that were finished, and
-// the rest are in error.
+// Measures every kernel, scenario and tracer, and lets `judge` judge them, as often as the wall clock needs
+// to tell which cells are decided. Cells that fail on the instruction clock are then explained, and judged
+// again. After Ctrl-C the result holds what was measured, and the other cells are in error.
 Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress,
                   const std::function<void(Result&)>& judge);
 

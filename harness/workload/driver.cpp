@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 #include <cstdio>
+#include <numeric>
+#include <span>
 
 namespace tracegate {
 
@@ -44,7 +46,10 @@ std::uint64_t Driver::cost_of_timing() {
     duration = now() - start;
   }
   std::sort(durations.begin(), durations.end());
-  return durations[durations.size() / 2];
+  // Not the median: a clock may move in steps of 10 ns, which is 5% of a system call.
+  const auto middle = std::span(durations).subspan(10, 81);
+  return (std::accumulate(middle.begin(), middle.end(), std::uint64_t{0}) + middle.size() / 2) /
+         middle.size();
 }
 
 void Driver::serve(const std::function<void(const Order&)>& obey) const {

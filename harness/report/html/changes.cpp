@@ -3,6 +3,7 @@
 #include <span>
 
 #include "base/units.h"
+#include "judge/gates.h"
 #include "judge/judge.h"
 #include "report/axis.h"
 #include "report/figures.h"
@@ -39,8 +40,10 @@ std::vector<Change> changes_of(const Result& result) {
           name == metric::overhead ? find_metric(cell.metrics, metric::cost) : &figure;
       const double scale = whole != nullptr ? std::abs(whole->baseline.value_or(0)) : 0;
       if (!figure.tolerance || !figure.change || !figure.baseline || scale == 0) continue;
-      changes.push_back({&cell, name, &figure, *figure.change, (figure.low - *figure.baseline) / scale,
-                         (figure.high - *figure.baseline) / scale, *figure.tolerance});
+      changes.push_back({&cell, name, &figure, *figure.change,
+                         figure.change_low.value_or((figure.low - *figure.baseline) / scale),
+                         figure.change_high.value_or((figure.high - *figure.baseline) / scale),
+                         *figure.tolerance});
     }
   }
   std::stable_sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
@@ -112,11 +115,6 @@ Markup table_of(const Result& result, std::span<const Change> changes, const Axi
 }
 
 }  // namespace
-
-bool has_regressed(const Metric& figure) {
-  return figure.tolerance && figure.change &&
-         (figure.higher_is_better ? -*figure.change : *figure.change) > *figure.tolerance;
-}
 
 Markup changes_section(const Result& result) {
   const std::vector<Change> all = changes_of(result);

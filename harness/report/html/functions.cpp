@@ -4,6 +4,7 @@
 
 #include "base/units.h"
 #include "judge/explanation.h"
+#include "judge/gates.h"
 #include "judge/judge.h"
 #include "report/figures.h"
 #include "report/html/sections.h"

@@ -16,8 +16,6 @@ Markup flames_section(const Result& result);
 
 // The functions behind a failure: those that changed most, or else where the overhead or cost goes.
 Markup failure_functions(const Result& result, const Cell& cell);
-// Whether a gated metric is worse than its baseline by more than the tolerance.
-bool has_regressed(const Metric& figure);
 // Whether the cell's explanation compares it with a baseline.
 bool has_function_changes(const Cell& cell);
 

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <vector>
+
+#include "model/wall.h"
+
+namespace tracegate {
+
+// Tells how fast this thread's CPU is running. It makes no system calls: a slower kernel would slow them too,
+// and so cancel its own regression.
+class SpeedGauge {
+ public:
+  // Takes about 25 microseconds.
+  void read();
+  // Over all readings, of which there must be one.
+  Speed speed() const;
+
+ private:
+  std::vector<double> chain_ns_;
+  std::vector<double> calls_ns_;
+};
+
+}  // namespace tracegate

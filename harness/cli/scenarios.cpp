@@ -1,0 +1,36 @@
+#include "cli/scenarios.h"
+
+#include "base/error.h"
+#include "run/matrix.h"
+#include "scenario/scenario.h"
+#include "tracer/tracer.h"
+#include "workload/builtins.h"
+
+namespace tracegate {
+namespace {
+
+fs::path default_suite() {
+  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  for (const fs::path& folder :
+       {fs::path("scenarios"), prefix / "share/tracegate/scenarios", prefix / "scenarios"}) {
+    if (fs::is_directory(folder)) return folder;
+  }
+  throw InputError("there is no ./scenarios and no shipped suite; name a scenario file or folder");
+}
+
+}  // namespace
+
+std::vector<Scenario> choose_scenarios(const Options& options) {
+  Vocabulary vocabulary;
+  for (const Builtin& builtin : builtins()) {
+    vocabulary.parameters[vocabulary.builtins.emplace_back(builtin.name)] = builtin.parameters();
+  }
+  for (const TracerType& type : tracer_types()) vocabulary.tracers.push_back(type.schema);
+  std::vector<fs::path> paths(options.arguments.begin(), options.arguments.end());
+  if (paths.empty()) paths.push_back(default_suite());
+  std::vector<Scenario> scenarios = load_scenarios(paths, vocabulary);
+  select_tracers(scenarios, options.tracers);
+  return scenarios;
+}
+
+}  // namespace tracegate

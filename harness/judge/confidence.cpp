@@ -1,0 +1,40 @@
+#include "judge/confidence.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tracegate {
+namespace {
+
+// A baseline is measured within minutes, and cannot show what changes from one day to the next.
+constexpr double least_spread = 0.005;
+
+}  // namespace
+
+Margins margins_of(const Uncertainty& uncertainty, std::size_t checks) {
+  const auto margin = [&](double chance) {
+    return uncertainty.error * critical_t(2 * chance / looks.size(), uncertainty.degrees);
+  };
+  // Any one check can fail a run, but all must pass it. So only the first chance is shared out.
+  return {margin(false_alarm_chance / static_cast<double>(checks)), margin(false_pass_chance)};
+}
+
+Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now) {
+  const double slower = now.step_ns / then.step_ns - 1;
+  const double more_crowded = now.crowding - then.crowding;
+  const double factor = 1 + baseline.clock_share * slower;
+  const double value = baseline.value + baseline.slope * more_crowded;
+  return {factor * value, sum_of({{factor * baseline.error, baseline.degrees},
+                                  {factor * baseline.slope_error * std::abs(more_crowded)},
+                                  {baseline.clock_share_error * std::abs(value * slower)}})};
+}
+
+Uncertainty between_runs(const Estimate& baseline, double scale) {
+  // An exact count stays exact.
+  const double least = baseline.error > 0 ? least_spread * scale : 0;
+  if (baseline.stretches == 0 || baseline.spread <= least) return {std::max(least, baseline.spread)};
+  const double beyond = std::sqrt(baseline.spread * baseline.spread - least * least);
+  return sum_of({{least}, {beyond, baseline.stretches - 1.0}});
+}
+
+}  // namespace tracegate

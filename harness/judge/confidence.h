@@ -1,0 +1,41 @@
+#pragma once
+
+// How sure a verdict on the wall clock must be. docs/statistics.md explains it.
+
+#include <array>
+#include <cstddef>
+
+#include "judge/statistics.h"
+#include "model/wall.h"
+
+namespace tracegate {
+
+// A cell is judged when it has so many processes. The end of its time budget takes the place of the next.
+inline constexpr std::array<std::size_t, 6> looks{16, 32, 64, 128, 256, 512};
+
+// That a run fails though no metric has grown by more than its tolerance.
+inline constexpr double false_alarm_chance = 0.002;
+// That a gate passes though its metric has grown by the tolerance or more.
+inline constexpr double false_pass_chance = 0.05;
+
+// How far an estimate must lie beyond a limit to fail, and within it to pass.
+struct Margins {
+  double to_fail = 0;
+  double to_pass = 0;
+};
+
+// For one of so many checks, among which the chance of a false alarm is shared out.
+Margins margins_of(const Uncertainty& uncertainty, std::size_t checks);
+
+// What a baseline's processes would show at another speed.
+struct Forecast {
+  double value = 0;
+  Uncertainty uncertainty;
+};
+Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now);
+
+// How far a run at another time may lie from the baseline, however many processes it has. `scale` is what
+// the tolerance is a share of.
+Uncertainty between_runs(const Estimate& baseline, double scale);
+
+}  // namespace tracegate

@@ -1,0 +1,43 @@
+#pragma once
+
+// What only the wall clock records. docs/statistics.md tells how it is used.
+
+#include <string>
+#include <string_view>
+
+namespace tracegate {
+
+// The machine's speed at some moment, by two loops that make no system calls.
+struct Speed {
+  double step_ns = 0;  // of a chain of dependent instructions, which follows the CPU's clock alone
+  // The time of a loop of calls over that of the chain. It rises while the core's other thread is at work.
+  double crowding = 0;
+};
+
+// What a cell's processes say of one metric, at the cell's mean Speed. Errors are standard errors.
+struct Estimate {
+  double value = 0;  // of a typical process
+  double error = 0;
+  double degrees = 0;  // of freedom, of `error`
+  // The standard deviation from one run to the next that more processes would not lessen, as seen over so
+  // many stretches of this one. With no stretches it is assumed.
+  double spread = 0;
+  unsigned stretches = 0;
+  // The share of the value that grows in step with Speed::step_ns.
+  double clock_share = 0;
+  double clock_share_error = 0;
+  // Its growth for each unit of Speed::crowding.
+  double slope = 0;
+  double slope_error = 0;
+};
+
+// Something on the machine that spoils wall time.
+struct Disturbance {
+  enum class Kind { governor, turbo, steal, load, smt_sibling, other_tracer };
+  Kind kind = Kind::load;
+  std::string message;
+
+  std::string_view remedy() const;
+};
+
+}  // namespace tracegate

@@ -1,0 +1,90 @@
+#include "run/wall_metrics.h"
+
+#include "judge/estimate.h"
+#include "judge/statistics.h"
+
+namespace tracegate {
+namespace {
+
+std::vector<Speed> speeds_of(const Measurement& measured, Speed ProcessSample::*which) {
+  std::vector<Speed> speeds;
+  speeds.reserve(measured.processes.size());
+  for (const ProcessSample& process : measured.processes) speeds.push_back(process.*which);
+  return speeds;
+}
+
+// The figure that is shown becomes the one that is judged.
+void replace_figure(Metric& figure, const Levelled& levelled) {
+  const Estimate& estimate = figure.estimate.emplace(estimate_of(levelled));
+  const double margin = critical_t(0.05, estimate.degrees) * estimate.error;
+  figure.value = estimate.value;
+  figure.low = estimate.value - margin;
+  figure.high = estimate.value + margin;
+}
+
+Sensitivity sensitivity_of(const std::string& name, const Metric& figure) {
+  if (figure.unit == "ns/op" || name.ends_with("-clock")) return Sensitivity::of_other_work();
+  // Cycles do not follow the clock, but those spent waiting for memory do.
+  if (contains(name, "cycles") || figure.unit != "events/op") return Sensitivity::unknown();
+  return Sensitivity::of_count();
+}
+
+// Their figures stay those of all processes together, such as the highest of the maxima.
+void estimate_further(Cell& cell, const std::vector<Metrics>& further, const Speed& at) {
+  for (auto& [name, figure] : cell.metrics) {
+    if (figure.estimate) continue;
+    std::vector<double> values;
+    std::vector<Speed> speeds;
+    for (std::size_t i = 0; i < further.size(); ++i) {
+      const Metric* const own = find_metric(further[i], name);
+      if (own == nullptr) continue;
+      values.push_back(own->value);
+      speeds.push_back(cell.samples.speed[i]);
+    }
+    if (values.size() >= 2)
+      figure.estimate = estimate_of(level(values, speeds, at, sensitivity_of(name, figure)));
+  }
+}
+
+}  // namespace
+
+void estimate_wall_metrics(Cell& cell, const Measurement& measured, const std::vector<Metrics>& further) {
+  Samples& samples = cell.samples;
+  samples.speed = speeds_of(measured, &ProcessSample::speed);
+  if (!samples.control_cost.empty())
+    samples.control_speed = speeds_of(measured, &ProcessSample::control_speed);
+  const Speed at = cell.speed.emplace(mean_speed(samples.speed));
+  const Sensitivity of_work =
+      cell.setup.contains("workload.builtin") ? Sensitivity::of_builtin() : Sensitivity::of_other_work();
+
+  const Levelled cost = level(samples.cost, samples.speed, at, of_work);
+  replace_figure(cell.metrics.at(metric::cost), cost);
+  if (!samples.control_cost.empty()) {
+    const Levelled control = level(samples.control_cost, samples.control_speed, at, of_work);
+    replace_figure(cell.metrics.at(metric::overhead), difference_of(cost, control));
+    if (cell.metrics.contains(metric::slowdown))
+      replace_figure(cell.metrics.at(metric::slowdown), ratio_of(cost, control));
+  }
+  if (!measured.consumer_cost.empty()) {
+    replace_figure(cell.metrics.at(metric::consumer_cost),
+                   level(measured.consumer_cost, samples.speed, at, Sensitivity::of_other_work()));
+  }
+
+  const std::vector<Speed> timed_at = speeds_of(measured, &ProcessSample::latency_speed);
+  const auto estimate_latency = [&](const char* name, const std::vector<double>& values) {
+    // A sleep takes no longer on a slow day.
+    const double working = cell.metrics.at(metric::cost).value / std::max(median_of(values), 1e-9);
+    replace_figure(cell.metrics.at(name), level(values, timed_at, at, of_work.diluted(working)));
+  };
+  estimate_latency(metric::latency_p50, measured.latency_p50);
+  estimate_latency(metric::latency_p99, measured.latency_p99);
+  estimate_further(cell, further, at);
+}
+
+void estimate_apart(Cell& cell, const std::string& name, const std::vector<double>& values) {
+  if (!cell.speed || values.size() < 2) return;
+  const std::vector<Speed> speeds(values.size(), *cell.speed);
+  cell.metrics.at(name).estimate = estimate_of(level(values, speeds, *cell.speed, Sensitivity::unknown()));
+}
+
+}  // namespace tracegate
