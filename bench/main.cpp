@@ -46,7 +46,7 @@ std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {
     names.emplace_back(part.name);
     if (wanted.empty() || is_one_of(part.name, wanted)) chosen.push_back(part);
   }
-  if (names.empty()) throw InputError("usage: scripts/benchmark accuracy|speed [PART...]");
+  if (names.empty()) throw InputError("usage: scripts/benchmark accuracy|speed|verdicts [PART...]");
   for (const std::string& name : wanted) {
     if (is_one_of(name, names)) continue;
     throw InputError(fmt::format("there is no part '{}'; {}", name, suggest(name, names)));
@@ -78,7 +78,13 @@ int main(int argc, char** argv) {
   using namespace tracegate;
   try {
     catch_interrupts();
-    bench::measure(bench::choose_parts(argc > 1 ? argv[1] : "", {argv + std::min(argc, 2), argv + argc}));
+    const std::string_view suite = argc > 1 ? argv[1] : "";
+    const Strings arguments(argv + std::min(argc, 2), argv + argc);
+    if (suite == "verdicts") {
+      bench::wall_verdicts(arguments);
+    } else {
+      bench::measure(bench::choose_parts(suite, arguments));
+    }
     return 0;
   } catch (const InputError& error) {
     std::fprintf(stderr, "%s\n", error.what());

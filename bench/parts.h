@@ -2,6 +2,8 @@
 
 // Each part measures one thing and prints its tables. To add one, declare it here and list it in main.cpp.
 
+#include "base/text.h"
+
 namespace tracegate::bench {
 
 void tracer_overhead();
@@ -17,5 +19,8 @@ void explaining();
 void validation_speed();
 void history_speed();
 void quickstart_speed();
+
+// A suite of its own, since it takes long and has options.
+void wall_verdicts(const Strings& arguments);
 
 }  // namespace tracegate::bench
