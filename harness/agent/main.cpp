@@ -10,8 +10,11 @@
 #include "agent/footprint.h"
 #include "agent/probe_trial.h"
 #include "agent/trial.h"
+#include "agent/user_program.h"
 #include "base/error.h"
+#include "base/invoker.h"
 #include "probe/kernel_facts.h"
+#include "sys/guardian.h"
 #include "sys/machine.h"
 #include "tracer/ebpf_reader.h"
 
@@ -53,8 +56,7 @@ void measure(const MeasureRequest& request, HostLink& link) {
   done();
 }
 
-void answer(HostLink& link) {
-  const Request request = link.receive_request();
+void answer(const Request& request, HostLink& link) {
   link.send({.environment = describe_environment()});
   checked(chdir(request.folder.c_str()), "cannot enter the working folder");
   for (const std::string& variable : request.variables) {
@@ -75,11 +77,14 @@ void answer(HostLink& link) {
   link.send({.outcome = Outcome::measured, .exit_status = execute(request.command, link)});
 }
 
-void serve(bool in_guest) {
-  HostLink link(in_guest);
-  catch_interrupts();
+void serve(std::string_view option) {
+  HostLink link(option == "--guest");
+  std::optional<Journal> journal;
   try {
-    answer(link);
+    const Request request = link.receive_request();
+    if (option == guardian::option) journal_undo_steps(&journal.emplace(start_guardian()));
+    catch_interrupts();
+    answer(request, link);
   } catch (const Unsupported& error) {
     link.send({.outcome = Outcome::unsupported, .problem = error.what()});
   } catch (const Interrupted&) {
@@ -87,6 +92,7 @@ void serve(bool in_guest) {
   } catch (const std::exception& error) {
     link.send({.outcome = Outcome::error, .problem = error.what()});
   }
+  journal_undo_steps(nullptr);
 }
 
 }  // namespace
@@ -98,7 +104,12 @@ int main(int argc, char** argv) {
       tracegate::serve_as_bpf_reader(argv[2]);
       return 0;
     }
-    tracegate::serve(argc > 1 && std::string_view(argv[1]) == "--guest");
+    if (argc > 2 && argv[1] == tracegate::as_invoker_option) {
+      tracegate::become_invoker();
+      execvp(argv[2], argv + 2);
+      throw tracegate::SystemError(std::string("cannot run ") + argv[2]);
+    }
+    tracegate::serve(argc > 1 ? argv[1] : "");
     return 0;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "tracegate-agent: %s\n", error.what());

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/invoker.h"
 #include "base/programs.h"
 #include "model/parameters.h"
 #include "workload/output.h"
@@ -71,11 +72,24 @@ UserProgram::UserProgram(const Workload& workload, const fs::path& scratch)
       report_file_(scratch / "benchmark.json"),
       plan_{workload.command, workload.environment, workload.server} {
   require_package(workload);
+  if (workload.parameters.has(workload_key::user) && find_invoker()) drop_root(scratch);
   if (needs_disk(workload)) plan_.environment.push_back("TMPDIR=" + scratch.string());
   if (!workload.server.empty()) server_log_ = output_file();
   if (!workload.metrics.empty()) output_ = output_file();
   if (!workload.metrics.empty() || !workload.benchmark.empty()) errors_ = output_file();
   if (!workload.benchmark.empty()) plan_benchmark();
+}
+
+void UserProgram::drop_root(const fs::path& scratch) {
+  plan_.as_invoker = true;
+  give_to_invoker(scratch);
+  for (const std::string& variable : invoker_variables()) {
+    const auto replaces_it = [&](const std::string& own) {
+      return own.starts_with(variable.substr(0, variable.find('=') + 1));
+    };
+    if (std::none_of(workload_.environment.begin(), workload_.environment.end(), replaces_it))
+      plan_.environment.push_back(variable);
+  }
 }
 
 // Before version 1.8 the number of iterations cannot be set from outside, but the log tells it.
@@ -99,6 +113,9 @@ std::vector<int> UserProgram::files() const {
 Launch UserProgram::step(const Strings& command) const {
   Launch launch{.command = command, .variables = variables_with(plan_.environment)};
   if (const auto program = find_program(command[0], fs::current_path())) launch.command[0] = *program;
+  if (plan_.as_invoker) {
+    launch.command.insert(launch.command.begin(), {"/proc/self/exe", std::string(as_invoker_option)});
+  }
   return launch;
 }
 

@@ -12,6 +12,9 @@
 
 namespace tracegate {
 
+// `tracegate-agent --as-invoker COMMAND ...` gives up root, and runs the command.
+inline constexpr std::string_view as_invoker_option = "--as-invoker";
+
 // What is known of the last repetition of a workload.
 struct Repetition {
   std::uint64_t operations = 1;
@@ -47,6 +50,7 @@ class UserProgram {
   std::map<std::string, Gauge> read_metrics(Clock clock) const;
 
  private:
+  void drop_root(const fs::path& scratch);
   void plan_benchmark();
   Launch step(const Strings& command) const;
   void run_step(const char* kind, const Strings& command) const;

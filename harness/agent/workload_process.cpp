@@ -14,6 +14,7 @@
 #include "agent/guest_disk.h"
 #include "base/error.h"
 #include "sys/machine.h"
+#include "sys/tracefs.h"
 #include "workload/builtins.h"
 
 namespace tracegate {
@@ -32,8 +33,19 @@ FdPair make_order_sockets(const Strings& wrapper) {
   return sockets;
 }
 
-Launch wrapped(Launch launch, const Strings& wrapper) {
+// An instance that a tool is told to make under our name is ours to remove, should the tool be killed.
+void adopt_instances(const Strings& wrapper, Undo& undo) {
+  for (const std::string& word : wrapper) {
+    if (!word.starts_with("tracegate_") || !is_plain_name(word)) continue;
+    const fs::path instance = fs::path("instances") / word;
+    const Tracefs top = Tracefs::open();
+    if (!top.has(instance)) undo.push({UndoStep::Kind::remove_folder, top.path() / instance});
+  }
+}
+
+Launch wrapped(Launch launch, const Strings& wrapper, Undo& undo) {
   if (wrapper.empty()) return launch;
+  if (kernel_is_shared()) adopt_instances(wrapper, undo);
   launch.command.insert(launch.command.begin(), wrapper.begin(), wrapper.end());
   // Killed, a tool could leave its probes behind.
   launch.stop_signal = SIGINT;
@@ -48,7 +60,7 @@ WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrappe
       scratch_(scratch_parent(workload)),
       orders_(make_order_sockets(wrapper)),
       output_(make_pipe()),
-      process_(wrapped(launch(), wrapper)) {
+      process_(wrapped(launch(), wrapper, wrappers_instances_)) {
   orders_.theirs.close();
   output_.theirs.close();
   if (!wrapper.empty()) await_wrapped();

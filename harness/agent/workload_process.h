@@ -9,6 +9,7 @@
 #include "base/files.h"
 #include "model/plan.h"
 #include "sys/process.h"
+#include "sys/undo.h"
 #include "workload/orders.h"
 
 namespace tracegate {
@@ -52,6 +53,7 @@ class WorkloadProcess {
   std::string last_output();
 
   const Workload& workload_;
+  Undo wrappers_instances_;
   TempFolder scratch_;
   std::optional<UserProgram> program_;  // unless it is a built-in
   FdPair orders_;

@@ -9,6 +9,8 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/invoker.h"
+#include "base/run_token.h"
 
 namespace tracegate {
 
@@ -29,7 +31,10 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
   const fs::path partial = path.parent_path() / fmt::format(".partial-{}", gettid());
   const std::string action = "cannot write " + path.string();
   try {
-    const Fd file(checked(open(partial.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666), action));
+    // A new file, so that root cannot be led by a link to write, and give away, another.
+    unlink(partial.c_str());
+    const Fd file(checked(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), action));
+    give_to_invoker(file.get());
     write_all(file.get(), contents, path.native());
     checked(fsync(file.get()), action);
     checked(rename(partial.c_str(), path.c_str()), action);
@@ -41,6 +46,12 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
 
 void create_folder(const fs::path& path) {
   std::error_code error;
+  if (find_invoker()) {
+    fs::path partial;
+    for (const fs::path& part : path) {
+      if (fs::create_directory(partial /= part, error)) give_to_invoker(partial);
+    }
+  }
   fs::create_directories(path, error);
   if (error) throw SystemError("cannot create the folder " + path.string(), error.value());
 }
@@ -58,7 +69,7 @@ std::vector<fs::path> list_folder(const fs::path& path) {
 TempFolder::TempFolder(const fs::path& parent) {
   create_folder(parent);
   const std::string action = "cannot create a folder in " + parent.string();
-  std::string name = parent / ".tracegate-XXXXXX";
+  std::string name = parent / (temp_folder_prefix() + "XXXXXX");
   if (mkdtemp(name.data()) == nullptr) throw SystemError(action);
   path_ = name;
 }

@@ -3,6 +3,7 @@ tracegate_program(tracegate
           report.cpp results.cpp run.cpp terminal.cpp validate.cpp
           history.cpp scenarios.cpp selfcheck.cpp
   PRIVATE tracegate_report tracegate_run tracegate_scenario tracegate_workload CLI11::CLI11)
+target_sources(tracegate PRIVATE clean.cpp)
 target_compile_definitions(tracegate PRIVATE TRACEGATE_VERSION="${PROJECT_VERSION}")
 # It runs once, and takes three times as long to compile with optimisation.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

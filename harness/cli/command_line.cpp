@@ -34,6 +34,7 @@ class Parser {
     add_baseline();
     add_kernel();
     add_exec();
+    add_clean();
     add_doctor();
     add_selfcheck();
   }
@@ -252,6 +253,11 @@ class Parser {
         ->check(CLI::Range(1, 1024).description(""));
     build->add_flag("--bisect", options_.bisect,
                     "Exit 125 if the kernel does not build, 128 for other errors");
+  }
+
+  void add_clean() {
+    add(app_, "clean", "Remove what a killed run left on this machine", {clean_command})
+        ->add_flag("--dry-run", options_.dry_run, "Only list it");
   }
 
   void add_exec() {

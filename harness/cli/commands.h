@@ -32,6 +32,7 @@ int kernel_build_command(const Options& options);
 int exec_command(const Options& options);
 int selfcheck_command(const Options& options);
 int doctor_command(const Options& options);
+int clean_command(const Options& options);
 
 struct Invocation {
   int (*command)(const Options&) = nullptr;  // null if help or the version was printed

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "sys/waiting.h"
+#include "target/cache_handover.h"
 #include "target/kernel_image.h"
 
 namespace {
@@ -38,6 +39,7 @@ int main(int argc, char** argv) {
   const Strings words(argv, argv + argc);
   try {
     catch_interrupts();
+    const CacheHandover handover;
     const Invocation invocation = parse_command_line(words);
     return invocation.command != nullptr ? invocation.command(invocation.options) : exit_code::pass;
   } catch (const Interrupted&) {

@@ -42,6 +42,8 @@ struct Options {
   Strings fragments;
   bool no_btf = false;
 
+  bool dry_run = false;
+
   std::string title;
   std::string out;
   std::string format = "text";

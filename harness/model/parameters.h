@@ -26,6 +26,7 @@ namespace workload_key {
 inline constexpr const char* filesystem = "filesystem";  // a text: what TMPDIR lies on in a guest
 inline constexpr const char* ready = "ready";            // a command that succeeds once the server is up
 inline constexpr const char* package = "package";        // a text: Debian's, for programs that may be missing
+inline constexpr const char* user = "user";              // a text: "invoker", to give up what sudo gave
 }  // namespace workload_key
 
 inline constexpr const char* latency_max_metric = "latency_max";

@@ -15,18 +15,17 @@ namespace tracegate {
 
 Stage::Stage(const TrialRequest& request) : request_(request) {}
 
-Stage::~Stage() {
-  try {
-    for (const Step& step : request_.cleanup) apply(step, 0);
-  } catch (const Error&) {
-    // There is no tracefs to use, so nothing was changed either.
-  }
-}
-
 const Tracefs& Stage::top() {
   if (!top_) {
     top_ = Tracefs::open();
     new_errors("");
+    // All of it is in the journal before the first step. It names only what bears our own name.
+    top_->preserve_error_log(cleanup_);
+    for (auto step = request_.cleanup.rbegin(); step != request_.cleanup.rend(); ++step) {
+      const bool is_folder = step->kind == Step::Kind::remove_folder;
+      cleanup_.push({is_folder ? UndoStep::Kind::remove_folder : UndoStep::Kind::append,
+                     top_->path() / step->file, step->text});
+    }
   }
   return *top_;
 }
@@ -92,13 +91,18 @@ void Stage::drain(const std::string& buffer, std::vector<EventRecords>* into) {
   const Tracefs tracefs = top().below(buffer);
   if (!tracefs.has("tracing_on")) return;
   // Or the reading might never catch up with the events that it causes.
-  Undo undo;
-  tracefs.set("tracing_on", "0", undo);
-  if (into == nullptr) return drain_ring_buffers(tracefs, [](TraceRecord) {});
-  for (EventRecords& records : summarise_records(tracefs)) {
-    records.buffer = buffer;
-    into->push_back(std::move(records));
+  // Not through the journal, whose writes would be hits: the buffer is our own, or a guest's.
+  const bool was_on = trim(tracefs.read("tracing_on")) != "0";
+  if (was_on) tracefs.write("tracing_on", "0");
+  if (into == nullptr) {
+    drain_ring_buffers(tracefs, [](TraceRecord) {});
+  } else {
+    for (EventRecords& records : summarise_records(tracefs)) {
+      records.buffer = buffer;
+      into->push_back(std::move(records));
+    }
   }
+  if (was_on) tracefs.write("tracing_on", "1");
 }
 
 std::map<std::string, std::string> Stage::read_files() {

@@ -17,7 +17,6 @@ class Stage {
   explicit Stage(const TrialRequest& request);
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
-  ~Stage();
 
   // For a step that writes or changes a folder. `traced` takes the place of stimulus_pid.
   std::optional<Refusal> apply(const Step& step, pid_t traced);
@@ -41,6 +40,7 @@ class Stage {
   void drain(const std::string& buffer, std::vector<EventRecords>* into);
 
   const TrialRequest& request_;
+  Undo cleanup_;
   std::optional<Tracefs> top_;  // opened on first use, as BPF needs none
   std::map<std::string, std::string> error_logs_;
   Sighting at_begin_;

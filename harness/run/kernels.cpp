@@ -51,7 +51,7 @@ std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, c
           spec.is_guest()
               ? open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit},
                            Cache::from_environment(), settings.notify)
-              : open_host();
+              : open_host(settings.notify);
     });
   });
   return kernels;

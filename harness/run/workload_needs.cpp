@@ -51,6 +51,7 @@ void describe_workload(const Scenario& scenario, Cell& cell) {
   set("environment", shell_words(workload.environment));
   set(workload_key::ready, shell_words(workload.parameters.texts(workload_key::ready)));
   set(workload_key::filesystem, workload.parameters.text(workload_key::filesystem));
+  set(workload_key::user, workload.parameters.text(workload_key::user));
   for (const auto& [key, setting] : workload.parameters.values) {
     if (const auto* number = std::get_if<std::int64_t>(&setting)) set(key, std::to_string(*number));
   }

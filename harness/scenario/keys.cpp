@@ -8,9 +8,9 @@ namespace tracegate {
 namespace {
 
 const Strings top_level_keys{"name", "description", "workload", "gate", "tracer"};
-const Strings workload_keys{"builtin", "command",    "benchmark",   "operations", "files",
-                            "cpus",    "filesystem", "filter",      "setup",      "teardown",
-                            "server",  "ready",      "environment", "metrics",    "package"};
+const Strings workload_keys{"builtin",     "command", "benchmark", "operations", "files",  "cpus",
+                            "filesystem",  "filter",  "setup",     "teardown",   "server", "ready",
+                            "environment", "metrics", "package",   "user"};
 const Strings gate_keys{"tolerance", "metrics"};
 const Strings tracer_keys{"name",     "type",         "scope", "events_per_op", "events_tolerance",
                           "max_lost", "max_overhead", "gate"};

@@ -121,7 +121,7 @@ void check_company(const Field& table, const std::string& kind) {
             kind == "builtin" ? "remove it: a built-in workload counts its own operations"
                               : "remove it: an operation is one iteration");
   only_with({"metrics", "server", "package"}, {"command"});
-  only_with({"setup", "teardown", "environment"}, {"command", "benchmark"});
+  only_with({"setup", "teardown", "environment", "user"}, {"command", "benchmark"});
   only_with({"filter"}, {"benchmark"});
   if (const auto ready = table.find("ready"); ready && !table.find("server")) {
     ready->fail_at_key("'ready' goes only with 'server'");
@@ -142,6 +142,8 @@ void read_surroundings(const Field& table, const fs::path& folder, Workload& wor
   });
   with(workload_key::filesystem,
        [&](const Field& field) { more[field.key()] = field.choice("file system", {"ext4"}); });
+  with(workload_key::user,
+       [&](const Field& field) { more[field.key()] = field.choice("user", {"invoker"}); });
   with("setup", [&](const Field& field) { workload.setup = read_steps(field, folder, workload); });
   with("teardown", [&](const Field& field) { workload.teardown = read_steps(field, folder, workload); });
   with("server", [&](const Field& field) { workload.server = read_command(field, folder, workload); });

@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "sys/privileges.h"
 
 namespace tracegate {
 namespace {
@@ -79,10 +80,7 @@ void require_bpf() {
                                  return_zero.size(), nullptr));
   if (program) return;
   if (errno == ENOSYS) throw Unsupported("the kernel has no bpf() system call (CONFIG_BPF_SYSCALL)");
-  if (errno == EPERM || errno == EACCES) {
-    throw Unsupported(
-        "loading BPF programs needs CAP_BPF and CAP_PERFMON; run as root, or use a guest kernel");
-  }
+  if (errno == EPERM || errno == EACCES) throw Unsupported(Privileges::of_this_process().bpf_needs());
   throw Unsupported("the kernel cannot attach BPF programs to events (CONFIG_BPF_EVENTS)");
 }
 
@@ -93,7 +91,10 @@ void require_kernel_btf() {
 }
 
 Fd count_bpf_runs() {
-  return Fd(checked(bpf_enable_stats(BPF_STATS_RUN_TIME), "cannot turn on BPF statistics"));
+  const int fd = bpf_enable_stats(BPF_STATS_RUN_TIME);
+  if (fd >= 0 || errno != EPERM) return Fd(checked(fd, "cannot turn on BPF statistics"));
+  if (try_read_file("/proc/sys/kernel/bpf_stats_enabled") == "1\n") return {};
+  throw Unsupported("counting a BPF program's runs needs CAP_SYS_ADMIN, or kernel.bpf_stats_enabled at 1");
 }
 
 BpfRunCounts bpf_run_counts(const bpf_program* program) {

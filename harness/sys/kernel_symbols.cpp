@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "base/files.h"
 #include "sys/function_names.h"
 
@@ -100,6 +101,17 @@ std::string KernelSymbols::name_at(std::uint64_t address) {
   // A module may have been loaded since the copy was made.
   *this = KernelSymbols();
   return find_symbol(table(), address).value_or(fmt::format("{:#x}", address));
+}
+
+void KernelSymbols::require_addresses() {
+  if (!saved_copy_.empty() || table().empty()) return;
+  // Per-CPU symbols at the start may be at zero for anyone, so one from the middle tells.
+  if (line_around(table(), table().size() / 2).address != 0) return;
+  throw Unsupported(
+      fmt::format("naming the traced functions needs their addresses: that takes CAP_SYSLOG, and "
+                  "kernel.kptr_restrict at 1 "
+                  "or less (now {})",
+                  trim(try_read_file("/proc/sys/kernel/kptr_restrict").value_or("unknown"))));
 }
 
 bool KernelSymbols::has(std::string_view name) {

@@ -19,6 +19,8 @@ class KernelSymbols {
   std::string name_at(std::uint64_t address);
   // As a profile names it.
   std::optional<std::string> function_at(std::uint64_t address);
+  // Throws Unsupported if the kernel hides them from this process.
+  void require_addresses();
   bool has(std::string_view name);
   // A function may have several names, of which ftrace knows only this one. Nothing if there is no such
   // symbol.

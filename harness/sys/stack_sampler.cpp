@@ -15,6 +15,7 @@
 
 #include "base/error.h"
 #include "sys/machine.h"
+#include "sys/privileges.h"
 
 namespace tracegate {
 namespace {
@@ -34,8 +35,11 @@ std::uint64_t time_of(std::string_view record) {
   return field_at<std::uint64_t>(record, is_sample ? 24 : record.size() - 8);
 }
 
-std::string describe_refusal(const Sampling& sampling, int code) {
-  if (code == EACCES || code == EPERM) return "it takes CAP_PERFMON, or a lower kernel.perf_event_paranoid";
+std::string describe_refusal(const Sampling& sampling, pid_t thread, int code) {
+  if (code == EACCES || code == EPERM) {
+    return Privileges::of_this_process().perf_needs(sampling.event.kernel,
+                                                    thread == StackSampler::all_threads);
+  }
   if (code == ENOSYS) return "the kernel has no perf events (CONFIG_PERF_EVENTS)";
   const std::string fastest(trim(try_read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("")));
   if (code == EINVAL && sampling.frequency > parse_unsigned(fastest).value_or(UINT64_MAX)) {
@@ -70,7 +74,7 @@ Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
     if (event || errno == ESRCH) return event;
     if (errno != EINVAL) break;
   }
-  throw Unsupported("cannot sample: " + describe_refusal(sampling, errno));
+  throw Unsupported("cannot sample: " + describe_refusal(sampling, thread, errno));
 }
 
 }  // namespace

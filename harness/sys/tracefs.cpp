@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "sys/privileges.h"
 
 namespace tracegate {
 namespace {
@@ -33,8 +34,9 @@ const char* find_or_mount() {
   // In a namespace of our own, the mount goes away with us.
   if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       mount("tracefs", usual_place, "tracefs", 0, nullptr) != 0) {
-    throw Unsupported(
-        fmt::format("tracefs is not mounted, and mounting it failed ({}); run as root", errno_text(errno)));
+    throw Unsupported(fmt::format(
+        "tracefs is not mounted, and mounting it failed ({}): that needs CAP_SYS_ADMIN; run as root",
+        errno_text(errno)));
   }
   return usual_place;
 }
@@ -52,15 +54,17 @@ std::string newest_error(std::string_view log) {
 
 Tracefs Tracefs::open() {
   Tracefs top(find_or_mount());
-  if (access((top.path_ / "tracing_on").c_str(), R_OK | W_OK) != 0) {
-    throw Unsupported(fmt::format("{} is closed to this user ({}); run as root, or use a guest kernel",
-                                  top.path_.native(), errno_text(errno)));
+  // Not access(), which knows nothing of capabilities or lockdown.
+  if (!Fd(::open((top.path_ / "tracing_on").c_str(), O_RDWR | O_CLOEXEC))) {
+    const int code = errno;
+    throw Unsupported(Privileges::of_this_process().tracefs_needs(top.path_, code));
   }
   return top;
 }
 
 bool Tracefs::has(const fs::path& file) const {
-  return access((path_ / file).c_str(), F_OK) == 0;
+  struct stat info {};
+  return stat((path_ / file).c_str(), &info) == 0;
 }
 
 void Tracefs::require(const fs::path& file, std::string_view feature, std::string_view option) const {
@@ -103,13 +107,20 @@ void Tracefs::clear(const fs::path& file) const {
 void Tracefs::set(const fs::path& file, std::string_view value, Undo& undo) const {
   const std::string before(trim(read(file)));
   if (before == value) return;
-  write(file, value);
-  undo.push([self = *this, file, before] { self.write(file, before); });
+  undo.change({UndoStep::Kind::write, path_ / file, before, std::string(value)}, [&] { write(file, value); });
+}
+
+void Tracefs::preserve(const fs::path& file, Undo& undo) const {
+  undo.push({UndoStep::Kind::write, path_ / file, std::string(trim(read(file)))});
+}
+
+void Tracefs::preserve_error_log(Undo& undo) const {
+  if (kernel_is_shared() && has("instances")) undo.push({UndoStep::Kind::forget_errors, path_ / "error_log"});
 }
 
 void Tracefs::add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const {
-  append(file, line);
-  undo.push([self = *this, file, removal] { self.append(file, removal); });
+  preserve_error_log(undo);
+  undo.change({UndoStep::Kind::append, path_ / file, removal}, [&] { append(file, line); });
 }
 
 Tracefs Tracefs::make_instance(Undo& undo) const {
@@ -118,8 +129,17 @@ Tracefs Tracefs::make_instance(Undo& undo) const {
 
 Tracefs Tracefs::make_instance(const std::string& name, Undo& undo) const {
   const fs::path folder = path_ / "instances" / name;
-  checked(mkdir(folder.c_str(), 0750), "cannot create a tracing instance");
-  undo.push([folder] { checked(rmdir(folder.c_str()), "cannot remove our tracing instance"); });
+  if (kernel_is_shared()) {
+    // The step must never be in the journal for an instance that is not ours.
+    if (has(folder))
+      throw Error(folder.string() + " is already there; `tracegate clean` removes a dead run's");
+    // An unused buffer reads "7 (expanded: 1408)". On 6.1, resizing any instance leaves it at 7 for good.
+    if (const Strings size = split(read("buffer_size_kb"), " \n()"); size.size() > 1) {
+      undo.push({UndoStep::Kind::write, path_ / "buffer_size_kb", size.back(), size.front()});
+    }
+  }
+  undo.change({UndoStep::Kind::remove_folder, folder},
+              [&] { checked(mkdir(folder.c_str(), 0750), "cannot create a tracing instance"); });
   return Tracefs(folder);
 }
 

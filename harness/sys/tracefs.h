@@ -34,6 +34,10 @@ class Tracefs {
 
   // Writes a file that holds one value, and has `undo` put the old one back.
   void set(const fs::path& file, std::string_view value, Undo& undo) const;
+  // Has `undo` put back what the file holds now. For one that will not read as we write it.
+  void preserve(const fs::path& file, Undo& undo) const;
+  // Has `undo` take our refusals out of error_log, as far as that can be done.
+  void preserve_error_log(Undo& undo) const;
   // Appends `line`, and has `undo` append `removal`.
   void add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const;
   // A new instance, which `undo` removes.

@@ -1,5 +1,5 @@
 tracegate_library(target
-  SOURCES bundle.cpp cache.cpp debian.cpp guest.cpp guest_hardware.cpp host.cpp kernel_image.cpp
+  SOURCES bundle.cpp cache.cpp cache_handover.cpp debian.cpp guest.cpp guest_hardware.cpp host.cpp kernel_image.cpp
           kernel_build.cpp kernel_config.cpp kernel_fragments.cpp
           kernel_spec.cpp module_index.cpp module_source.cpp modules.cpp package.cpp qemu.cpp qmp.cpp
           snapshot.cpp target.cpp xz_reader.cpp

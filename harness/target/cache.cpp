@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/invoker.h"
 #include "sys/waiting.h"
 
 namespace tracegate {
@@ -22,13 +23,19 @@ fs::path variable(const char* name) {
 Cache Cache::from_environment() {
   if (const fs::path own = variable("TRACEGATE_CACHE"); !own.empty()) return Cache(own);
   if (const fs::path shared = variable("XDG_CACHE_HOME"); !shared.empty()) return Cache(shared / "tracegate");
+  // sudo sets HOME to root's.
+  if (const auto invoker = find_invoker()) {
+    std::error_code ignored;
+    const fs::path home = home_of(invoker->uid);
+    if (fs::is_directory(home, ignored)) return Cache(home / ".cache/tracegate");
+  }
   if (const fs::path home = variable("HOME"); !home.empty()) return Cache(home / ".cache/tracegate");
   throw InputError("there is no place for the cache: set TRACEGATE_CACHE or HOME");
 }
 
 Fd Cache::lock(const std::string& name) const {
   create_folder(folder_ / "locks");
-  Fd file = Fd::open(folder_ / "locks" / name, O_RDONLY | O_CREAT);
+  Fd file = Fd::open(folder_ / "locks" / name, O_RDONLY | O_CREAT | O_NOFOLLOW);
   // Polled, so that Ctrl-C gets through.
   while (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) throw SystemError("cannot lock the cache");

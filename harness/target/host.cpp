@@ -2,9 +2,14 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <mutex>
+
 #include "base/error.h"
 #include "base/units.h"
+#include "sys/guardian.h"
+#include "sys/leftovers.h"
 #include "sys/machine.h"
+#include "sys/machine_lock.h"
 #include "sys/process.h"
 #include "target/target.h"
 
@@ -13,43 +18,97 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// A run may have the host under several labels, and must not wait for itself.
+std::shared_ptr<const MachineLock> shared_lock(const Notify& notify) {
+  static std::mutex mutex;
+  static std::weak_ptr<const MachineLock> held;
+  const std::lock_guard guard(mutex);
+  std::shared_ptr<const MachineLock> lock = held.lock();
+  if (!lock) held = lock = std::make_shared<const MachineLock>(notify);
+  return lock;
+}
+
+// What a command of `exec` does is the user's own affair: it is neither queued nor undone.
+Launch plain_agent(int link) {
+  return {.command = {helper_program("tracegate-agent")},
+          .fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, link},
+          .own_group = false,
+          .stop_signal = SIGTERM,
+          .grace = 30s};
+}
+
+// The process that this starts is the guardian. It leaves our group by itself, and holds the lock until all
+// is undone.
+Launch guarded_agent(int link, int lifeline, const MachineLock& lock) {
+  return {.command = {helper_program("tracegate-agent"), std::string(guardian::option)},
+          .fds = {Launch::null_device, Launch::null_device, STDERR_FILENO, link, lifeline, lock.fds()[0],
+                  lock.fds()[1]},
+          .own_group = false,
+          .stop_signal = SIGTERM,
+          .grace = guardian::agent_grace + 90s};
+}
+
+Reply read_reply(const Fd& link, Process& agent, TimeLimit limit) {
+  ReplyReader reader;
+  const Deadline deadline = limit ? Deadline(*limit) : Deadline();
+  while (!reader.complete()) {
+    if (!wait_readable({link.get()}, deadline)) {
+      const double seconds = std::chrono::duration<double>(limit.value()).count();
+      return reader.end_with(
+          fmt::format("it hung, or needs more than {} s (--timeout)", format_number(seconds)), true);
+    }
+    const std::string data = read_some(link.get(), "the agent's reply");
+    if (data.empty()) return reader.end_with("the agent " + agent.stop().describe(), false);
+    reader.feed(data);
+  }
+  return reader.reply();
+}
+
 class Host : public Target {
  public:
+  explicit Host(Notify notify) : notify_(std::move(notify)) {}
+
   Reply ask(const Request& request, const Bundle& /*files*/, TimeLimit limit) const override {
     FdPair link = make_socket_pair(SOCK_STREAM);
-    const bool runs_command = !request.command.empty();
-    // SIGTERM lets the agent detach its tracer, even if we are killed.
-    Process agent(
-        {.command = {helper_program("tracegate-agent")},
-         .fds = {runs_command ? STDIN_FILENO : Launch::null_device,
-                 runs_command ? STDOUT_FILENO : Launch::null_device, STDERR_FILENO, link.theirs.get()},
-         .own_group = !runs_command,
-         .stop_signal = SIGTERM,
-         .grace = 30s});
+    // The agent gets the end that reads.
+    const FdPair lifeline = make_pipe();
+    Process agent(request.command.empty() ? guarded_agent(link.theirs.get(), lifeline.ours.get(), lock())
+                                          : plain_agent(link.theirs.get()));
     link.theirs.close();
     write_all(link.ours.get(), request_to_json(request), "the request");
     shutdown(link.ours.get(), SHUT_WR);
 
-    ReplyReader reader;
-    const Deadline deadline = limit ? Deadline(*limit) : Deadline();
-    while (!reader.complete()) {
-      if (!wait_readable({link.ours.get()}, deadline)) {
-        const double seconds = std::chrono::duration<double>(limit.value()).count();
-        return reader.end_with(
-            fmt::format("it hung, or needs more than {} s (--timeout)", format_number(seconds)), true);
-      }
-      const std::string data = read_some(link.ours.get(), "the agent's reply");
-      if (data.empty()) return reader.end_with("the agent " + agent.stop().describe(), false);
-      reader.feed(data);
-    }
-    return reader.reply();
+    Reply reply = read_reply(link.ours, agent, limit);
+    if (request.command.empty() && !agent.stop().success()) clear_up_for_guardian(link.ours);
+    return reply;
   }
+
+ private:
+  // The guardian may itself have been killed. The agent's journal is then free once the agent has ended.
+  void clear_up_for_guardian(const Fd& link) const {
+    for (const Deadline deadline(guardian::agent_grace); wait_readable({link.get()}, deadline);) {
+      if (std::array<char, 4096> unwanted{}; read(link.get(), unwanted.data(), unwanted.size()) <= 0) break;
+    }
+    Cleanup cleanup;
+    recover_dead_runs(Sweep::remove, cleanup);
+    for (const std::string& problem : cleanup.problems) notify_("warning: " + problem);
+  }
+
+  const MachineLock& lock() const {
+    const std::lock_guard guard(mutex_);
+    if (!lock_) lock_ = shared_lock(notify_);
+    return *lock_;
+  }
+
+  Notify notify_;
+  mutable std::mutex mutex_;
+  mutable std::shared_ptr<const MachineLock> lock_;
 };
 
 }  // namespace
 
-std::unique_ptr<Target> open_host() {
-  return std::make_unique<Host>();
+std::unique_ptr<Target> open_host(const Notify& notify) {
+  return std::make_unique<Host>(notify);
 }
 
 }  // namespace tracegate

@@ -23,7 +23,8 @@ class Target {
   virtual Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const = 0;
 };
 
-std::unique_ptr<Target> open_host();
+// From its first request to its end it keeps other runs off this kernel.
+std::unique_ptr<Target> open_host(const Notify& notify);
 
 struct GuestOptions {
   KernelImage image;

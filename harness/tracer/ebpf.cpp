@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "model/result.h"
+#include "sys/privileges.h"
 #include "sys/tracefs.h"
 #include "tracer/user_place.h"
 
@@ -171,6 +172,10 @@ void require_attach_kind(Kind kind) {
   }
   if (point.is_kprobe() && lacks("/sys/bus/event_source/devices/kprobe")) {
     throw Unsupported("the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
+  }
+  if (point.is_kprobe() && kernel_is_shared()) {
+    const std::string locked = Privileges::of_this_process().lockdown_forbids("kprobes");
+    if (!locked.empty()) throw Unsupported(locked);
   }
   if (point.in_user_space() && lacks("/sys/bus/event_source/devices/uprobe")) {
     throw Unsupported("the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");

@@ -14,7 +14,8 @@ using Profiled = std::map<std::string, ProfiledFunction>;
 
 class FunctionProfiler : public Tracer {
  public:
-  explicit FunctionProfiler(const Attachment& attachment) : top_(unused_top_level(Tracefs::open())) {
+  explicit FunctionProfiler(const Attachment& attachment) : top_(Tracefs::open()) {
+    require_unused_function_filters(top_);
     // With a threshold the kernel hides the quicker functions.
     for (const char* file : {"function_profile_enabled", "tracing_thresh"}) require_unused(top_, file);
     named_ = filter_functions(top_, attachment, undo_);
@@ -68,9 +69,12 @@ class StackTracer : public Tracer {
   explicit StackTracer(const Attachment& attachment) : top_(Tracefs::open()) {
     constexpr const char* switch_file = "/proc/sys/kernel/stack_tracer_enabled";
     for (const char* file : {switch_file, "stack_trace_filter"}) require_unused(top_, file);
+    // A record that someone has yet to read.
+    if (kernel_is_shared()) require_unused(top_, "stack_max_size");
     list_functions(top_, "stack_trace_filter", attachment.settings.texts("functions"), attachment.symbols,
                    undo_);
-    top_.set("stack_max_size", unreachable, undo_);
+    top_.preserve("stack_max_size", undo_);
+    top_.write("stack_max_size", unreachable);
     top_.set(switch_file, "1", undo_);
   }
 

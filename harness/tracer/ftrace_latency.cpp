@@ -27,6 +27,8 @@ void choose_tracer(const Tracefs& buffer, const std::string& tracer, Undo& undo)
     buffer.set("current_tracer", tracer, undo);
   } catch (const SystemError& error) {
     if (error.code() != EBUSY) throw;
+    require_not_running(tracer.starts_with("wakeup") ? Strings{"wakeup", "wakeup_rt", "wakeup_dl"}
+                                                     : Strings{"irqsoff", "preemptoff", "preemptirqsoff"});
     throw Error(fmt::format("{}, or a tracer of its family, is already running on this kernel", tracer));
   }
 }
@@ -75,17 +77,6 @@ void set_times(const Tracefs& top, const char* period_file, const char* runtime_
   for (const auto& [file, microseconds] : writes) top.set(file, std::to_string(microseconds), undo);
 }
 
-// The settings of these tracers are shared by all instances.
-void require_not_running(const Tracefs& top, const Strings& family) {
-  std::vector<fs::path> buffers = list_folder(top.path() / "instances");
-  buffers.push_back(top.path());
-  for (const fs::path& buffer : buffers) {
-    const std::string tracer(trim(try_read_file(buffer / "current_tracer").value_or("")));
-    if (is_one_of(tracer, family))
-      throw Error(fmt::format("{} is already running in {}", tracer, buffer.native()));
-  }
-}
-
 std::vector<fs::path> hwlat_threads() {
   std::vector<fs::path> threads;
   for (const fs::path& task : list_folder("/proc")) {
@@ -104,7 +95,8 @@ class NoiseTracer : public Tracer {
         sample_(buffer_.files(), "ftrace/" + tracer_) {
     const Tracefs top = Tracefs::open();
     const SamplingTimes times = sampling_times(attachment.settings);
-    require_not_running(top, tracer_ == "hwlat" ? Strings{"hwlat"} : Strings{"osnoise", "timerlat"});
+    // The settings of these tracers are shared by all instances.
+    require_not_running(tracer_ == "hwlat" ? Strings{"hwlat"} : Strings{"osnoise", "timerlat"});
     if (tracer_ == "hwlat") set_times(top, "hwlat_detector/window", "hwlat_detector/width", times, undo_);
     if (tracer_ == "osnoise") set_times(top, "osnoise/period_us", "osnoise/runtime_us", times, undo_);
     if (tracer_ == "timerlat") top.set("osnoise/timerlat_period_us", std::to_string(times.period_us), undo_);
@@ -112,6 +104,9 @@ class NoiseTracer : public Tracer {
     choose_tracer(buffer_.files(), tracer_, undo_);
     // Only now, since hwlat remembers the threshold with which it ends.
     if (const auto threshold = attachment.settings.count("threshold_us")) {
+      require_not_running(split("function_graph wakeup wakeup_rt wakeup_dl irqsoff preemptoff preemptirqsoff "
+                                "hwlat osnoise timerlat"),
+                          "tracing_thresh");
       top.set("tracing_thresh", std::to_string(*threshold), undo_);
     }
     if (tracer_ == "hwlat") hwlat_threads_ = hwlat_threads();

@@ -20,6 +20,7 @@ class FunctionTracer : public Tracer {
         buffer_(buffer_for_tracer(Tracefs::open(), "function", undo_), attachment, undo_),
         named_(filter_functions(buffer_.files(), attachment, undo_)),
         call_(buffer_.files(), "ftrace/function") {
+    if (!named_.empty()) symbols_.require_addresses();
     const Tracefs& files = buffer_.files();
     if (is_one_of("func-no-repeats", attachment.settings.texts("options")))
       repeats_.emplace(files, "ftrace/func_repeats");
@@ -29,8 +30,8 @@ class FunctionTracer : public Tracer {
     has_snapshot_ = command_takes_snapshot_ || attachment.settings.flag("snapshot");
     if (has_snapshot_) {
       files.require("snapshot", "snapshots", "CONFIG_TRACER_SNAPSHOT");
+      undo_.push({UndoStep::Kind::write, files.path() / "snapshot", "0"});
       files.write("snapshot", "1");
-      undo_.push([files] { files.write("snapshot", "0"); });
     }
     watch_functions_of(attachment.pid, files, undo_);
     files.set("current_tracer", "function", undo_);
@@ -87,15 +88,14 @@ class FunctionTracer : public Tracer {
     Undo& armed = armed_.emplace();
     for (const std::string& command : commands_) {
       try {
-        buffer_.files().put("set_ftrace_filter", command, false);
+        armed.change({UndoStep::Kind::append, buffer_.files().path() / "set_ftrace_filter", "!" + command},
+                     [&] { buffer_.files().put("set_ftrace_filter", command, false); });
       } catch (const SystemError& error) {
         throw SystemError(fmt::format("the kernel refused the filter command '{}'; see that its function and "
                                       "event exist",
                                       command),
                           error.code());
       }
-      armed.push(
-          [files = buffer_.files(), command] { files.put("set_ftrace_filter", "!" + command, false); });
     }
   }
 

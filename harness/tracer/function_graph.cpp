@@ -24,6 +24,7 @@ class FunctionGraph : public Tracer {
         top_(open_top_level()),
         buffer_(buffer_for_tracer(top_, "function_graph", undo_), attachment, undo_),
         exit_(top_, "ftrace/funcgraph_exit") {
+    symbols_.require_addresses();
     const Settings& settings = attachment.settings;
     const Strings roots = settings.texts("roots");
     Strings functions = settings.texts("functions");
@@ -33,8 +34,12 @@ class FunctionGraph : public Tracer {
     // These are global, even for an instance.
     require_unused(top_, "set_graph_function");
     require_unused(top_, "set_graph_notrace");
+    const std::string depth = std::to_string(settings.count("max_depth").value_or(0));
+    if (kernel_is_shared() && (!roots.empty() || trim(top_.read("max_graph_depth")) != depth)) {
+      require_not_running({"function_graph"}, roots.empty() ? "max_graph_depth" : "set_graph_function");
+    }
     counted_ = list_functions(top_, "set_graph_function", roots, symbols_, undo_);
-    top_.set("max_graph_depth", std::to_string(settings.count("max_depth").value_or(0)), undo_);
+    top_.set("max_graph_depth", depth, undo_);
 
     functions = list_functions(buffer_.files(), "set_ftrace_filter", functions, symbols_, undo_);
     if (roots.empty()) counted_ = functions;

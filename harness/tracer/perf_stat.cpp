@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/machine.h"
+#include "sys/privileges.h"
 #include "tracer/tracer.h"
 
 namespace tracegate {
@@ -22,14 +23,13 @@ bool is_tracepoint_pattern(std::string_view name) {
 }
 
 // Returns if errno only says that the machine lacks this event.
-void throw_unless_missing(std::string_view name) {
+void throw_unless_missing(std::string_view name, const PerfEvent& event, const PerfSubject& subject) {
   const int code = errno;
   if (code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == ENXIO || code == EINVAL) return;
   if (code == ENOSYS) throw Unsupported("the kernel has no perf events (CONFIG_PERF_EVENTS)");
   if (code != EACCES && code != EPERM) throw SystemError(fmt::format("cannot open the event {}", name), code);
-  throw Unsupported(fmt::format(
-      "counting {} needs CAP_PERFMON or a lower kernel.perf_event_paranoid (now {}); or use a guest kernel",
-      name, trim(try_read_file("/proc/sys/kernel/perf_event_paranoid").value_or("unknown"))));
+  throw Unsupported(fmt::format("cannot count {}: {}", name,
+                                Privileges::of_this_process().perf_needs(event.kernel, subject.pid < 0)));
 }
 
 class PerfStat : public Tracer {
@@ -108,7 +108,7 @@ class PerfStat : public Tracer {
       if (!fd) {
         fd = open_perf_event(*event.code, subject);
         if (!fd) {
-          throw_unless_missing(event.name);
+          throw_unless_missing(event.name, *event.code, subject);
           continue;
         }
         leaders[event.code->needs_pmu()] = fd.get();
@@ -150,10 +150,16 @@ bool reports(const Settings& settings, std::string_view name) {
 
 std::string examine() {
   const auto opens = [](std::string_view name) {
-    if (open_perf_event(parse_perf_event(name).value(), {.pid = getpid()})) return true;
-    throw_unless_missing(name);
+    const PerfEvent event = parse_perf_event(name).value();
+    const PerfSubject self{.pid = getpid()};
+    if (open_perf_event(event, self)) return true;
+    throw_unless_missing(name, event, self);
     return false;
   };
+  if (const Privileges held = Privileges::of_this_process();
+      held.perf_event_paranoid == 2 && !held.perfmon && !held.sys_admin && opens("page-faults:u")) {
+    return "only user space; for the kernel's share " + held.perf_needs(true, false);
+  }
   if (!opens("page-faults")) throw Unsupported("the kernel has no software events");
   return opens("instructions") ? "software and hardware counters"
                                : "software counters; no hardware counters, as there is no PMU";

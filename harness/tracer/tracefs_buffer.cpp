@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <utility>
 
 #include "base/error.h"
 #include "base/fd.h"
 #include "sys/machine.h"
+#include "sys/tracing_users.h"
 
 namespace tracegate {
 namespace {
@@ -24,14 +26,19 @@ void size_buffers(const Tracefs& buffer, const Attachment& attachment, std::opti
                   Undo& undo) {
   // An unused buffer reads "7 (expanded: 1408)". Once one CPU's has been resized, none grows on first use.
   if (const Strings size = split(buffer.read("buffer_size_kb"), " \n()"); size.size() > 1) {
-    undo.push([buffer, full = size.back()] { buffer.write("buffer_size_kb", full); });
+    undo.push({UndoStep::Kind::write, buffer.path() / "buffer_size_kb", size.back()});
   }
   const bool is_pinned = attachment.pid && attachment.cpu && !usual_kb;
   const std::vector<int> cpus = is_pinned ? std::vector{*attachment.cpu} : online_cpus();
   const std::int64_t shared_out = std::max<std::int64_t>(32768 / std::ssize(cpus), 4096);
   const std::string size_kb =
       std::to_string(attachment.settings.count("buffer_kb").value_or(usual_kb.value_or(shared_out)));
-  for (const int cpu : cpus) buffer.set(fmt::format("per_cpu/cpu{}/buffer_size_kb", cpu), size_kb, undo);
+  for (const int cpu : cpus) {
+    // The kernel rounds the size.
+    const std::string file = fmt::format("per_cpu/cpu{}/buffer_size_kb", cpu);
+    buffer.preserve(file, undo);
+    buffer.write(file, size_kb);
+  }
 }
 
 // The file reads "[local] global counter".
@@ -42,16 +49,28 @@ void set_clock(const Tracefs& buffer, const std::string& clock, Undo& undo) {
     throw Error(fmt::format("the kernel has no trace clock '{}'; {}", clock, suggest(clock, clocks)));
   }
   const std::string before = split(text.substr(text.find('[')), "[]").at(0);
+  undo.push({UndoStep::Kind::write, buffer.path() / "trace_clock", before, clock});
   buffer.write("trace_clock", clock);
-  undo.push([buffer, before] { buffer.write("trace_clock", before); });
+}
+
+void set_flag(const Tracefs& buffer, const std::string& option, const char* value, Undo& undo) {
+  const std::string file = "options/" + option;
+  if (kernel_is_shared() && trim(buffer.read(file)) != value) {
+    if (option.starts_with("funcgraph-") || is_one_of(option, {"sleep-time", "graph-time"})) {
+      require_not_running({"function_graph"}, file);
+    } else if (option.starts_with("func")) {
+      require_not_running({"function"}, file);
+    }
+  }
+  buffer.set(file, value, undo);
 }
 
 // Those of one tracer are shared by all instances, so each has to be put back.
 void set_option(const Tracefs& buffer, const std::string& option, Undo& undo) {
   const fs::path folder = "options";
-  if (buffer.has(folder / option)) return buffer.set(folder / option, "1", undo);
+  if (buffer.has(folder / option)) return set_flag(buffer, option, "1", undo);
   if (option.size() > 2 && option.starts_with("no") && buffer.has(folder / option.substr(2))) {
-    return buffer.set(folder / option.substr(2), "0", undo);
+    return set_flag(buffer, option.substr(2), "0", undo);
   }
   Strings known;
   for (const fs::path& file : list_folder(buffer.path() / folder)) {
@@ -60,7 +79,35 @@ void set_option(const Tracefs& buffer, const std::string& option, Undo& undo) {
   throw Error(fmt::format("the kernel has no trace option '{}'; {}", option, suggest(option, known)));
 }
 
-bool try_to_list(const Tracefs& tracefs, const char* file, const std::string& pattern) {
+[[noreturn]] void refuse(const std::string& conflict, const fs::path& buffer) {
+  const std::string holders = who_has_open(buffer);
+  throw Error(fmt::format(
+      "{}; {}", conflict,
+      holders.empty() ? "no process has its files open, so a script or a command left it so" : holders));
+}
+
+// Choosing a tracer, a clock or a size empties the buffer, and its reader would take our records.
+void require_idle_buffer(const Tracefs& top) {
+  std::uint64_t records = 0;
+  for (const fs::path& cpu : list_folder(top.path() / "per_cpu")) {
+    // It starts "entries: 12".
+    const Strings words = split(try_read_file(cpu / "stats").value_or(""));
+    if (words.size() > 1) records += parse_unsigned(words[1]).value_or(0);
+  }
+  const std::string need = "this tracer needs the top-level buffer";
+  if (records > 0) {
+    refuse(fmt::format("{}, which holds {} of someone's events (`echo > {}/trace` discards them)", need,
+                       records, top.path().native()),
+           top.path());
+  }
+  if (const std::string holders = who_has_open(top.path()); !holders.empty()) {
+    throw Error(fmt::format("{}, but {}", need, holders));
+  }
+}
+
+bool try_to_list(const Tracefs& tracefs, const char* file, const std::string& pattern, Undo& undo) {
+  // Without a journal, one step empties the list of all its patterns.
+  if (kernel_is_shared()) undo.push({UndoStep::Kind::unlist, tracefs.path() / file, pattern});
   try {
     tracefs.append(file, pattern);
     return true;
@@ -93,8 +140,10 @@ TraceBuffer::TraceBuffer(Tracefs files, const Attachment& attachment, Undo& undo
                          std::optional<std::int64_t> usual_kb)
     : files_(std::move(files)) {
   // A top level that was off has to be so again, though start() switches it on.
-  undo.push(
-      [files = files_, before = files_.read("tracing_on")] { files.write("tracing_on", trim(before)); });
+  files_.preserve("tracing_on", undo);
+  // Or the next run would take our records for someone else's.
+  if (kernel_is_shared() && files_.has("instances"))
+    undo.push({UndoStep::Kind::clear, files_.path() / "trace"});
   stop();
   size_buffers(files_, attachment, usual_kb, undo);
   const Settings& settings = attachment.settings;
@@ -132,15 +181,34 @@ void require_unused(const Tracefs& tracefs, const char* file) {
   if (!tracefs.has(file)) return;
   for (const std::string& line : split(tracefs.read(file), "\n")) {
     if (line.starts_with('#') || is_one_of(line, {"no pid", "nop", "0"})) continue;
-    throw Error(fmt::format("this tracer needs {}, which someone has set to '{}'", file, line));
+    refuse(fmt::format("this tracer needs {}, which someone has set to '{}'", file, line), tracefs.path());
   }
 }
 
-Tracefs unused_top_level(const Tracefs& top) {
+void require_not_running(const Strings& tracers, std::string_view setting) {
+  const Tracefs top = Tracefs::open();
+  std::vector<fs::path> buffers = list_folder(top.path() / "instances");
+  buffers.push_back(top.path());
+  for (const fs::path& buffer : buffers) {
+    const std::string tracer(trim(try_read_file(buffer / "current_tracer").value_or("")));
+    if (!is_one_of(tracer, tracers)) continue;
+    if (!setting.empty() && maker_of_instance(buffer.filename().native()) == getpid()) continue;
+    refuse(fmt::format("{} is already running in {}{}{}", tracer, buffer.native(),
+                       setting.empty() ? "" : ", and shares ", setting),
+           buffer);
+  }
+}
+
+void require_unused_function_filters(const Tracefs& top) {
   for (const char* file : {"current_tracer", "set_ftrace_filter", "set_ftrace_notrace", "set_ftrace_pid",
                            "set_ftrace_notrace_pid", "set_event"}) {
     require_unused(top, file);
   }
+}
+
+Tracefs unused_top_level(const Tracefs& top) {
+  require_unused_function_filters(top);
+  if (kernel_is_shared()) require_idle_buffer(top);
   return top;
 }
 
@@ -158,7 +226,7 @@ void watch_events_of(std::optional<pid_t> pid, const Tracefs& instance) {
 void watch_functions_of(std::optional<pid_t> pid, const Tracefs& buffer, Undo& undo) {
   if (!pid) return;
   buffer.set("options/function-fork", "1", undo);
-  undo.push([buffer] { buffer.clear("set_ftrace_pid"); });
+  undo.push({UndoStep::Kind::clear, buffer.path() / "set_ftrace_pid"});
   buffer.write("set_ftrace_pid", std::to_string(kernel_pid(*pid)));
 }
 
@@ -166,14 +234,14 @@ Strings list_functions(const Tracefs& tracefs, const char* file, Strings pattern
                        Undo& undo) {
   if (patterns.empty()) return {};
   tracefs.require(file, "function filters", "CONFIG_DYNAMIC_FTRACE");
-  undo.push([tracefs, file] { tracefs.clear(file); });
+  if (!kernel_is_shared()) undo.push({UndoStep::Kind::clear, tracefs.path() / file});
   for (std::string& pattern : patterns) {
-    if (try_to_list(tracefs, file, pattern)) continue;
+    if (try_to_list(tracefs, file, pattern, undo)) continue;
     if (!is_function_name(pattern, false))
       throw Error("no function that ftrace can trace matches " + pattern);
     const std::optional<std::string> usual = symbols.usual_name(pattern);
     if (!usual) throw Error(symbols.describe_missing(pattern));
-    if (!try_to_list(tracefs, file, *usual)) {
+    if (!try_to_list(tracefs, file, *usual, undo)) {
       throw Error(fmt::format("ftrace cannot trace '{}' (notrace)", pattern));
     }
     pattern = *usual;

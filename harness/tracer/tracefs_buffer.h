@@ -36,9 +36,14 @@ class TraceBuffer {
 };
 
 bool has_tracer(const Tracefs& tracefs, std::string_view tracer);
+// Each refusal of the next four says who is in the way, as far as the kernel knows.
 // Throws if someone else has put something in that file.
 void require_unused(const Tracefs& tracefs, const char* file);
-// The top level, unless someone else is tracing there.
+// Throws if one of them runs in any buffer. With a `setting` that all buffers share, our own do not count.
+void require_not_running(const Strings& tracers, std::string_view setting = "");
+// For what uses the top level's filters, but not its buffer.
+void require_unused_function_filters(const Tracefs& top);
+// The top level, unless someone else is tracing there or has left events in it.
 Tracefs unused_top_level(const Tracefs& top);
 // A new instance if the kernel can run the tracer in one, else the top level.
 Tracefs buffer_for_tracer(const Tracefs& top, std::string_view tracer, Undo& undo);

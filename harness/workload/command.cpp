@@ -10,6 +10,7 @@
 #include <cstdio>
 
 #include "base/fd.h"
+#include "base/invoker.h"
 #include "base/programs.h"
 #include "workload/driver.h"
 
@@ -66,13 +67,14 @@ pid_t start_server(std::optional<Process>& server, const CommandPlan& plan) {
 
 }  // namespace
 
-// Each list is its length, and then its words.
+// Each list is its length, and then its words. One more word after them stands for as_invoker.
 Strings CommandPlan::to_words() const {
   Strings words;
   for (const auto list : plan_lists) {
     words.push_back(std::to_string((this->*list).size()));
     words.insert(words.end(), (this->*list).begin(), (this->*list).end());
   }
+  if (as_invoker) words.emplace_back("as-invoker");
   return words;
 }
 
@@ -84,6 +86,7 @@ CommandPlan CommandPlan::from_words(const Strings& words) {
       (plan.*list).push_back(words.at(next++));
     }
   }
+  plan.as_invoker = next < words.size();
   return plan;
 }
 
@@ -138,6 +141,7 @@ void repeat_command(Driver& driver, const CommandPlan& plan) {
 
 void serve_command(const CommandPlan& plan) {
   for (const int fd : {server_log_fd, later_output_fd, later_errors_fd}) fcntl(fd, F_SETFD, FD_CLOEXEC);
+  if (plan.as_invoker) become_invoker();
   Driver driver(order_fd, {});
   if (plan.server.empty()) return repeat_command(driver, plan);
 

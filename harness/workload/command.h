@@ -10,7 +10,8 @@ struct CommandPlan {
   Strings command;
   Strings environment;  // NAME=value, for the commands and the server
   Strings server;
-  Strings empty_command;  // what a block of no repetitions runs, if anything
+  Strings empty_command;    // what a block of no repetitions runs, if anything
+  bool as_invoker = false;  // the user behind sudo runs them
 
   Strings to_words() const;
   static CommandPlan from_words(const Strings& words);

@@ -31,3 +31,8 @@ add_executable(attach_all programs/attach_all.cpp)
 target_compile_options(attach_all PRIVATE -O0)
 target_link_libraries(attach_all PRIVATE tracegate_scenario tracegate_tracer)
 add_dependencies(guest_test attach_all instrumented)
+
+target_sources(guest_test PRIVATE live/live_test.cpp)
+add_executable(kill_runs live/kill_cases.cpp live/kill_runs.cpp live/machine_state.cpp)
+target_link_libraries(kill_runs PRIVATE tracegate_sys)
+add_dependencies(guest_test kill_runs)

@@ -161,6 +161,7 @@ TEST_F(ScenarioFaults, Surroundings) {
                            R"(write setup = ["ls", "-l"])"},
                           {"teardown = [['sh'], ['nowhere']]", "'nowhere'",
                            "cannot find the program 'nowhere' on PATH"},
+                          {"user = 'invoke'", "'invoke'", "unknown user 'invoke'", "did you mean 'invoker'?"},
                           {"ready = ['sh']", "ready", "'ready' goes only with 'server'"},
                           {"environment = {A = true}", "true", "'A' must be a string, not a boolean"}});
   expect_faults(command + "[workload.metrics.rate]\nunit = 'x'\n",

@@ -92,7 +92,10 @@ fs::path CommandTest::write_program(const fs::path& name, std::string_view conte
 }
 
 Launch CommandTest::launch(const Strings& arguments) const {
-  Launch made{.command = {tracegate_program}, .folder = folder, .variables = variables_with(variables)};
+  Strings own = variables;
+  // Or tests that measure the host would queue behind each other, and say so.
+  own.push_back("TRACEGATE_LOCK=" + folder.string());
+  Launch made{.command = {tracegate_program}, .folder = folder, .variables = variables_with(own)};
   made.command.insert(made.command.end(), arguments.begin(), arguments.end());
   return made;
 }

@@ -1,1 +1,1 @@
-tracegate_unit_test(sys SOURCES sys_test.cpp)
+tracegate_unit_test(sys SOURCES leftovers_test.cpp sys_test.cpp)

@@ -11,7 +11,6 @@
 #include "sys/perf_event.h"
 #include "sys/process.h"
 #include "sys/ring_buffer.h"
-#include "sys/undo.h"
 
 namespace tracegate {
 namespace {
@@ -138,17 +137,6 @@ TEST(ElfFiles, TellDynamicProgramsFromOtherFiles) {
   EXPECT_TRUE(fs::exists(self->interpreter()));
   EXPECT_FALSE(self->has_note("Xen", 18));
   EXPECT_FALSE(ElfFile::open(SOURCE_DIR "/README.md"));
-}
-
-TEST(Undoing, RunsNewestFirstAndGoesOnAfterAFailure) {
-  std::string order;
-  {
-    Undo undo;
-    undo.push([&] { order += "first"; });
-    undo.push([] { throw Error("as the test intends"); });
-    undo.push([&] { order += "last "; });
-  }
-  EXPECT_EQ(order, "last first");
 }
 
 Captured shell(const std::string& script, std::chrono::milliseconds limit = 1min) {

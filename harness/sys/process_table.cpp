@@ -1,0 +1,134 @@
+#include "sys/process_table.h"
+
+#include <fmt/core.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <map>
+#include <optional>
+#include <thread>
+
+#include "base/files.h"
+#include "base/invoker.h"
+#include "base/text.h"
+#include "sys/waiting.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::string_view nul("\0", 1);
+
+std::string read_about(pid_t pid, const char* file) {
+  return try_read_file(fmt::format("/proc/{}/{}", pid, file)).value_or("");
+}
+
+struct Running {
+  pid_t parent = 0;
+  std::string started;  // with the pid, this names one process for good
+};
+
+// The line reads "812 (any name) S 1 ...".
+std::optional<Running> look_up(pid_t pid) {
+  constexpr std::size_t threads = 17;
+  constexpr std::size_t start_time = 19;
+  const std::string line = read_about(pid, "stat");
+  const Strings fields = split(std::string_view(line).substr(line.rfind(')') + 1));
+  if (fields.size() <= start_time) return std::nullopt;
+  // A process whose first thread has ended shows as a zombie too.
+  if (is_one_of(fields[0], {"Z", "X"}) && fields[threads] == "1") return std::nullopt;
+  return Running{static_cast<pid_t>(parse_unsigned(fields[1]).value_or(0)), fields[start_time]};
+}
+
+std::map<pid_t, Running> look_up_families(const ProcessFilter& chosen) {
+  std::map<pid_t, Running> others;
+  std::map<pid_t, Running> found;
+  for (const pid_t pid : all_processes()) {
+    if (const auto process = look_up(pid)) (chosen(pid) ? found : others)[pid] = *process;
+  }
+  const auto adopt = [&](const auto& entry) {
+    return found.contains(entry.second.parent) && found.insert(entry).second;
+  };
+  while (std::erase_if(others, adopt) > 0) {
+  }
+  found.erase(getpid());
+  return found;
+}
+
+bool is_same(pid_t pid, const Running& known) {
+  const auto now = look_up(pid);
+  return now && now->started == known.started;
+}
+
+std::vector<pid_t> pids_of(const std::map<pid_t, Running>& processes) {
+  std::vector<pid_t> pids;
+  pids.reserve(processes.size());
+  for (const auto& [pid, process] : processes) pids.push_back(pid);
+  return pids;
+}
+
+}  // namespace
+
+std::vector<pid_t> all_processes() {
+  std::vector<pid_t> pids;
+  for (const fs::path& entry : list_folder("/proc")) {
+    if (const auto pid = parse_unsigned(entry.filename().native())) pids.push_back(static_cast<pid_t>(*pid));
+  }
+  return pids;
+}
+
+std::string describe_process(pid_t pid) {
+  constexpr std::size_t longest_command = 60;
+  struct stat info {};
+  if (stat(fmt::format("/proc/{}", pid).c_str(), &info) != 0) return fmt::format("pid {}", pid);
+  Strings words = split(read_about(pid, "cmdline"), nul);
+  if (words.empty()) words.emplace_back(trim(read_about(pid, "comm")));
+  words[0] = fs::path(words[0]).filename();
+  std::string command = join(split(join(words, " ")), " ");
+  if (command.size() > longest_command) command = command.substr(0, longest_command) + "...";
+  return fmt::format("pid {} ({}, user {})", pid, printable(command), user_name(info.st_uid));
+}
+
+bool is_running(pid_t pid) {
+  return look_up(pid).has_value();
+}
+
+// The file reads "/autogroup-123 nice 0".
+std::string session_serial(pid_t pid) {
+  const Strings words = split(read_about(pid, "autogroup"), "- \n");
+  return words.size() > 1 ? words[1] : "";
+}
+
+bool has_variable(pid_t pid, const std::string& variable) {
+  return is_one_of(variable, split(read_about(pid, "environ"), nul));
+}
+
+std::vector<pid_t> find_families(const ProcessFilter& chosen) {
+  return pids_of(look_up_families(chosen));
+}
+
+std::vector<pid_t> end_families(const ProcessFilter& chosen) {
+  std::map<pid_t, Running> left = look_up_families(chosen);
+  // One that was only a descendant must not get away by losing its parent.
+  const auto is_wanted = [&](pid_t pid) {
+    return chosen(pid) || (left.contains(pid) && is_same(pid, left[pid]));
+  };
+  const auto send = [&](int signal, std::chrono::milliseconds patience) {
+    for (const auto& [pid, process] : left) {
+      if (is_same(pid, process)) kill(pid, signal);
+    }
+    const auto runs = [](const auto& entry) { return is_same(entry.first, entry.second); };
+    // Not wait_readable, which gives up after Ctrl-C.
+    for (const Deadline deadline(patience);
+         std::any_of(left.begin(), left.end(), runs) && !deadline.passed();)
+      std::this_thread::sleep_for(20ms);
+    left = look_up_families(is_wanted);
+  };
+  if (!left.empty()) send(SIGINT, 3s);
+  for (const Deadline deadline(20s); !left.empty() && !deadline.passed();) send(SIGKILL, 1s);
+  return pids_of(left);
+}
+
+}  // namespace tracegate

@@ -1,0 +1,33 @@
+#pragma once
+
+// Processes that are not our children, as /proc shows them.
+
+#include <sys/types.h>
+
+#include <functional>
+#include <string>
+#include <vector>
+
+namespace tracegate {
+
+std::vector<pid_t> all_processes();
+// "pid 812 (cat trace_pipe, user ann)"
+std::string describe_process(pid_t pid);
+// Whether it runs. A zombie does not.
+bool is_running(pid_t pid);
+
+// The number of the scheduler's group for the process's session. Unlike a session id it is never given out
+// twice in one boot. Empty without CONFIG_SCHED_AUTOGROUP.
+std::string session_serial(pid_t pid);
+// Whether it was started with this NAME=value.
+bool has_variable(pid_t pid, const std::string& variable);
+
+using ProcessFilter = std::function<bool(pid_t)>;
+
+// Those that run and are chosen, with their descendants, but never this process.
+std::vector<pid_t> find_families(const ProcessFilter& chosen);
+// Ends them. They get SIGINT and a few seconds first, in which an outside tracer removes its probes.
+// Returns those that even SIGKILL did not end.
+std::vector<pid_t> end_families(const ProcessFilter& chosen);
+
+}  // namespace tracegate
