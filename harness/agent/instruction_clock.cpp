@@ -11,6 +11,7 @@
 #include "agent/trial.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
+#include "tracer/command_module.h"
 
 namespace tracegate {
 namespace {
@@ -31,7 +32,7 @@ void keep_least(Account& least, const Account& candidate) {
 
 // Code that has no file. It must still be loaded.
 CodeMap map_code(pid_t workload) {
-  CodeMap map;
+  CodeMap map{.ranges = tool_module_ranges()};
   for (const BpfCode& code : loaded_bpf_code()) {
     map.ranges.push_back({place_function(code.program, "bpf"), code.address, code.address + code.size});
   }

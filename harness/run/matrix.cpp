@@ -12,6 +12,7 @@
 #include "run/cell.h"
 #include "run/disturbances.h"
 #include "run/jobs.h"
+#include "run/tool_modules.h"
 #include "run/workload_needs.h"
 #include "sys/machine.h"
 #include "sys/waiting.h"
@@ -207,7 +208,7 @@ class MatrixRun {
                                   errand == Errand::profile, errand == Errand::footprint, visit}};
     const auto own = tool_bundles_.find(place.tracer);
     const Bundle& files = own == tool_bundles_.end() ? bundles_[place.scenario] : own->second;
-    return kernels_[place.kernel].ask(request, files, settings_.cell_limit);
+    return ask_with_modules(kernels_[place.kernel], request, files, settings_);
   }
 
   // Each failure, its control, and its twin on the reference kernel.

@@ -5,7 +5,7 @@ tracegate_library(target
           snapshot.cpp target.cpp xz_reader.cpp
   USES model sys
   PRIVATE PkgConfig::libarchive PkgConfig::liblzma Threads::Threads nlohmann_json::nlohmann_json)
-target_sources(tracegate_target PRIVATE code_names.cpp counted_profile.cpp python.cpp)
+target_sources(tracegate_target PRIVATE code_names.cpp counted_profile.cpp module_build.cpp python.cpp)
 
 add_library(tracegate_call_tree STATIC plugin/call_tree.cpp plugin/x86.cpp)
 add_library(tracegate-plugin MODULE plugin/plugin.cpp)

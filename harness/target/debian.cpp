@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
 #include <cstdio>
 #include <cstring>
 #include <set>
@@ -89,10 +90,22 @@ class Apt {
   }
 
   fs::path download(const DebianKernel& kernel, const fs::path& folder) const {
-    run("apt-get", {"download", kernel.package + "=" + kernel.version}, folder);
-    const std::vector<fs::path> files = list_folder(folder);
-    if (files.size() != 1) throw Error("apt-get did not download " + kernel.package);
-    return files[0];
+    return download(Strings{kernel.package + "=" + kernel.version}, folder)[0];
+  }
+
+  // The folder must hold nothing else.
+  std::vector<fs::path> download(const Strings& packages, const fs::path& folder) const {
+    create_folder(folder);
+    Strings arguments = packages;
+    arguments.insert(arguments.begin(), "download");
+    run("apt-get", arguments, folder);
+    std::vector<fs::path> files = list_folder(folder);
+    if (files.size() != packages.size()) throw Error("apt-get did not download " + join(packages, ", "));
+    return files;
+  }
+
+  std::string dependencies(const std::string& package) const {
+    return run("apt-cache", {"depends", package});
   }
 
  private:
@@ -134,6 +147,17 @@ void fetch_newest(const Apt& apt, const DebianSpec& spec, const Cache& cache, co
   if (fs::exists(cached_image(cache, *offered))) return;
   notify("downloading " + offered->package);
   download_to_cache(apt, *offered, cache);
+}
+
+// The system's lists may be empty, or name files that have left the archive.
+template <typename Work>
+auto with_either_lists(const Cache& cache, const Work& work) {
+  const Fd lock = cache.lock("apt");
+  try {
+    return work(Apt());
+  } catch (const Error&) {
+    return work(Apt(cache.apt()));
+  }
 }
 
 // Changes with every `apt-get update` that brings news.
@@ -209,6 +233,40 @@ void restore_debian_package(const fs::path& package, const Cache& cache, const N
       download_to_cache(Apt(cache.apt()), kernel, cache);
     }
   }
+}
+
+bool is_debian_release(const std::string& release) {
+  const auto fits = [](unsigned char c) { return std::isalnum(c) || c == '.' || c == '+' || c == '-'; };
+  return std::all_of(release.begin(), release.end(), fits) &&
+         exact_spec(std::string(package_prefix) + release).has_value();
+}
+
+Strings parse_header_packages(std::string_view text) {
+  Strings packages;
+  for (const std::string& line : split(text, "\n")) {
+    const Strings words = split(line);
+    // The headers' own name is at the margin.
+    const bool is_needed = !line.starts_with(' ') || (words.size() == 2 && words[0] == "Depends:");
+    if (is_needed &&
+        (words.back().starts_with("linux-headers-") || words.back().starts_with("linux-kbuild-")))
+      packages.push_back(words.back());
+  }
+  return packages;
+}
+
+fs::path download_debian_package(const std::string& name, const fs::path& folder, const Cache& cache) {
+  return with_either_lists(cache,
+                           [&](const Apt& apt) { return apt.download(Strings{name}, folder / name)[0]; });
+}
+
+std::vector<fs::path> download_debian_headers(const std::string& release, const fs::path& folder,
+                                              const Cache& cache) {
+  const std::string name = "linux-headers-" + release;
+  return with_either_lists(cache, [&](const Apt& apt) {
+    const Strings packages = parse_header_packages(apt.dependencies(name));
+    if (packages.empty()) throw Error("apt does not offer " + name);
+    return apt.download(packages, folder / name);
+  });
 }
 
 std::vector<DebianListing> list_debian_kernels(const Cache& cache) {

@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "sys/process.h"
 #include "target/xz_reader.h"
 
 namespace tracegate {
@@ -152,6 +153,19 @@ std::string read_packaged_kernel(const fs::path& package) {
     throw Error("it holds no vmlinuz; give a linux-image package that has a release in its name");
   } catch (const Error& error) {
     throw InputError(fmt::format("cannot take a kernel from {}: {}", package.native(), error.what()));
+  }
+}
+
+void unpack_package(const fs::path& package, const fs::path& folder, const fs::path& only) {
+  create_folder(folder);
+  // tar stops at that file, which spares decoding the gigabytes after it.
+  constexpr const char* one_file = R"(dpkg-deb --fsys-tarfile "$0" | tar -x --occurrence -C "$1" "./$2")";
+  const Strings command = only.empty() ? Strings{"dpkg-deb", "--extract", package, folder}
+                                       : Strings{"sh", "-c", one_file, package, folder, only};
+  const Captured unpacked = capture({.command = command}, std::chrono::minutes(30));
+  if (!unpacked.status.success()) {
+    throw Error(
+        fmt::format("cannot unpack {}\n{}", package.filename().native(), last_lines(unpacked.errors, 4)));
   }
 }
 

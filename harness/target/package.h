@@ -38,6 +38,9 @@ std::string decompress(std::string data);
 // A package that is damaged or holds no kernel is an InputError.
 std::string read_packaged_kernel(const fs::path& package);
 
+// Unpacks a .deb into a folder, links included; or just the file at the relative path `only`.
+void unpack_package(const fs::path& package, const fs::path& folder, const fs::path& only = {});
+
 // An initramfs that holds `init` and the console, byte for byte the same on every call.
 std::string make_initramfs(std::string_view init);
 

@@ -3,7 +3,7 @@ tracegate_library(tracer
           perf_stat.cpp probe.cpp perf_record.cpp stack.cpp stack_folder.cpp tracer.cpp
           command.cpp command_tool.cpp ebpf_links.cpp ebpf_reader.cpp line_pattern.cpp preset.cpp user_place.cpp
           ftrace.cpp ftrace_global.cpp ftrace_latency.cpp ftrace_records.cpp hist.cpp hist_tables.cpp kprobe.cpp
-          marker.cpp tracefs_buffer.cpp tracefs_events.cpp tracepoint.cpp uprobe.cpp
+          command_module.cpp marker.cpp tracefs_buffer.cpp tracefs_events.cpp tracepoint.cpp uprobe.cpp
   USES validate
   PRIVATE PkgConfig::libbpf)
 bpf_skeleton(tracegate_tracer count)

@@ -44,6 +44,10 @@ std::optional<SettingProblem> check_start(const Settings& settings) {
   if (mentions(settings, "{pid}")) {
     return SettingProblem{"command", "", "there is no {pid} yet for a tool that starts the workload"};
   }
+  if (needs_module_loaded(settings)) {
+    return SettingProblem{"module", "", "a tool that starts the workload must load its module itself",
+                          "give it the file, as {module}"};
+  }
   if (!settings.has("report") && !mentions(settings, "{output}")) {
     return SettingProblem{"command", "", "the events of a tool that starts the workload cannot be counted",
                           "have it write to the file {output}, or add a 'report' command"};
@@ -55,6 +59,10 @@ std::optional<SettingProblem> check_start(const Settings& settings) {
 
 bool wraps_workload(const Settings& settings) {
   return is_one_of(workload_word, settings.texts("command"));
+}
+
+bool needs_module_loaded(const Settings& settings) {
+  return settings.has("module") && !mentions(settings, "{module}");
 }
 
 std::optional<int> parse_signal(std::string_view name) {
@@ -79,16 +87,18 @@ std::optional<SettingProblem> check_command(const Settings& settings) {
     return SettingProblem{"stop_signal", "", fmt::format("unknown signal '{}'", settings.text("stop_signal")),
                           "write a name, such as INT, TERM or USR1"};
   }
-  if (settings.has("timeout") && !parse_duration(settings.text("timeout"))) {
-    return SettingProblem{"timeout", "", "'timeout' must be a duration", R"(such as "30s" or "2m")"};
+  for (const char* key : {"timeout", "poll_interval"}) {
+    if (!settings.has(key) || parse_duration(settings.text(key))) continue;
+    return SettingProblem{key, "", fmt::format("'{}' must be a duration", key), R"(such as "30s" or "2m")"};
   }
   for (const std::string& variable : settings.texts("environment")) {
     if (!contains(variable, "=") || variable.starts_with('=')) {
       return SettingProblem{"environment", variable, "a variable is written NAME=value"};
     }
   }
-  if (!settings.has("script") && mentions(settings, "{script}")) {
-    return SettingProblem{"command", "", "{script} needs a 'script'"};
+  for (const char* key : {"script", "module"}) {
+    if (settings.has(key) || !mentions(settings, fmt::format("{{{}}}", key))) continue;
+    return SettingProblem{"command", "", fmt::format("{{{0}}} needs a '{0}'", key)};
   }
   return std::nullopt;
 }
@@ -107,10 +117,15 @@ Strings command_script_file(const Settings& settings, const fs::path& folder) {
   return {script};
 }
 
+std::string command_script(const Settings& settings, const fs::path& folder) {
+  const Strings file = command_script_file(settings, folder);
+  return file.empty() ? settings.text("script") : read_file(folder / file[0]);
+}
+
 // A program that is missing makes only its own cell unsupported.
 Tools command_tools(const Settings& settings, const fs::path& folder) {
   Tools tools{.files = settings.texts("files")};
-  for (const char* key : {"command", "report"}) {
+  for (const char* key : {"command", "flush", "report"}) {
     const Strings command = settings.texts(key);
     if (!command.empty() && find_program(command[0], folder)) tools.commands.push_back(command);
   }
@@ -145,14 +160,13 @@ ToolCall::ToolCall(const Settings& settings, const fs::path& program, const fs::
               {"output", folder / "output"},
               {"script", folder / "script"}} {
   if (pid) values_["pid"] = std::to_string(*pid);
-  for (const char* key : {"command", "report"}) {
+  if (settings.has("module")) values_["module"] = fs::absolute(settings.text("module"));
+  for (const char* key : {"command", "flush", "report"}) {
     if (settings.has(key))
       require_program(settings.texts(key)[0], settings.text("package"), fs::current_path());
   }
   if (!settings.has("script") || fs::exists(folder / "script")) return;
-  const Strings file = command_script_file(settings, fs::current_path());
-  write_file_atomically(folder / "script",
-                        fill_in(file.empty() ? settings.text("script") : read_file(file[0]), values_));
+  write_file_atomically(folder / "script", fill_in(command_script(settings, fs::current_path()), values_));
 }
 
 Strings ToolCall::command(std::string_view key) const {
@@ -187,7 +201,8 @@ TracerType command_type() {
       {"stop_signal", KeyType::text},    {"report", KeyType::texts}, {"seen", KeyType::text, true},
       {"lost", KeyType::text},           {"script", KeyType::text},  {"files", KeyType::texts},
       {"environment", KeyType::texts},   {"package", KeyType::text}, {"timeout", KeyType::text},
-      {"max_round", KeyType::count}};
+      {"max_round", KeyType::count},     {"module", KeyType::file},  {"poll_interval", KeyType::text},
+      {"flush", KeyType::texts}};
   const auto examine = [] { return std::string("any outside tracer"); };
   const auto wrap = [](const Settings& settings, Scope /*scope*/, const fs::path& program,
                        const fs::path& folder) { return wrap_in_command(settings, program, folder); };

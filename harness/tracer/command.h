@@ -16,6 +16,8 @@ std::optional<SettingProblem> check_command(const Settings& settings);
 bool command_reports(const Settings& settings, std::string_view metric);
 // The file that `script` names, if it does not hold the text itself.
 Strings command_script_file(const Settings& settings, const fs::path& folder);
+// The script itself, in either case.
+std::string command_script(const Settings& settings, const fs::path& folder);
 Tools command_tools(const Settings& settings, const fs::path& folder);
 Strings wrap_in_command(const Settings& settings, const fs::path& program, const fs::path& folder);
 std::unique_ptr<Tracer> attach_command(const Attachment& attachment);
@@ -44,6 +46,8 @@ class ToolCall {
 };
 
 bool wraps_workload(const Settings& settings);
+// Whether there is a `module` that the tool does not load itself.
+bool needs_module_loaded(const Settings& settings);
 // "INT" or "SIGINT"; nothing if there is no such signal.
 std::optional<int> parse_signal(std::string_view name);
 

@@ -12,6 +12,7 @@
 #include "sys/machine.h"
 #include "sys/process.h"
 #include "tracer/command.h"
+#include "tracer/command_module.h"
 #include "tracer/line_pattern.h"
 
 namespace tracegate {
@@ -52,6 +53,7 @@ class OutsideTool : public Tracer {
     if (!attachment.pid && contains(join(call_.command("command"), " ") + call_.text("script"), "{pid}")) {
       throw Error(R"(there is no {pid} with scope = "system")");
     }
+    if (needs_module_loaded(settings_)) module_.emplace(settings_.text("module"));
     start_beside();
   }
 
@@ -64,46 +66,58 @@ class OutsideTool : public Tracer {
   }
 
   void start() override {
-    if (!has_ended_) processes_ = own_processes();
+    if (!final_cpu_ns_) processes_ = own_processes();
   }
 
-  Observation stop() override { return has_ended_ ? count_events() : Observation(); }
+  Observation stop() override {
+    if (!final_cpu_ns_) return {};
+    if (!has_ended_) end();
+    return count_events();
+  }
 
   std::uint64_t longest_round() const override { return settings_.count("max_round").value_or(10'000); }
 
   std::optional<std::uint64_t> consumer_cpu_ns() const override {
     if (wrapper_ && wrapper_->pid == wrapper_->workload) return std::nullopt;
-    return has_ended_ ? final_cpu_ns_ : cpu_ns_with_reaped(own_processes(), &ReapedCpuTime::least_ns);
+    return final_cpu_ns_ ? *final_cpu_ns_ : cpu_ns_with_reaped(own_processes(), &ReapedCpuTime::least_ns);
   }
 
-  // It has caught up once it mostly sleeps. One that never does is given half a second.
-  void drain() override {
-    constexpr std::chrono::nanoseconds pause = 5ms;
-    std::uint64_t before = own_cpu_ns(processes_);
-    for (int pauses = 0; pauses < 100; ++pauses) {
-      std::this_thread::sleep_for(pause);
-      const std::uint64_t now = own_cpu_ns(processes_);
-      if (now < std::exchange(before, now) + pause.count() / 10) return;
-    }
-  }
+  void drain() override { await_rest(5ms); }
 
   bool counts_at_end() const override { return true; }
 
   void shut_down() override {
+    const bool can_catch_up = settings_.has("flush") || settings_.has("poll_interval");
+    final_cpu_ns_ = can_catch_up ? catch_up() : end_and_account();
+  }
+
+ private:
+  // These two return the tool's CPU time. One that has caught up has no work left, so its end is not cost:
+  // that of a large program, or one with many threads, varies by millions of instructions.
+  std::uint64_t catch_up() {
+    if (settings_.has("flush")) run("flush");
+    await_rest(std::max(5ms, 2 * parse_duration(settings_.text("poll_interval")).value_or(0ms)));
+    return cpu_ns_with_reaped(processes_, &ReapedCpuTime::least_ns);
+  }
+
+  std::uint64_t end_and_account() {
     const std::uint64_t so_far = cpu_ns_with_reaped(processes_, &ReapedCpuTime::least_ns);
     const std::uint64_t first_process = process_cpu_ns(pid()).value_or(0);
     const std::uint64_t workload =
         wrapper_ ? cpu_ns_with_reaped(processes_from(wrapper_->workload), &ReapedCpuTime::most_ns) : 0;
-    has_ended_ = true;
-    wrapper_ ? wrapper_->end() : stop_beside();
+    end();
     // Both are lower bounds. The first misses the last work of the tool's children; the second is exact
     // unless the workload has had children of its own.
     const std::uint64_t total = ended_child_cpu_ns(pid());
-    final_cpu_ns_ = std::max(so_far - first_process + process_cpu_ns(pid()).value_or(first_process),
-                             total - std::min(total, workload));
+    return std::max(so_far - first_process + process_cpu_ns(pid()).value_or(first_process),
+                    total - std::min(total, workload));
   }
 
- private:
+  void end() {
+    has_ended_ = true;
+    wrapper_ ? wrapper_->end() : stop_beside();
+  }
+
   pid_t pid() const { return wrapper_ ? wrapper_->pid : process_->pid(); }
   std::string log() const { return try_read_file(folder_ / "log").value_or(""); }
 
@@ -117,6 +131,16 @@ class OutsideTool : public Tracer {
       for (const pid_t other : process_tree(wrapper_->workload)) std::erase(processes, other);
     }
     return processes;
+  }
+
+  // It has caught up once it sleeps through most of a pause. One that never does is given a hundred.
+  void await_rest(std::chrono::nanoseconds pause) const {
+    std::uint64_t before = own_cpu_ns(processes_);
+    for (int pauses = 0; pauses < 100; ++pauses) {
+      std::this_thread::sleep_for(pause);
+      const std::uint64_t now = own_cpu_ns(processes_);
+      if (now < std::exchange(before, now) + pause.count() / 10) return;
+    }
   }
 
   void start_beside() {
@@ -155,15 +179,19 @@ class OutsideTool : public Tracer {
     }
   }
 
+  Captured run(std::string_view key) const {
+    const Strings command = call_.command(key);
+    Captured ran = capture({.command = command, .variables = variables_with(call_.environment())}, timeout_);
+    if (!ran.status.success()) {
+      throw Error(
+          fmt::format("{} {}\n{}", shell_words(command), ran.status.describe(), last_lines(ran.errors, 12)));
+    }
+    return ran;
+  }
+
   std::string results() const {
     if (!settings_.has("report")) return log() + "\n" + try_read_file(folder_ / "output").value_or("");
-    const Strings command = call_.command("report");
-    const Captured report =
-        capture({.command = command, .variables = variables_with(call_.environment())}, timeout_);
-    if (!report.status.success()) {
-      throw Error(fmt::format("{} {}\n{}", shell_words(command), report.status.describe(),
-                              last_lines(report.errors, 12)));
-    }
+    const Captured report = run("report");
     return join({log(), report.errors, report.output}, "\n");
   }
 
@@ -195,11 +223,12 @@ class OutsideTool : public Tracer {
   std::string name_;
   std::chrono::milliseconds timeout_;
   int stop_signal_;
+  std::optional<LoadedModule> module_;  // outlives the tool, which uses it
   std::optional<Process> process_;
   std::vector<pid_t> processes_;  // of the tool, without the workload's
   std::uintmax_t log_size_ = 0;
   bool has_ended_ = false;
-  std::uint64_t final_cpu_ns_ = 0;
+  std::optional<std::uint64_t> final_cpu_ns_;  // set by shut_down()
 };
 
 }  // namespace

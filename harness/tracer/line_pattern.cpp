@@ -16,7 +16,8 @@ std::optional<std::uint64_t> count_in(std::string_view line, const std::regex& r
   for (std::size_t i = 1; i < groups.size(); ++i) {
     std::string digits = groups[i];
     std::erase(digits, ',');
-    if (const auto number = parse_unsigned(digits)) return number;
+    const bool is_hex = digits.starts_with("0x");
+    if (const auto number = parse_unsigned(digits.substr(is_hex ? 2 : 0), is_hex ? 16 : 10)) return number;
   }
   return 1;
 }

@@ -13,6 +13,7 @@
 #include "sys/tracefs.h"
 #include "toml/field.h"
 #include "tracer/command.h"
+#include "tracer/command_module.h"
 
 namespace tracegate {
 namespace {
@@ -43,13 +44,17 @@ struct Parameter {
   std::optional<std::string> separator;  // joins a list into one word; without it, each gets a word
 };
 
+using Programs = std::map<std::string, std::string>;  // and their packages
+
 struct Preset {
   Settings command;
   std::vector<Parameter> parameters;
-  std::map<Scope, Strings> scopes;              // the words for {scope}; empty if the tool has no such notion
-  std::map<std::string, std::string> programs;  // and their packages
-  std::map<std::string, std::string> tracefs;   // files that it needs, and the options that bring them
+  std::map<Scope, Strings> scopes;  // the words for {scope}; empty if the tool has no such notion
+  Programs programs;
+  std::map<std::string, std::string> tracefs;  // files that it needs, and the options that bring them
   bool needs_bpf = false;
+  std::optional<ModuleRecipe> module;
+  Programs builders;  // of the module; a guest does not need them
 };
 
 Strings texts_of(const Field& field) {
@@ -60,13 +65,27 @@ Strings texts_of(const Field& field) {
 }
 
 Parameter read_parameter(const Field& table) {
-  static const std::map<std::string, KeyType> types{
-      {"text", KeyType::text}, {"texts", KeyType::texts}, {"count", KeyType::count}};
+  static const std::map<std::string, KeyType> types{{"text", KeyType::text},
+                                                    {"texts", KeyType::texts},
+                                                    {"count", KeyType::count},
+                                                    {"file", KeyType::file},
+                                                    {"flag", KeyType::flag}};
   Parameter parameter{table.key(), types.at(table.find("type").value().text())};
   if (const auto field = table.find("required")) parameter.required = field->flag();
   if (const auto field = table.find("default")) parameter.fallback = texts_of(*field);
   if (const auto field = table.find("join")) parameter.separator = field->text();
   return parameter;
+}
+
+void read_build(const Field& table, Preset& preset) {
+  ModuleRecipe& recipe = preset.module.emplace();
+  recipe.command = texts_of(table.find("command").value());
+  recipe.file = table.find("file").value().text();
+  if (const auto field = table.find("package")) recipe.package = field->text();
+  if (const auto field = table.find("mismatch")) recipe.mismatch = field->text();
+  const Field programs = table.find("programs").value();
+  for (const Field& entry : programs.entries()) preset.builders[entry.key()] = entry.text();
+  preset.command.values["module"] = recipe.file;
 }
 
 Preset read_preset(const PresetFile& source) {
@@ -77,6 +96,8 @@ Preset read_preset(const PresetFile& source) {
     const std::string& key = field.key();
     if (key == "needs_bpf") {
       preset.needs_bpf = field.flag();
+    } else if (key == "build") {
+      read_build(field, preset);
     } else if (field.node().is<TomlNode::Array>()) {
       preset.command.values[key] = texts_of(field);
     } else if (field.node().is<std::int64_t>()) {
@@ -111,8 +132,8 @@ Strings values_of(const Parameter& parameter, const Settings& settings) {
   const std::string& name = parameter.name;
   const Strings values = !settings.has(name)                ? parameter.fallback
                          : parameter.type == KeyType::texts ? settings.texts(name)
-                         : parameter.type == KeyType::text  ? Strings{settings.text(name)}
-                                                            : Strings{std::to_string(*settings.count(name))};
+                         : parameter.type == KeyType::count ? Strings{std::to_string(*settings.count(name))}
+                                                            : Strings{settings.text(name)};
   return parameter.separator && !values.empty() ? Strings{join(values, *parameter.separator)} : values;
 }
 
@@ -129,13 +150,26 @@ Strings substitute(const Strings& words, const std::string& name, const Strings&
   return result;
 }
 
+Strings with_parameters(Strings words, const Preset& preset, const Settings& settings) {
+  for (const Parameter& parameter : preset.parameters) {
+    if (parameter.name != "script" && parameter.type != KeyType::flag)
+      words = substitute(words, parameter.name, values_of(parameter, settings));
+  }
+  return words;
+}
+
+void require_programs(const Programs& programs) {
+  for (const auto& [program, package] : programs) require_program(program, package, ".");
+}
+
 void require_kernel(const Preset& preset) {
+  if (preset.module) require_modules();
   if (preset.needs_bpf) require_bpf();
   for (const auto& [file, option] : preset.tracefs) Tracefs::open().require(file, file, option);
 }
 
 Settings prepare(std::string_view type, const Settings& settings, Scope scope) {
-  require_preset_tools(type);
+  require_programs(find_preset(type)->programs);
   require_kernel(*find_preset(type));
   return expand_preset(type, settings, scope);
 }
@@ -146,6 +180,10 @@ Tools tools_of(std::string_view type, const Settings& settings, const fs::path& 
     if (!find_program(program, folder)) return {};
   }
   Tools tools = command_tools(expand_preset(type, settings, Scope::workload), folder);
+  // Another release of the tool may not have the preset's own.
+  std::erase_if(tools.files, [&](const std::string& file) {
+    return is_one_of(file, preset.command.texts("files")) && !fs::exists(file);
+  });
   for (const auto& [program, package] : preset.programs) tools.commands.push_back({program});
   return tools;
 }
@@ -168,7 +206,8 @@ TracerType preset_type() {
   };
   const auto examine = [] {
     require_kernel(*find_preset(type));
-    return std::string("a preset of command");
+    return std::string(find_preset(type)->module ? "a preset of command, if its module builds for this kernel"
+                                                 : "a preset of command");
   };
   const auto tools = [](const Settings& settings, const fs::path& folder) {
     return tools_of(type, settings, folder);
@@ -197,12 +236,11 @@ Settings expand_preset(std::string_view type, const Settings& settings, Scope sc
     Strings* const words = std::get_if<Strings>(&setting);
     if (words == nullptr) continue;
     if (!preset.scopes.empty()) *words = substitute(*words, "scope", preset.scopes.at(scope));
-    for (const Parameter& parameter : preset.parameters) {
-      if (parameter.name != "script")
-        *words = substitute(*words, parameter.name, values_of(parameter, settings));
-    }
+    *words = with_parameters(*words, preset, settings);
   }
-  if (settings.has("script")) expanded.values["script"] = settings.text("script");
+  for (const char* key : {"script", "module"}) {
+    if (settings.has(key)) expanded.values[key] = settings.text(key);
+  }
   for (const Key& key : shared_keys) {
     if (!settings.has(key.name)) continue;
     Setting setting = settings.values.find(key.name)->second;
@@ -215,10 +253,27 @@ Settings expand_preset(std::string_view type, const Settings& settings, Scope sc
   return expanded;
 }
 
+std::optional<ModuleRecipe> preset_module(std::string_view type, const Settings& settings,
+                                          const fs::path& folder) {
+  const Preset* const preset = find_preset(type);
+  if (preset == nullptr || !preset->module) return std::nullopt;
+  require_preset_tools(type);
+  ModuleRecipe recipe = *preset->module;
+  recipe.command = with_parameters(recipe.command, *preset, settings);
+  recipe.script = command_script(settings, folder);
+  recipe.debug_info = settings.flag("debug_info");
+  for (const Programs* programs : {&preset->programs, &preset->builders}) {
+    for (const auto& [program, package] : *programs)
+      recipe.programs.push_back(find_program(program, ".").value());
+  }
+  return recipe;
+}
+
 void require_preset_tools(std::string_view type) {
   const Preset* const preset = find_preset(type);
   if (preset == nullptr) return;
-  for (const auto& [program, package] : preset->programs) require_program(program, package, ".");
+  require_programs(preset->programs);
+  require_programs(preset->builders);
 }
 
 std::vector<TracerType> with_outside_tracers(std::vector<TracerType> types) {

@@ -1,11 +1,11 @@
 # shellcheck shell=bash
-# Sourced by each slow test, whose argument is the build folder. Puts tracegate on PATH, and sets:
+# Sourced by each slow test that builds a kernel. Does what checks.sh does, and sets:
 #   project  this project's folder
 #   linux    Debian's kernel source, kept in tracegate's cache so that only the first test builds from cold
 #   work     an empty folder, removed at the end
-set -euo pipefail
+# shellcheck source=tests/slow/checks.sh
+source "$(dirname "${BASH_SOURCE[0]}")/checks.sh"
 
-PATH=$(realpath "${1:?give the folder that holds tracegate}"):$PATH
 # shellcheck disable=SC2034
 project=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 tarball=/usr/src/linux-source-6.12.tar.xz
@@ -13,17 +13,6 @@ sources=${TRACEGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracegate}/sources
 mkdir -p "$sources"
 sources=$(realpath "$sources")
 linux=$sources/linux-source-6.12
-
-fail() {
-  echo "FAILED: $*" >&2
-  exit 1
-}
-
-# check WHAT FILTER FILE: the jq filter must hold for the file.
-check() {
-  jq --exit-status "$2" "$3" >/dev/null || fail "$1 ($3 does not satisfy: $2)"
-  echo "ok: $1"
-}
 
 # keep_original FILE: call it before editing a file of the source. Even after a kill, the next test restores it.
 keep_original() {

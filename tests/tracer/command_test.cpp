@@ -38,6 +38,9 @@ TEST(Command, NeedsToKnowWhenTheToolIsReadyAndWhereItsEventsAre) {
   EXPECT_THAT(with({"tool"}, {{"ready", "(up"s}}), HasSubstr("ready: cannot use this regex"));
   EXPECT_THAT(with({"tool"}, {{"ready", "up"s}, {"stop_signal", "END"s}}), HasSubstr("stop_signal: "));
   EXPECT_THAT(with({"tool"}, {{"ready", "up"s}, {"environment", Strings{"X"}}}), HasSubstr("environment: "));
+  EXPECT_THAT(with({"tool"}, {{"ready", "up"s}, {"poll_interval", "often"s}}), HasSubstr("poll_interval: "));
+  EXPECT_THAT(with({"tool", "{module}"}, {{"ready", "up"s}}), HasSubstr("needs a 'module'"));
+  EXPECT_THAT(with({"tool", "{output}", "{workload}"}, {{"module", "a.ko"s}}), HasSubstr("module: "));
 }
 
 TEST(Command, FillsInOnlyThePlaceholdersThatItKnows) {
@@ -61,6 +64,8 @@ TEST(Presets, FillInTheirKeysAndLeaveOutWhatIsNotGiven) {
   EXPECT_THAT(join(words("strace", {}), " "), testing::Not(HasSubstr("--trace")));
   EXPECT_THAT(join(words("trace-cmd", {{"events", Strings{"a:b", "c:d"}}}), " "), HasSubstr("-ea:b -ec:d"));
   EXPECT_THAT(words("perf-trace", {}, Scope::system), Contains("--all-cpus"));
+  EXPECT_THAT(join(words("sysdig", {{"syscalls", Strings{"read", "write"}}}), " "),
+              HasSubstr("evt.type in (read,write) and (proc.pid={pid}"));
   EXPECT_THROW(words("strace", {}, Scope::system), Unsupported);
 }
 
@@ -75,6 +80,20 @@ TEST(Presets, CountEachCallOnce) {
       count("strace", "71 read(4,  <unfinished ...>\n72 getppid() = 71\n71 <... read resumed>\"\", 1) = 0"),
       2);
   EXPECT_EQ(count("bpftrace", "@[sh]: 5\n@ns:\n[1]     2 |@  |\n[2K, 4K)   30 |@@@|\nprinted"), 38);
+  EXPECT_EQ(count("systemtap", "WARNING: tracegate attached\nreads=0x10\nby[\"a=1\"]=3\nprinted"), 20);
+  EXPECT_EQ(count("systemtap", "sizes[\"sh\"] @count=0x20 @min=0x1 @max=0x1 @sum=0x20 @avg=0x1"), 32);
+  EXPECT_EQ(count("lttng-ust", "  12 Event messages\n   1 Discarded event message\n  15 messages (TOTAL)"),
+            12);
+}
+
+TEST(Presets, CountWhatTheirToolsLose) {
+  const auto lost = [](const char* type, const char* line) {
+    return line_pattern(expand_preset(type, {}, Scope::workload).text("lost"))(line);
+  };
+  EXPECT_EQ(lost("systemtap", "WARNING: Number of errors: 0, skipped probes: 7"), 7);
+  EXPECT_EQ(lost("systemtap", "WARNING: There were 36 transport failures. Try stap -s"), 36);
+  EXPECT_EQ(lost("sysdig", "Driver Drops:12"), 12);
+  EXPECT_EQ(lost("sysdig", "Driver Events:12"), std::nullopt);
 }
 
 TEST(AttachPoints, InUserSpaceMayNameABinary) {
