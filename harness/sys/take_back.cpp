@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -89,6 +90,10 @@ void carry_out(const UndoStep& step, bool is_shared) {
       return;
     case Kind::remove_scratch:
       return remove_scratch(step.file, step.text);
+    case Kind::unload_module:
+      checked(syscall(SYS_delete_module, fs::path(step.file).filename().c_str(), O_NONBLOCK),
+              "delete_module");
+      return;
   }
 }
 
@@ -140,6 +145,8 @@ std::string describe(const UndoStep& step) {
       return fmt::format("empty {}, if all of its errors are ours", step.file);
     case Kind::remove_scratch:
       return fmt::format("remove {}*", (fs::path(step.file) / step.text).native());
+    case Kind::unload_module:
+      return "unload the module " + fs::path(step.file).filename().string();
   }
   return "";
 }

@@ -20,6 +20,7 @@ struct UndoStep {
     remove_folder,
     forget_errors,   // empties an error_log that holds only our own refusals
     remove_scratch,  // removes what in the folder has a name that starts with `text`
+    unload_module,   // `file` is its folder in /sys/module
   };
   Kind kind = Kind::write;
   std::string file;  // absolute

@@ -44,15 +44,14 @@ std::vector<CodeRange> tool_module_ranges() {
 LoadedModule::LoadedModule(const fs::path& file) {
   const std::string name = module_name(file);
   require_modules();
+  const fs::path loaded = fs::path("/sys/module") / name;
+  if (fs::exists(loaded)) return;
   const Fd module = Fd::open(file, O_RDONLY);
-  if (syscall(SYS_finit_module, module.get(), "", 0) != 0) {
+  undo_.change({UndoStep::Kind::unload_module, loaded}, [&] {
+    if (syscall(SYS_finit_module, module.get(), "", 0) == 0) return;
     const int cause = errno;
-    if (cause == EEXIST) return;
     if (cause == EPERM) throw Unsupported("loading the module " + name + " takes root, and no lockdown");
     throw SystemError("cannot load the module " + name, cause);
-  }
-  undo_.push([name] {
-    checked(syscall(SYS_delete_module, name.c_str(), O_NONBLOCK), "cannot unload the module " + name);
   });
 }
 
