@@ -1,6 +1,6 @@
 tracegate_program(tracegate-benchmark
-  SOURCES bare.cpp explain.cpp history.cpp main.cpp markdown.cpp overhead.cpp regressions.cpp repeatability.cpp
-          speed.cpp tool.cpp untraced.cpp verdict_runs.cpp verdicts.cpp
+  SOURCES bare.cpp explain.cpp history.cpp main.cpp markdown.cpp overhead.cpp reference_costs.cpp
+          regressions.cpp repeatability.cpp speed.cpp tool.cpp untraced.cpp verdict_runs.cpp verdicts.cpp
   PRIVATE tracegate_target Threads::Threads)
 target_compile_definitions(tracegate-benchmark PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
                                                        BUILD_FOLDER="${PROJECT_BINARY_DIR}")
@@ -18,7 +18,6 @@ endfunction()
 # With lazy binding, each child of `fork` would look up _exit anew.
 reference_program(bare-loop loop.c -Wl,-z,now)
 reference_program(bare-loader loader.c PkgConfig::libbpf)
-target_sources(tracegate-benchmark PRIVATE reference_costs.cpp)
 reference_program(bare-calls calls.c -static)
 reference_program(power-off power_off.c -static)
 reference_program(count-guest count_guest.cpp)

@@ -56,7 +56,7 @@ constexpr auto references = std::to_array<Reference>({
 });
 
 // Not through run(), since one cell is known to be unsupported. A bad count or an error still throws.
-Result measure() {
+Result measure_references() {
   const TempFolder reports;
   Strings command = tracegate_command({"run", "--no-baseline", "--format", "json", "--out", reports.path(),
                                        source_file("bench/reference/costs")});
@@ -83,7 +83,7 @@ Strings compare(const Result& result, const Reference& reference, std::size_t ke
 }  // namespace
 
 void reference_costs() {
-  const Result result = measure();
+  const Result result = measure_references();
   MarkdownTable table(
       {"Tracer", ">6.1", ">Reference", ">Off by", ">6.12", ">Reference", ">Off by", "Within", "Met"});
   for (const Reference& reference : references) {

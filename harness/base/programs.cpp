@@ -20,6 +20,11 @@ std::optional<fs::path> if_executable(const fs::path& candidate) {
 
 }  // namespace
 
+std::string environment_variable(const char* name) {
+  const char* const value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
 std::optional<fs::path> find_program(std::string_view name, const fs::path& folder) {
   if (contains(name, "/")) return if_executable(folder / name);
   const char* const path = std::getenv("PATH");

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/files.h"
 
 namespace tracegate {
+
+// The value of an environment variable, or "" if it is not set.
+std::string environment_variable(const char* name);
 
 // The executable regular file that `name` means for a command that runs in `folder`: relative to `folder`
 // if the name has a slash, else the first on $PATH, /usr/sbin and /sbin. The path is absolute and lexically

@@ -1,9 +1,8 @@
 tracegate_program(tracegate
-  SOURCES baseline.cpp bisect.cpp command_line.cpp compare.cpp doctor.cpp exec.cpp kernel.cpp main.cpp options.cpp
-          report.cpp results.cpp run.cpp terminal.cpp validate.cpp
-          history.cpp scenarios.cpp selfcheck.cpp
+  SOURCES baseline.cpp bisect.cpp clean.cpp command_line.cpp compare.cpp doctor.cpp exec.cpp history.cpp
+          kernel.cpp main.cpp options.cpp report.cpp results.cpp run.cpp scenarios.cpp selfcheck.cpp
+          terminal.cpp validate.cpp
   PRIVATE tracegate_report tracegate_run tracegate_scenario tracegate_workload CLI11::CLI11)
-target_sources(tracegate PRIVATE clean.cpp)
 target_compile_definitions(tracegate PRIVATE TRACEGATE_VERSION="${PROJECT_VERSION}")
 # It runs once, and takes three times as long to compile with optimisation.
 set_source_files_properties(command_line.cpp PROPERTIES COMPILE_OPTIONS -O0)

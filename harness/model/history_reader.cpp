@@ -142,7 +142,7 @@ Cell cell_of(Value& object) {
   return cell;
 }
 
-void check(const Result& result) {
+void check_for_history(const Result& result) {
   // Results are ordered by this text.
   if (!matches_glob(result.created,
                     "[0-9][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]T[0-2][0-9]:[0-5][0-9]:[0-6][0-9]*"))
@@ -179,7 +179,7 @@ std::optional<Result> skim_document(simdjson::ondemand::document& document) {
     }
   });
   if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) throw Error("more follows the result");
-  check(result);
+  check_for_history(result);
   return result;
 }
 

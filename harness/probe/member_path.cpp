@@ -9,7 +9,7 @@
 namespace tracegate {
 namespace {
 
-using Kind = BtfType::Kind;
+using TypeKind = BtfType::Kind;
 
 // A value: in a register, or in memory at an offset from another value.
 struct Place {
@@ -21,10 +21,6 @@ struct Place {
 
   std::string fetch() const { return offset ? fmt::format("+{}({})", *offset, base) : base; }
 };
-
-[[noreturn]] void reject(const SourcedText& where, std::string message, Strings hints = {}) {
-  throw ProbeRejected({where.span(), std::move(message), std::move(hints)});
-}
 
 Place parameter_place(const SourcedText& name, const std::string& function, const BtfType& prototype) {
   Strings names;
@@ -44,7 +40,7 @@ Place parameter_place(const SourcedText& name, const std::string& function, cons
 }
 
 Place member_place(Place place, const SourcedText& name, bool through_pointer) {
-  if ((place.type.kind() == Kind::pointer) != through_pointer) {
+  if ((place.type.kind() == TypeKind::pointer) != through_pointer) {
     reject(name, fmt::format("'{}' is taken from a {}, which needs '{}'", name.text(), place.type.name(),
                              through_pointer ? "." : "->"));
   }
@@ -63,24 +59,24 @@ Place member_place(Place place, const SourcedText& name, bool through_pointer) {
 
 Place element_place(Place place, const SourcedText& index) {
   const auto number = parse_number(index.text());
-  const Kind kind = place.type.kind();
-  if (!number || (kind != Kind::pointer && kind != Kind::array)) {
+  const TypeKind kind = place.type.kind();
+  if (!number || (kind != TypeKind::pointer && kind != TypeKind::array)) {
     reject(index, fmt::format("cannot take element '{}' of a {}", index.text(), place.type.name()));
   }
-  if (kind == Kind::pointer) place = {place.fetch(), 0, place.type};
+  if (kind == TypeKind::pointer) place = {place.fetch(), 0, place.type};
   return {place.base, place.offset.value_or(0) + *number * place.type.target().size(), place.type.target()};
 }
 
 std::string typed_fetch(const Place& place, const SourcedText& expression, const std::string& asked) {
-  const Kind kind = place.type.kind();
+  const TypeKind kind = place.type.kind();
   if (asked == "string" || asked == "ustring") {
-    if ((kind != Kind::pointer && kind != Kind::array) ||
-        !(place.type.target().is_character() || place.type.target().kind() == Kind::nothing)) {
+    if ((kind != TypeKind::pointer && kind != TypeKind::array) ||
+        !(place.type.target().is_character() || place.type.target().kind() == TypeKind::nothing)) {
       reject(expression, fmt::format("'{}' is a {}, not a string", expression.text(), place.type.name()),
-             kind == Kind::pointer ? member_hints("name", place.type.target()) : Strings());
+             kind == TypeKind::pointer ? member_hints("name", place.type.target()) : Strings());
     }
-    return fmt::format("{}:{}", kind == Kind::pointer ? fmt::format("+0({})", place.fetch()) : place.fetch(),
-                       asked);
+    return fmt::format(
+        "{}:{}", kind == TypeKind::pointer ? fmt::format("+0({})", place.fetch()) : place.fetch(), asked);
   }
   const std::uint64_t size = place.type.size();
   if (asked.size() > 1) return place.fetch() + ":" + asked;
@@ -88,11 +84,11 @@ std::string typed_fetch(const Place& place, const SourcedText& expression, const
     reject(
         expression,
         fmt::format("'{}' is a {}, which is too large to fetch whole", expression.text(), place.type.name()),
-        kind == Kind::array ? Strings{"add :string, or an index"} : member_hints("", place.type));
+        kind == TypeKind::array ? Strings{"add :string, or an index"} : member_hints("", place.type));
   }
   if (place.bits > 0)
     return fmt::format("{}:b{}@{}/{}", place.fetch(), place.bits, place.first_bit, size * 8);
-  const char natural = kind != Kind::integer ? 'x' : place.type.is_signed() ? 's' : 'u';
+  const char natural = kind != TypeKind::integer ? 'x' : place.type.is_signed() ? 's' : 'u';
   return fmt::format("{}:{}{}", place.fetch(), asked.empty() ? natural : asked[0], size * 8);
 }
 

@@ -15,6 +15,10 @@ class ProbeRejected : public Error {
   Remark remark;
 };
 
+[[noreturn]] inline void reject(const SourcedText& where, std::string message, Strings hints = {}) {
+  throw ProbeRejected({where.span(), std::move(message), std::move(hints)});
+}
+
 // Turns a C expression that starts at one of a function's parameters, as in
 // `name=file->f_path.dentry->d_name.name:string`, into a fetch argument that any kernel takes:
 // `name=+0(+40(+24($arg1))):string`. Throws ProbeRejected, listing what is there, if a name is not.

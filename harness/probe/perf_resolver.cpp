@@ -15,10 +15,6 @@ namespace {
 
 constexpr std::size_t most_matches = 128;  // as in perf
 
-[[noreturn]] void reject(const SourcedText& where, std::string message, Strings hints = {}) {
-  throw ProbeRejected({where.span(), std::move(message), std::move(hints)});
-}
-
 bool is_glob(std::string_view name) {
   return name.find_first_of("*?[") != std::string_view::npos;
 }

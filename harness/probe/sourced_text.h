@@ -8,6 +8,8 @@
 
 namespace tracegate {
 
+inline constexpr std::size_t npos = std::string::npos;
+
 // Text that knows where each of its bytes stood in the user's file, through quoting, variables and
 // continued lines. That lets the kernel's caret be put back into that file.
 class SourcedText {

@@ -26,7 +26,7 @@ std::string percent_encoded(std::string_view text, std::string_view reserved) {
   return field;
 }
 
-std::string name_of_benchmark(const Cell& cell) {
+std::string benchfmt_name(const Cell& cell) {
   const auto part = [](const std::string& name) { return percent_encoded(name, "/="); };
   std::string name = fmt::format("BenchmarkCell/kernel={}/scenario={}/tracer={}", part(cell.kernel),
                                  part(cell.scenario), part(cell.tracer));
@@ -66,7 +66,7 @@ std::string render_benchfmt(const Result& result, const Style& /*style*/) {
       lines += fmt::format(" {} {}", plain_number(value), unit);
       is_exact.try_emplace(unit, true).first->second &= kernel.clock == Clock::instructions;
     };
-    lines += fmt::format("{} {}", name_of_benchmark(cell), cell.operations);
+    lines += fmt::format("{} {}", benchfmt_name(cell), cell.operations);
     // Simpler readers than benchstat take only the first figure.
     const Metric& cost = cell.metrics.at(metric::cost);
     add(cost.value, unit_of(kernel, metric::cost, cost));

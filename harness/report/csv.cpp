@@ -25,7 +25,7 @@ std::string text_field(std::string_view raw) {
   return field.find_first_of(",;\"") == std::string::npos ? field : '"' + field + '"';
 }
 
-class Row {
+class CsvRow {
  public:
   void text(std::string_view heading, std::string_view value) { add(heading, text_field(value)); }
   void number(std::string_view heading, std::optional<double> value) {
@@ -48,7 +48,7 @@ class Row {
   Strings fields_;
 };
 
-void add_kernel(Row& row, const KernelRun& kernel) {
+void add_kernel(CsvRow& row, const KernelRun& kernel) {
   row.text("kernel", kernel.label);
   row.text("release", kernel.environment.release);
   row.text("clock", name_of(kernel.clock));
@@ -64,7 +64,7 @@ const Strings usual_metrics{
     metric::cost,        metric::overhead,    metric::consumer_cost,        metric::slowdown,
     metric::latency_p50, metric::latency_p99, metric::function_latency_p50, metric::function_latency_p99};
 
-Row cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::string>& further_metrics) {
+CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::string>& further_metrics) {
   const bool is_fit = !unfit_as_baseline(cell);
   const auto figure = [&](const std::string& name) {
     return is_fit ? find_metric(cell.metrics, name) : nullptr;
@@ -74,7 +74,7 @@ Row cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::stri
   };
   const auto value = [&](const std::string& name) { return part_of(figure(name), &Metric::value); };
 
-  Row row;
+  CsvRow row;
   add_kernel(row, kernel);
   row.text("scenario", cell.scenario);
   row.text("tracer", cell.tracer);
@@ -110,9 +110,9 @@ Row cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::stri
   return row;
 }
 
-Row probe_row(const KernelRun& kernel, const ProbeReport& probe) {
+CsvRow probe_row(const KernelRun& kernel, const ProbeReport& probe) {
   const Metric* const cost = trusted_cost_per_hit(probe);
-  Row row;
+  CsvRow row;
   add_kernel(row, kernel);
   row.text("probe", probe.name);
   row.text("source", probe.source);

@@ -14,7 +14,7 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t most_rows = 8;
+constexpr std::size_t most_function_rows = 8;
 
 std::string with_sign(double change) {
   return (change < 0 ? "-" : "+") + format_number(std::abs(change));
@@ -60,7 +60,7 @@ std::string describe_failure(const Cell& cell) {
   const bool regressed = std::any_of(cell.metrics.begin(), cell.metrics.end(),
                                      [](const auto& entry) { return has_regressed(entry.second); });
   if (regressed && has_reference(cell.explanation)) {
-    const std::string table = tabulate(cell.explanation, most_rows);
+    const std::string table = tabulate(cell.explanation, most_function_rows);
     if (table.empty()) return "no function's cost changed\n";
     return fmt::format("changed most{}:\n{}", method_of(cell), table);
   }
@@ -68,10 +68,10 @@ std::string describe_failure(const Cell& cell) {
       regressed ? "the baseline has no figures by function to compare with; save it anew to get them\n" : "";
   if (!cell.overhead_explanation.empty()) {
     return fmt::format("{}the overhead goes to{}:\n{}", caveat, method_of(cell),
-                       tabulate(cell.overhead_explanation, most_rows));
+                       tabulate(cell.overhead_explanation, most_function_rows));
   }
   return fmt::format("{}the cost goes to{}:\n{}", caveat, method_of(cell),
-                     tabulate(compare_profiles(cell.profile, nullptr), most_rows));
+                     tabulate(compare_profiles(cell.profile, nullptr), most_function_rows));
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ double rounded(double value) {
 
 // The format knows no unit but time. The name says what else a figure is, which also keeps a reader from
 // pairing it with a real time.
-std::string name_of_benchmark(const KernelRun& kernel, const Cell& cell) {
+std::string gbench_name(const KernelRun& kernel, const Cell& cell) {
   const char* const suffix = kernel.clock == Clock::instructions ? "/instructions"
                              : kernel.has_emulated_time()        ? "/emulated"
                                                                  : "";
@@ -29,7 +29,7 @@ std::string name_of_benchmark(const KernelRun& kernel, const Cell& cell) {
 }
 
 Json describe_run(const KernelRun& kernel, const Cell& cell, std::size_t index) {
-  const std::string name = name_of_benchmark(kernel, cell);
+  const std::string name = gbench_name(kernel, cell);
   const double cost = rounded(cell.metrics.at(metric::cost).value);
   std::string label = cost_unit(kernel);
   if (cell.events.lost > 0) label += fmt::format("; lost {}", count_of(cell.events.lost, "event"));

@@ -114,7 +114,7 @@ class Chart {
   double high_;
 };
 
-Markup render_finding(const History& history, const HistoryFinding& finding) {
+Markup finding_markup(const History& history, const HistoryFinding& finding) {
   Markup differences;
   for (const std::string& phrase : finding.causes()) differences += markup("<li>{}</li>", phrase);
   Markup rows;
@@ -165,7 +165,7 @@ std::string render_history_html(const History& history, const Style& /*style*/) 
   std::vector<HistoryFinding> findings = findings_of(history);
   std::ranges::reverse(findings);
   Markup cards;
-  for (const HistoryFinding& finding : findings) cards += render_finding(history, finding);
+  for (const HistoryFinding& finding : findings) cards += finding_markup(history, finding);
   Markup unreadable;
   for (const auto& [file, problem] : history.unreadable)
     unreadable += markup("<p><code>{}</code>: {}</p>", file, problem);

@@ -15,7 +15,7 @@ namespace {
 using Kind = ProbeDiagnostic::Kind;
 
 // One finding, apart from its hints, and who has it.
-struct Group {
+struct DiagnosticGroup {
   Kind kind = Kind::warning;
   std::string word;
   const ProbeReport* first = nullptr;
@@ -42,8 +42,8 @@ Kind kind_of(const ProbeReport& probe, bool strict) {
   return probe.expected ? Kind::expected : Kind::unexercised;
 }
 
-std::vector<Group> group_findings(const Validation& validation) {
-  std::vector<Group> groups;
+std::vector<DiagnosticGroup> group_findings(const Validation& validation) {
+  std::vector<DiagnosticGroup> groups;
   using Place = std::optional<std::size_t>;
   std::map<std::tuple<std::string, std::string, std::string, Place, Place, std::string, std::string>,
            std::size_t>
@@ -68,7 +68,7 @@ std::vector<Group> group_findings(const Validation& validation) {
   return groups;
 }
 
-Diagnostic describe(const Group& group, std::size_t kernel_count) {
+Diagnostic describe(const DiagnosticGroup& group, std::size_t kernel_count) {
   Finding finding = *group.finding;
   finding.hints.clear();
   for (const auto& [hint, kernels] : group.hints) {
@@ -83,7 +83,7 @@ Diagnostic describe(const Group& group, std::size_t kernel_count) {
 }
 
 // A kernel that did not boot, or a stimulus that reaches little, gives many probes the same finding.
-bool may_be_folded(const Group& group) {
+bool may_be_folded(const DiagnosticGroup& group) {
   return group.kind != Kind::warning &&
          (group.first->status == ProbeStatus::error || group.first->status == ProbeStatus::unexercised);
 }
@@ -122,7 +122,7 @@ std::vector<ProbeDiagnostic> diagnostics_of(const Validation& validation) {
     std::size_t others = 0;
   };
   std::map<std::tuple<std::string, std::string, Strings>, Fold> folds;
-  for (const Group& group : group_findings(validation)) {
+  for (const DiagnosticGroup& group : group_findings(validation)) {
     Diagnostic diagnostic = describe(group, validation.kernels.size());
     if (may_be_folded(group)) {
       const auto [fold, is_new] = folds.emplace(

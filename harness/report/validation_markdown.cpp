@@ -18,7 +18,7 @@ using Kind = ProbeDiagnostic::Kind;
 
 constexpr std::size_t widest_name = 60;
 // A longer matrix leaves out the probes that are ok everywhere.
-constexpr std::size_t most_rows = 30;
+constexpr std::size_t most_probe_rows = 30;
 // So that one verifier's log cannot crowd out the other findings.
 constexpr std::size_t most_details = 30;
 
@@ -53,7 +53,7 @@ std::string render_matrix(const Validation& validation) {
     return std::all_of(row.reports.begin(), row.reports.end(),
                        [](const ProbeReport* probe) { return probe->status == ProbeStatus::ok; });
   };
-  const std::size_t left_out = rows.size() > most_rows ? std::erase_if(rows, is_ok) : 0;
+  const std::size_t left_out = rows.size() > most_probe_rows ? std::erase_if(rows, is_ok) : 0;
   std::string rest = left_out == 0 ? ""
                                    : fmt::format("Not listed: {} with no fault on any kernel.\n",
                                                  count_of(left_out, "probe"));

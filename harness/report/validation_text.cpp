@@ -12,7 +12,7 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t page_width = 100;
+constexpr std::size_t validation_width = 100;
 constexpr std::size_t narrowest_name = 24;
 // With more probes than this, only some get a sample.
 constexpr std::size_t most_detailed_probes = 10;
@@ -27,7 +27,7 @@ std::string render_header(const Validation& validation, const Style& style) {
     table.add({{kernel.label, Colour::bold}, {release.empty() ? "-" : release}});
   }
   const std::string stimulus = validation.stimulus.empty() ? "built-in" : validation.stimulus;
-  return table.render(style) + shorten("Stimulus: " + stimulus, page_width) + "\n";
+  return table.render(style) + shorten("Stimulus: " + stimulus, validation_width) + "\n";
 }
 
 Table matrix(const Validation& validation, const Rows& rows, const Strings& names, Kernels kernels) {
@@ -61,14 +61,14 @@ Strings fitted_names(const Validation& validation, const Rows& rows) {
       Kernels(validation.kernels).first(std::min<std::size_t>(validation.kernels.size(), 2));
   const Strings narrowest(rows.size(), std::string(narrowest_name, 'x'));
   const std::size_t width = matrix(validation, rows, narrowest, kernels).width();
-  return short_names(rows, narrowest_name + page_width - std::min(width, page_width));
+  return short_names(rows, narrowest_name + validation_width - std::min(width, validation_width));
 }
 
 std::string render_matrix(const Validation& validation, const Rows& rows, const Strings& names,
                           const Style& style) {
   if (rows.empty()) return "";
   const std::string text =
-      render_side_by_side(Kernels(validation.kernels), page_width, style,
+      render_side_by_side(Kernels(validation.kernels), validation_width, style,
                           [&](Kernels kernels) { return matrix(validation, rows, names, kernels); });
   const std::string legend = matrix_legend(validation);
   return legend.empty() ? text : text + paint(printable(legend), Colour::dim, style) + "\n";
@@ -133,7 +133,7 @@ std::string render_some_samples(const Rows& rows, const Strings& names, const St
   constexpr std::size_t indent = 2;
   const std::size_t narrowest = indent + build(narrowest_name).width();
   const std::string text =
-      build(narrowest_name + page_width - std::min(narrowest, page_width)).render(style, indent);
+      build(narrowest_name + validation_width - std::min(narrowest, validation_width)).render(style, indent);
   if (text.empty()) return "";
   const std::string rest =
       fmt::format("The JSON has all samples, of {}; they are shown here for up to {} probes.",

@@ -1,8 +1,7 @@
 tracegate_library(sys
-  SOURCES bpf.cpp btf.cpp elf_file.cpp function_names.cpp kernel_log.cpp kernel_symbols.cpp machine.cpp
-          perf_event.cpp process.cpp ring_buffer.cpp stack_sampler.cpp tracefs.cpp undo.cpp waiting.cpp
-          guardian.cpp journal.cpp leftovers.cpp machine_lock.cpp privileges.cpp process_table.cpp take_back.cpp
-          tracing_users.cpp
-          cpu_time.cpp
+  SOURCES bpf.cpp btf.cpp cpu_time.cpp elf_file.cpp function_names.cpp guardian.cpp journal.cpp kernel_log.cpp
+          kernel_symbols.cpp leftovers.cpp machine.cpp machine_lock.cpp perf_event.cpp privileges.cpp
+          process.cpp process_table.cpp ring_buffer.cpp stack_sampler.cpp take_back.cpp tracefs.cpp
+          tracing_users.cpp undo.cpp waiting.cpp
   USES base
   PRIVATE PkgConfig::libbpf PkgConfig::libelf PkgConfig::libtraceevent)

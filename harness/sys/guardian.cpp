@@ -31,7 +31,7 @@ void warn(const Cleanup& cleanup) {
   }
 }
 
-void recover() {
+void recover_journals() {
   Cleanup cleanup;
   recover_dead_runs(Sweep::remove, cleanup);
   if (!cleanup.done.empty()) std::fputs("removed what a killed run had left on this machine\n", stderr);
@@ -139,7 +139,7 @@ Journal start_guardian() {
   const std::string session_before = session_serial(getpid());
   const pid_t self = checked(setsid(), "the guardian cannot start a session");
   checked(prctl(PR_SET_CHILD_SUBREAPER, 1), "the guardian cannot adopt orphans");
-  recover();
+  recover_journals();
 
   const std::string session = session_serial(self);
   const RunMarks marks{start_run_token(), session == session_before ? "" : session};

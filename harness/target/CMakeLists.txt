@@ -1,11 +1,10 @@
 tracegate_library(target
-  SOURCES bundle.cpp cache.cpp cache_handover.cpp debian.cpp guest.cpp guest_hardware.cpp host.cpp kernel_image.cpp
-          kernel_build.cpp kernel_config.cpp kernel_fragments.cpp
-          kernel_spec.cpp module_index.cpp module_source.cpp modules.cpp package.cpp qemu.cpp qmp.cpp
-          snapshot.cpp target.cpp xz_reader.cpp
+  SOURCES bundle.cpp cache.cpp cache_handover.cpp code_names.cpp counted_profile.cpp debian.cpp guest.cpp
+          guest_hardware.cpp host.cpp kernel_build.cpp kernel_config.cpp kernel_fragments.cpp kernel_image.cpp
+          kernel_spec.cpp module_build.cpp module_index.cpp module_source.cpp modules.cpp package.cpp
+          python.cpp qemu.cpp qmp.cpp snapshot.cpp target.cpp xz_reader.cpp
   USES model sys
   PRIVATE PkgConfig::libarchive PkgConfig::liblzma Threads::Threads nlohmann_json::nlohmann_json)
-target_sources(tracegate_target PRIVATE code_names.cpp counted_profile.cpp module_build.cpp python.cpp)
 
 add_library(tracegate_call_tree STATIC plugin/call_tree.cpp plugin/x86.cpp)
 add_library(tracegate-plugin MODULE plugin/plugin.cpp)

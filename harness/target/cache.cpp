@@ -8,28 +8,24 @@
 
 #include "base/error.h"
 #include "base/invoker.h"
+#include "base/programs.h"
 #include "sys/waiting.h"
 
 namespace tracegate {
-namespace {
-
-fs::path variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-}  // namespace
+namespace {}  // namespace
 
 Cache Cache::from_environment() {
-  if (const fs::path own = variable("TRACEGATE_CACHE"); !own.empty()) return Cache(own);
-  if (const fs::path shared = variable("XDG_CACHE_HOME"); !shared.empty()) return Cache(shared / "tracegate");
+  if (const fs::path own = environment_variable("TRACEGATE_CACHE"); !own.empty()) return Cache(own);
+  if (const fs::path shared = environment_variable("XDG_CACHE_HOME"); !shared.empty())
+    return Cache(shared / "tracegate");
   // sudo sets HOME to root's.
   if (const auto invoker = find_invoker()) {
     std::error_code ignored;
     const fs::path home = home_of(invoker->uid);
     if (fs::is_directory(home, ignored)) return Cache(home / ".cache/tracegate");
   }
-  if (const fs::path home = variable("HOME"); !home.empty()) return Cache(home / ".cache/tracegate");
+  if (const fs::path home = environment_variable("HOME"); !home.empty())
+    return Cache(home / ".cache/tracegate");
   throw InputError("there is no place for the cache: set TRACEGATE_CACHE or HOME");
 }
 

@@ -21,11 +21,6 @@ using namespace std::chrono_literals;
 // It also marks a build folder as ours.
 constexpr const char* wanted_file = "tracegate-wanted.config";
 
-std::string variable(const char* name) {
-  const char* const value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 void require_makeable(const fs::path& path) {
   if (path.native().find_first_of(" \t\n:$#%*?;'\"`\\()&|<>") == std::string::npos) return;
   throw InputError(
@@ -71,8 +66,8 @@ void require_ours_or_empty(const fs::path& folder) {
 
 // Empty where the kernel's makefile derives it from the environment.
 std::string compiler() {
-  if (std::string chosen = variable("CC"); !chosen.empty()) return chosen;
-  return variable("LLVM").empty() ? variable("CROSS_COMPILE") + "gcc" : "";
+  if (std::string chosen = environment_variable("CC"); !chosen.empty()) return chosen;
+  return environment_variable("LLVM").empty() ? environment_variable("CROSS_COMPILE") + "gcc" : "";
 }
 
 bool has_header(const char* header) {
@@ -83,7 +78,7 @@ bool has_header(const char* header) {
 void require_tools(const WantedOptions& wanted) {
   // Debian names each of these packages after its program.
   Strings programs{"make", "flex", "bison", "bc"};
-  if (variable("LLVM").empty()) programs.emplace_back("gcc");
+  if (environment_variable("LLVM").empty()) programs.emplace_back("gcc");
   const bool btf = wanted.turns_on("CONFIG_DEBUG_INFO_BTF");
   if (btf) programs.insert(programs.end(), {"pahole", "python3"});
   Strings missing;

@@ -95,7 +95,7 @@ std::optional<SettingProblem> check_output(const Settings& settings) {
   return std::nullopt;
 }
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_ebpf(const Settings& settings) {
   if (settings.has("attach") == settings.has("object")) {
     return SettingProblem{settings.has("object") ? "object" : "", "",
                           "ebpf takes either 'attach' or 'object'",
@@ -113,7 +113,7 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return check_output(settings);
 }
 
-bool reports(const Settings& settings, std::string_view metric) {
+bool ebpf_reports(const Settings& settings, std::string_view metric) {
   if (metric == metric::consumer_cost) return settings.has("output");
   return settings.flag("latency") && is_function_latency(metric);
 }
@@ -125,13 +125,13 @@ Strings probed_binary(const Settings& settings, const fs::path& folder) {
   return {binary == folder / point->binary ? point->binary : binary.string()};
 }
 
-std::unique_ptr<Tracer> attach(const Attachment& attachment) {
+std::unique_ptr<Tracer> attach_ebpf(const Attachment& attachment) {
   collect_bpf_messages();
   require_bpf();
   return attachment.settings.has("object") ? attach_bpf_object(attachment) : attach_bpf_counter(attachment);
 }
 
-std::string examine() {
+std::string examine_ebpf() {
   require_bpf();
   require_kernel_btf();
   Strings available;
@@ -209,7 +209,7 @@ TracerType ebpf_type() {
                               {"object", KeyType::file},
                               {"output", KeyType::text},
                               {"buffer_kb", KeyType::count}};
-  return {{"ebpf", keys, check, reports}, attach, examine, probed_binary};
+  return {{"ebpf", keys, check_ebpf, ebpf_reports}, attach_ebpf, examine_ebpf, probed_binary};
 }
 
 }  // namespace tracegate

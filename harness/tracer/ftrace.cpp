@@ -65,7 +65,7 @@ const Kind* find_kind(const Settings& settings) {
   return found == kinds.end() ? nullptr : found;
 }
 
-std::unique_ptr<Tracer> attach(const Attachment& attachment) {
+std::unique_ptr<Tracer> attach_ftrace(const Attachment& attachment) {
   const Kind* const kind = find_kind(attachment.settings);
   if (kind == nullptr) throw Error("ftrace has no tracer " + attachment.settings.text("tracer"));
   if (!kind->is_in(Tracefs::open())) {
@@ -112,7 +112,7 @@ std::optional<SettingProblem> check_values(const Settings& settings) {
   return check_buffer_keys(settings);
 }
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_ftrace(const Settings& settings) {
   const Kind* const kind = find_kind(settings);
   if (kind == nullptr) {
     Strings names;
@@ -137,7 +137,7 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return check_values(settings);
 }
 
-bool reports(const Settings& settings, std::string_view metric) {
+bool ftrace_reports(const Settings& settings, std::string_view metric) {
   const Kind* const kind = find_kind(settings);
   if (kind == nullptr) return false;
   const bool times_calls = kind->name == "function_profile";
@@ -149,7 +149,7 @@ bool reports(const Settings& settings, std::string_view metric) {
   return is_one_of(metric, split(kind->metrics));
 }
 
-std::string examine() {
+std::string examine_ftrace() {
   const Tracefs top = Tracefs::open();
   Strings present;
   Strings missing;
@@ -189,7 +189,7 @@ TracerType ftrace_type() {
                                                   {"period_us", KeyType::count},
                                                   {"runtime_us", KeyType::count},
                                                   {"threshold_us", KeyType::count}});
-  return {{"ftrace", keys, check, reports}, attach, examine};
+  return {{"ftrace", keys, check_ftrace, ftrace_reports}, attach_ftrace, examine_ftrace};
 }
 
 }  // namespace tracegate

@@ -15,7 +15,7 @@ namespace tracegate {
 namespace {
 
 // One worst case, or a round's samples, needs little room.
-constexpr std::int64_t usual_buffer_kb = 1024;
+constexpr std::int64_t usual_latency_buffer_kb = 1024;
 
 Tracefs own_buffer(const Attachment& attachment, Undo& undo) {
   return buffer_for_tracer(Tracefs::open(), attachment.settings.text("tracer"), undo);
@@ -36,7 +36,7 @@ void choose_tracer(const Tracefs& buffer, const std::string& tracer, Undo& undo)
 class LatencyTracer : public Tracer {
  public:
   explicit LatencyTracer(const Attachment& attachment)
-      : buffer_(own_buffer(attachment, undo_), attachment, undo_, usual_buffer_kb) {
+      : buffer_(own_buffer(attachment, undo_), attachment, undo_, usual_latency_buffer_kb) {
     // With a threshold the kernel keeps the latest case above it, and not the worst.
     require_unused(Tracefs::open(), "tracing_thresh");
     filter_functions(buffer_.files(), attachment, undo_);
@@ -91,7 +91,7 @@ class NoiseTracer : public Tracer {
  public:
   explicit NoiseTracer(const Attachment& attachment)
       : tracer_(attachment.settings.text("tracer")),
-        buffer_(own_buffer(attachment, undo_), attachment, undo_, usual_buffer_kb),
+        buffer_(own_buffer(attachment, undo_), attachment, undo_, usual_latency_buffer_kb),
         sample_(buffer_.files(), "ftrace/" + tracer_) {
     const Tracefs top = Tracefs::open();
     const SamplingTimes times = sampling_times(attachment.settings);

@@ -8,7 +8,7 @@
 namespace tracegate {
 namespace {
 
-Tracefs open_top_level() {
+Tracefs tracefs_for_function_graph() {
   Tracefs top = Tracefs::open();
   if (!has_tracer(top, "function_graph")) {
     throw Unsupported("the kernel has no function_graph tracer (CONFIG_FUNCTION_GRAPH_TRACER)");
@@ -21,7 +21,7 @@ class FunctionGraph : public Tracer {
  public:
   explicit FunctionGraph(const Attachment& attachment)
       : symbols_(attachment.symbols),
-        top_(open_top_level()),
+        top_(tracefs_for_function_graph()),
         buffer_(buffer_for_tracer(top_, "function_graph", undo_), attachment, undo_),
         exit_(top_, "ftrace/funcgraph_exit") {
     symbols_.require_addresses();
@@ -91,7 +91,7 @@ class FunctionGraph : public Tracer {
   Strings counted_;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_function_graph(const Settings& settings) {
   if (!settings.has("functions") && !settings.has("roots")) {
     return SettingProblem{"", "", "function-graph needs 'functions' or 'roots'",
                           R"(functions = ["*"] traces every function)"};
@@ -102,12 +102,12 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return check_buffer_keys(settings);
 }
 
-bool reports(const Settings& /*settings*/, std::string_view metric) {
+bool function_graph_reports(const Settings& /*settings*/, std::string_view metric) {
   return is_function_latency(metric);
 }
 
-std::string examine() {
-  return fmt::format("tracefs is at {}", open_top_level().path().native());
+std::string examine_function_graph() {
+  return fmt::format("tracefs is at {}", tracefs_for_function_graph().path().native());
 }
 
 }  // namespace
@@ -115,7 +115,9 @@ std::string examine() {
 TracerType function_graph_type() {
   const std::vector<Key> keys = with_buffer_keys(
       {{"functions", KeyType::texts}, {"roots", KeyType::texts}, {"max_depth", KeyType::count}});
-  return {{"function-graph", keys, check, reports}, attach_as<FunctionGraph>, examine};
+  return {{"function-graph", keys, check_function_graph, function_graph_reports},
+          attach_as<FunctionGraph>,
+          examine_function_graph};
 }
 
 }  // namespace tracegate

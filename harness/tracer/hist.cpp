@@ -15,7 +15,7 @@ namespace tracegate {
 namespace {
 
 // Only what leads up to a snapshot is wanted, and the kernel is slow to print it.
-constexpr std::int64_t usual_buffer_kb = 16;
+constexpr std::int64_t usual_hist_buffer_kb = 16;
 
 // "sched:sched_waking hist:keys=pid" is {"sched:sched_waking", "hist:keys=pid"}.
 std::pair<std::string, std::string> first_word_and_rest(std::string_view line) {
@@ -39,7 +39,7 @@ std::optional<Kprobe> parse_kprobe(const std::string& line) {
   return Kprobe{head[0], "kprobes", head[1], words[1], {words.begin() + 2, words.end()}};
 }
 
-Tracefs open_top_level() {
+Tracefs tracefs_for_hist() {
   Tracefs top = Tracefs::open();
   top.require("events/sched/sched_switch/hist", "hist triggers", "CONFIG_HIST_TRIGGERS");
   return top;
@@ -50,8 +50,8 @@ class Hist : public Tracer {
   explicit Hist(const Attachment& attachment)
       : wanted_{attachment.settings.has("unit") ? attachment.settings.text("unit") : "units",
                 attachment.settings.flag("rows")},
-        top_(open_top_level()),
-        buffer_(define_events(attachment), attachment, undo_, usual_buffer_kb) {
+        top_(tracefs_for_hist()),
+        buffer_(define_events(attachment), attachment, undo_, usual_hist_buffer_kb) {
     const Tracefs& instance = buffer_.files();
     watch_events_of(attachment.pid, instance);
     Strings recorded;
@@ -166,7 +166,7 @@ class Hist : public Tracer {
   std::uint64_t lost_at_start_ = 0;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_hist(const Settings& settings) {
   for (const char* key : {"triggers", "synthetic", "kprobes"}) {
     for (const std::string& line : settings.texts(key)) {
       if (contains(line, "\n"))
@@ -203,7 +203,7 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return problem ? problem : check_buffer_keys(settings);
 }
 
-bool reports(const Settings& settings, std::string_view metric) {
+bool hist_reports(const Settings& settings, std::string_view metric) {
   if (!metric.starts_with(hist_prefix)) return false;
   metric.remove_prefix(hist_prefix.size());
   Trigger counted;
@@ -222,8 +222,8 @@ bool reports(const Settings& settings, std::string_view metric) {
          (metric != "hitcount" && std::any_of(counted.values.begin(), counted.values.end(), is_metric));
 }
 
-std::string examine() {
-  const Tracefs top = open_top_level();
+std::string examine_hist() {
+  const Tracefs top = tracefs_for_hist();
   return fmt::format(
       "hist triggers; {}; {}",
       top.has("synthetic_events") ? "synthetic events" : "no synthetic events (CONFIG_SYNTH_EVENTS)",
@@ -239,7 +239,7 @@ TracerType hist_type() {
                                                   {"events", KeyType::texts},
                                                   {"rows", KeyType::flag},
                                                   {"unit", KeyType::text}});
-  return {{"hist", keys, check, reports}, attach_as<Hist>, examine};
+  return {{"hist", keys, check_hist, hist_reports}, attach_as<Hist>, examine_hist};
 }
 
 }  // namespace tracegate

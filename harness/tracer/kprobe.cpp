@@ -6,7 +6,7 @@
 namespace tracegate {
 namespace {
 
-Tracefs open_top_level() {
+Tracefs tracefs_for_kprobe() {
   Tracefs top = Tracefs::open();
   top.require("kprobe_events", "kprobe events", "CONFIG_KPROBE_EVENTS");
   return top;
@@ -15,7 +15,7 @@ Tracefs open_top_level() {
 class KprobeTracer : public Tracer {
  public:
   explicit KprobeTracer(const Attachment& attachment)
-      : top_(open_top_level()), recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
+      : top_(tracefs_for_kprobe()), recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
 
   void start() override {
     missed_at_start_ = missed_kprobes(top_, {name_});
@@ -44,7 +44,7 @@ class KprobeTracer : public Tracer {
   std::uint64_t missed_at_start_ = 0;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_kprobe(const Settings& settings) {
   const std::string place = settings.text("function");
   if (function_at_place(place).empty()) {
     return SettingProblem{"function", "", fmt::format("'{}' is not a function name", place),
@@ -58,8 +58,8 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return check_fetch_keys(settings);
 }
 
-std::string examine() {
-  const bool has_names = contains(open_top_level().read("README"), "<argname>");
+std::string examine_kprobe() {
+  const bool has_names = contains(tracefs_for_kprobe().read("README"), "<argname>");
   return has_names ? "kprobe events, with arguments by name"
                    : "kprobe events; no arguments by name (Linux 6.5, CONFIG_PROBE_EVENTS_BTF_ARGS)";
 }
@@ -72,7 +72,7 @@ TracerType kprobe_type() {
                                                   {"arguments", KeyType::texts},
                                                   {"filter", KeyType::text},
                                                   {"maxactive", KeyType::count}});
-  return {{"kprobe", keys, check}, attach_as<KprobeTracer>, examine};
+  return {{"kprobe", keys, check_kprobe}, attach_as<KprobeTracer>, examine_kprobe};
 }
 
 }  // namespace tracegate

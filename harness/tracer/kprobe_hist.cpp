@@ -7,7 +7,7 @@
 namespace tracegate {
 namespace {
 
-Tracefs open_top_level() {
+Tracefs tracefs_for_kprobe_hist() {
   Tracefs top = Tracefs::open();
   top.require("kprobe_events", "kprobe events", "CONFIG_KPROBE_EVENTS");
   top.require("events/sched/sched_switch/hist", "hist triggers", "CONFIG_HIST_TRIGGERS");
@@ -20,7 +20,7 @@ Tracefs open_top_level() {
 class KprobeHist : public Tracer {
  public:
   explicit KprobeHist(const Attachment& attachment)
-      : top_(open_top_level()),
+      : top_(tracefs_for_kprobe_hist()),
         group_(new_tracing_name()),
         // kprobe_profile lists probes without their group, so the names themselves must be unique.
         entry_(group_ + "_entry"),
@@ -94,7 +94,7 @@ class KprobeHist : public Tracer {
   Observation at_start_;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_kprobe_hist(const Settings& settings) {
   const std::string function = settings.text("function");
   if (!is_function_name(function, false)) {
     return SettingProblem{"function", "", fmt::format("'{}' is not a function name", function),
@@ -109,12 +109,12 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return std::nullopt;
 }
 
-bool reports(const Settings& /*settings*/, std::string_view metric) {
+bool kprobe_hist_reports(const Settings& /*settings*/, std::string_view metric) {
   return is_function_latency(metric);
 }
 
-std::string examine() {
-  open_top_level();
+std::string examine_kprobe_hist() {
+  tracefs_for_kprobe_hist();
   return "kprobe events, hist triggers and synthetic events";
 }
 
@@ -123,7 +123,9 @@ std::string examine() {
 TracerType kprobe_hist_type() {
   const std::vector<Key> keys{
       {"function", KeyType::text, true}, {"threads", KeyType::count}, {"maxactive", KeyType::count}};
-  return {{"kprobe-hist", keys, check, reports}, attach_as<KprobeHist>, examine};
+  return {{"kprobe-hist", keys, check_kprobe_hist, kprobe_hist_reports},
+          attach_as<KprobeHist>,
+          examine_kprobe_hist};
 }
 
 }  // namespace tracegate

@@ -57,7 +57,7 @@ class Markers : public Tracer {
   EventFormat format_;
 };
 
-std::string examine() {
+std::string examine_marker() {
   return (Tracefs::open().path() / "trace_marker").string();
 }
 
@@ -66,7 +66,7 @@ std::string examine() {
 TracerType trace_marker_type() {
   return {{"trace-marker", with_buffer_keys({{"match", KeyType::text}}), check_buffer_keys},
           attach_as<Markers>,
-          examine};
+          examine_marker};
 }
 
 }  // namespace tracegate

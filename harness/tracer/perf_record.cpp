@@ -83,7 +83,7 @@ class PerfRecord : public Tracer {
   Observation at_start_;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_perf_record(const Settings& settings) {
   if (settings.has("period") && settings.has("frequency")) {
     return SettingProblem{"period", "", "'period' and 'frequency' exclude each other"};
   }
@@ -102,7 +102,7 @@ std::optional<SettingProblem> check(const Settings& settings) {
              "tracepoint (sched:sched_switch)"};
 }
 
-std::string examine() {
+std::string examine_perf_record() {
   const auto open = [](const char* name) {
     StackSampler(sampling_of({{{"event", std::string(name)}}}), {getpid()});
   };
@@ -126,7 +126,7 @@ TracerType perf_record_type() {
                               {"period", KeyType::count},
                               {"call_graph", KeyType::flag},
                               {"buffer_kb", KeyType::count}};
-  return {{"perf-record", keys, check}, attach_as<PerfRecord>, examine};
+  return {{"perf-record", keys, check_perf_record}, attach_as<PerfRecord>, examine_perf_record};
 }
 
 }  // namespace tracegate

@@ -127,7 +127,7 @@ class PerfStat : public Tracer {
   std::vector<Event> events_;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_perf_stat(const Settings& settings) {
   for (const std::string& name : settings.texts("events")) {
     if (parse_perf_event(name) || is_tracepoint_pattern(name)) continue;
     const auto near = nearest(name, perf_event_names());
@@ -140,7 +140,7 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return std::nullopt;
 }
 
-bool reports(const Settings& settings, std::string_view name) {
+bool perf_stat_reports(const Settings& settings, std::string_view name) {
   if (!name.starts_with(metric::counter_prefix)) return false;
   const std::string event(name.substr(std::string_view(metric::counter_prefix).size()));
   const Strings patterns = settings.texts("events");
@@ -148,7 +148,7 @@ bool reports(const Settings& settings, std::string_view name) {
                      [&](const std::string& pattern) { return matches_glob(event, pattern); });
 }
 
-std::string examine() {
+std::string examine_perf_stat() {
   const auto opens = [](std::string_view name) {
     const PerfEvent event = parse_perf_event(name).value();
     const PerfSubject self{.pid = getpid()};
@@ -184,7 +184,9 @@ Counter counter_between(const std::string& name, std::span<const PerfReading> be
 }
 
 TracerType perf_stat_type() {
-  return {{"perf-stat", {{"events", KeyType::texts, true}}, check, reports}, attach_as<PerfStat>, examine};
+  return {{"perf-stat", {{"events", KeyType::texts, true}}, check_perf_stat, perf_stat_reports},
+          attach_as<PerfStat>,
+          examine_perf_stat};
 }
 
 }  // namespace tracegate

@@ -107,7 +107,7 @@ class ProbeTracer : public Tracer {
   std::vector<ProgramRuns> runs_at_start_;
 };
 
-Strings more_files(const Settings& settings, const fs::path& folder) {
+Strings probe_files(const Settings& settings, const fs::path& folder) {
   Probe probe = load_whole(folder / settings.text("file"));
   // The agent works in the scenario's folder, so that is where a recipe's relative paths start.
   if (!probe.source->path.string().ends_with(".toml")) probe.folder = folder;
@@ -120,7 +120,7 @@ Strings more_files(const Settings& settings, const fs::path& folder) {
   return files;
 }
 
-std::string examine() {
+std::string examine_probe() {
   const Tracefs top = Tracefs::open();
   top.require("dynamic_events", "dynamic events", "CONFIG_KPROBE_EVENTS or CONFIG_UPROBE_EVENTS");
   const std::string readme = top.read("README");
@@ -138,7 +138,7 @@ std::string examine() {
 }  // namespace
 
 TracerType probe_type() {
-  return {{"probe", {{"file", KeyType::file, true}}}, attach_as<ProbeTracer>, examine, more_files};
+  return {{"probe", {{"file", KeyType::file, true}}}, attach_as<ProbeTracer>, examine_probe, probe_files};
 }
 
 }  // namespace tracegate

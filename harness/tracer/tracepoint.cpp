@@ -8,7 +8,7 @@ namespace {
 
 constexpr std::string_view metric_prefix = "events.";
 
-Tracefs open_top_level() {
+Tracefs tracefs_for_tracepoint() {
   Tracefs top = Tracefs::open();
   top.require("set_event", "trace events", "CONFIG_EVENT_TRACING");
   return top;
@@ -18,7 +18,7 @@ class Tracepoints : public Tracer {
  public:
   explicit Tracepoints(const Attachment& attachment)
       : named_(attachment.settings.texts("events")),
-        top_(open_top_level()),
+        top_(tracefs_for_tracepoint()),
         events_(find_events(top_, named_)),
         recorder_(top_, events_, attachment, undo_) {}
 
@@ -44,12 +44,12 @@ class Tracepoints : public Tracer {
   EventRecorder recorder_;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_tracepoint(const Settings& settings) {
   const auto problem = check_event_list(settings, "events");
   return problem ? problem : check_fetch_keys(settings);
 }
 
-bool reports(const Settings& settings, std::string_view metric) {
+bool tracepoint_reports(const Settings& settings, std::string_view metric) {
   if (!metric.starts_with(metric_prefix)) return false;
   const std::string event(metric.substr(metric_prefix.size()));
   const Strings patterns = settings.texts("events");
@@ -57,8 +57,8 @@ bool reports(const Settings& settings, std::string_view metric) {
                      [&](const std::string& pattern) { return matches_glob(event, pattern); });
 }
 
-std::string examine() {
-  const Tracefs top = open_top_level();
+std::string examine_tracepoint() {
+  const Tracefs top = tracefs_for_tracepoint();
   return fmt::format(
       "{} events{}", split(top.read("available_events")).size(),
       top.has("events/syscalls") ? "" : "; none for single system calls (CONFIG_FTRACE_SYSCALLS)");
@@ -69,7 +69,8 @@ std::string examine() {
 TracerType tracepoint_type() {
   const std::vector<Key> keys =
       with_buffer_keys({{"events", KeyType::texts, true}, {"filter", KeyType::text}});
-  return {{"tracepoint", keys, check, reports}, attach_as<Tracepoints>, examine};
+  return {
+      {"tracepoint", keys, check_tracepoint, tracepoint_reports}, attach_as<Tracepoints>, examine_tracepoint};
 }
 
 }  // namespace tracegate

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::size_t most_places = 128;
 
-Tracefs open_top_level() {
+Tracefs tracefs_for_uprobe() {
   Tracefs top = Tracefs::open();
   top.require("uprobe_events", "uprobe events", "CONFIG_UPROBE_EVENTS");
   return top;
@@ -33,7 +33,7 @@ Strings places_in(const fs::path& binary, const Settings& settings) {
 class UprobeTracer : public Tracer {
  public:
   explicit UprobeTracer(const Attachment& attachment)
-      : top_(open_top_level()), recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
+      : top_(tracefs_for_uprobe()), recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
 
   void start() override { recorder_.start(); }
   Observation stop() override { return recorder_.stop(); }
@@ -70,7 +70,7 @@ class UprobeTracer : public Tracer {
   EventRecorder recorder_;
 };
 
-std::optional<SettingProblem> check(const Settings& settings) {
+std::optional<SettingProblem> check_uprobe(const Settings& settings) {
   if (settings.has("function") == settings.has("usdt")) {
     return SettingProblem{"", "", "uprobe needs either 'function' or 'usdt'",
                           R"(such as function = "malloc", or usdt = "PROVIDER:NAME")"};
@@ -90,15 +90,15 @@ std::optional<SettingProblem> check(const Settings& settings) {
   return check_fetch_keys(settings);
 }
 
-Strings more_files(const Settings& settings, const fs::path& folder) {
+Strings uprobe_files(const Settings& settings, const fs::path& folder) {
   if (!settings.has("binary")) return {};
   const std::string name = settings.text("binary");
   const fs::path binary = find_binary(name, folder);
   return {binary == folder / name ? name : binary.string()};
 }
 
-std::string examine() {
-  const bool has_semaphores = contains(open_top_level().read("README"), "ref_ctr_offset");
+std::string examine_uprobe() {
+  const bool has_semaphores = contains(tracefs_for_uprobe().read("README"), "ref_ctr_offset");
   return has_semaphores ? "uprobe events, and USDT semaphores"
                         : "uprobe events; no USDT semaphores (Linux 4.20)";
 }
@@ -113,7 +113,7 @@ TracerType uprobe_type() {
                                                   {"return", KeyType::flag},
                                                   {"arguments", KeyType::texts},
                                                   {"filter", KeyType::text}});
-  return {{"uprobe", keys, check}, attach_as<UprobeTracer>, examine, more_files};
+  return {{"uprobe", keys, check_uprobe}, attach_as<UprobeTracer>, examine_uprobe, uprobe_files};
 }
 
 }  // namespace tracegate

@@ -9,7 +9,7 @@
 namespace tracegate {
 namespace {
 
-using Kind = BtfType::Kind;
+using TypeKind = BtfType::Kind;
 
 // x86-64: where a function's arguments are, and where a system call's.
 const Strings argument_registers{"di", "si", "dx", "cx", "r8", "r9"};
@@ -26,18 +26,18 @@ struct Leaf {
 
 // In a union there are several.
 void find_leaves(const Leaf& outer, const char* link, std::vector<Leaf>& leaves) {
-  if (outer.type.kind() == Kind::array) {
+  if (outer.type.kind() == TypeKind::array) {
     const std::uint64_t size = std::max<std::uint64_t>(outer.type.target().size(), 1);
     const bool is_whole_string = outer.type.target().is_character() && outer.within == 0;
     const std::string path =
         is_whole_string ? outer.path : fmt::format("{}[{}]", outer.path, outer.within / size);
     return find_leaves({path, outer.type.target(), outer.within % size, true}, ".", leaves);
   }
-  if (outer.type.kind() != Kind::record) return leaves.push_back(outer);
+  if (outer.type.kind() != TypeKind::record) return leaves.push_back(outer);
   for (const BtfType::Member& member : outer.type.members()) {
     const std::uint64_t size =
         member.bits > 0 ? (member.bit_offset % 8 + member.bits + 7) / 8 : member.type.size();
-    const bool is_flexible = size == 0 && member.type.kind() == Kind::array;
+    const bool is_flexible = size == 0 && member.type.kind() == TypeKind::array;
     if (outer.within < member.offset() || (outer.within >= member.offset() + size && !is_flexible)) continue;
     find_leaves({outer.path + link + member.name, member.type, outer.within - member.offset(), false,
                  member.bits > 0},
@@ -58,17 +58,17 @@ class Reader {
   // `value` is what the base and the offsets so far have given.
   FetchReading follow(const Leaf& value, std::span<const std::int64_t> offsets) const {
     if (offsets.empty()) return judge(value);
-    const Kind kind = value.type.kind();
+    const TypeKind kind = value.type.kind();
     // An unsigned long or a run of bytes can hold any address.
-    if (kind != Kind::pointer && (value.type.size() == 8 || (value.is_element && value.type.size() == 1)))
+    if (kind != TypeKind::pointer && (value.type.size() == 8 || (value.is_element && value.type.size() == 1)))
       return {};
-    if (kind != Kind::pointer || value.within != 0 || value.type.target().kind() == Kind::function) {
+    if (kind != TypeKind::pointer || value.within != 0 || value.type.target().kind() == TypeKind::function) {
       return wrong(value, "which is no pointer to data, and yet it is followed as one");
     }
     const BtfType target = value.type.target();
-    if (target.kind() == Kind::nothing || target.size() == 0 || offsets[0] < 0) return {};
+    if (target.kind() == TypeKind::nothing || target.size() == 0 || offsets[0] < 0) return {};
     const auto offset = static_cast<std::uint64_t>(offsets[0]);
-    if (target.kind() != Kind::record) {
+    if (target.kind() != TypeKind::record) {
       const bool is_whole_string = target.is_character() && offset == 0 && argument_.is_string();
       const std::string path =
           is_whole_string ? value.path : fmt::format("{}[{}]", value.path, offset / target.size());
@@ -108,7 +108,7 @@ class Reader {
 
   FetchReading judge(const Leaf& value) const {
     const bool in_memory = !argument_.offsets.empty();
-    const bool is_pointer = value.type.kind() == Kind::pointer;
+    const bool is_pointer = value.type.kind() == TypeKind::pointer;
     if (argument_.is_string() && in_memory && !(value.is_element && value.type.is_character())) {
       const bool points_to_text = is_pointer && value.type.target().is_character();
       return wrong(value, "which is not the text of a string",
@@ -185,7 +185,7 @@ FetchReading read_on_return(const FetchArgument& argument, const std::string& fu
             fmt::format("when {} returns, {} no longer holds an argument", function, argument.base),
             {"fetch arguments in an entry probe"}};
   }
-  if (prototype.target().kind() == Kind::nothing)
+  if (prototype.target().kind() == TypeKind::nothing)
     return {"", function + " returns nothing", {"it is declared as " + declaration_of(prototype, function)}};
   // An error comes back in a pointer as a small negative number.
   if (argument.offsets.empty()) return {};
@@ -232,7 +232,7 @@ FetchReading read_through_btf(const FetchArgument& argument, const Definition& d
 
   const std::vector<BtfType::Parameter> parameters = prototype->parameters();
   const auto is_plain = [](const BtfType::Parameter& one) {
-    return one.type.kind() == Kind::integer || one.type.kind() == Kind::pointer;
+    return one.type.kind() == TypeKind::integer || one.type.kind() == TypeKind::pointer;
   };
   const auto index = argument_index(argument.base);
   const auto plain = static_cast<std::size_t>(

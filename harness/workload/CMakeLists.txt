@@ -5,6 +5,7 @@ tracegate_library(workload
   PRIVATE benchmark::benchmark)
 # The measured loops must compile alike in every build type, or a debug build would fail every baseline.
 target_compile_options(tracegate_workload PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)
+set_target_properties(tracegate_workload PROPERTIES UNITY_BUILD OFF)
 
 tracegate_program(tracegate-workload SOURCES main.cpp PRIVATE tracegate_workload benchmark::benchmark)
 # With lazy binding, each child of `fork` would look up _exit anew.

@@ -1,5 +1,7 @@
-tracegate_command_test(guest explain_test.cpp stack_test.cpp gate_test.cpp machine_test.cpp tracers_test.cpp workloads_test.cpp
-  outside_test.cpp validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp)
+tracegate_command_test(guest
+  explain_test.cpp gate_test.cpp machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp
+  tracers_test.cpp workloads_test.cpp live/live_test.cpp validate/cases_test.cpp validate/diagnoses_test.cpp
+  validate/forms_test.cpp)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
 
 # What a user would bring: programs and BPF objects.
@@ -23,7 +25,6 @@ endforeach()
 add_custom_target(guest_test_objects DEPENDS ${objects})
 add_dependencies(guest_test guest_test_objects)
 
-target_sources(guest_test PRIVATE tracefs_test.cpp)
 add_executable(instrumented programs/instrumented.c)
 target_compile_options(instrumented PRIVATE -fPIE -fno-sanitize=all)
 target_link_options(instrumented PRIVATE -pie -fno-sanitize=all)
@@ -32,7 +33,6 @@ target_compile_options(attach_all PRIVATE -O0)
 target_link_libraries(attach_all PRIVATE tracegate_scenario tracegate_tracer)
 add_dependencies(guest_test attach_all instrumented)
 
-target_sources(guest_test PRIVATE live/live_test.cpp)
 add_executable(kill_runs live/kill_cases.cpp live/kill_runs.cpp live/machine_state.cpp)
 target_link_libraries(kill_runs PRIVATE tracegate_sys)
 add_dependencies(guest_test kill_runs)

@@ -18,7 +18,7 @@ using testing::Contains;
 using testing::HasSubstr;
 using Values = decltype(Settings::values);
 
-std::string check(std::string_view type, const Values& values) {
+std::string check_command(std::string_view type, const Values& values) {
   const auto problem = find_tracer_type(type).schema.check({values});
   return problem ? problem->key + ": " + problem->message : "accepted";
 }
@@ -26,7 +26,7 @@ std::string check(std::string_view type, const Values& values) {
 TEST(Command, NeedsToKnowWhenTheToolIsReadyAndWhereItsEventsAre) {
   const auto with = [](const Strings& command, Values more = {}) {
     more.emplace("command", command);
-    return check("command", more);
+    return check_command("command", more);
   };
   EXPECT_EQ(with({"tool", "{pid}"}, {{"ready", "up"s}, {"stop_signal", "SIGTERM"s}}), "accepted");
   EXPECT_EQ(with({"tool", "-o{output}", "{workload}"}), "accepted");
@@ -115,7 +115,7 @@ TEST(AttachPoints, InUserSpaceMayNameABinary) {
 TEST(Schemas, EbpfOutputNeedsOurProgramAndAWholeBuffer) {
   const auto with = [](Values values) {
     values.emplace("attach", "fentry/f"s);
-    return check("ebpf", values);
+    return check_command("ebpf", values);
   };
   EXPECT_EQ(with({{"output", "perf-buffer"s}, {"buffer_kb", 64}}), "accepted");
   EXPECT_THAT(with({{"output", "ring"s}}), HasSubstr("unknown output"));

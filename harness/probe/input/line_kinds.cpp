@@ -3,11 +3,7 @@
 #include <cctype>
 
 namespace tracegate {
-namespace {
-
-constexpr std::size_t npos = std::string_view::npos;
-
-}  // namespace
+namespace {}  // namespace
 
 bool is_definition(std::string_view line) {
   line = trim(line);

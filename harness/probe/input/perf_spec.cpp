@@ -9,7 +9,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string::npos;
 constexpr const char* grammar_hint =
     "a perf probe spec is [EVENT=]FUNCTION[+OFFSET|%return|:LINE|@FILE] [ARGUMENT ...]";
 

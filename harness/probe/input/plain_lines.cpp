@@ -12,7 +12,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string::npos;
 constexpr std::size_t longest_chain = 16;
 
 // Quotes group words, as in a shell. Nothing else is special, so $retval and a->b need none.

@@ -8,7 +8,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
 // Each further line has the command parsed anew.
 constexpr std::size_t most_lines_of_a_command = 200;
 constexpr std::size_t most_bytes_of_a_command = 16384;

@@ -5,8 +5,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string::npos;
-
 bool is_echo_option(std::string_view word) {
   return word.size() > 1 && word[0] == '-' && word.find_first_not_of("neE", 1) == npos;
 }

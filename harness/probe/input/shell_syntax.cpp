@@ -10,8 +10,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 bool ends_word(char c) {
   return std::string_view(" \t\n;&|<>)").find(c) != npos;
 }

@@ -11,7 +11,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string::npos;
 constexpr std::size_t most_bytes_expanded = 4 * TextFile::size_limit;
 constexpr std::ptrdiff_t most_doubts_of_a_kind = 8;
 constexpr int deepest_default = 8;

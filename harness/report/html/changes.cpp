@@ -13,7 +13,7 @@ namespace tracegate::html {
 namespace {
 
 constexpr std::size_t most_open_rows = 12;
-constexpr std::size_t most_rows = 200;
+constexpr std::size_t most_change_rows = 200;
 // The axis ends at so many tolerances, or one huge change would shrink every band to nothing.
 constexpr double most_tolerances = 30;
 
@@ -52,7 +52,7 @@ std::vector<Change> changes_of(const Result& result) {
   return changes;
 }
 
-Axis axis_of(std::span<const Change> changes) {
+Axis change_axis(std::span<const Change> changes) {
   double tolerance = 0.001;
   double least = 0;
   double most = 0;
@@ -89,7 +89,7 @@ Markup track(const Change& change, const Axis& axis) {
                 at(0), at(0), at(change.low), at(change.high), at(change.share), shape);
 }
 
-Markup table_of(const Result& result, std::span<const Change> changes, const Axis& axis) {
+Markup change_table(const Result& result, std::span<const Change> changes, const Axis& axis) {
   Markup ticks;
   for (const double tick : axis.ticks()) {
     ticks += markup(R"(<text x="{:.2f}%" y="75%">{}{}</text>)", 100 * axis.position(tick),
@@ -119,14 +119,15 @@ Markup table_of(const Result& result, std::span<const Change> changes, const Axi
 Markup changes_section(const Result& result) {
   const std::vector<Change> all = changes_of(result);
   if (all.empty()) return {};
-  const auto shown = std::span(all).first(std::min(all.size(), most_rows));
-  const Axis axis = axis_of(shown);
+  const auto shown = std::span(all).first(std::min(all.size(), most_change_rows));
+  const Axis axis = change_axis(shown);
   const std::size_t open = std::min(shown.size(), most_open_rows);
-  Markup tables = table_of(result, shown.first(open), axis);
+  Markup tables = change_table(result, shown.first(open), axis);
   if (open < shown.size()) {
-    tables += markup("<details><summary>{}</summary>\n{}{}</details>",
-                     count_of(all.size() - open, "more metric"), table_of(result, shown.subspan(open), axis),
-                     left_out(all.size() - shown.size(), "metric", "result.json"));
+    tables +=
+        markup("<details><summary>{}</summary>\n{}{}</details>", count_of(all.size() - open, "more metric"),
+               change_table(result, shown.subspan(open), axis),
+               left_out(all.size() - shown.size(), "metric", "result.json"));
   }
   return fill("changes.html", {{"tables", tables}});
 }

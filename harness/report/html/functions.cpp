@@ -15,16 +15,16 @@ namespace {
 constexpr std::size_t most_cells = 100;
 constexpr std::size_t functions_per_table = 10;
 constexpr std::size_t functions_per_failure = 6;
-constexpr std::size_t most_open_cells = 2;
+constexpr std::size_t most_open_explanations = 2;
 // A tenth of an instruction or nanosecond is as fine as a cost is known.
 constexpr double least_change = 0.05;
 
-std::string format_cost(double value) {
+std::string format_function_cost(double value) {
   return format_number(std::round(value * 10) / 10);
 }
 
 std::string format_growth(double value) {
-  return (value >= least_change ? "+" : "") + format_cost(value);
+  return (value >= least_change ? "+" : "") + format_function_cost(value);
 }
 
 FunctionChange sum_of(std::string name, std::span<const FunctionChange> functions) {
@@ -46,9 +46,9 @@ struct Headings {
 };
 
 Markup figure_cells(const FunctionChange& function, const Headings& headings) {
-  if (headings.before == nullptr) return markup("<td>{}</td>", format_cost(function.after));
+  if (headings.before == nullptr) return markup("<td>{}</td>", format_function_cost(function.after));
   return markup(R"(<td class="wide">{}</td><td class="wide">{}</td><td>{}</td>)",
-                format_cost(function.before.value_or(0)), format_cost(function.after),
+                format_function_cost(function.before.value_or(0)), format_function_cost(function.after),
                 format_growth(function.change()));
 }
 
@@ -139,7 +139,7 @@ Markup cell_functions(const Result& result, const Cell& cell, bool is_open) {
       Markup{is_open ? " open" : ""}, cell.path(),
       has_moved ? badge(figures.verdict, figures.colour) : Markup{}, to_lower(main.title),
       cell.profile.sampled ? ", sampled" : "", first.function,
-      first.before ? format_growth(first.change()) : format_cost(first.after), tables);
+      first.before ? format_growth(first.change()) : format_function_cost(first.after), tables);
 }
 
 }  // namespace
@@ -167,7 +167,8 @@ Markup functions_section(const Result& result) {
   std::erase_if(cells, [](const Cell* cell) { return cell->profile.empty() || count_problem(*cell); });
   const std::size_t shown = std::min(cells.size(), most_cells);
   Markup all;
-  for (std::size_t i = 0; i < shown; ++i) all += cell_functions(result, *cells[i], i < most_open_cells);
+  for (std::size_t i = 0; i < shown; ++i)
+    all += cell_functions(result, *cells[i], i < most_open_explanations);
   return all += left_out(cells.size() - shown, "cell", "result.json");
 }
 
