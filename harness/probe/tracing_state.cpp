@@ -64,10 +64,10 @@ void apply_function_list(Buffer& buffer, const std::string& leaf, const Action& 
 }
 
 bool is_wiped_by(const Definition& definition, std::string_view file) {
-  using Kind = Definition::Kind;
-  return file == "dynamic_events" || (file == "kprobe_events" && definition.kind == Kind::kprobe) ||
-         (file == "uprobe_events" && definition.kind == Kind::uprobe) ||
-         (file == "synthetic_events" && definition.kind == Kind::synthetic);
+  return file == "dynamic_events" ||
+         (file == "kprobe_events" && definition.kind == Definition::Kind::kprobe) ||
+         (file == "uprobe_events" && definition.kind == Definition::Kind::uprobe) ||
+         (file == "synthetic_events" && definition.kind == Definition::Kind::synthetic);
 }
 
 }  // namespace

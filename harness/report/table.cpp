@@ -11,7 +11,7 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t gap = 2;
+constexpr std::size_t column_gap = 2;
 
 // wcwidth() would make a report depend on the locale. These are the main blocks that are not one column wide.
 std::size_t code_point_width(char32_t code) {
@@ -40,7 +40,7 @@ std::size_t code_point_width(char32_t code) {
 
 std::size_t total_width(std::span<const std::size_t> columns) {
   if (columns.empty()) return 0;
-  return std::accumulate(columns.begin(), columns.end(), gap * (columns.size() - 1));
+  return std::accumulate(columns.begin(), columns.end(), column_gap * (columns.size() - 1));
 }
 
 }  // namespace
@@ -105,7 +105,7 @@ std::string Table::render(const Style& style, std::size_t indent) const {
         text.append(std::exchange(spaces, 0), ' ');
         text += paint(entry.text, entry.colour, style);
       }
-      spaces += right ? gap : padding + gap;
+      spaces += right ? column_gap : padding + column_gap;
       column += entry.span;
     }
     text += '\n';

@@ -11,7 +11,7 @@
 namespace tracegate {
 
 std::vector<pid_t> all_processes();
-// "pid 812 (cat trace_pipe, user ann)"
+// "pid 812 (cat trace_pipe, user root)"
 std::string describe_process(pid_t pid);
 // Whether it runs. A zombie does not.
 bool is_running(pid_t pid);

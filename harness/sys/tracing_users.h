@@ -20,7 +20,7 @@ std::optional<pid_t> maker_of_event(std::string_view event);
 // Of the text of an error_log.
 bool holds_only_our_errors(std::string_view log);
 
-// "pid 812 (cat trace_pipe, user ann) has trace_pipe open", or "" if no other process has a file of this
+// "pid 812 (cat trace_pipe, user root) has trace_pipe open", or "" if no other process has a file of this
 // buffer open. The buffer is the top of tracefs, or an instance.
 std::string who_has_open(const fs::path& buffer);
 

@@ -17,7 +17,7 @@ using Kind = Transfer::Kind;
 using testing::ElementsAre;
 using testing::Pair;
 
-constexpr std::uint64_t text = 0xffff'ffff'8100'0000;
+constexpr std::uint64_t text_start = 0xffff'ffff'8100'0000;
 constexpr std::uint64_t stack_a = 0xffff'c900'0000'3f00;
 constexpr std::uint64_t stack_b = 0xffff'c900'0001'3f00;
 constexpr std::string_view symbols =
@@ -32,8 +32,8 @@ class MadeUpGuest : public testing::Test {
   void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0) {
     Block& block = blocks_[offset];
     if (block.offsets.empty()) {
-      block = {.record = {.address = text + offset, .ends_in_rep = exit.kind == Kind::repeat},
-               .end = text + offset + length,
+      block = {.record = {.address = text_start + offset, .ends_in_rep = exit.kind == Kind::repeat},
+               .end = text_start + offset + length,
                .exit = exit};
       for (std::uint16_t i = 0; i < length; ++i) block.offsets.push_back(i);
     }
@@ -45,7 +45,7 @@ class MadeUpGuest : public testing::Test {
     return counted_profile(records_ += tree_.close_window(), windows, {symbols, {}, Bundle()});
   }
 
-  static Transfer call(std::uint64_t offset) { return {Kind::call, false, text + offset}; }
+  static Transfer call(std::uint64_t offset) { return {Kind::call, false, text_start + offset}; }
   static constexpr Transfer ret{Kind::function_return, true};
   static constexpr Transfer iret{Kind::trap_return, true};
 
@@ -87,7 +87,7 @@ TEST_F(MadeUpGuest, InstructionsAfterAFaultCountOnceAndAnInterruptStartsAStack) 
 
 TEST_F(MadeUpGuest, WindowsAreWeighedAndRepIsMarked) {
   const auto repeat = [&](int rounds) {
-    for (; rounds > 0; --rounds) run(0, 1, {Kind::repeat, false, text});
+    for (; rounds > 0; --rounds) run(0, 1, {Kind::repeat, false, text_start});
   };
   repeat(50);
   next_window();

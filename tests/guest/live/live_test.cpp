@@ -8,19 +8,19 @@ namespace {
 using testing::AllOf;
 using testing::HasSubstr;
 
-// The programs are copied to where the user ann can reach them. `await` has no limit but the guest's.
+// The programs are copied to where an ordinary user can reach them. `await` has no limit but the guest's.
 constexpr const char* preamble = R"(
 set -eu
-mkdir -p /opt/bin /run /etc /home/ann
+mkdir -p /opt/bin /run /etc /home/worker
 cp "$build"/tracegate* /opt/bin
-cp ./*.toml /home/ann
-echo 'ann:x:1000:1001::/home/ann:/bin/sh' > /etc/passwd
-echo 'crew:x:1002:ann' > /etc/group
-chown -R 1000:1001 /home/ann
-cd /home/ann
+cp ./*.toml /home/worker
+echo 'worker:x:1000:1001::/home/worker:/bin/sh' > /etc/passwd
+echo 'crew:x:1002:worker' > /etc/group
+chown -R 1000:1001 /home/worker
+cd /home/worker
 PATH=/opt/bin:$PATH
 top=/sys/kernel/tracing
-as_ann='setpriv --reuid 1000 --regid 1001 --clear-groups'
+as_worker='setpriv --reuid 1000 --regid 1001 --clear-groups'
 await() { until eval "$1"; do sleep 0.1; done; }
 )";
 
@@ -96,7 +96,7 @@ ls $top/instances
 TEST_P(LiveMachine, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {
   scenario("holds", "command = ['sh', '-c', 'touch held; exec sleep 999']");
   quick_scenario("quick");
-  auto parts = in_guest(R"(
+  auto parts = in_guest(R"sh(
 mkdir /scratch
 export TMPDIR=/scratch
 tracegate run holds.toml --timeout 10m > /dev/null 2>&1 &
@@ -122,8 +122,8 @@ forge() {
   printf 'tracegate-journal-1\t%s\tnone\t\t\n+\t1\trmdir\t%s\t\t\t\n' "$2" $top/instances/victim > /run/tracegate/$1.journal
 }
 forge old an-earlier-boot
-forge anns "$(cat /proc/sys/kernel/random/boot_id)" chown 1000 /
-                                run / tracegate / anns.journal echo ==
+forge foreign "$(cat /proc/sys/kernel/random/boot_id)" chown 1000 /
+                                run / tracegate / foreign.journal echo ==
                             dry tracegate clean-- dry - run ||
                         true ls $top / instances echo == clean tracegate clean ||
                         echo "status $?" echo ==
@@ -135,10 +135,10 @@ forge anns "$(cat /proc/sys/kernel/random/boot_id)" chown 1000 /
   EXPECT_THAT(parts["dry"], AllOf(HasSubstr("would remove /sys/kernel/tracing/instances/tracegate_30000_2\n"),
                                   HasSubstr("\ntracegate_30000_2\n")));
   EXPECT_THAT(parts["clean"],
-              AllOf(HasSubstr("anns.journal is not trusted, since it belongs to the user ann"),
+              AllOf(HasSubstr("foreign.journal is not trusted, since it belongs to the user worker"),
                     HasSubstr("status 3")));
   EXPECT_EQ(parts["after"],
-            "/run/tracegate:\nanns.journal\n/sys/kernel/tracing/instances:\ntracegate_notes\nvictim\n"
+            "/run/tracegate:\nforeign.journal\n/sys/kernel/tracing/instances:\ntracegate_notes\nvictim\n"
             "p:kprobes/theirs vfs_read\n");
 }
 
@@ -151,15 +151,15 @@ TEST_P(LiveMachine, WithoutPrivilegesDoesWhatIsAllowedAndNamesTheRest) {
                  {"type = 'ebpf', attach = 'kprobe/vfs_read'", "type = 'kprobe', function = 'vfs_read'"});
   auto parts = in_guest(R"(
 echo 2 > /proc/sys/kernel/perf_event_paranoid
-$as_ann tracegate run read.toml --format ktap > ann.log
-echo == ann
-cat ann.log
+$as_worker tracegate run read.toml --format ktap > worker.log
+echo == worker
+cat worker.log
 mount -t securityfs none /sys/kernel/security
 echo confidentiality > /sys/kernel/security/lockdown
 echo == lockdown
 tracegate run locked.toml --format csv || true
-)");
-  EXPECT_THAT(parts["ann"],
+)sh");
+  EXPECT_THAT(parts["worker"],
               AllOf(testing::ContainsRegex("\n *ok [0-9]+ [^ \n]*own\n"),
                     HasSubstr("CAP_PERFMON, or kernel.perf_event_paranoid at 1 or less (now 2)"),
                     HasSubstr("CAP_BPF and CAP_PERFMON"), HasSubstr("CAP_DAC_OVERRIDE")));
@@ -183,7 +183,7 @@ test -s baselines/host/wall/mine.json
 echo == root
 find . /etc/passwd ! -type l '(' ! -uid 1000 -o ! -gid 1001 ')'
 )");
-  EXPECT_EQ(parts["workload"], "uid=1000(ann) gid=1001 groups=1001,1002(crew)\n/home/ann\n");
+  EXPECT_EQ(parts["workload"], "uid=1000(worker) gid=1001 groups=1001,1002(crew)\n/home/worker\n");
   EXPECT_EQ(parts["root"], "/etc/passwd\n");
 }
 
