@@ -182,12 +182,12 @@ class WallMeter {
     trial.tear_down();
   }
 
-  // For a tool that counts at its end. With `empty_rounds`, there are that many and they have no operations.
-  Spent run_session(Trial& trial, std::optional<std::uint64_t> empty_rounds, Observation& seen,
+  // For a tool that counts at its end. With `idle_rounds`, there are that many and they have no operations.
+  Spent run_session(Trial& trial, std::optional<std::uint64_t> idle_rounds, Observation& seen,
                     ProcessSample& sample) {
     trial.warm_up();
     const Speed latency_speed = measure_latency(trial);
-    if (empty_rounds) {
+    if (idle_rounds) {
       // It is timed only so that the tool sees as much of it. One process gives one sample.
       measurement_.latency_p50.pop_back();
       measurement_.latency_p99.pop_back();
@@ -199,8 +199,8 @@ class WallMeter {
     trial.observe([&] { trial.run(0); });
     Spent spent;
     const std::optional<double> before = trial.consumer_ns();
-    const std::uint64_t repetitions = empty_rounds ? 0 : trial.repetitions_per_round();
-    while (empty_rounds ? spent.rounds < *empty_rounds : spent.elapsed_ns < least_session_ns) {
+    const std::uint64_t repetitions = idle_rounds ? 0 : trial.repetitions_per_round();
+    while (idle_rounds ? spent.rounds < *idle_rounds : spent.elapsed_ns < least_session_ns) {
       seen.add(trial.observe([&] { run_round(trial, repetitions, 1, spent); }));
     }
     seen.add(trial.observe([&] { trial.shut_down(); }));

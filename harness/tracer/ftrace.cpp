@@ -17,7 +17,7 @@ std::unique_ptr<Tracer> attach_function_graph(const Attachment& attachment) {
   return function_graph_type().attach(attachment);
 }
 
-struct Kind {
+struct FtraceKind {
   std::string_view name;
   std::string_view option;  // that brings it
   std::unique_ptr<Tracer> (*attach)(const Attachment&);
@@ -36,7 +36,7 @@ struct Kind {
 constexpr std::string_view latency_keys = "functions notrace buffer";
 constexpr std::string_view spinning_keys = "period_us runtime_us threshold_us buffer";
 
-constexpr auto kinds = std::to_array<Kind>({
+constexpr auto kinds = std::to_array<FtraceKind>({
     {"function", "FUNCTION_TRACER", attach_function_tracer, "functions notrace commands snapshot buffer"},
     {"function_graph", "FUNCTION_GRAPH_TRACER", attach_function_graph, "functions buffer",
      "function_latency_p50 function_latency_p99"},
@@ -58,15 +58,15 @@ constexpr auto kinds = std::to_array<Kind>({
     {"stack", "STACK_TRACER", attach_stack_tracer, "functions", peak::stack, "stack_max_size"},
 });
 
-const Kind* find_kind(const Settings& settings) {
+const FtraceKind* find_kind(const Settings& settings) {
   const std::string name = settings.text("tracer");
   const auto* const found =
-      std::find_if(kinds.begin(), kinds.end(), [&](const Kind& kind) { return kind.name == name; });
+      std::find_if(kinds.begin(), kinds.end(), [&](const FtraceKind& kind) { return kind.name == name; });
   return found == kinds.end() ? nullptr : found;
 }
 
 std::unique_ptr<Tracer> attach_ftrace(const Attachment& attachment) {
-  const Kind* const kind = find_kind(attachment.settings);
+  const FtraceKind* const kind = find_kind(attachment.settings);
   if (kind == nullptr) throw Error("ftrace has no tracer " + attachment.settings.text("tracer"));
   if (!kind->is_in(Tracefs::open())) {
     throw Unsupported(fmt::format("the kernel has no {} tracer (CONFIG_{})", kind->name, kind->option));
@@ -113,17 +113,17 @@ std::optional<SettingProblem> check_values(const Settings& settings) {
 }
 
 std::optional<SettingProblem> check_ftrace(const Settings& settings) {
-  const Kind* const kind = find_kind(settings);
+  const FtraceKind* const kind = find_kind(settings);
   if (kind == nullptr) {
     Strings names;
-    for (const Kind& known : kinds) names.emplace_back(known.name);
+    for (const FtraceKind& known : kinds) names.emplace_back(known.name);
     const std::string name = settings.text("tracer");
     return SettingProblem{"tracer", "", fmt::format("unknown tracer '{}'", name), suggest(name, names)};
   }
   for (const auto& [key, value] : settings.values) {
     if (kind->takes(key)) continue;
     Strings takers;
-    for (const Kind& other : kinds) {
+    for (const FtraceKind& other : kinds) {
       if (other.takes(key)) takers.emplace_back(other.name);
     }
     return SettingProblem{key, "", fmt::format("'{}' has no effect on the {} tracer", key, kind->name),
@@ -138,7 +138,7 @@ std::optional<SettingProblem> check_ftrace(const Settings& settings) {
 }
 
 bool ftrace_reports(const Settings& settings, std::string_view metric) {
-  const Kind* const kind = find_kind(settings);
+  const FtraceKind* const kind = find_kind(settings);
   if (kind == nullptr) return false;
   const bool times_calls = kind->name == "function_profile";
   for (const std::string& function : settings.texts("functions")) {
@@ -153,7 +153,7 @@ std::string examine_ftrace() {
   const Tracefs top = Tracefs::open();
   Strings present;
   Strings missing;
-  for (const Kind& kind : kinds) {
+  for (const FtraceKind& kind : kinds) {
     if (kind.is_in(top)) {
       present.emplace_back(kind.name);
     } else {

@@ -9,8 +9,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t npos = std::string_view::npos;
-
 bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
@@ -23,7 +21,8 @@ std::map<std::string, std::uint64_t> parse_values(std::string_view text, const s
     if (!words[i].ends_with(':') || words[i] == "(%):") continue;
     const std::string name = words[i].substr(0, words[i].size() - 1);
     const std::size_t list = trigger.find(":vals=");
-    const std::string listed = list == npos ? "" : trigger.substr(list, trigger.find(':', list + 1) - list);
+    const std::string listed =
+        list == std::string::npos ? "" : trigger.substr(list, trigger.find(':', list + 1) - list);
     const int base = is_one_of(name + ".hex", split(listed, "=,$")) ? 16 : 10;
     if (const auto value = parse_unsigned(words[i + 1], base)) values[name] = *value;
   }
@@ -47,7 +46,7 @@ TriggerTable parse_table(std::string_view text) {
     if (row.empty() && !line.starts_with('{')) continue;
     row += line + " ";
     const std::size_t close = row.rfind('}');
-    if (close == npos) continue;
+    if (close == std::string::npos) continue;
     parsed.table.rows.push_back(
         {join(split(row.substr(1, close - 1)), " "), parse_values(row.substr(close + 1), parsed.trigger)});
     row.clear();

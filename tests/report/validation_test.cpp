@@ -167,19 +167,19 @@ TEST(Validation, NoProbesIsIncomplete) {
 }
 
 TEST(Validation, JsonIsFlatAndReadsBack) {
-  const std::string json = validation_to_json(mixed());
-  EXPECT_THAT(join(split(json), " "),
+  const std::string stored = validation_to_json(mixed());
+  EXPECT_THAT(join(split(stored), " "),
               HasSubstr(R"("source": "probes/loop.txt", "kernel": "debian-6.1", "status": "unexercised", )"
                         R"("expected": false, "hits": 0, "lost": 0, "line": 2, "column": null, "message")"));
-  const Validation again = validation_from_json(json, "v.json");
-  EXPECT_EQ(validation_to_json(again), json);
+  const Validation again = validation_from_json(stored, "v.json");
+  EXPECT_EQ(validation_to_json(again), stored);
   EXPECT_EQ(render_validation_text(again, {}), render_validation_text(mixed(), {}));
   EXPECT_EQ(name_of(over_budget), "over-budget");
 
   Validation stray = mixed();
   stray.probes[0].kernel = "other";
   EXPECT_THROW(validation_from_json(validation_to_json(stray), "v.json"), InputError);
-  EXPECT_THROW(result_from_json(json, "v.json"), InputError);
+  EXPECT_THROW(result_from_json(stored, "v.json"), InputError);
 }
 
 TEST(Validation, Snapshots) {
