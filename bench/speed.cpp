@@ -14,7 +14,7 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr const char* kernel = "debian:6.12";
+constexpr const char* newer_kernel = "debian:6.12";
 
 // The seconds that each of several runs took.
 class Timings {
@@ -69,8 +69,8 @@ double peak_resident_mib(const Strings& command) {
 
 void exec_speed() {
   constexpr int runs = 5;
-  const Strings exec = tracegate_command({"exec", "--kernel", kernel, "--", "true"});
-  const fs::path image = fetch(kernel).image;
+  const Strings exec = tracegate_command({"exec", "--kernel", newer_kernel, "--", "true"});
+  const fs::path image = fetch(newer_kernel).image;
   const TempFolder scratch;
   const fs::path initramfs = scratch.path() / "initramfs";
   write_file_atomically(initramfs, make_initramfs(read_file(built_file("bench/power-off"))));
@@ -87,7 +87,7 @@ void exec_speed() {
   }
   const double ratio = plain.median() / warm.median();
   MarkdownTable table = speed_table();
-  table.add({fmt::format("`exec --kernel {} -- true`, warm", kernel), warm.text(), "under 1 s",
+  table.add({fmt::format("`exec --kernel {} -- true`, warm", newer_kernel), warm.text(), "under 1 s",
              met(warm.median() < 1)});
   table.add({"Plain QEMU boot", plain.text(), "", ""});
   table.add({"The same boot with `-icount`", counting.text(), "", ""});
@@ -100,14 +100,14 @@ void scenario_speed() {
   constexpr int runs = 5;
   const TempFolder reports;
   const Strings command = tracegate_command(
-      {"run", "--kernel", kernel, "--no-baseline", "--out", reports.path(), scenario_file("read")});
+      {"run", "--kernel", newer_kernel, "--no-baseline", "--out", reports.path(), scenario_file("read")});
   output_of(command);
   Timings warm;
   for (int i = 0; i < runs; ++i) warm.time(command);
   const double memory = peak_resident_mib(command);
 
   MarkdownTable table = speed_table();
-  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", kernel), warm.text(), "under 5 s",
+  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", newer_kernel), warm.text(), "under 5 s",
              met(warm.median() < 5)});
   table.add({"Peak resident memory of the `tracegate` process", fmt::format("{:.1f} MiB", memory),
              "under 100 MiB", met(memory < 100)});
@@ -119,7 +119,7 @@ void validation_speed() {
   constexpr int runs = 5;
   const TempFolder scratch;
   const auto validate = [&](const Strings& probes) {
-    return tracegate_command(Strings{"validate", "--kernel", kernel, "--out", scratch.path()} + probes);
+    return tracegate_command(Strings{"validate", "--kernel", newer_kernel, "--out", scratch.path()} + probes);
   };
   const Strings one = validate({"-e", "p:opens do_sys_openat2 path=+0($arg2):ustring"});
   // A probe that never fires takes a second trial, to see what does.

@@ -1,3 +1,12 @@
+# embed_text(TARGET FILE): lets TARGET include the file's text, as a string literal, by its name and ".inc".
+function(embed_text target file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  get_filename_component(name ${file} NAME)
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "R\"embedded(@text@)embedded\"" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
+
 # embed_templates(TARGET NAME ...): compiles files of reports/templates/ into TARGET, for report/templates.h.
 function(embed_templates target)
   set(files ${ARGN})

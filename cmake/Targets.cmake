@@ -12,6 +12,7 @@ function(tracegate_unit_test name)
   cmake_parse_arguments(arg "" "" "SOURCES;PRIVATE" ${ARGN})
   add_executable(${name}_test ${arg_SOURCES})
   target_link_libraries(${name}_test PRIVATE tracegate_${name} tracegate_test_support ${arg_PRIVATE})
+  add_dependencies(unit_tests ${name}_test)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)
 endfunction()
 
@@ -23,4 +24,12 @@ function(tracegate_program name)
   # Each library that a program needs is carried into guests, and loaded there under emulation.
   target_link_options(${name} PRIVATE LINKER:--as-needed)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+endfunction()
+
+# tracegate_travels(NAME): over ssh, the program's libraries go with it, into a folder beside it. That is an
+# RPATH and no RUNPATH, so that it also holds for the libraries' own libraries.
+function(tracegate_travels name)
+  target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
+  set_target_properties(${name} PROPERTIES
+    INSTALL_RPATH "$ORIGIN/carried" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()

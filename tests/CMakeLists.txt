@@ -1,9 +1,13 @@
 include(GoogleTest)
 
+# Those that start no tracegate. They are also built under the sanitizers.
+add_custom_target(unit_tests)
+
 add_library(tracegate_test_support INTERFACE)
 target_include_directories(tracegate_test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_definitions(tracegate_test_support INTERFACE
-  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}")
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}" BUILD_DIR="${PROJECT_BINARY_DIR}"
+  SSHD="${PROJECT_SOURCE_DIR}/build/unpacked/usr/sbin/sshd")
 # Tests are quick to run and slow to optimise.
 target_compile_options(tracegate_test_support INTERFACE -O0)
 target_link_libraries(tracegate_test_support INTERFACE GTest::gmock GTest::gtest_main)
@@ -19,6 +23,6 @@ function(tracegate_command_test label)
   gtest_discover_tests(${label}_test TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
 endfunction()
 
-foreach(folder base sys model probe validate tracer scenario target modules judge report run cli schemas guest slow)
+foreach(folder base sys model probe validate tracer scenario target modules judge report run fuzz cli schemas guest slow)
   add_subdirectory(${folder})
 endforeach()

@@ -1,8 +1,9 @@
 tracegate_program(tracegate-agent
-  SOURCES execute.cpp footprint.cpp guest_disk.cpp host_link.cpp instruction_clock.cpp instruction_meter.cpp
+  SOURCES execute.cpp flood.cpp footprint.cpp guest_disk.cpp host_link.cpp instruction_clock.cpp instruction_meter.cpp
           main.cpp probe_trial.cpp speed_gauge.cpp stimulus_process.cpp ticks.cpp trial.cpp user_program.cpp
           wall_clock.cpp workload_process.cpp
   PRIVATE tracegate_tracer tracegate_workload tracegate_workload_output)
+tracegate_travels(tracegate-agent)
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 
@@ -15,3 +16,4 @@ target_link_options(tracegate-init PRIVATE -static -s -fno-sanitize=all LINKER:-
 tracegate_program(tracegate-stimulus SOURCES stimulus.cpp PRIVATE Threads::Threads)
 target_include_directories(tracegate-stimulus PRIVATE ${PROJECT_SOURCE_DIR}/harness)
 target_compile_options(tracegate-stimulus PRIVATE -fno-exceptions -fno-sanitize=all)
+tracegate_travels(tracegate-stimulus)

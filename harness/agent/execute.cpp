@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "base/programs.h"
 #include "sys/process.h"
 #include "sys/tracefs.h"
 
@@ -15,6 +16,10 @@ namespace {
 using namespace std::chrono_literals;
 
 int execute_on_host(const Strings& command) {
+  if (!find_program(command.at(0), ".")) {
+    std::fprintf(stderr, "tracegate: there is no program '%s' on that machine\n", command[0].c_str());
+    return 127;
+  }
   try {
     Tracefs::open();
   } catch (const Unsupported& error) {

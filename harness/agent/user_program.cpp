@@ -8,6 +8,7 @@
 
 #include <utility>
 
+#include "agent/flood.h"
 #include "base/error.h"
 #include "base/invoker.h"
 #include "base/programs.h"
@@ -124,7 +125,9 @@ void UserProgram::run_step(const char* kind, const Strings& command) const {
   const Fd output = output_file();
   Launch launch = step(command);
   launch.fds = {Launch::null_device, output.get(), output.get()};
-  const ExitStatus status = Process(launch).wait().value();
+  Process process(launch);
+  while (!process.wait(next_flood_check())) check_for_flood({output.get(), server_log_.get()});
+  const ExitStatus status = process.stop();
   if (status.success()) return;
   throw Error(with_last_lines(
       fmt::format("the {} failed: {} {}", kind, shell_words(command), status.describe()), reread(output)));

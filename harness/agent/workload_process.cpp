@@ -12,6 +12,7 @@
 #include <cmath>
 
 #include "agent/guest_disk.h"
+#include "agent/flood.h"
 #include "base/error.h"
 #include "sys/machine.h"
 #include "sys/tracefs.h"
@@ -208,7 +209,13 @@ void WorkloadProcess::ask(const Order& order, void* answer, std::size_t size) {
 }
 
 void WorkloadProcess::await(void* answer, std::size_t size) {
-  while (wait_readable({orders_.ours.get(), output_.ours.get()}) != orders_.ours.get()) read_output();
+  while (true) {
+    const std::optional<int> ready =
+        wait_readable({orders_.ours.get(), output_.ours.get()}, program_ ? next_flood_check() : Deadline());
+    if (ready == orders_.ours.get()) break;
+    if (ready) read_output();
+    if (program_) check_for_flood(program_->files());
+  }
   if (receive_bytes(orders_.ours.get(), answer, size)) return;
 
   const std::optional<ExitStatus> status = process_.wait(Deadline(1s));

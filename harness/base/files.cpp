@@ -18,6 +18,21 @@ std::string read_file(const fs::path& path) {
   return read_all(Fd::open(path, O_RDONLY).get(), path.native());
 }
 
+std::string read_file(const fs::path& path, std::size_t limit) {
+  const Fd file = Fd::open(path, O_RDONLY);
+  const auto refuse_beyond_limit = [&](std::uintmax_t size) {
+    if (size > limit)
+      throw Error(fmt::format("{} is larger than the limit of {} MiB", path.native(), limit >> 20));
+  };
+  std::error_code has_no_size;
+  if (const std::uintmax_t size = fs::file_size(path, has_no_size); !has_no_size) refuse_beyond_limit(size);
+  std::string all;
+  for (std::string part; !(part = read_some(file.get(), path.native())).empty(); all += part) {
+    refuse_beyond_limit(all.size() + part.size());
+  }
+  return all;
+}
+
 std::optional<std::string> try_read_file(const fs::path& path) {
   try {
     return read_file(path);
@@ -42,6 +57,11 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
     unlink(partial.c_str());
     throw;
   }
+}
+
+bool is_within(const fs::path& path, const fs::path& folder) {
+  const fs::path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
+  return !relative.empty() && *relative.begin() != "..";
 }
 
 void create_folder(const fs::path& path) {

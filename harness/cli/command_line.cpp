@@ -37,7 +37,23 @@ class Parser {
     add_clean();
     add_doctor();
     add_selfcheck();
+    add_setting_up();
   }
+
+  void describe(const CLI::App* app, const std::string& name, std::vector<CommandHelp>& all) const {
+    CommandHelp help{name, app->get_description(), commands_.contains(app) ? commands_.at(app).arguments : ""};
+    for (const CLI::Option* option : app->get_options()) {
+      if (option->get_positional()) continue;
+      help.options.push_back({option->get_name(), option->get_type_size() > 0 && option->get_expected() > 0 ? option->get_type_name() : "",
+                              option->get_description(), choices_.contains(option) ? choices_.at(option) : Strings()});
+    }
+    const std::vector<const CLI::App*> below = app->get_subcommands({});
+    for (const CLI::App* command : below) help.subcommands.push_back(command->get_name());
+    all.push_back(help);
+    for (const CLI::App* command : below) describe(command, (name.empty() ? "" : name + " ") + command->get_name(), all);
+  }
+
+  const CLI::App* top() const { return &app_; }
 
   Invocation parse(const Strings& words) {
     options_.typed = words;
@@ -96,9 +112,11 @@ class Parser {
         ->take_all();
   }
 
+  void allow_only(const Strings& words, CLI::Option* option) { choices_[option->check(one_of(words))] = words; }
+
   void add_machine_options(CLI::App* app) {
     repeatable(app, "--kernel", options_.kernels, "[LABEL=]SPEC",
-               "host (default), debian:6.12, a bzImage, vmlinux, build tree or .deb");
+               "host (default), debian:6.12, ssh://HOST, an image, build tree, .deb or .rpm");
     repeatable(app, "--append", options_.append, "PARAMS", "Extra kernel parameters for each guest");
     app->add_option("--timeout", options_.timeout,
                     fmt::format("Time limit for each cell (default {})", default_timeout))
@@ -107,9 +125,8 @@ class Parser {
 
   void add_kernel_options(CLI::App* app) {
     add_machine_options(app);
-    app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")
-        ->type_name("CLOCK")
-        ->check(one_of({"instructions", "wall"}));
+    allow_only({"instructions", "wall"},
+               app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")->type_name("CLOCK"));
   }
 
   void add_cell_options(CLI::App* app) {
@@ -127,9 +144,7 @@ class Parser {
   }
 
   void add_format(CLI::App* app, const Strings& names) {
-    app->add_option("--format", options_.format, "What to print: " + join(names, ", "))
-        ->type_name("FORMAT")
-        ->check(one_of(names));
+    allow_only(names, app->add_option("--format", options_.format, "What to print: " + join(names, ", "))->type_name("FORMAT"));
   }
 
   void add_report_options(CLI::App* app, const char* out_help) {
@@ -155,6 +170,21 @@ class Parser {
         ->type_name("DIR");
   }
 
+  void add_sharding(CLI::App* run) {
+    CLI::Option* const shard =
+        run->add_option("--shard", options_.shard, "Measure only this part, counted from 1, for `merge`")
+            ->type_name("I/N")
+            ->excludes("--bisect");
+    CLI::Option* const slurm =
+        run->add_flag("--slurm", options_.slurm, "Run the shards as a Slurm job array, and merge them")->excludes(shard);
+    run->add_option("--shards", options_.shards, "How many for --slurm (default: as many as can be, up to 100)")
+        ->type_name("N")
+        ->check(CLI::Range(1, 20'000).description(""))
+        ->needs(slurm);
+    repeatable(run, "--slurm-option", options_.slurm_options, "OPTION", "For sbatch, as in --slurm-option=--time=30")
+        ->needs(slurm);
+  }
+
   void add_run() {
     CLI::App* const run = add(app_, "run", "Measure scenarios, judge them and report",
                               {run_command, "[SCENARIO|DIR ...]", 0, any_number},
@@ -178,6 +208,7 @@ class Parser {
         ->excludes(save);
     repeatable(run, "--plant", options_.plant, "CELL=SHARE", "Try the gate on more work, as in read/none=10%")
         ->excludes(save);
+    add_sharding(run);
     add_strict(run);
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     run->add_flag("--footprint", options_.footprint,
@@ -210,7 +241,10 @@ class Parser {
                                   {compare_command, "OLD.json NEW.json", 2, 2});
     add_strict(compare);
     add_report_options(compare, "Also write the reports here");
-    add_report_options(add(app_, "report", "Render a stored result", {report_command, "RESULT.json", 1, 1}),
+    add_report_options(add(app_, "merge", "Join the shards of a run into one result and one verdict",
+                           {merge_command, "RESULT.json ...", 1, any_number}, "Each may also be its folder"),
+                       "Where the reports go (default ./reports/latest)");
+    add_report_options(add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1}),
                        "Also write the reports here");
   }
 
@@ -287,6 +321,13 @@ class Parser {
     add_format(selfcheck, {"text", "json"});
   }
 
+  void add_setting_up() {
+    add(app_, "init", "Write a commented scenario to start from", {init_command, "[FILE|DIR]", 0, 1},
+        "Default: scenarios/starter.toml");
+    add(app_, "completion", "Print a shell's completions", {completion_command, "bash|zsh|fish", 1, 1});
+    add(app_, "manual", "Print the manual page, for man", {manual_command});
+  }
+
   const CLI::App* chosen() const {
     const CLI::App* app = &app_;
     while (!app->get_subcommands().empty()) app = app->get_subcommands().front();
@@ -324,9 +365,17 @@ class Parser {
   CLI::App app_{"Measures workloads under Linux tracers, and gates them on baselines.", "tracegate"};
   Options options_;
   std::map<const CLI::App*, Command> commands_;
+  std::map<const CLI::Option*, Strings> choices_;
 };
 
 }  // namespace
+
+std::vector<CommandHelp> describe_commands() {
+  const Parser parser;
+  std::vector<CommandHelp> all;
+  parser.describe(parser.top(), "", all);
+  return all;
+}
 
 Invocation parse_command_line(const Strings& words) {
   return Parser().parse(words);

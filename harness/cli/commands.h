@@ -21,6 +21,7 @@ inline constexpr int bisect_abort = 128;
 int run_command(const Options& options);
 int validate_command(const Options& options);
 int compare_command(const Options& options);
+int merge_command(const Options& options);
 int report_command(const Options& options);
 int history_command(const Options& options);
 int baseline_accept_command(const Options& options);
@@ -33,6 +34,26 @@ int exec_command(const Options& options);
 int selfcheck_command(const Options& options);
 int doctor_command(const Options& options);
 int clean_command(const Options& options);
+int init_command(const Options& options);
+int completion_command(const Options& options);
+int manual_command(const Options& options);
+
+// What the parser knows of a command, for the manual page and for completion.
+struct CommandHelp {
+  struct Option {
+    std::string name;   // with its dashes
+    std::string value;  // such as "DIR"; empty for a flag
+    std::string purpose;
+    Strings choices;
+  };
+  std::string name;  // such as "kernel list"; empty for tracegate itself
+  std::string purpose;
+  std::string arguments;
+  std::vector<Option> options;
+  Strings subcommands;
+};
+// Each command comes before its subcommands.
+std::vector<CommandHelp> describe_commands();
 
 struct Invocation {
   int (*command)(const Options&) = nullptr;  // null if help or the version was printed

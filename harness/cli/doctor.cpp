@@ -70,7 +70,8 @@ int doctor_command(const Options& options) {
   for (const OpenKernel& kernel : open_kernels(choices, settings)) {
     const Reply reply = kernel.ask({.folder = "/", .examine = true}, files, settings.cell_limit);
     checkup.kernels.push_back({kernel.choice().spec.label, reply.environment.value_or(Environment()).release,
-                               reply.problem, with_missing_tools(reply.capabilities)});
+                               reply.problem,
+ kernel.choice().spec.is_remote() ? reply.capabilities : with_missing_tools(reply.capabilities)});
     complete = complete && reply.outcome == Outcome::measured;
   }
   print(options.format == "json" ? checkup_to_json(checkup) : render(checkup));

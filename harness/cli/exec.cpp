@@ -13,17 +13,18 @@ int exec_command(const Options& options) {
   const RunSettings settings = choose_settings(options, tell);
   const Request request{.folder = fs::current_path(), .command = options.arguments};
   const auto program = find_program(request.command.at(0), request.folder);
-  if (!program) {
+  // A remote machine has programs of its own.
+  if (!program && !choices[0].spec.is_remote()) {
     tell(fmt::format("tracegate: there is no program '{}' on this machine", request.command[0]));
     return exit_code::no_such_command;
   }
-  if (const std::string problem = script_problem(*program); !problem.empty()) {
+  if (const std::string problem = program ? script_problem(*program) : ""; !problem.empty()) {
     throw InputError(fmt::format("'{}' {}", request.command[0], problem));
   }
   Bundle files = common_bundle(choices, options.carry);
-  if (has_guest(choices)) files.carry_command(request.command, request.folder);
+  if (program && needs_carrying(choices)) files.carry_command(request.command, request.folder);
 
-  // On the host the command may be interactive, and no guest can hang.
+  // On a live machine the command may be interactive or long, and no guest can hang.
   const TimeLimit limit =
       has_guest(choices) || !options.timeout.empty() ? TimeLimit(settings.cell_limit) : std::nullopt;
   const Reply reply = open_kernels(choices, settings).at(0).ask(request, files, limit);

@@ -32,7 +32,7 @@ int kernel_fetch_command(const Options& options) {
   std::vector<KernelSpec> specs;
   for (const std::string& argument : options.arguments) {
     specs.push_back(parse_kernel_spec(argument));
-    if (!specs.back().is_guest()) throw InputError("the host's kernel needs no fetching");
+    if (!specs.back().is_guest()) throw InputError("a running kernel needs no fetching");
   }
   for (const KernelSpec& spec : specs) {
     const KernelImage image = find_kernel_image(spec, Cache::from_environment(), tell);

@@ -40,6 +40,7 @@ int main(int argc, char** argv) {
   try {
     catch_interrupts();
     const CacheHandover handover;
+    const CacheTrimming trimming;
     const Invocation invocation = parse_command_line(words);
     return invocation.command != nullptr ? invocation.command(invocation.options) : exit_code::pass;
   } catch (const Interrupted&) {

@@ -39,6 +39,11 @@ struct Options {
   Strings plant;
   unsigned runs = 20;
 
+  std::string shard;
+  bool slurm = false;
+  unsigned shards = 0;  // 0: one for each share
+  Strings slurm_options;
+
   Strings fragments;
   bool no_btf = false;
 

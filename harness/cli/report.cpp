@@ -1,11 +1,28 @@
+#include <algorithm>
+
+#include "base/error.h"
 #include "cli/commands.h"
 #include "cli/results.h"
+#include "model/documents.h"
+#include "report/formats.h"
 
 namespace tracegate {
 
 // Rendering a failed result is no failure.
 int report_command(const Options& options) {
-  publish(load_result(options.arguments.at(0)), options.format, options.out);
+  fs::path file = options.arguments.at(0);
+  if (std::error_code ignored; fs::is_directory(file, ignored)) {
+    const bool is_validation = !fs::exists(file / "result.json") && fs::exists(file / "validation.json");
+    file /= is_validation ? "validation.json" : "result.json";
+  }
+  const std::string text = read_document_file(file);
+  if (!is_validation_json(text)) {
+    publish(result_from_json(text, file.native()), options.format, options.out);
+  } else if (std::ranges::count(validation_formats(), options.format, &ValidationFormat::name) == 0) {
+    throw InputError("a validation has no format '" + options.format + "'");
+  } else {
+    publish(validation_from_json(text, file.native()), options.format, options.out);
+  }
   return exit_code::pass;
 }
 

@@ -51,11 +51,7 @@ void publish_as(std::span<const OutputFormat<Document>> formats, const Document&
 Result load_result(const fs::path& path) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(path, ignored) ? path / "result.json" : path;
-  try {
-    return result_from_json(read_file(file), file.native());
-  } catch (const SystemError& error) {
-    throw InputError(error.what());
-  }
+  return result_from_json(read_document_file(file), file.native());
 }
 
 void publish(const Result& result, const std::string& format, const fs::path& out) {

@@ -6,9 +6,11 @@
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/scenarios.h"
+#include "cli/sharding.h"
 #include "cli/terminal.h"
 #include "judge/baseline_store.h"
 #include "judge/judge.h"
+#include "model/matrix_size.h"
 #include "report/summary.h"
 #include "run/matrix.h"
 #include "sys/waiting.h"
@@ -64,7 +66,9 @@ std::set<Clock> explained_clocks(const Options& options) {
   return {};
 }
 
-Result measure_and_judge(const Matrix& matrix, const References& references, const Options& options) {
+Result measure_and_judge(Matrix matrix, const References& references, const Options& options) {
+  std::optional<Shard> shard;
+  if (!options.shard.empty()) shard = cut_to_shard(matrix, choose_shard(options), references);
   Progress progress;
   const auto show = [&](const Cell& cell, std::size_t done, std::size_t total, bool has_figures) {
     progress.show(fmt::format("[{}/{}] {}{} under {} on {}", done, total, has_figures ? "explaining " : "",
@@ -72,8 +76,10 @@ Result measure_and_judge(const Matrix& matrix, const References& references, con
   };
   Result result =
       run_matrix(matrix, choose_settings(options, progress.notifier()), show, [&](Result& measured) {
-        if (options.against.empty()) return judge(measured, references, options.strict);
-        judge_against_reference(measured, options.strict);
+        if (!measured.shard) measured.shard = shard;
+        if (!options.against.empty()) return judge_against_reference(measured, options.strict);
+        if (shard) return judge(measured, references_within(*shard, measured), options.strict);
+        judge(measured, references, options.strict);
       });
   result.title = options.title;
   result.tool_version = TRACEGATE_VERSION;
@@ -87,6 +93,7 @@ Result measure_and_judge(const Matrix& matrix, const References& references, con
 int run_command(const Options& options) {
   Matrix matrix{choose_kernels(options),   choose_scenarios(options), options.carry,
                 explained_clocks(options), options.footprint,         choose_sampling(options)};
+  check_matrix_size(matrix.kernels.size() * matrix.cells_per_kernel(), "cells");
   matrix.planted = choose_planted(options, matrix);
   const References references = load_references(options, matrix.kernels);
   const fs::path out = options.out_folder();
@@ -94,14 +101,16 @@ int run_command(const Options& options) {
   if (options.save_baseline) require_writable(options.baseline_folder());
   if (options.bisect) require_kernels_at_hand(matrix.kernels);
 
-  const Result result = measure_and_judge(matrix, references, options);
+  const Result result =
+      options.slurm ? run_through_slurm(matrix, options) : measure_and_judge(matrix, references, options);
   // The text report has them itself.
   if (options.format != "text") {
     for (const CellRemark& remark : machine_warnings_of(result)) tell("warning: " + remark.text);
   }
   publish(result, options.format, out);
   if (interrupt_signal() != 0) throw Interrupted();
-  if (options.save_baseline) save_baselines(result, options);
+  // Under Slurm, each shard has saved its own.
+  if (options.save_baseline && !options.slurm) save_baselines(result, options);
   return options.bisect ? bisect_exit_code(result, options) : exit_code_of(result.verdict);
 }
 

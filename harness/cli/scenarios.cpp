@@ -10,10 +10,11 @@ namespace tracegate {
 namespace {
 
 fs::path default_suite() {
-  const fs::path prefix = fs::read_symlink("/proc/self/exe").parent_path().parent_path();
+  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
+  // The last is that of a checkout, beside build/.
   for (const fs::path& folder :
-       {fs::path("scenarios"), prefix / "share/tracegate/scenarios", prefix / "scenarios"}) {
-    if (fs::is_directory(folder)) return folder;
+       {fs::path("scenarios"), programs / TRACEGATE_INSTALLED_SUITE, programs / "../scenarios"}) {
+    if (fs::is_directory(folder)) return folder.lexically_normal();
   }
   throw InputError("there is no ./scenarios and no shipped suite; name a scenario file or folder");
 }

@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
+#include "model/matrix_size.h"
 #include "run/validation.h"
 #include "sys/waiting.h"
 
@@ -29,6 +30,7 @@ int validate_command(const Options& options) {
       choose_kernels(options),
       load_probes({options.arguments.begin(), options.arguments.end()}, options.expressions),
       options.stimulus, options.carry};
+  check_matrix_size(matrix.kernels.size() * matrix.probes.size(), "trials");
   require_writable(options.out_folder());
 
   Validation validation = validate(matrix, options);

@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "model/baseline.h"
+#include "model/result.h"
 
 namespace tracegate {
 

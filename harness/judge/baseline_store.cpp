@@ -54,13 +54,7 @@ std::vector<BaselineFile> list_all_files(const fs::path& folder) {
 }
 
 Baseline read_baseline(const BaselineFile& file) {
-  std::string text;
-  try {
-    text = read_file(file.path);
-  } catch (const SystemError& error) {
-    throw InputError(error.what());
-  }
-  Baseline baseline = baseline_from_json(text, file.path.native());
+  Baseline baseline = baseline_from_json(read_document_file(file.path), file.path.native());
   if (baseline.clock != file.clock) {
     throw InputError(fmt::format("{}: holds figures of the {} clock, but is filed under {}",
                                  file.path.native(), name_of(baseline.clock), name_of(file.clock)));

@@ -6,7 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "model/baseline.h"
+#include "model/result.h"
 
 namespace tracegate {
 

@@ -3,7 +3,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "model/baseline.h"
+#include "model/result.h"
 
 namespace tracegate {
 

@@ -69,6 +69,7 @@ void add_notes(Result& result, const std::string& label, const Strings& phrases)
 }
 
 std::size_t count_wall_cells(const Result& result) {
+  if (result.shard) return result.shard->wall_cells;
   return std::count_if(result.cells.begin(), result.cells.end(), [&](const Cell& cell) {
     const KernelRun& kernel = result.kernel(cell.kernel);
     return kernel.clock == Clock::wall && !kernel.is_reference;
@@ -198,6 +199,8 @@ void judge_against_reference(Result& result, bool strict) {
 
 Result compare(const Result& old_result, Result new_result, std::string_view old_name, bool strict) {
   remove_reference(new_result);
+  // Judged against something else, it no longer fits the other shards.
+  new_result.shard.reset();
   std::vector<KernelRun> old_kernels = old_result.kernels;
   std::erase_if(old_kernels, [](const KernelRun& kernel) { return kernel.is_reference; });
   const bool one_each = old_kernels.size() == 1 && new_result.kernels.size() == 1;

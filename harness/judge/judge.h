@@ -12,13 +12,6 @@ namespace tracegate {
 
 // Judging sets every judged field afresh from what was measured, so a result can be judged again.
 
-struct References {
-  std::vector<Baseline> baselines;
-  std::string description;  // becomes Result::judged_against
-  bool expected = false;    // the verdict is incomplete if no baseline applies
-  KernelConfigs configs;    // those of the baselines that are known
-};
-
 // Against stored baselines. With none, only counts and budgets are checked.
 void judge(Result& result, const References& references, bool strict);
 

@@ -1,7 +1,7 @@
 tracegate_library(model
-  SOURCES config_text.cpp documents.cpp history.cpp history_reader.cpp messages.cpp mid_median.cpp
+  SOURCES config_text.cpp documents.cpp history.cpp history_reader.cpp json_limits.cpp messages.cpp mid_median.cpp
           observation.cpp result.cpp stacks.cpp validation.cpp wall.cpp
   USES base
-  PRIVATE nlohmann_json::nlohmann_json)
-
-target_link_libraries(tracegate_model PRIVATE simdjson::simdjson)
+  PRIVATE nlohmann_json::nlohmann_json simdjson::simdjson)
+# Or the agent would load simdjson in every guest.
+set_source_files_properties(history_reader.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

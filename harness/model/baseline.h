@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "model/result.h"
+#include "model/cell.h"
 
 namespace tracegate {
 
@@ -31,5 +31,13 @@ struct Baseline {
 
 // By Environment::config_hash.
 using KernelConfigs = std::map<std::string, KernelConfig>;
+
+// What a result is judged against.
+struct References {
+  std::vector<Baseline> baselines;
+  std::string description;  // becomes Result::judged_against
+  bool expected = false;    // the verdict is incomplete if no baseline applies
+  KernelConfigs configs;    // those of the baselines that are known
+};
 
 }  // namespace tracegate

@@ -9,15 +9,6 @@
 namespace tracegate::json {
 
 template <>
-struct Fields<Disturbance> {
-  static void list(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("message", self.message);
-    field.derived("remedy", std::string(self.remedy()));
-  }
-};
-
-template <>
 struct Fields<KernelRun> {
   static void list(auto& self, auto& field) {
     field("label", self.label);
@@ -175,23 +166,6 @@ struct Fields<Cell> {
 };
 
 template <>
-struct Fields<Result> {
-  static void list(auto& self, auto& field) {
-    field("verdict", self.verdict);
-    field("reason", self.reason);
-    field("strict", self.strict);
-    field("judged_against", self.judged_against);
-    field("notes", self.notes);
-    field.sparse("title", self.title);
-    field("tool_version", self.tool_version);
-    field("created", self.created);
-    field("command", self.command);
-    field("kernels", self.kernels);
-    field("cells", self.cells);
-  }
-};
-
-template <>
 struct Fields<BaselineCell> {
   static void list(auto& self, auto& field) {
     field("tracer", self.tracer);
@@ -213,6 +187,43 @@ struct Fields<Baseline> {
     field("clock", self.clock);
     field("scenario", self.scenario);
     field("cells", self.cells);
+  }
+};
+
+template <>
+struct Fields<Shard> {
+  static void list(auto& self, auto& field) {
+    field("index", self.index);
+    field("count", self.count);
+    field("plan", self.plan);
+    field("wall_cells", self.wall_cells);
+    field("judged_against", self.references.description);
+    field("baselines_expected", self.references.expected);
+    field("baselines", self.references.baselines);
+    KernelConfigs folded;
+    for (const auto& [hash, config] : self.references.configs) folded[hash] = fold_config(config);
+    field("configs", folded);
+    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(self)>>) {
+      for (const auto& [hash, config] : folded) self.references.configs[hash] = unfold_config(config);
+    }
+  }
+};
+
+template <>
+struct Fields<Result> {
+  static void list(auto& self, auto& field) {
+    field("verdict", self.verdict);
+    field("reason", self.reason);
+    field("strict", self.strict);
+    field("judged_against", self.judged_against);
+    field("notes", self.notes);
+    field.sparse("title", self.title);
+    field("tool_version", self.tool_version);
+    field("created", self.created);
+    field("command", self.command);
+    field("kernels", self.kernels);
+    field("cells", self.cells);
+    field.sparse("shard", self.shard);
   }
 };
 
@@ -365,7 +376,25 @@ std::set<std::string> checked_labels(const std::vector<KernelRun>& kernels) {
   return labels;
 }
 
+void check(const Baseline& baseline) {
+  check_name(baseline.label);
+  check_name(baseline.scenario);
+  std::set<std::string> tracers;
+  for (const BaselineCell& cell : baseline.cells) {
+    check_name(cell.tracer);
+    check_metrics(cell.metrics, cell.speed, cell.tracer);
+    if (!tracers.insert(cell.tracer).second) throw Error(fmt::format("two cells are '{}'", cell.tracer));
+  }
+}
+
+void check(const Shard& shard) {
+  if (shard.index == 0 || shard.index > shard.count)
+    throw Error(fmt::format("there is no shard {}/{}", shard.index, shard.count));
+  for (const Baseline& baseline : shard.references.baselines) check(baseline);
+}
+
 void check(const Result& result) {
+  if (result.shard) check(*result.shard);
   checked_labels(result.kernels);
   std::set<std::tuple<std::string, std::string, std::string>> cells;
   for (const Cell& cell : result.cells) {
@@ -376,17 +405,6 @@ void check(const Result& result) {
     if (!cells.emplace(cell.kernel, cell.scenario, cell.tracer).second) {
       throw Error(fmt::format("the cell {}/{}/{} is there twice", cell.kernel, cell.scenario, cell.tracer));
     }
-  }
-}
-
-void check(const Baseline& baseline) {
-  check_name(baseline.label);
-  check_name(baseline.scenario);
-  std::set<std::string> tracers;
-  for (const BaselineCell& cell : baseline.cells) {
-    check_name(cell.tracer);
-    check_metrics(cell.metrics, cell.speed, cell.tracer);
-    if (!tracers.insert(cell.tracer).second) throw Error(fmt::format("two cells are '{}'", cell.tracer));
   }
 }
 
@@ -433,12 +451,24 @@ const Format validation_format{"tracegate-validation", 1};
 
 }  // namespace
 
+std::string read_document_file(const fs::path& file) {
+  try {
+    return read_file(file, json::largest_text);
+  } catch (const Error& error) {
+    throw InputError(error.what());
+  }
+}
+
 std::string result_to_json(const Result& result) {
   return write_document(result, result_format);
 }
 
 Result result_from_json(std::string_view text, std::string_view source) {
   return read_document<Result>(text, source, result_format);
+}
+
+bool is_validation_json(std::string_view text) {
+  return contains(text.substr(0, 200), '"' + validation_format.name + '"');
 }
 
 std::string validation_to_json(const Validation& validation) {

@@ -3,6 +3,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.h"
 #include "model/baseline.h"
 #include "model/checkup.h"
 #include "model/result.h"
@@ -10,6 +11,9 @@
 #include "model/validation.h"
 
 namespace tracegate {
+
+// Throws an InputError if the file cannot be read, or is too large to be a document.
+std::string read_document_file(const fs::path& file);
 
 // The JSON of the files that users keep. Parsing throws an InputError that starts with `source` if the
 // text is damaged, is another kind of file, or comes from a newer format.
@@ -20,6 +24,8 @@ Result result_from_json(std::string_view text, std::string_view source);
 std::string baseline_to_json(const Baseline& baseline);
 Baseline baseline_from_json(std::string_view text, std::string_view source);
 
+// By its start alone.
+bool is_validation_json(std::string_view text);
 std::string validation_to_json(const Validation& validation);
 Validation validation_from_json(std::string_view text, std::string_view source);
 

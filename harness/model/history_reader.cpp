@@ -167,7 +167,9 @@ std::optional<Result> skim_document(simdjson::ondemand::document& document) {
 
   document.rewind();
   Result result;
+  bool is_shard = false;
   for_members(document, [&](std::string_view key, Value& value) {
+    is_shard = is_shard || key == "shard";
     if (key == "version" && value.get_uint64().value() > newest_version)
       throw Error("its version is newer than this tracegate reads; upgrade tracegate");
     if (key == "created") result.created = text_of(value);
@@ -179,6 +181,8 @@ std::optional<Result> skim_document(simdjson::ondemand::document& document) {
     }
   });
   if (document.current_location().error() != simdjson::OUT_OF_BOUNDS) throw Error("more follows the result");
+  // Its cells would count twice, beside the merged result.
+  if (is_shard) return std::nullopt;
   check_for_history(result);
   return result;
 }

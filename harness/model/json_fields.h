@@ -5,6 +5,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -16,6 +17,7 @@
 
 #include "base/error.h"
 #include "model/checkup.h"
+#include "model/json_limits.h"
 #include "model/names.h"
 
 namespace tracegate::json {
@@ -94,7 +96,9 @@ Json write(const Value& value) {
     return name_of(value);
   } else if constexpr (std::is_floating_point_v<Value>) {
     // Nine digits are more than any measurement has, and keep rounding noise out of diffs.
-    const double rounded = std::stod(fmt::format("{:.9g}", value));
+    const std::string digits = fmt::format("{:.9g}", value);
+    double rounded = value;
+    std::from_chars(digits.data(), digits.data() + digits.size(), rounded);
     if (rounded == std::floor(rounded) && std::abs(rounded) < 1e15) return static_cast<std::int64_t>(rounded);
     return rounded;
   } else if constexpr (std::is_integral_v<Value> || std::is_same_v<Value, std::string>) {
@@ -131,7 +135,12 @@ void read(const Json& json, Value& value) {
     value = json.get<bool>();
   } else if constexpr (std::is_arithmetic_v<Value>) {
     expect(json.is_number(), "a number", json);
-    if (std::is_unsigned_v<Value>) expect(json.is_number_unsigned(), "a count", json);
+    if constexpr (std::is_integral_v<Value>) {
+      const bool fits = json.is_number_unsigned()
+                            ? std::in_range<Value>(json.get<std::uint64_t>())
+                            : json.is_number_integer() && std::in_range<Value>(json.get<std::int64_t>());
+      expect(fits, std::is_unsigned_v<Value> ? "a count" : "a whole number", json);
+    }
     value = json.get<Value>();
   } else if constexpr (std::is_same_v<Value, std::string>) {
     expect(json.is_string(), "a string", json);
@@ -163,6 +172,7 @@ inline std::string dump(const Json& json, int indent = -1) {
 }
 
 inline Json parse(std::string_view text) {
+  check_limits(text);
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
@@ -231,6 +241,15 @@ struct Fields<Speed> {
   static void list(auto& self, auto& field) {
     field("step_ns", self.step_ns);
     field("crowding", self.crowding);
+  }
+};
+
+template <>
+struct Fields<Disturbance> {
+  static void list(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("message", self.message);
+    field.derived("remedy", std::string(self.remedy()));
   }
 };
 

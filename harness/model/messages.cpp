@@ -289,6 +289,7 @@ struct Fields<Reply> {
     field("exit_status", self.exit_status);
     field("capabilities", self.capabilities);
     field("trial", self.trial);
+    field.sparse("disturbances", self.disturbances);
     field("code_map", self.code_map);
     field("attachment_size", self.attachment_size);
   }
@@ -306,6 +307,20 @@ Request request_from_json(std::string_view text) {
   Request request;
   json::read(json::parse(text), request);
   return request;
+}
+
+Request with_texts_changed(const Request& request, const std::function<std::string(std::string_view)>& change) {
+  json::Json tree = json::write(request);
+  for (std::vector<json::Json*> open{&tree}; !open.empty();) {
+    json::Json& node = *open.back();
+    open.pop_back();
+    if (node.is_string()) node = change(node.get<std::string>());
+    if (!node.is_structured()) continue;
+    for (json::Json& child : node) open.push_back(&child);
+  }
+  Request changed;
+  json::read(tree, changed);
+  return changed;
 }
 
 std::string reply_to_json(const Reply& part) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -80,6 +81,7 @@ struct Reply {
   std::optional<int> exit_status;
   std::vector<Capability> capabilities;
   std::optional<TrialOutcome> trial;
+  std::vector<Disturbance> disturbances;  // from a relay
 
   // On the instruction clock this follows, for a host that waits, with the kernel's symbols as an attachment.
   std::optional<CodeMap> code_map;
@@ -88,6 +90,8 @@ struct Reply {
 std::string request_to_json(const Request& request);
 Request request_from_json(std::string_view text);
 
+// Passes every text of the request through `change`.
+Request with_texts_changed(const Request& request, const std::function<std::string(std::string_view)>& change);
 // One line, without the newline.
 std::string reply_to_json(const Reply& part);
 void merge_reply_part(std::string_view text, Reply& reply);

@@ -1,6 +1,6 @@
 tracegate_library(report
   SOURCES axis.cpp baseline_text.cpp benchfmt.cpp csv.cpp exchange.cpp explanations.cpp figures.cpp folded.cpp
-          formats.cpp gbench.cpp history_findings.cpp history_formats.cpp history_html.cpp history_text.cpp
+          formats.cpp gbench.cpp github.cpp history_findings.cpp history_formats.cpp history_html.cpp history_text.cpp
           html_page.cpp junit.cpp junit_writer.cpp ktap.cpp markdown.cpp markdown_writer.cpp
           overhead_chart.cpp probe_diagnostics.cpp probe_figures.cpp readings.cpp selfcheck_text.cpp style.cpp
           summary.cpp table.cpp text.cpp text_tables.cpp validation_junit.cpp validation_markdown.cpp

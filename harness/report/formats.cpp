@@ -19,6 +19,7 @@ std::span<const ReportFormat> report_formats() {
       {"csv", "", render_csv},
       {"benchfmt", "", render_benchfmt},
       {"gbench", "", render_gbench},
+      {"github", "", render_github},
   });
   return formats;
 }
@@ -32,6 +33,7 @@ std::span<const ValidationFormat> validation_formats() {
       {"html", "report.html", render_validation_html},
       {"ktap", "", render_validation_ktap},
       {"csv", "", render_validation_csv},
+      {"github", "", render_validation_github},
   });
   return formats;
 }

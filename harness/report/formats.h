@@ -35,6 +35,7 @@ std::string render_markdown(const Result& result, const Style& style);
 std::string render_ktap(const Result& result, const Style& style);
 std::string render_csv(const Result& result, const Style& style);
 std::string render_benchfmt(const Result& result, const Style& style);
+std::string render_github(const Result& result, const Style& style);
 std::string render_gbench(const Result& result, const Style& style);
 
 // Each takes a validation whose verdict is set.
@@ -44,6 +45,7 @@ std::string render_validation_html(const Validation& validation, const Style& st
 std::string render_validation_junit(const Validation& validation, const Style& style);
 std::string render_validation_markdown(const Validation& validation, const Style& style);
 std::string render_validation_ktap(const Validation& validation, const Style& style);
+std::string render_validation_github(const Validation& validation, const Style& style);
 std::string render_validation_csv(const Validation& validation, const Style& style);
 
 }  // namespace tracegate

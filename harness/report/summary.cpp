@@ -176,6 +176,10 @@ std::string verdict_summary(const Result& result) {
   } else if (result.judged_against.empty()) {
     summary += "; no baselines, so only counts and budgets were checked";
   }
+  if (result.shard) {
+    summary += fmt::format("; this is shard {}/{}, and `merge` gives the run's verdict", result.shard->index,
+                           result.shard->count);
+  }
   return summary;
 }
 

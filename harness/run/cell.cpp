@@ -3,9 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <functional>
 #include <numeric>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/units.h"
 #include "judge/statistics.h"
@@ -140,6 +143,83 @@ bool is_whole(const std::optional<Measurement>& measured) {
          !measured->latency_p99.empty();
 }
 
+void record_figures(Cell& cell, Clock clock, const Reply& reply) {
+  if (!is_whole(reply.measurement)) throw Error("it holds no samples");
+  const Measurement& measured = *reply.measurement;
+  cell.operations = measured.operations;
+  cell.warnings = measured.warnings;
+  if (cell.planted)
+    cell.warnings.push_back(format_percent(*cell.planted) + " more work was planted in this cell");
+  cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
+  cell.events =
+      events_of({measured.observation.seen, measured.observation.lost}, cell.rules, cell.operations);
+  for (std::size_t i = 0; i < std::min(cell.layers.size(), measured.observation.layers.size()); ++i) {
+    cell.layers[i].events = events_of(measured.observation.layers[i], cell.layers[i].rules, cell.operations);
+  }
+  if (measured.observation.lost_is_estimate) settle_estimated_loss(cell.events);
+
+  const bool counts = clock == Clock::instructions;
+  const std::string time_unit = time_unit_of(clock);
+  cell.metrics[metric::cost] = metric_of(mean_interval(measured.cost), counts ? "instructions/op" : "ns/op");
+  cell.metrics[metric::latency_p50] = metric_of(mean_interval(measured.latency_p50), time_unit);
+  cell.metrics[metric::latency_p99] = metric_of(mean_interval(measured.latency_p99), time_unit);
+  if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
+  if (!measured.consumer_cost.empty()) {
+    cell.metrics[metric::consumer_cost] =
+        metric_of(mean_interval(measured.consumer_cost), cell.metrics[metric::cost].unit);
+  }
+  record_observation(cell, measured.observation, time_unit);
+  if (!measured.processes.empty()) estimate_wall_metrics(cell, measured, metrics_of_each(measured.processes));
+  if (!measured.observation.samples.empty())
+    cell.recorded = profile_of_samples(measured.observation.samples, 100);
+  cell.trace = measured.observation.trace;
+  record_profile(cell, reply);
+}
+
+// Far beyond any real figure, and so far below the largest double that judging cannot overflow.
+bool is_plausible(double figure) {
+  return std::abs(figure) < 1e30;
+}
+
+void check_figures(const Cell& cell) {
+  for (const auto& [name, figure] : cell.metrics) {
+    const Estimate estimate = figure.estimate.value_or(Estimate());
+    const std::array parts{figure.value,   figure.low,      figure.high,    estimate.value,
+                           estimate.error, estimate.spread, estimate.slope, estimate.slope_error};
+    if (!std::ranges::all_of(parts, is_plausible)) throw Error(name + " is not a number");
+  }
+  if (cell.speed && !(cell.speed->step_ns > 0 && cell.speed->crowding > 0 &&
+                      is_plausible(cell.speed->step_ns + cell.speed->crowding))) {
+    throw Error("the machine has no speed");
+  }
+  for (const Profile* profile : {&cell.profile, &cell.recorded}) {
+    for (const Costs* costs : {&profile->functions, &profile->stacks}) {
+      for (const auto& [name, cost] : *costs) {
+        if (!is_plausible(cost)) throw Error("the cost of a function is not a number");
+      }
+    }
+  }
+  for (const Histogram* histogram : {&cell.samples.latency, &cell.samples.function_latency}) {
+    for (const Histogram::Bucket& bucket : histogram->buckets) {
+      if (bucket.count == 0 || bucket.low > bucket.high) throw Error("a histogram is damaged");
+    }
+  }
+}
+
+// A kernel under test can garble what the agent sends, and that must cost no more than the cell. Returns why
+// the cell was left as it was, or "".
+std::string try_to_record(Cell& cell, const std::function<void(Cell&)>& record) {
+  try {
+    Cell filled = cell;
+    record(filled);
+    check_figures(filled);
+    cell = std::move(filled);
+    return "";
+  } catch (const std::exception& error) {
+    return std::string("the agent's reply makes no sense: ") + error.what();
+  }
+}
+
 }  // namespace
 
 Strings tracer_files(const TracerSpec& tracer) {
@@ -190,40 +270,8 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   cell.outcome = reply.outcome.value();
   cell.problem = reply.problem;
   if (cell.outcome != Outcome::measured) return;
-  if (!is_whole(reply.measurement)) {
-    cell.outcome = Outcome::error;
-    cell.problem = "the agent's reply holds no samples";
-    return;
-  }
-  const Measurement& measured = *reply.measurement;
-  cell.operations = measured.operations;
-  cell.warnings = measured.warnings;
-  if (cell.planted)
-    cell.warnings.push_back(format_percent(*cell.planted) + " more work was planted in this cell");
-  cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
-  cell.events =
-      events_of({measured.observation.seen, measured.observation.lost}, cell.rules, cell.operations);
-  for (std::size_t i = 0; i < std::min(cell.layers.size(), measured.observation.layers.size()); ++i) {
-    cell.layers[i].events = events_of(measured.observation.layers[i], cell.layers[i].rules, cell.operations);
-  }
-  if (measured.observation.lost_is_estimate) settle_estimated_loss(cell.events);
-
-  const bool counts = clock == Clock::instructions;
-  const std::string time_unit = time_unit_of(clock);
-  cell.metrics[metric::cost] = metric_of(mean_interval(measured.cost), counts ? "instructions/op" : "ns/op");
-  cell.metrics[metric::latency_p50] = metric_of(mean_interval(measured.latency_p50), time_unit);
-  cell.metrics[metric::latency_p99] = metric_of(mean_interval(measured.latency_p99), time_unit);
-  if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
-  if (!measured.consumer_cost.empty()) {
-    cell.metrics[metric::consumer_cost] =
-        metric_of(mean_interval(measured.consumer_cost), cell.metrics[metric::cost].unit);
-  }
-  record_observation(cell, measured.observation, time_unit);
-  if (!measured.processes.empty()) estimate_wall_metrics(cell, measured, metrics_of_each(measured.processes));
-  if (!measured.observation.samples.empty())
-    cell.recorded = profile_of_samples(measured.observation.samples, 100);
-  cell.trace = measured.observation.trace;
-  record_profile(cell, reply);
+  cell.problem = try_to_record(cell, [&](Cell& filled) { record_figures(filled, clock, reply); });
+  if (!cell.problem.empty()) cell.outcome = Outcome::error;
 }
 
 void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
@@ -233,8 +281,11 @@ void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
     return;
   }
   const std::map<std::string, Gauge>& gauges = reply.measurement->observation.gauges;
-  record_gauges(cell, gauges, time_unit_of(clock));
-  for (const auto& [name, gauge] : gauges) estimate_apart(cell, name, gauge.values);
+  const std::string problem = try_to_record(cell, [&](Cell& filled) {
+    record_gauges(filled, gauges, time_unit_of(clock));
+    for (const auto& [name, gauge] : gauges) estimate_apart(filled, name, gauge.values);
+  });
+  if (!problem.empty()) cell.warnings.push_back("the footprint was not measured: " + problem);
 }
 
 void record_profile(Cell& cell, const Reply& reply) {

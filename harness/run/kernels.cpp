@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "run/jobs.h"
+#include "sys/waiting.h"
+#include "target/kernel_config.h"
 
 namespace tracegate {
 namespace {
@@ -11,13 +13,13 @@ namespace {
 using namespace std::chrono_literals;
 
 // Bad input ends the run. Any other failure costs only the kernel that it hit.
-void attempt(const char* step, std::string& problem, const std::function<void()>& work) {
+void attempt(const char* prefix, std::string& problem, const std::function<void()>& work) {
   try {
     work();
   } catch (const InputError&) {
     throw;
   } catch (const std::runtime_error& error) {
-    problem = fmt::format("cannot {} the kernel: {}", step, error.what());
+    problem = std::string(prefix) + error.what();
   }
 }
 
@@ -32,12 +34,32 @@ Reply OpenKernel::ask(const Request& request, const Bundle& files, TimeLimit lim
   }
 }
 
+Target::Findings OpenKernel::watch() const {
+  return target_ ? target_->watch() : [] { return std::vector<Disturbance>(); };
+}
+
+KernelConfig OpenKernel::config(const std::string& release, TimeLimit limit) const {
+  if (choice_.spec.is_guest())
+    return image_.file.empty() ? KernelConfig() : find_kernel_config(image_, Cache::from_environment());
+  if (release.empty()) return {};
+  Strings contents;
+  for (const std::string& file : {std::string("/proc/config.gz"), "/boot/config-" + release}) {
+    if (!choice_.spec.is_remote()) {
+      contents = {try_read_file(file).value_or("")};
+    } else if (interrupt_signal() == 0) {
+      contents = ask({.folder = "/", .fetch = {{file}}}, {}, limit).fetched;
+    }
+    if (KernelConfig found = config_in(join(contents, "")); !found.empty()) return found;
+  }
+  return {};
+}
+
 std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, const RunSettings& settings) {
   std::vector<OpenKernel> kernels(choices.size());
   for (std::size_t i = 0; i < choices.size(); ++i) {
     kernels[i].choice_ = choices[i];
     if (!choices[i].spec.is_guest()) continue;
-    attempt("fetch", kernels[i].problem_, [&] {
+    attempt("cannot fetch the kernel: ", kernels[i].problem_, [&] {
       kernels[i].image_ = find_kernel_image(choices[i].spec, Cache::from_environment(), settings.notify);
     });
   }
@@ -46,12 +68,15 @@ std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, c
   run_jobs(choices.size(), settings.jobs, [&](std::size_t i) {
     const KernelSpec& spec = choices[i].spec;
     if (!kernels[i].problem_.empty()) return;
-    attempt("boot", kernels[i].problem_, [&] {
-      kernels[i].target_ =
-          spec.is_guest()
-              ? open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit},
-                           Cache::from_environment(), settings.notify)
-              : open_host(settings.notify);
+    attempt(spec.is_guest() ? "cannot boot the kernel: " : "", kernels[i].problem_, [&] {
+      if (spec.is_guest()) {
+        kernels[i].target_ =
+            open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit},
+                       Cache::from_environment(), settings.notify);
+      } else {
+        kernels[i].target_ =
+            spec.is_remote() ? open_remote(spec.text, settings.notify) : open_host(settings.notify);
+      }
     });
   });
   return kernels;
@@ -62,8 +87,13 @@ bool has_guest(const std::vector<KernelChoice>& choices) {
                      [](const KernelChoice& one) { return one.spec.is_guest(); });
 }
 
+bool needs_carrying(const std::vector<KernelChoice>& choices) {
+  return std::any_of(choices.begin(), choices.end(),
+                     [](const KernelChoice& one) { return one.spec.kind != KernelSpec::Kind::host; });
+}
+
 Bundle common_bundle(const std::vector<KernelChoice>& choices, const Strings& carried) {
-  if (!has_guest(choices)) return {};
+  if (!needs_carrying(choices)) return {};
   Bundle bundle = agent_bundle();
   for (const std::string& path : carried) bundle.carry(path);
   return bundle;

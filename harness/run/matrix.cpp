@@ -8,15 +8,13 @@
 
 #include "base/error.h"
 #include "judge/baseline_cell.h"
+#include "model/config_text.h"
 #include "model/footprint.h"
 #include "run/cell.h"
-#include "run/disturbances.h"
 #include "run/jobs.h"
 #include "run/tool_modules.h"
 #include "run/workload_needs.h"
-#include "sys/machine.h"
 #include "sys/waiting.h"
-#include "target/kernel_config.h"
 #include "tracer/stack.h"
 
 namespace tracegate {
@@ -33,7 +31,7 @@ struct Place {
 // All cells of a scenario get the same files, so that their guests differ in the tracer alone.
 std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
   std::vector<Bundle> bundles(matrix.scenarios.size(), common_bundle(matrix.kernels, matrix.carried));
-  if (!has_guest(matrix.kernels)) return bundles;
+  if (!needs_carrying(matrix.kernels)) return bundles;
   for (std::size_t i = 0; i < bundles.size(); ++i) {
     const Scenario& scenario = matrix.scenarios[i];
     const fs::path folder = scenario.folder;
@@ -49,7 +47,7 @@ std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
 // Outside tools are large, so only the cells that run them get them.
 std::map<const TracerSpec*, Bundle> tool_bundles(const Matrix& matrix, const std::vector<Bundle>& shared) {
   std::map<const TracerSpec*, Bundle> bundles;
-  for (std::size_t i = 0; has_guest(matrix.kernels) && i < shared.size(); ++i) {
+  for (std::size_t i = 0; needs_carrying(matrix.kernels) && i < shared.size(); ++i) {
     const fs::path folder = matrix.scenarios[i].folder;
     for (const TracerSpec& tracer : matrix.scenarios[i].tracers) {
       for (const TracerSpec& layer : layers_of(tracer)) {
@@ -70,6 +68,7 @@ std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
     const KernelChoice& choice = matrix.kernels[kernel];
     result.kernels.push_back({choice.spec.label, choice.spec.text, choice.clock, choice.is_reference});
     for (std::size_t scenario = 0; scenario < matrix.scenarios.size(); ++scenario) {
+      if (matrix.left_out.contains(choice.spec.label + "/" + matrix.scenarios[scenario].name)) continue;
       const std::size_t control = places.size();
       for (const TracerSpec& tracer : matrix.scenarios[scenario].tracers) {
         places.push_back({kernel, scenario, &tracer, control});
@@ -105,7 +104,10 @@ class MatrixRun {
       sample_wall_time(judge);
     });
     for (std::size_t index = 0; index < kernels_.size(); ++index) {
-      record_config(result_.kernels[index], kernels_[index].choice().spec, kernels_[index].image());
+      KernelRun& kernel = result_.kernels[index];
+      until_interrupted(
+          [&] { kernel.config = kernels_[index].config(kernel.environment.release, settings_.cell_limit); });
+      kernel.environment.config_hash = hash_config(kernel.config);
     }
     for (const std::size_t index : cells_on(Clock::instructions)) {
       if (index != places_[index].control) {
@@ -152,7 +154,10 @@ class MatrixRun {
   void sample_wall_time(const Sampler::Judge& judge) {
     std::vector<std::size_t> cells = cells_on(Clock::wall);
     if (cells.empty()) return;
-    const DisturbanceWatch watch(allowed_cpus().back());
+    std::map<std::size_t, Target::Findings> watches;
+    for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
+      if (matrix_.kernels[kernel].clock == Clock::wall) watches[kernel] = kernels_[kernel].watch();
+    }
     Sampler sampler(result_, matrix_.sampling, std::random_device()());
     sampler.run(
         [&](std::size_t index, const Visit& visit) {
@@ -163,9 +168,7 @@ class MatrixRun {
           return Sampler::Visited{std::move(reply), std::chrono::steady_clock::now() - start};
         },
         judge);
-    for (KernelRun& kernel : result_.kernels) {
-      if (kernel.clock == Clock::wall) kernel.warnings = watch.found();
-    }
+    for (const auto& [kernel, findings] : watches) result_.kernels[kernel].warnings = findings();
 
     const bool explains = matrix_.explained.contains(Clock::wall);
     std::erase_if(cells, [&](std::size_t index) {
@@ -260,6 +263,12 @@ class MatrixRun {
 };
 
 }  // namespace
+
+std::size_t Matrix::cells_per_kernel() const {
+  std::size_t cells = 0;
+  for (const Scenario& scenario : scenarios) cells += scenario.tracers.size();
+  return cells;
+}
 
 Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress,
                   const std::function<void(Result&)>& judge) {

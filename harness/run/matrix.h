@@ -18,6 +18,9 @@ struct Matrix {
   bool footprint = false;     // of every tracer, and not only where it is gated
   Sampling sampling;
   std::map<std::string, double> planted;  // see Cell::planted; by "SCENARIO/TRACER"
+  std::set<std::string> left_out;         // to other shards; by "LABEL/SCENARIO"
+
+  std::size_t cells_per_kernel() const;
 };
 
 // Called as a cell starts or takes a turn, with the number of cells that are done and of all. From any

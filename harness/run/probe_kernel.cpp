@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "sys/mailbox.h"
+#include "target/remote/carried_files.h"
 #include "validate/names.h"
 
 namespace tracegate {
@@ -16,7 +17,8 @@ fs::path folder_for(const OpenKernel& kernel, const std::vector<Fetch>& wanted) 
   std::string key = fmt::format("{} {} {}", kernel.image().hash, kernel.choice().spec.parameters,
                                 static_cast<int>(kernel.choice().clock));
   for (const Fetch& fetch : wanted) key += fmt::format("\n{} {} {}", fetch.file, fetch.address, fetch.size);
-  return Cache::from_environment().folder() / "facts" / hash_text(key);
+  const Cache cache = Cache::from_environment();
+  return cache.mark_used(cache.folder() / "facts" / hash_text(key));
 }
 
 std::string checksum_of(const Strings& contents) {
@@ -140,10 +142,25 @@ KernelView ProbeKernel::view_with(const Strings& modules) const {
   return view;
 }
 
+// A probe's offset comes from our file. In another build it could split an instruction, and break every
+// process that runs it.
+void ProbeKernel::require_same_there(const fs::path& file) {
+  if (fetch({{file}}).at(0) == read_file(file)) return;
+  throw TrialBroke(fmt::format("{} is not the same on {} as here, so no probe is put in it; run tracegate on "
+                               "that machine",
+                               file.native(), choice().spec.label),
+                   ProbeStatus::error);
+}
+
 TrialOutcome ProbeKernel::run(TrialRequest request, const Strings& modules, const Stimulus& stimulus,
                               const std::vector<fs::path>& files) {
   Bundle bundle = stimulus.files;
-  for (const fs::path& file : is_guest() ? files : std::vector<fs::path>()) bundle.carry(file);
+  for (const fs::path& file : files) {
+    if (choice().spec.kind != KernelSpec::Kind::host) bundle.carry(file);
+    // bpftrace looks for its symbols where it runs.
+    if (choice().spec.is_remote() && request.script.empty() && is_machines_own(file, stimulus.folder))
+      require_same_there(file);
+  }
   for (const fs::path& module : modules.empty() ? std::vector<fs::path>() : modules_->load_order(modules)) {
     request.modules.push_back(mailbox::folder / module.filename());
     bundle.add_program_as(module, request.modules.back());

@@ -61,6 +61,7 @@ class ProbeKernel {
 
   Reply ask(const Request& request, const Bundle& files);
   Strings fetch(const std::vector<Fetch>& wanted);
+  void require_same_there(const fs::path& file);
 
   const OpenKernel& kernel_;
   const Bundle& agent_;

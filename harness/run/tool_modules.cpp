@@ -40,6 +40,8 @@ Reply ask_with_modules(const OpenKernel& kernel, const Request& request, const B
     for (TracerSpec& layer : tracer.layers.empty() ? std::span(&tracer, 1) : tracer.layers) {
       const std::optional<ModuleRecipe> recipe = preset_module(layer.type, layer.settings, request.folder);
       if (!recipe) continue;
+      if (kernel.choice().spec.is_remote())
+        throw Unsupported(fmt::format("{} needs a module, which cannot be built over ssh", layer.type));
       fs::path module =
           build_module(*recipe, describe(kernel, settings), Cache::from_environment(), settings.notify);
       if (is_guest) {

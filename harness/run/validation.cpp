@@ -50,7 +50,7 @@ class Stimuli {
           distinct_.try_emplace({line, folder}, Stimulus{command_of(line, folder), folder, agent});
       Stimulus& stimulus = entry->second;
       by_probe_.push_back(&stimulus);
-      if (!has_guest(matrix.kernels)) continue;
+      if (!needs_carrying(matrix.kernels)) continue;
       if (is_new && !stimulus.command.empty()) stimulus.files.carry_command(stimulus.command, folder);
       for (const std::string& file : probe.expect.files) stimulus.files.carry(probe.folder / file);
     }

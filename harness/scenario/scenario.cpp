@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "model/matrix_size.h"
 #include "scenario/gate_table.h"
 #include "scenario/keys.h"
 #include "scenario/tracer_table.h"
@@ -13,6 +14,8 @@
 
 namespace tracegate {
 namespace {
+
+constexpr std::size_t most_tracers = 1000;
 
 // The file of each scenario so far, by the scenario's name.
 using TakenNames = std::map<std::string, fs::path>;
@@ -49,6 +52,8 @@ std::vector<TracerSpec> read_cells(const Field& root, const fs::path& folder, co
   cells.front().name = cells.front().type = control_tracer;
   std::vector<Field> tables;
   if (const auto array = root.find("tracer")) faults.attempt([&] { tables = array->tables(); });
+  if (tables.size() > most_tracers)
+    tables[most_tracers].fail("the scenario has more tracers than the limit of 1,000");
   for (const Field& table : tables) {
     faults.attempt([&] { cells.push_back(read_tracer(table, folder, cells, vocabulary)); });
   }
@@ -88,6 +93,7 @@ std::vector<Scenario> read_scenarios(const fs::path& path, Vocabulary vocabulary
   faults.attempt([&] { scenario.tracers = read_cells(root, scenario.folder, vocabulary); });
   faults.raise_if_any();
 
+  check_matrix_size(variants.size() * scenario.tracers.size(), "cells");
   std::vector<Scenario> scenarios(variants.size(), scenario);
   for (std::size_t i = 0; i < variants.size(); ++i) {
     scenarios[i].name = names[i];
@@ -130,6 +136,7 @@ Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary) {
 std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folders,
                                      const Vocabulary& vocabulary) {
   std::vector<Scenario> scenarios;
+  std::size_t cells = 0;
   std::set<fs::path> loaded;
   TakenNames taken;
   Faults faults;
@@ -140,8 +147,9 @@ std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folde
       if (!loaded.insert(real_path(file)).second) continue;
       faults.attempt([&] {
         for (Scenario& scenario : read_scenarios(file, vocabulary, taken))
-          scenarios.push_back(std::move(scenario));
+          cells += scenarios.emplace_back(std::move(scenario)).tracers.size();
       });
+      check_matrix_size(cells, "cells");
     }
   }
   faults.raise_if_any();

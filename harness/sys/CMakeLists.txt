@@ -5,3 +5,5 @@ tracegate_library(sys
           tracing_users.cpp undo.cpp waiting.cpp
   USES base
   PRIVATE PkgConfig::libbpf PkgConfig::libelf PkgConfig::libtraceevent)
+# The workload needs only these, and must not load the libraries of the rest: `fork` would copy them.
+set_source_files_properties(machine.cpp process.cpp waiting.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -22,7 +22,7 @@ using namespace std::chrono_literals;
 [[noreturn]] void become(const Launch& launch, pid_t parent, std::vector<int>& fds, int error_fd,
                          char* const* arguments, char* const* variables) {
   if (launch.own_group) setpgid(0, 0);
-  for (const int signal : {SIGINT, SIGTERM, SIGPIPE}) std::signal(signal, SIG_DFL);
+  for (const int signal : {SIGINT, SIGTERM, SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_DFL);
   // The child of a real-time process inherits a timer slack of zero, and would sleep unlike any other.
   if (prctl(PR_GET_TIMERSLACK) == 0) prctl(PR_SET_TIMERSLACK, 50'000);
   prctl(PR_SET_PDEATHSIG, launch.stop_signal);

@@ -23,6 +23,7 @@ struct Launch {
   // A group of its own keeps the terminal's Ctrl-C away, and lets us end the child's children with it.
   bool own_group = true;
   // Sent on destruction, and also if the thread that launched it dies. SIGKILL follows after `grace`.
+  // With 0 nothing is sent, for a child that ends when its input does.
   int stop_signal = SIGKILL;
   std::chrono::milliseconds grace{0};
 };

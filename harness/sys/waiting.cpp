@@ -36,7 +36,8 @@ void catch_interrupts() {
     const bool under_nohup = signal == SIGHUP && before.sa_handler == SIG_IGN;
     if (!under_nohup) sigaction(signal, &action, nullptr);
   }
-  std::signal(SIGPIPE, SIG_IGN);
+  // A closed pipe and a limit on file size become errors of the write.
+  for (const int signal : {SIGPIPE, SIGXFSZ}) std::signal(signal, SIG_IGN);
 }
 
 int interrupt_signal() {

@@ -37,6 +37,19 @@ const std::string& system_loader() {
 
 }  // namespace
 
+// The system's loader lists them without running any of the file's own code.
+std::vector<fs::path> libraries_of(const fs::path& file) {
+  std::vector<fs::path> libraries;
+  const Captured listed = capture({.command = {system_loader(), "--list", file}}, 30s);
+  // "\tlibc.so.6 => /lib/x86_64-linux-gnu/libc.so.6 (0x00007f...)"
+  for (const std::string& line : split(listed.output, "\n")) {
+    const std::size_t start = contains(line, " => ") ? line.find(" => ") + 4 : 1;
+    const fs::path library = line.substr(start, line.rfind(" (0x") - start);
+    if (library.has_parent_path() && fs::exists(library)) libraries.push_back(library);
+  }
+  return libraries;
+}
+
 // Follows links as the kernel would, records every step, and returns where it ends.
 fs::path Bundle::add_path(const fs::path& path) {
   const fs::path whole = fs::absolute(path);
@@ -115,17 +128,10 @@ void Bundle::add_dependencies(const fs::path& file) {
   }
 }
 
-// The system's loader lists them without running any of the file's own code.
 void Bundle::add_libraries(const fs::path& file, const std::string& loader) {
   if (!loader.empty() && fs::exists(loader)) add_path(loader);
   if (fs::exists("/etc/ld.so.cache")) add_path("/etc/ld.so.cache");
-  const Captured listed = capture({.command = {system_loader(), "--list", file}}, 30s);
-  // "\tlibc.so.6 => /lib/x86_64-linux-gnu/libc.so.6 (0x00007f...)"
-  for (const std::string& line : split(listed.output, "\n")) {
-    const std::size_t start = contains(line, " => ") ? line.find(" => ") + 4 : 1;
-    const fs::path library = line.substr(start, line.rfind(" (0x") - start);
-    if (library.has_parent_path() && fs::exists(library)) add_path(library);
-  }
+  for (const fs::path& library : libraries_of(file)) add_path(library);
 }
 
 // Any word may be a command. Carrying a program too many costs only a moment.

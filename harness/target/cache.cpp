@@ -12,7 +12,6 @@
 #include "sys/waiting.h"
 
 namespace tracegate {
-namespace {}  // namespace
 
 Cache Cache::from_environment() {
   if (const fs::path own = environment_variable("TRACEGATE_CACHE"); !own.empty()) return Cache(own);

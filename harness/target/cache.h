@@ -26,8 +26,24 @@ class Cache {
   // Keeps other runs and threads out of one piece of work, for as long as the descriptor is open.
   Fd lock(const std::string& name) const;
 
+  // From here until this process ends, no run trims the cache.
+  void hold() const;
+  // Makes what holds this path, if that is in the cache, the last to be trimmed. Returns the path.
+  fs::path mark_used(fs::path path) const;
+
  private:
   fs::path folder_;
+};
+
+// Its destruction lets go of a cache that was held. Unless another run still holds it, it then removes what
+// killed runs have left, and the least recently used entries until the rest fit $TRACEGATE_CACHE_SIZE. What
+// this run has used stays.
+class CacheTrimming {
+ public:
+  CacheTrimming() = default;
+  CacheTrimming(const CacheTrimming&) = delete;
+  CacheTrimming& operator=(const CacheTrimming&) = delete;
+  ~CacheTrimming();
 };
 
 // Removes all but the most recently changed of these files or folders.

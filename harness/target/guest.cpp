@@ -9,6 +9,7 @@
 #include "target/counted_profile.h"
 #include "target/modules.h"
 #include "target/package.h"
+#include "target/reply_reader.h"
 #include "target/snapshot.h"
 #include "target/target.h"
 
@@ -74,54 +75,20 @@ class Guest : public Target {
   }
 
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
-    Request in_guest = request;
-    in_guest.variables = guest_variables();
-    std::optional<PluginLoad> plugin;
     const bool wants_plugin =
         request.measure && request.measure->explain && config_.acceleration == Acceleration::counting;
-    if (wants_plugin && plugin_support().api_version) {
-      plugin = plugin_claiming(*plugin_support().api_version);
-      in_guest.measure->explain = false;
-    }
-    Bundle bundle = files;
-    bundle.add_folder(request.folder);
-    bundle.add_text(mailbox::request_file, request_to_json(in_guest));
+    std::optional<PluginLoad> plugin;
+    if (wants_plugin && plugin_support().api_version) plugin = plugin_claiming(*plugin_support().api_version);
     GuestConfig config = config_;
-    if (request.measure) {
-      config.cpus = request.measure->workload.cpus;
-      if (needs_disk(request.measure->workload)) add_disk_modules({options_.image, cache_, notify_}, bundle);
-    }
-    const Snapshot& snapshot = snapshot_of(config);
+    if (request.measure) config.cpus = request.measure->workload.cpus;
 
-    ReplyReader reader;
-    Reply reply;
-    std::string qemu_version;
-    try {
-      Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin ? &*plugin : nullptr);
-      qemu_version = qemu.version();
-      qemu.monitor().load_from(snapshot.reopen());
-      serve(qemu, PayloadStream(bundle), reader, !request.command.empty(), plugin.has_value());
-      reply = reader.reply();
-    } catch (const GuestDied& error) {
-      reply = reader.end_with(error.what(), true);
-    } catch (const Error& error) {
-      reply = reader.end_with(error.what(), false);
-    }
+    Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
+                      plugin ? &*plugin : nullptr, !request.command.empty());
     if (plugin) add_profile(reply, *plugin, files);
-    if (wants_plugin && !plugin && reply.measurement) {
-      reply.measurement->warnings.push_back(
-          "the functions' figures are sampled, since QEMU cannot load our plugin: " +
-          plugin_support().refusal);
-    }
-    if (reply.measurement && config.cpus > 1 && config.acceleration == Acceleration::counting) {
-      reply.measurement->warnings.emplace_back(
-          "the guest's CPUs take turns on one clock: the cost holds no contention and repeats less exactly, "
-          "and a latency includes the other CPUs' work");
-    }
+    if (reply.measurement) add_caveats(reply.measurement->warnings, config, wants_plugin && !plugin);
     if (misses_a_file(request, reply)) {
       reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
     }
-    if (reply.environment) complete(*reply.environment, qemu_version);
     return reply;
   }
 
@@ -131,15 +98,56 @@ class Guest : public Target {
     std::string refusal;
   };
 
+  Bundle payload_for(Request request, Bundle files, bool has_plugin) const {
+    request.variables = guest_variables();
+    if (has_plugin) request.measure->explain = false;
+    files.add_folder(request.folder);
+    files.add_text(mailbox::request_file, request_to_json(request));
+    if (request.measure && needs_disk(request.measure->workload))
+      add_disk_modules({options_.image, cache_, notify_}, files);
+    return files;
+  }
+
+  Reply run(const GuestConfig& config, const Bundle& payload, TimeLimit limit, const PluginLoad* plugin,
+            bool passes_output) const {
+    const Snapshot& snapshot = snapshot_of(config);
+    ReplyReader reader;
+    Reply reply;
+    std::string qemu_version;
+    try {
+      Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin);
+      qemu_version = qemu.version();
+      qemu.monitor().load_from(snapshot.reopen());
+      serve(qemu, PayloadStream(payload), reader, passes_output, plugin != nullptr);
+      reply = reader.reply();
+    } catch (const GuestDied& error) {
+      reply = reader.end_with(error.what(), true);
+    } catch (const Error& error) {
+      reply = reader.end_with(error.what(), false);
+    }
+    if (reply.environment) complete(*reply.environment, qemu_version);
+    return reply;
+  }
+
+  void add_caveats(Strings& warnings, const GuestConfig& config, bool lacked_plugin) const {
+    if (lacked_plugin) {
+      warnings.push_back("the functions' figures are sampled, since QEMU cannot load our plugin: " +
+                         plugin_support().refusal);
+    }
+    if (config.cpus > 1 && config.acceleration == Acceleration::counting) {
+      warnings.emplace_back(
+          "the guest's CPUs take turns on one clock: the cost holds no contention and repeats less exactly, "
+          "and a latency includes the other CPUs' work");
+    }
+  }
+
   // Each number of CPUs takes a boot of its own.
   const Snapshot& snapshot_of(const GuestConfig& config) const {
     const std::lock_guard lock(booting_);
-    const auto on_boot = [&] {
-      notify_(fmt::format("booting {}{}; later runs start from its snapshot", options_.label,
-                          config.cpus > 1 ? fmt::format(" with {} CPUs", config.cpus) : ""));
-    };
+    const std::string notice = fmt::format("booting {}{}; later runs start from its snapshot", options_.label,
+                                           config.cpus > 1 ? fmt::format(" with {} CPUs", config.cpus) : "");
     return snapshots_
-        .try_emplace(config.cpus, config, options_.image.hash, cache_, options_.boot_limit, on_boot)
+        .try_emplace(config.cpus, config, options_.image.hash, cache_, options_.boot_limit, notice, notify_)
         .first->second;
   }
 

@@ -11,6 +11,8 @@
 #include "sys/machine.h"
 #include "sys/machine_lock.h"
 #include "sys/process.h"
+#include "target/disturbances.h"
+#include "target/reply_reader.h"
 #include "target/target.h"
 
 namespace tracegate {
@@ -106,6 +108,10 @@ class Host : public Target {
 };
 
 }  // namespace
+
+Target::Findings Target::watch_this_machine() {
+  return [watch = DisturbanceWatch(allowed_cpus().back())] { return watch.found(); };
+}
 
 std::unique_ptr<Target> open_host(const Notify& notify) {
   return std::make_unique<Host>(notify);

@@ -150,6 +150,7 @@ fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Not
   const WantedOptions wanted(request.btf, request.fragments);
   require_tools(wanted);
 
+  cache.mark_used(folder);
   const Fd lock = cache.lock("build-" + hash_text(folder.native()));
   require_ours_or_empty(folder);
   write_file_atomically(folder / wanted_file, wanted.text());

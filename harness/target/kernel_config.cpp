@@ -1,11 +1,10 @@
 #include "target/kernel_config.h"
 
-#include <sys/utsname.h>
-
 #include "base/error.h"
 #include "base/hash.h"
 #include "model/config_text.h"
 #include "target/package.h"
+#include "target/package_family.h"
 
 namespace tracegate {
 namespace {
@@ -13,21 +12,33 @@ namespace {
 constexpr std::size_t configs_kept = 64;
 
 KernelConfig config_in_file(const fs::path& file) {
-  try {
-    return parse_config(decompress(read_file(file)));
-  } catch (const Error&) {
-    return {};
-  }
+  return config_in(try_read_file(file).value_or(""));
 }
 
-std::string text_in_package(const fs::path& package) {
-  PackageReader reader(package);
-  while (const auto file = reader.next()) {
-    if (file->path.parent_path().filename() == "boot" &&
-        file->path.filename().native().starts_with("config-"))
-      return reader.contents();
+// /boot/config-RELEASE, or /lib/modules/RELEASE/config as in Fedora.
+bool is_packaged_config(const fs::path& file) {
+  const fs::path folder = file.parent_path();
+  return (folder.filename() == "boot" && file.filename().native().starts_with("config-")) ||
+         (folder.parent_path().filename() == "modules" && file.filename() == "config");
+}
+
+std::string text_in_packages(const fs::path& package) {
+  for (const fs::path& member : package_family(package)) {
+    PackageReader reader(member);
+    while (const auto file = reader.next()) {
+      if (is_packaged_config(file->path)) return reader.contents();
+    }
   }
   return "";
+}
+
+// Two packages may hold one image, and only one of them a config.
+std::string key_of_packages(const KernelImage& image) {
+  std::string state = image.hash;
+  std::error_code missing;
+  for (const fs::path& member : package_family(image.modules))
+    state += " " + std::to_string(fs::file_size(member, missing));
+  return hash_text(state) + ".packaged";
 }
 
 // The kernel keeps it gzipped between two marks.
@@ -46,6 +57,7 @@ std::string text_in_image(const KernelImage& image) {
 KernelConfig unpacked_once(const Cache& cache, const std::string& key,
                            const std::function<std::string()>& unpack) {
   const fs::path file = cache.folder() / "configs" / key;
+  cache.mark_used(file);
   if (const auto text = try_read_file(file)) return parse_config(*text);
   KernelConfig config;
   try {
@@ -72,7 +84,7 @@ KernelConfig find_kernel_config(const KernelImage& image, const Cache& cache) {
   std::error_code ignored;
   KernelConfig config;
   if (!image.modules.empty() && !fs::is_directory(image.modules, ignored)) {
-    config = unpacked_once(cache, image.hash + ".packaged", [&] { return text_in_package(image.modules); });
+    config = unpacked_once(cache, key_of_packages(image), [&] { return text_in_packages(image.modules); });
   }
   // The image comes before its tree, whose .config may have been edited since the build.
   if (config.empty()) config = unpacked_once(cache, image.hash, [&] { return text_in_image(image); });
@@ -80,21 +92,12 @@ KernelConfig find_kernel_config(const KernelImage& image, const Cache& cache) {
   return config.empty() ? config_beside(image) : config;
 }
 
-KernelConfig host_kernel_config() {
-  KernelConfig config = config_in_file("/proc/config.gz");
-  if (utsname names{}; config.empty() && uname(&names) == 0) {
-    config = config_in_file(std::string("/boot/config-") + names.release);
+KernelConfig config_in(std::string contents) {
+  try {
+    return parse_config(decompress(std::move(contents)));
+  } catch (const Error&) {
+    return {};
   }
-  return config;
-}
-
-void record_config(KernelRun& run, const KernelSpec& spec, const KernelImage& image) {
-  if (!spec.is_guest()) {
-    run.config = host_kernel_config();
-  } else if (!image.file.empty()) {
-    run.config = find_kernel_config(image, Cache::from_environment());
-  }
-  run.environment.config_hash = hash_config(run.config);
 }
 
 }  // namespace tracegate

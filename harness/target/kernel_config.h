@@ -10,10 +10,7 @@ namespace tracegate {
 // From the image's package, else from the image itself (CONFIG_IKCONFIG), else from its build tree or a
 // config-RELEASE beside it. What has to be unpacked is kept in the cache.
 KernelConfig find_kernel_config(const KernelImage& image, const Cache& cache);
-// From /proc/config.gz, else from /boot.
-KernelConfig host_kernel_config();
-
-// Sets the run's config, and its environment's hash of that.
-void record_config(KernelRun& run, const KernelSpec& spec, const KernelImage& image);
+// From the contents of a config file, which may be compressed.
+KernelConfig config_in(std::string contents);
 
 }  // namespace tracegate

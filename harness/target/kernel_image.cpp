@@ -58,7 +58,7 @@ fs::path image_in_tree(const fs::path& tree) {
 fs::path image_in_package(const fs::path& package, const Cache& cache) {
   const std::string name = "package-" + hash_file(package);
   const Fd lock = cache.lock(name);
-  fs::path image = cache.kernels() / name / "vmlinuz";
+  fs::path image = cache.mark_used(cache.kernels() / name / "vmlinuz");
   if (!fs::exists(image)) write_file_atomically(image, read_packaged_kernel(package));
   return image;
 }
@@ -128,7 +128,7 @@ KernelImage inspect_image(const fs::path& file) {
                                    fs::file_size(file), bzimage_size(start)));
     }
   } else if (const auto elf = ElfFile::open(file); !elf) {
-    throw InputError(file.string() + " is not a bzImage, a vmlinux or a .deb");
+    throw InputError(file.string() + " is not a bzImage, a vmlinux, a .deb or an .rpm");
   } else if (constexpr unsigned pvh_entry = 18; !elf->has_note("Xen", pvh_entry)) {
     throw InputError(fmt::format(
         "{} is not a vmlinux that QEMU can enter; build the kernel with CONFIG_PVH=y, or give its bzImage",
@@ -138,13 +138,15 @@ KernelImage inspect_image(const fs::path& file) {
 }
 
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
+  cache.hold();
   if (spec.kind == KernelSpec::Kind::debian) {
-    const fs::path image = fetch_debian_kernel(spec.debian, cache, notify);
+    const fs::path image = cache.mark_used(fetch_debian_kernel(spec.debian, cache, notify));
     return with_companions(inspect_image(image), package_beside(image));
   }
-  const fs::path path = spec.text;
+  // It may be a tree from `kernel build`.
+  const fs::path path = cache.mark_used(spec.text);
   if (fs::is_directory(path)) return with_companions(inspect_image(image_in_tree(path)), path);
-  if (!start_of(path).starts_with("!<arch>\n")) return with_companions(inspect_image(path), {});
+  if (!is_package(start_of(path))) return with_companions(inspect_image(path), {});
   return with_companions(inspect_image(image_in_package(path, cache)), path);
 }
 

@@ -2,6 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstring>
+
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -10,6 +13,7 @@ namespace tracegate {
 namespace {
 
 constexpr std::string_view debian_prefix = "debian:";
+constexpr std::string_view ssh_prefix = "ssh://";
 
 bool is_there(std::string_view path) {
   std::error_code ignored;
@@ -34,6 +38,21 @@ DebianSpec parse_debian(std::string_view text) {
   return spec;
 }
 
+// Of ssh://[USER@]HOST[:PORT]. The characters are few, since a user's ssh config may hand them to a shell.
+std::string ssh_host(const std::string& text) {
+  const std::string address = text.substr(ssh_prefix.size());
+  std::string host = address.substr(address.rfind('@') + 1);
+  const std::size_t colon = host.rfind(':');
+  const bool has_port = colon != std::string::npos && !host.ends_with(']');
+  const bool is_plain = std::ranges::all_of(
+      address, [](unsigned char c) { return std::isalnum(c) != 0 || std::strchr("._-@:[]", c) != nullptr; });
+  const bool is_sound = is_plain && (!has_port || parse_unsigned(host.substr(colon + 1)));
+  if (has_port) host.erase(colon);
+  if (!is_sound || host.empty() || host.starts_with('-') || address.starts_with('-'))
+    throw InputError(fmt::format("'{}' names no machine; write ssh://HOST or ssh://USER@HOST:PORT", text));
+  return host;
+}
+
 std::string file_name(std::string_view path) {
   const fs::path whole = fs::absolute(path).lexically_normal();
   return (whole.has_filename() ? whole : whole.parent_path()).filename();
@@ -54,6 +73,10 @@ KernelSpec parse_kernel_spec(std::string_view argument) {
     spec.kind = KernelSpec::Kind::debian;
     spec.debian = parse_debian(spec.text.substr(debian_prefix.size()));
     spec.label = "debian-" + spec.debian.text();
+  } else if (spec.text.starts_with(ssh_prefix)) {
+    spec.kind = KernelSpec::Kind::ssh;
+    if (spec.text.ends_with('/') && spec.text != ssh_prefix) spec.text.pop_back();
+    spec.label = ssh_host(spec.text);
   } else if (is_there(spec.text)) {
     spec.kind = KernelSpec::Kind::path;
     spec.label = file_name(spec.text);
@@ -63,7 +86,7 @@ KernelSpec parse_kernel_spec(std::string_view argument) {
     throw InputError(fmt::format(
         "there is no kernel '{}'; {}", spec.text,
         near ? fmt::format("did you mean '{}'?", *near)
-             : "give host, debian:VERSION, or the path of a bzImage, vmlinux, build tree or .deb"));
+             : "give host, debian:VERSION, ssh://HOST, or the path of a bzImage, vmlinux, build tree, .deb or .rpm"));
   }
 
   if (spec.label_given) spec.label = argument.substr(0, equals);

@@ -16,7 +16,7 @@ struct DebianSpec {
 
 // The value of --kernel or --against.
 struct KernelSpec {
-  enum class Kind { host, debian, path };
+  enum class Kind { host, debian, path, ssh };
   Kind kind = Kind::host;
   std::string text;  // without the label
   std::string label;
@@ -24,7 +24,8 @@ struct KernelSpec {
   DebianSpec debian;
   std::string parameters;  // from --append
 
-  bool is_guest() const { return kind != Kind::host; }
+  bool is_guest() const { return kind == Kind::debian || kind == Kind::path; }
+  bool is_remote() const { return kind == Kind::ssh; }
 };
 
 // Throws an InputError, also for a path that does not exist.

@@ -32,7 +32,7 @@ std::string system_map(const std::string& symbols) {
 fs::path debian_headers(const ModuleKernel& kernel, bool debug_info, const Cache& cache,
                         const Notify& notify) {
   const std::string& release = kernel.image.release;
-  const fs::path root = cache.folder() / "headers" / (release + (debug_info ? "-dbg" : ""));
+  const fs::path root = cache.mark_used(cache.folder() / "headers" / (release + (debug_info ? "-dbg" : "")));
   fs::path tree = root / "usr/src" / ("linux-headers-" + release);
   const Fd lock = cache.lock("headers-" + root.filename().string());
   if (fs::exists(tree / "System.map")) return tree;
@@ -94,7 +94,7 @@ fs::path build_module(const ModuleRecipe& recipe, const ModuleKernel& kernel, co
                       const Notify& notify) {
   const fs::path headers = find_headers(kernel, recipe.debug_info, cache, notify);
   const fs::path modules = cache.folder() / "tool-modules";
-  fs::path module = modules / fingerprint(recipe, kernel.image, headers) / recipe.file;
+  fs::path module = cache.mark_used(modules / fingerprint(recipe, kernel.image, headers) / recipe.file);
   if (fs::exists(module)) return module;
   const Fd lock = cache.lock("tool-modules");
   if (fs::exists(module)) return module;

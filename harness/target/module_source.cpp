@@ -13,6 +13,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "target/package.h"
+#include "target/package_family.h"
 
 namespace tracegate {
 namespace {
@@ -32,30 +33,41 @@ std::optional<StoredModule> module_at(const fs::path& file, std::string place) {
   return StoredModule{name, std::move(place), suffix != ".ko"};
 }
 
+// A module's place is its package's index in the family, and its position there.
 class PackagedModules : public ModuleSource {
  public:
-  explicit PackagedModules(fs::path package) : package_(std::move(package)) {}
+  explicit PackagedModules(const fs::path& package) : family_(package_family(package)) {}
 
-  std::string fingerprint() const override { return hash_file(package_); }
+  std::string fingerprint() const override {
+    std::string hashes;
+    for (const fs::path& package : family_) hashes += hash_file(package);
+    return hash_text(hashes);
+  }
 
   void scan(unsigned threads, const Visit& visit) const override {
     std::set<std::string> seen;
-    PackageReader reader(package_, 0, threads);
-    while (const auto file = reader.next()) {
-      const auto module = module_at(file->path, std::to_string(file->position));
-      if (module && seen.insert(module->name).second) visit(*module, [&] { return reader.contents(); });
+    for (std::size_t index = 0; index < family_.size(); ++index) {
+      PackageReader reader(family_[index], 0, threads);
+      while (const auto file = reader.next()) {
+        const auto module = module_at(file->path, fmt::format("{}:{}", index, file->position));
+        if (module && seen.insert(module->name).second) visit(*module, [&] { return reader.contents(); });
+      }
     }
   }
 
   std::string read(const std::string& place) const override {
-    PackageReader reader(package_, parse_unsigned(place).value_or(0));
-    const auto file = reader.next();
-    if (!file || std::to_string(file->position) != place) throw Error("the package has changed");
-    return reader.contents();
+    const std::size_t colon = place.find(':');
+    const std::uint64_t index = parse_unsigned(place.substr(0, colon)).value_or(family_.size());
+    const std::uint64_t position = parse_unsigned(place.substr(colon + 1)).value_or(0);
+    if (index < family_.size()) {
+      PackageReader reader(family_[index], position);
+      if (const auto file = reader.next(); file && file->position == position) return reader.contents();
+    }
+    throw Error("the package has changed");
   }
 
  private:
-  fs::path package_;
+  std::vector<fs::path> family_;
 };
 
 class ModuleFolder : public ModuleSource {

@@ -128,7 +128,7 @@ class ModuleStore::State {
     is_package_ = !fs::is_directory(origin_);
     const std::string family =
         is_package_ ? "packages" : "folder-" + hash_text(fs::canonical(origin_).native());
-    folder_ = cache_.folder() / "modules" / family / source->fingerprint();
+    folder_ = cache_.mark_used(cache_.folder() / "modules" / family / source->fingerprint());
     source_ = std::move(source);
   }
 

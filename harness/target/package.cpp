@@ -2,6 +2,7 @@
 
 #include <archive.h>
 #include <archive_entry.h>
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/sysmacros.h>
 
@@ -10,7 +11,9 @@
 #include <memory>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "sys/process.h"
+#include "target/package_family.h"
 #include "target/xz_reader.h"
 
 namespace tracegate {
@@ -18,6 +21,7 @@ namespace {
 
 using Reader = std::unique_ptr<archive, decltype(&archive_read_free)>;
 
+constexpr std::string_view rpm_magic = "\xed\xab\xee\xdb";
 constexpr std::size_t largest_file = std::size_t{512} << 20;
 
 Reader make_reader(int (*support_format)(archive*)) {
@@ -92,6 +96,12 @@ PackageReader::PackageReader(const fs::path& package, std::uint64_t position, un
   archives_->start = position;
   archive* const outer = archives_->outer.get();
   archive* const files = archives_->files.get();
+  if (read_some(Fd::open(package, O_RDONLY).get(), package.native()).starts_with(rpm_magic)) {
+    // To libarchive an rpm's headers are a filter, around a cpio archive.
+    archive_read_support_format_cpio(files);
+    if (archive_read_open_filename(files, package.c_str(), 65536) != ARCHIVE_OK) throw_damaged(files);
+    return;
+  }
   if (archive_read_open_filename(outer, package.c_str(), 65536) != ARCHIVE_OK) throw_damaged(outer);
   archive_entry* member = nullptr;
   std::string_view name;
@@ -144,16 +154,30 @@ std::string decompress(std::string data) {
   return read_entry(reader.get());
 }
 
+bool is_package(std::string_view start) {
+  return start.starts_with("!<arch>\n") || start.starts_with(rpm_magic);
+}
+
 std::string read_packaged_kernel(const fs::path& package) {
-  try {
-    PackageReader reader(package);
-    while (const auto file = reader.next()) {
-      if (file->path.filename().string().starts_with("vmlinuz")) return reader.contents();
+  const auto refusal = [](const fs::path& file, std::string_view why) {
+    return InputError(fmt::format("cannot take a kernel from {}: {}", file.native(), why));
+  };
+  for (const fs::path& member : package_family(package)) {
+    try {
+      PackageReader reader(member);
+      while (const auto file = reader.next()) {
+        const std::string name = file->path.filename();
+        // Others of that name are signatures, and images with an initramfs of their own.
+        if (name == "vmlinuz" || (name.starts_with("vmlinuz-") && !name.ends_with(".efi") && !name.ends_with(".hmac")))
+          return reader.contents();
+      }
+    } catch (const Error& error) {
+      throw refusal(member, error.what());
     }
-    throw Error("it holds no vmlinuz; give a linux-image package that has a release in its name");
-  } catch (const Error& error) {
-    throw InputError(fmt::format("cannot take a kernel from {}: {}", package.native(), error.what()));
   }
+  throw refusal(package, package.extension() == ".rpm"
+                             ? "it holds no vmlinuz; put the kernel-core package of that version beside it"
+                             : "it holds no vmlinuz; give a linux-image package that has a release in its name");
 }
 
 void unpack_package(const fs::path& package, const fs::path& folder, const fs::path& only) {

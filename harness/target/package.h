@@ -10,7 +10,7 @@
 
 namespace tracegate {
 
-// The regular files in a .deb, in order. Nothing is written. Damage is an Error.
+// The regular files in a .deb or an .rpm, in order. Nothing is written. Damage is an Error.
 class PackageReader {
  public:
   struct File {
@@ -34,7 +34,10 @@ class PackageReader {
 // What xz, zstd, gzip, bzip2 or lz4 data holds; other data as it is. Damage is an Error.
 std::string decompress(std::string data);
 
-// The kernel image inside a .deb.
+// By its first bytes.
+bool is_package(std::string_view start);
+
+// The kernel image inside a package, or inside another of its family.
 // A package that is damaged or holds no kernel is an InputError.
 std::string read_packaged_kernel(const fs::path& package);
 

@@ -30,6 +30,14 @@ void boot_and_save(const GuestConfig& config, std::chrono::milliseconds limit, c
   qemu.monitor().save_to(file);
 }
 
+void store_snapshot(const Fd& snapshot, const fs::path& state) {
+  const TempFolder partial(state.parent_path());
+  const Fd file = Fd::open(partial.path() / "state", O_WRONLY | O_CREAT);
+  for (std::string part; !(part = read_some(snapshot.get(), "the snapshot")).empty();)
+    write_all(file.get(), part, state.native());
+  fs::rename(partial.path() / "state", state);
+}
+
 // Each build of a kernel under test leaves one, so the least recently used have to go.
 void evict_old_snapshots(const Cache& cache) {
   for (const char* extension : {".state", ".checksum"}) {
@@ -42,25 +50,33 @@ void evict_old_snapshots(const Cache& cache) {
 }  // namespace
 
 Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, const Cache& cache,
-                   std::chrono::milliseconds boot_limit, const std::function<void()>& on_boot) {
+                   std::chrono::milliseconds boot_limit, const std::string& boot_notice, const Notify& notify) {
   const std::string key = key_of(config, kernel_hash);
-  const fs::path state = cache.snapshots() / (key + ".state");
-  const fs::path checksum = cache.snapshots() / (key + ".checksum");
+  const fs::path state = cache.mark_used(cache.snapshots() / (key + ".state"));
+  const fs::path checksum = cache.mark_used(cache.snapshots() / (key + ".checksum"));
   const Fd lock = cache.lock("snapshot-" + key.substr(0, 2));
+
   // QEMU would restore a damaged snapshot without a word.
   if (fs::exists(state) && try_read_file(checksum) == hash_file(state)) {
     std::error_code read_only;
     for (const fs::path& file : {state, checksum})
       fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);
-  } else {
-    on_boot();
-    const TempFolder partial(cache.snapshots());
-    boot_and_save(config, boot_limit, Fd::open(partial.path() / "state", O_WRONLY | O_CREAT));
-    fs::rename(partial.path() / "state", state);
+    file_ = Fd::open(state, O_RDONLY);
+    return;
+  }
+  if (fs::exists(state) && fs::exists(checksum)) notify("a snapshot in the cache is damaged, and will be replaced");
+  notify(boot_notice);
+  // In memory first, so that a full disk costs only the next run a boot.
+  file_ = memory_file("");
+  boot_and_save(config, boot_limit, file_);
+  try {
+    store_snapshot(reopen(), state);
     write_file_atomically(checksum, hash_file(state));
     evict_old_snapshots(cache);
+    file_ = Fd::open(state, O_RDONLY);
+  } catch (const std::runtime_error& error) {
+    notify(std::string("warning: the snapshot is not kept: ") + error.what());
   }
-  file_ = Fd::open(state, O_RDONLY);
 }
 
 Fd Snapshot::reopen() const {

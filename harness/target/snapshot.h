@@ -13,7 +13,7 @@ class Snapshot {
  public:
   // From the cache if it is there and intact; else this boots the guest.
   Snapshot(const GuestConfig& config, const std::string& kernel_hash, const Cache& cache,
-           std::chrono::milliseconds boot_limit, const std::function<void()>& on_boot);
+           std::chrono::milliseconds boot_limit, const std::string& boot_notice, const Notify& notify);
 
   // From the start of the file. Works even if the cache has been cleared since.
   Fd reopen() const;

@@ -21,10 +21,20 @@ class Target {
   // The reply always has an outcome: a panic, a hang or a lost agent becomes one. A command's output goes to
   // ours. Guests can be asked from several threads at once. `files` comes from agent_bundle().
   virtual Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const = 0;
+
+  // Starts to look for what spoils wall time, where the kernel runs. The function tells what was found.
+  using Findings = std::function<std::vector<Disturbance>()>;
+  virtual Findings watch() const { return watch_this_machine(); }
+
+ private:
+  static Findings watch_this_machine();
 };
 
 // From its first request to its end it keeps other runs off this kernel.
 std::unique_ptr<Target> open_host(const Notify& notify);
+
+// Connects to `destination`, as ssh takes it. Throws if that fails.
+std::unique_ptr<Target> open_remote(const std::string& destination, const Notify& notify);
 
 struct GuestOptions {
   KernelImage image;
@@ -38,24 +48,5 @@ std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cac
 
 // What every guest needs: the agent, the workload, a shell and their libraries.
 Bundle agent_bundle();
-
-// Collects the lines that the agent sends.
-class ReplyReader {
- public:
-  // Throws if they make no sense, or are too long.
-  void feed(std::string_view data);
-  bool complete() const { return reply_.outcome.has_value(); }
-  const Reply& reply() const { return reply_; }
-  // For a reply that was cut short. `died` blames the kernel or the workload, if that was running.
-  Reply end_with(const std::string& problem, bool died);
-
- private:
-  void take_part(const std::string& line);
-
-  std::string unread_;
-  std::uint64_t attachment_left_ = 0;
-  std::uint64_t attached_ = 0;
-  Reply reply_;
-};
 
 }  // namespace tracegate

@@ -106,9 +106,37 @@ std::string syntax_hint(std::string_view message, std::string_view line, std::si
   file.fail(span, fmt::format("invalid TOML{}{}", has_context ? " " : ": ", message), {hint});
 }
 
+// The length of the string or comment that starts the text.
+std::size_t opaque_length(std::string_view text) {
+  if (text[0] == '#') return text.find('\n');
+  const std::string triple(3, text[0]);
+  const std::string_view quote = text.substr(0, text.starts_with(triple) ? 3 : 1);
+  std::size_t at = quote.size();
+  while (at < text.size() && !text.substr(at).starts_with(quote)) at += text[at] == '\\' && quote[0] == '"' ? 2 : 1;
+  // A long string may end in quotes of its own.
+  return quote.size() == 3 ? text.find_first_not_of(quote[0], at) : at + 1;
+}
+
+// toml++ limits how deep values nest, but not keys, and would overflow its stack on a.a.a...
+void check_key_depth(const TextFile& file) {
+  constexpr std::size_t most_parts = 16;
+  const std::string_view text = file.text;
+  std::size_t parts = 1;
+  for (std::size_t at = 0; at < text.size();) {
+    const char c = text[at];
+    if (contains("=,[]{}\n", {&c, 1})) parts = 1;
+    if (c == '.' && ++parts > most_parts) {
+      const auto line = static_cast<std::size_t>(std::count(text.begin(), text.begin() + at, '\n')) + 1;
+      file.fail({.line = line, .column = 0}, "a key has more parts than the limit of 16");
+    }
+    at += contains("#'\"", {&c, 1}) ? std::min(opaque_length(text.substr(at)), text.size()) : 1;
+  }
+}
+
 }  // namespace
 
 TomlNode parse_toml(const TextFile& file, const Strings& table_arrays) {
+  check_key_depth(file);
   try {
     return tree_of(toml::parse(file.text));
   } catch (const toml::parse_error& error) {

@@ -8,6 +8,7 @@ target_compile_options(tracegate_workload PRIVATE -O2 -fno-sanitize=all -U_FORTI
 set_target_properties(tracegate_workload PROPERTIES UNITY_BUILD OFF)
 
 tracegate_program(tracegate-workload SOURCES main.cpp PRIVATE tracegate_workload benchmark::benchmark)
+tracegate_travels(tracegate-workload)
 # With lazy binding, each child of `fork` would look up _exit anew.
 target_link_options(tracegate-workload PRIVATE LINKER:-z,now)
 

@@ -1,2 +1,3 @@
-tracegate_command_test(cli cli_test.cpp history_test.cpp kernel_test.cpp)
-target_link_libraries(cli_test PRIVATE tracegate_judge)
+tracegate_command_test(cli
+  adoption_test.cpp cli_test.cpp faults_test.cpp history_test.cpp kernel_test.cpp shards_test.cpp ssh_test.cpp)
+target_link_libraries(cli_test PRIVATE tracegate_judge Threads::Threads)

@@ -261,6 +261,15 @@ TEST_F(Host, TheWallClockPairsEachTracedRoundWithAControl) {
   EXPECT_EQ(counted.samples.control_cost.size(), counted.samples.cost.size());
 }
 
+TEST_F(Host, SelfcheckCountsFalseAlarmsAndFindsAPlantedSlowdown) {
+  write("wide.toml", "workload.builtin = 'getppid'\ngate.tolerance = '40%'\n");
+  const Ran ran = tracegate({"selfcheck", "wide.toml", "--runs", "2", "--time-budget", "1s", "--format", "json"});
+  EXPECT_TRUE(exited(ran, 0));
+  // Twice the work is past the tolerance, and 30% more is not.
+  EXPECT_THAT(ran.output, AllOf(HasSubstr("\"false_alarms\": 0,"),
+                                testing::ContainsRegex("\"smallest_detected\": (1|0.5),")));
+}
+
 TEST_F(Host, TheWallClockIsExplainedBySamples) {
   write("calls.toml", "workload.builtin = 'user-call'");
   const Judged ran = judged({"run", "calls.toml", "--explain"});

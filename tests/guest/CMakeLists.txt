@@ -1,8 +1,9 @@
 tracegate_command_test(guest
-  explain_test.cpp gate_test.cpp machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp
+  adoption_test.cpp faults_test.cpp explain_test.cpp gate_test.cpp machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp
   tracers_test.cpp workloads_test.cpp live/live_test.cpp validate/cases_test.cpp validate/diagnoses_test.cpp
   validate/forms_test.cpp)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
+add_dependencies(guest_test installable)
 
 # What a user would bring: programs and BPF objects.
 target_compile_definitions(guest_test PRIVATE PROGRAMS_DIR="${CMAKE_CURRENT_BINARY_DIR}")
@@ -36,4 +37,3 @@ add_dependencies(guest_test attach_all instrumented)
 add_executable(kill_runs live/kill_cases.cpp live/kill_runs.cpp live/machine_state.cpp)
 target_link_libraries(kill_runs PRIVATE tracegate_sys)
 add_dependencies(guest_test kill_runs)
-include(lttng.cmake)

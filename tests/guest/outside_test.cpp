@@ -59,30 +59,6 @@ TEST_F(Outside, PresetsSeeEachCallAndASmallBufferFails) {
   EXPECT_TRUE(has_status(ran.cell("read/small"), Status::fail, "lost"));
 }
 
-TEST_F(Outside, LttngSeesEachCallAndASmallBufferFails) {
-  bring("lttng_calls");
-  bring("liblttng_preload.so");
-  const std::string lttng = "type = 'lttng-ust', events = ['example:call']";
-  const std::string preloaded = lttng + ", preload = 'liblttng_preload.so'";
-  scenario("own", "command = ['./lttng_calls', '1000'], operations = 1000", {lttng});
-  scenario("getppid", "builtin = 'getppid'",
-           {preloaded, "name = 'small', buffer_kb = 16, " + preloaded, "name = 'uninstrumented', " + lttng,
-            "name = 'refused', filter = 'value >', " + preloaded});
-  const Judged ran = run();
-  for (const char* path : {"own/lttng-ust", "getppid/lttng-ust"}) EXPECT_TRUE(saw_exactly(ran.cell(path), 1));
-  // The daemons' end would add far more than their work on the events does.
-  const double in_process =
-      ran.figure("getppid/lttng-ust", metric::latency_p50) - ran.figure("getppid/none", metric::latency_p50);
-  EXPECT_NEAR(ran.figure("getppid/lttng-ust", metric::overhead), in_process, in_process / 20);
-
-  const Cell& small = ran.cell("getppid/small");
-  EXPECT_TRUE(has_status(small, Status::fail, "lost"));
-  EXPECT_EQ(small.events.seen + small.events.lost, small.operations);
-  expect_reader_is_cost(ran, "getppid/small");
-  EXPECT_TRUE(has_status(ran.cell("getppid/uninstrumented"), Status::fail, "saw no event"));
-  EXPECT_TRUE(has_status(ran.cell("getppid/refused"), Status::error, "Invalid filter"));
-}
-
 // It counts the workload's reads, and does some work for each only when it is stopped.
 constexpr const char* lazy_agent = R"sh(#!/bin/sh
 reads() { while read -r key count; do [ "$key" = syscr: ] && echo "$count"; done < "/proc/$1/io"; }

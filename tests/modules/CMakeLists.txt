@@ -16,4 +16,5 @@ target_compile_definitions(modules_test PRIVATE
   SUBJECT_PIE="$<TARGET_FILE:subject_pie>" SUBJECT_FIXED="$<TARGET_FILE:subject_fixed>"
   SUBJECT_SHARED="$<TARGET_FILE:subject_shared>" SUBJECT_OBJECT="$<TARGET_OBJECTS:subject_object>")
 target_link_libraries(modules_test PRIVATE tracegate_target tracegate_test_support)
+add_dependencies(unit_tests modules_test)
 gtest_discover_tests(modules_test TEST_PREFIX modules. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS unit)

@@ -1,1 +1,1 @@
-tracegate_unit_test(run SOURCES run_test.cpp)
+tracegate_unit_test(run SOURCES run_test.cpp sampler_test.cpp PRIVATE tracegate_test_fixtures)

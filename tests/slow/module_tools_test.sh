@@ -7,16 +7,10 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 
-# tracer TYPE NAME KEYS ...
-tracer() {
-  printf '[[tracer]]\ntype = "%s"\nname = "%s"\n' "$1" "$2"
-  printf '%s\n' "${@:3}"
-}
 # on_read GLOBALS STATEMENT
 on_read() {
   echo "script = '$1 probe kprobe.function(\"vfs_read\") { if (pid() == target() || ppid() == target()) $2 }'"
 }
-cell() { echo "first(.cells[] | select(.scenario == \"${2:-read}\" and .tracer == \"$1\"))"; }
 
 {
   echo 'workload = {builtin = "read"}'

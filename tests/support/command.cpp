@@ -51,6 +51,13 @@ testing::AssertionResult saw_exactly(const Cell& cell, std::uint64_t per_operati
          << cell.operations << " operations. " << cell.problem;
 }
 
+bool eventually(const std::function<bool()>& holds) {
+  for (const Deadline deadline(1min); !deadline.passed(); wait_readable({}, Deadline(20ms))) {
+    if (holds()) return true;
+  }
+  return false;
+}
+
 Running::Running(Launch launch) {
   launch.fds = {Launch::null_device, output_.theirs.get(), output_.theirs.get()};
   // Above the descriptors that tracegate gives to its children.
@@ -74,7 +81,7 @@ bool Running::await_output(std::string_view text) {
 
 ExitStatus Running::end_with(int signal) {
   kill(process_->pid(), signal);
-  return process_->wait(Deadline(1min)).value();
+  return process_->wait(Deadline(patience)).value();
 }
 
 bool Running::left_no_process() const {
@@ -102,6 +109,13 @@ Launch CommandTest::launch(const Strings& arguments) const {
 
 Ran CommandTest::tracegate(const Strings& arguments) const {
   const Captured captured = capture(launch(arguments), patience);
+  return {captured.status.shell_code(), captured.output, captured.errors};
+}
+
+Ran CommandTest::shell(const std::string& script) const {
+  Launch in_shell = launch({});
+  in_shell.command = {"bash", "-euo", "pipefail", "-c", script, tracegate_program, SOURCE_DIR};
+  const Captured captured = capture(in_shell, patience);
   return {captured.status.shell_code(), captured.output, captured.errors};
 }
 

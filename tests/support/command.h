@@ -43,6 +43,8 @@ class Running {
 
   // False if the output ends, or takes too long, before `text` has appeared.
   bool await_output(std::string_view text);
+  pid_t pid() const { return process_->pid(); }
+  // With 0, it waits for the end that comes by itself.
   ExitStatus end_with(int signal);
   // Whether all processes that it started have gone, or go soon.
   bool left_no_process() const;
@@ -62,6 +64,8 @@ class CommandTest : public testing::Test {
 
   Launch launch(const Strings& arguments) const;
   Ran tracegate(const Strings& arguments) const;
+  // A bash script, in which $0 is tracegate and $1 is the source folder.
+  Ran shell(const std::string& script) const;
   // Adds --format json. Throws, with what the command said, if it prints no result.
   Judged judged(Strings arguments) const;
   // All that the command writes to a terminal.
@@ -72,5 +76,8 @@ class CommandTest : public testing::Test {
   // Laid over the environment. A wall clock is always emulated, so that tests mean the same on all machines.
   Strings variables{"TRACEGATE_KVM=0"};
 };
+
+// Whether the condition holds, now or within a minute.
+bool eventually(const std::function<bool()>& holds);
 
 }  // namespace tracegate

@@ -27,4 +27,25 @@ void write_package(const fs::path& package, const fs::path& file, std::string_vi
   if (!built.status.success()) throw Error(built.errors);
 }
 
+void write_rpm(const fs::path& folder, const std::string& name, const std::map<std::string, std::string>& files) {
+  const TempFolder work;
+  std::string spec = "Name: " + name +
+                     "\nVersion: 6.99.1\nRelease: 1\nSummary: test\nLicense: none\nAutoReqProv: no\n"
+                     "%description\n%files\n";
+  create_folder(work.path() / "root");
+  for (const auto& [file, contents] : files) {
+    write_file_atomically(work.path() / "root" / file, contents);
+    spec += "/" + file + "\n";
+  }
+  write_file_atomically(work.path() / "spec", spec);
+  Strings command{"rpmbuild", "-bb", "--buildroot", work.path() / "root", work.path() / "spec"};
+  for (const std::string& macro :
+       Strings{"_topdir " + work.path().string(), "_dbpath " + work.path().string(), "_rpmdir " + folder.string(),
+               "_binary_payload w1.zstdio", "_rpmfilename " + name + "-6.99.1-1.x86_64.rpm"}) {
+    command.insert(command.end(), {"--define", macro});
+  }
+  const Captured built = capture({.command = command}, std::chrono::minutes(1));
+  if (!built.status.success()) throw Error(built.errors);
+}
+
 }  // namespace tracegate::made_up

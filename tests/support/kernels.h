@@ -2,6 +2,7 @@
 
 // Kernel files for tests.
 
+#include <map>
 #include <string>
 
 #include "base/files.h"
@@ -14,5 +15,8 @@ std::string bzimage(const std::string& release = "6.99.1-test");
 // Builds a .deb that holds one file. `compression` is as dpkg-deb names it.
 void write_package(const fs::path& package, const fs::path& file, std::string_view contents,
                    const std::string& compression = "none");
+
+// Builds NAME-6.99.1-1.x86_64.rpm in the folder, with rpmbuild. `files` has the contents by their paths.
+void write_rpm(const fs::path& folder, const std::string& name, const std::map<std::string, std::string>& files);
 
 }  // namespace tracegate::made_up

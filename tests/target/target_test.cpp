@@ -1,5 +1,6 @@
 // Finding kernels and reading what guests say. Booting is tested in guests.
 
+#include "target/reply_reader.h"
 #include "target/target.h"
 
 #include <gmock/gmock.h>

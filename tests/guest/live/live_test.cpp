@@ -77,7 +77,7 @@ tracegate run marks.toml --format csv || true
 grep -c precious $top/trace
 echo > $top/trace
 echo == tracer
-echo __x64_sys_sync > $top/set_ftrace_filter
+echo ksys_sync > $top/set_ftrace_filter
 echo function_graph > $top/current_tracer
 sleep 999 < $top/trace_pipe &
 await "[ \$(cat /proc/$!/comm) = sleep ]"
@@ -90,7 +90,7 @@ ls $top/instances
   EXPECT_THAT(parts["events"], AllOf(HasSubstr("holds 1 of someone's events"), testing::EndsWith("\n1\n")));
   EXPECT_THAT(parts["tracer"],
               AllOf(HasSubstr("function_graph"), HasSubstr("(sleep 999, user 0) has trace_pipe")));
-  EXPECT_EQ(parts["after"], "function_graph\n__x64_sys_sync\n");
+  EXPECT_EQ(parts["after"], "function_graph\nksys_sync\n");
 }
 
 TEST_P(LiveMachine, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {

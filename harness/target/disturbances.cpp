@@ -1,4 +1,4 @@
-#include "run/disturbances.h"
+#include "target/disturbances.h"
 
 #include <fmt/core.h>
 

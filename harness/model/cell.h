@@ -1,0 +1,182 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "model/observation.h"
+#include "model/plan.h"
+#include "model/profile.h"
+#include "model/wall.h"
+
+namespace tracegate {
+
+// Names of metrics. A counter's is `counter_prefix` and the event's name.
+namespace metric {
+inline constexpr const char* cost = "cost";
+inline constexpr const char* overhead = "overhead";
+inline constexpr const char* slowdown = "slowdown";
+inline constexpr const char* consumer_cost = "consumer_cost";
+inline constexpr const char* latency_p50 = "latency_p50";
+inline constexpr const char* latency_p99 = "latency_p99";
+inline constexpr const char* function_latency_p50 = "function_latency_p50";
+inline constexpr const char* function_latency_p99 = "function_latency_p99";
+inline constexpr const char* attach_time = "attach_time";
+inline constexpr const char* detach_time = "detach_time";
+inline constexpr const char* kernel_memory = "kernel_memory";
+inline constexpr const char* bystander_overhead = "bystander_overhead";
+inline constexpr const char* counter_prefix = "counter.";
+}  // namespace metric
+
+// Where a measurement was made.
+struct Environment {
+  std::string release;
+  std::string command_line;
+  std::string image_hash;   // guests only
+  std::string config_hash;  // of the kernel's config; empty if that is not known
+  std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
+  std::string cpu_model;    // a guest's is QEMU's -cpu value
+  unsigned cpu_count = 0;
+  std::string qemu;  // version; guests only
+  std::string compiler;
+  std::string libc;
+  unsigned method = 0;  // version of the measuring method
+
+  bool is_guest() const { return !accelerator.empty(); }
+  bool operator==(const Environment&) const = default;
+};
+
+// The options that a kernel was built with: {"CONFIG_HZ": "250"}.
+using KernelConfig = std::map<std::string, std::string>;
+
+struct KernelRun {
+  std::string label;
+  std::string spec;
+  Clock clock = Clock::wall;
+  bool is_reference = false;  // the --against kernel
+  Environment environment;    // mostly empty if the kernel did not boot
+  KernelConfig config;        // empty if it is not known
+  std::vector<Disturbance> warnings;
+
+  // Wall time that was measured under emulation says nothing of real hardware.
+  bool has_emulated_time() const { return clock == Clock::wall && environment.accelerator == "tcg"; }
+};
+
+// A figure with its interval. Units: instructions/op, ns/op, ns, virtual-ns, events/op, x.
+struct Metric {
+  double value = 0;
+  double low = 0;
+  double high = 0;
+  std::string unit;
+  bool higher_is_better = false;
+
+  // Set by judging. `change` is the growth as a share of what the tolerance refers to: the baseline's cost
+  // for overhead, else the baseline's value. It is unset where that is zero.
+  std::optional<double> baseline;
+  std::optional<double> change;
+  std::optional<double> tolerance;  // set if the metric was gated
+
+  // The rest is of the wall clock alone.
+  std::optional<Estimate> estimate;
+  // Set by judging. `change` counts from `expected`: the baseline at the speed that the machine had now.
+  std::optional<double> expected;
+  // Of a gated metric, as shares like `change`: its interval, and the least that would have failed.
+  std::optional<double> change_low;
+  std::optional<double> change_high;
+  std::optional<double> detectable;
+};
+using Metrics = std::map<std::string, Metric>;
+
+// Null if there is no such metric.
+const Metric* find_metric(const Metrics& metrics, const std::string& name);
+
+struct Events {
+  std::uint64_t seen = 0;
+  std::optional<std::uint64_t> expected;
+  std::uint64_t lost = 0;
+};
+
+// One tracer of a stack.
+struct Layer {
+  std::string tracer;
+  Rules rules;
+  Events events;
+};
+
+// How measuring ended. Judging reads this and never changes it.
+enum class Outcome {
+  measured,
+  unsupported,
+  error,    // a boot, the tracer's start, the workload or the harness failed
+  crashed,  // an oops, panic or hang under the workload
+};
+
+enum class Status { pass, fail, inconclusive, fresh /* "new" */, unsupported, error };
+enum class Verdict { pass, fail, incomplete };
+
+// Raw figures, one for each round, in the unit of `cost`.
+struct Samples {
+  std::vector<double> cost;
+  std::vector<double> control_cost;  // wall clock: the untraced block that was paired with each round
+  Histogram latency;                 // of single operations
+  Histogram function_latency;
+  // Wall clock: during each of `cost` and `control_cost`.
+  std::vector<Speed> speed;
+  std::vector<Speed> control_speed;
+};
+
+struct FunctionCalls {
+  std::string function;
+  std::uint64_t calls = 0;
+  double latency_mean = 0;
+  double latency_p50 = 0;
+  double latency_p99 = 0;
+};
+
+// What was measured, as settings in text form: {"tracer.function": "vfs_read"}.
+using Setup = std::map<std::string, std::string>;
+// Hashes of the user's programs and BPF objects, by the path that the scenario gave.
+using Contents = std::map<std::string, std::string>;
+
+struct Cell {
+  std::string kernel;  // label
+  std::string scenario;
+  std::string tracer;
+  Setup setup;
+  Contents contents;
+  Rules rules;
+
+  Outcome outcome = Outcome::error;
+  std::string problem;  // unless measured: the cause on the first line, then any console or log lines
+  std::uint64_t operations = 0;
+  Events events;
+  Metrics metrics;  // a traced cell lacks overhead and slowdown if its control was not measured
+  Samples samples;
+  std::vector<Counter> counters;
+  std::vector<FunctionCalls> functions;  // most called first
+  std::vector<Layer> layers;
+  std::string trace;  // what the tracer recorded of its worst case
+  Profile recorded;   // a profiler's own samples, as shares in percent
+  Profile profile;    // empty unless the cell was explained
+  Strings warnings;
+  std::optional<Speed> speed;     // wall clock: the mean, at which the metrics hold
+  std::optional<double> planted;  // the share of extra work that was added, to try the gate
+
+  // Set by judging.
+  Status status = Status::error;
+  std::string reason;
+  bool improved = false;
+  bool undecided = false;            // inconclusive in a way that more samples may settle; not stored
+  Explanation explanation;           // every function of the profile, against the baseline's
+  Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
+  Costs reference_stacks;            // the baseline's, if it is another result or kernel
+
+  bool is_control() const { return tracer == control_tracer; }
+  // Unique in a result, since no name holds a slash.
+  std::string path() const { return kernel + "/" + scenario + "/" + tracer; }
+};
+
+}  // namespace tracegate

@@ -1,0 +1,67 @@
+// Workflow commands, which GitHub Actions turns into annotations.
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "report/formats.h"
+#include "report/probe_diagnostics.h"
+#include "report/summary.h"
+
+namespace tracegate {
+namespace {
+
+// Each command stays on one line, so no text can start another.
+std::string percent_encoded(std::string_view text, std::string_view also = "") {
+  std::string encoded;
+  for (const char c : printable(text)) {
+    const bool is_special = c == '%' || c == '\n' || contains(also, {&c, 1});
+    encoded += is_special ? fmt::format("%{:02X}", c) : std::string{c};
+  }
+  return encoded;
+}
+
+std::string workflow_property(const char* name, std::string_view value) {
+  return fmt::format("{}={}", name, percent_encoded(value, ":,"));
+}
+
+std::string workflow_command(const char* level, const Strings& properties, std::string_view message) {
+  return fmt::format("::{} {}::{}\n", level, join(properties, ","), percent_encoded(message));
+}
+
+}  // namespace
+
+std::string render_github(const Result& result, const Style& /*style*/) {
+  std::string commands;
+  const auto add = [&](const char* level, const CellRemark& remark) {
+    commands += workflow_command(level, {workflow_property("title", remark.word + " " + remark.cells)}, remark.text);
+  };
+  for (const CellRemark& remark : problems_of(result)) {
+    const std::string word = to_lower(remark.word);
+    add(result.strict || word == "fail" || word == "error" ? "error" : "warning", remark);
+  }
+  for (const CellRemark& remark : machine_warnings_of(result)) add("warning", remark);
+  return commands + workflow_command(result.verdict == Verdict::pass ? "notice" : "error",
+                                     {workflow_property("title", "tracegate " + verdict_word(result.verdict))},
+                                     verdict_summary(result));
+}
+
+std::string render_validation_github(const Validation& validation, const Style& /*style*/) {
+  using Kind = ProbeDiagnostic::Kind;
+  std::string commands;
+  for (const auto& [kind, diagnostic] : diagnostics_of(validation)) {
+    Strings properties{workflow_property("title", diagnostic.severity)};
+    if (diagnostic.file != "-e") {
+      properties.push_back(workflow_property("file", fs::path(diagnostic.file).lexically_normal().native()));
+      if (diagnostic.span.line > 0) properties.push_back(fmt::format("line={}", diagnostic.span.line));
+      if (diagnostic.span.line > 0 && diagnostic.span.column > 0)
+        properties.push_back(fmt::format("col={}", diagnostic.span.column));
+    }
+    std::string message = diagnostic.message;
+    for (const std::string& hint : diagnostic.hints) message += hint.empty() ? "" : "\nhint: " + hint;
+    const bool fails = kind >= Kind::error || (kind == Kind::unexercised && validation.strict);
+    commands += workflow_command(fails ? "error" : kind == Kind::expected ? "notice" : "warning", properties, message);
+  }
+  return commands;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "base/files.h"
+
+namespace tracegate {
+
+// The package, and after it those in its folder that hold more of the same kernel: kernel-core and
+// kernel-modules of one version, or linux-image and linux-modules. They are known by their files' names.
+std::vector<fs::path> package_family(const fs::path& package);
+
+}  // namespace tracegate

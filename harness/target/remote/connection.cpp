@@ -1,0 +1,157 @@
+#include "target/remote/connection.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/programs.h"
+#include "target/remote/programs.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Time enough to type a passphrase.
+constexpr auto login_limit = 5min;
+constexpr auto longest_silence = 12 * heartbeat;
+constexpr std::string_view greeting = "tracegate-ready:";
+
+// It has to pass through any login shell, so it is one line, with no single quote, backslash or `!`. Each file
+// is acknowledged before the next is sent, since `head` may read ahead.
+std::string bootstrap_script() {
+  std::string script = R"sh(
+for base in "${TMPDIR:-/tmp}" /var/tmp "$HOME"; do
+  d=$(mktemp -d "$base/tracegate-ssh.XXXXXX") && touch "$d/x" && chmod 700 "$d/x" && [ -x "$d/x" ] && break;
+  rm -rf "$d"; d=;
+done;
+[ "$d" ] || { echo "there is no folder in which programs can be stored and run" >&2; exit 1; };
+leave() { rm -rf "$d"; }; trap leave EXIT; trap exit HUP INT TERM PIPE;
+mkdir "$d/carried" || exit;
+echo; echo "tracegate-ready:$(uname -sm)"; getconf GNU_LIBC_VERSION 2>/dev/null || echo; (cd "$d" && pwd -P);
+while read -r size name || exit; [ "$name" ]; do
+  head -c "$size" >"$d/$name" && chmod 700 "$d/$name" && echo stored || exit;
+done;
+"$d/tracegate-relay")sh";
+  std::ranges::replace(script, '\n', ' ');
+  return script;
+}
+
+Strings ssh_command(const std::string& destination) {
+  Strings command = split(environment_variable("TRACEGATE_SSH"));
+  if (command.empty()) command = {"ssh"};
+  if (!find_program(command[0], "."))
+    throw Error(fmt::format("there is no program '{}'; Debian's package is openssh-client", command[0]));
+  command.insert(command.end(), {"-T", "--", destination, "sh -c '" + bootstrap_script() + "'"});
+  return command;
+}
+
+}  // namespace
+
+SshConnection::SshConnection(std::string destination)
+    : destination_(std::move(destination)), link_(make_socket_pair(SOCK_STREAM)), errors_(make_pipe()) {
+  const timeval patience{.tv_sec = longest_silence.count()};
+  setsockopt(link_.ours.get(), SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+  // In our group, where it can ask for a passphrase.
+  ssh_.emplace(Launch{.command = ssh_command(destination_),
+                      .fds = {link_.theirs.get(), link_.theirs.get(), errors_.theirs.get()},
+                      .own_group = false,
+                      .stop_signal = 0});
+  link_.theirs.close();
+  errors_.theirs.close();
+  start_relay();
+}
+
+SshConnection::~SshConnection() {
+  shutdown(link_.ours.get(), SHUT_WR);
+  const timeval patience{.tv_sec = longest_silence.count()};
+  setsockopt(link_.ours.get(), SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
+  // Not by wait_readable(), which gives up at once after Ctrl-C.
+  std::array<char, 4096> unwanted{};
+  for (const Deadline deadline(2 * longest_silence);
+       !ssh_->ended() && !deadline.passed() && recv(link_.ours.get(), unwanted.data(), unwanted.size(), 0) > 0;) {
+  }
+}
+
+void SshConnection::start_relay() {
+  const Deadline deadline(login_limit);
+  // A login may print anything first.
+  std::string line;
+  while (!line.starts_with(greeting)) line = read_line(deadline);
+  if (const std::string system = line.substr(greeting.size()); system != "Linux x86_64")
+    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on x86-64", destination_, system));
+  const std::string libc = read_line(deadline);
+  folder_ = read_line(deadline);
+
+  for (const auto& [name, contents] : remote_programs(folder_, libc)) {
+    write(fmt::format("{} {}\n", contents.size(), name));
+    write(contents);
+    read_line(Deadline(login_limit));
+  }
+  write("\n");
+  receive();
+}
+
+std::string SshConnection::read_line(const Deadline& deadline) {
+  constexpr std::size_t longest_line = 1 << 20;
+  while (!contains(unread_, "\n")) {
+    if (unread_.size() > longest_line) throw Error(destination_ + " broke the protocol");
+    unread_ += read(deadline);
+  }
+  std::string line = unread_.substr(0, unread_.find('\n'));
+  unread_.erase(0, line.size() + 1);
+  return line;
+}
+
+std::string SshConnection::read(const Deadline& deadline) {
+  while (const auto ready = wait_readable({link_.ours.get(), errors_.ours.get()}, deadline)) {
+    std::string data = read_some(*ready, "from ssh");
+    if (*ready == link_.ours.get()) {
+      if (data.empty()) throw_lost(false);
+      return data;
+    }
+    errors_tail_.append(data);
+    if (data.empty()) errors_.ours.close();
+  }
+  throw_lost(true);
+}
+
+void SshConnection::write(std::string_view data) {
+  try {
+    write_all(link_.ours.get(), data, "to ssh");
+  } catch (const SystemError& error) {
+    throw_lost(error.code() == EAGAIN);
+  }
+}
+
+void SshConnection::send(Frame::Kind kind, std::string_view body) {
+  write(encode_frame(kind, body));
+}
+
+Frame SshConnection::receive() {
+  while (true) {
+    if (std::optional<Frame> frame = frames_.take()) return std::move(*frame);
+    frames_.feed(read(Deadline(longest_silence)));
+  }
+}
+
+void SshConnection::throw_lost(bool is_silent) {
+  const std::optional<ExitStatus> status = ssh_->wait(Deadline(is_silent ? 0s : 5s));
+  ssh_->stop();
+  // The master of a shared connection may keep the pipe open.
+  while (errors_.ours && wait_readable({errors_.ours.get()}, Deadline(50ms))) {
+    const std::string data = read_some(errors_.ours.get(), "from ssh");
+    errors_tail_.append(data);
+    if (data.empty()) errors_.ours.close();
+  }
+  const Strings lines = split(last_lines(errors_tail_.text(), 8), "\r\n");
+  std::string cause = lines.empty() ? "ssh " + status.value_or(ExitStatus()).describe() : lines.back();
+  if (!status) cause = "it has stopped answering";
+  throw Error(fmt::format("{} {}: {}{}", folder_.empty() ? "no connection to" : "lost the connection to",
+                          destination_, cause, lines.size() > 1 ? "\n" + join(lines, "\n") : ""));
+}
+
+}  // namespace tracegate

@@ -1,0 +1,124 @@
+// Verdicts on the wall clock, on a simulated machine whose truth is known.
+
+#include "run/sampler.h"
+
+#include "judge/judge.h"
+#include "model/documents.h"
+#include "support/command.h"
+#include "support/results.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct SimulatedMachine {
+  double noise = 0.02;       // between processes
+  double slowness = 1;       // of the CPU's clock
+  double control_cost = 100;
+  double overhead = 50;
+  std::string cpu_model = "one";
+};
+
+class Sampled : public testing::Test {
+ protected:
+  Result measure(const SimulatedMachine& machine, bool for_baseline = false) {
+    Result result{.kernels = {made_up::host()}};
+    result.kernels[0].environment.cpu_model = machine.cpu_model;
+    for (const char* const tracer : {control_tracer, "traced"}) {
+      result.cells.push_back(
+          {.kernel = "host", .scenario = "read", .tracer = tracer, .setup = {{"workload.builtin", "read"}}});
+    }
+    Sampler(result, {5s, for_baseline}, random_())
+        .run([&](std::size_t cell, const Visit& visit) { return visit_to(machine, cell == 1, visit); },
+             [&](Result& measured) { judge(measured, references_, false); });
+    return result;
+  }
+
+  void store_baseline(const SimulatedMachine& machine = {}) {
+    references_ = {.baselines = as_baselines(measure(machine, true)), .expected = true};
+  }
+
+ private:
+  Sampler::Visited visit_to(const SimulatedMachine& machine, bool traced, const Visit& visit) {
+    const auto sample = [&](double truth) {
+      return truth * machine.slowness * std::lognormal_distribution(0.0, machine.noise)(random_);
+    };
+    const double cost = machine.control_cost + (traced ? machine.overhead : 0);
+    const Speed speed{machine.slowness, 1};
+    Measurement measured{.operations = 1000, .observation = {.seen = 1000}};
+    for (unsigned process = 0; process < visit.processes; ++process) {
+      measured.cost.push_back(sample(cost));
+      if (traced) measured.control_cost.push_back(sample(machine.control_cost));
+      measured.latency_p50.push_back(sample(cost));
+      measured.latency_p99.push_back(sample(2 * cost));
+      measured.processes.push_back({speed, speed, speed, 1000});
+    }
+    return {{.outcome = Outcome::measured, .measurement = measured}, visit.processes * 20ms};
+  }
+
+  std::mt19937 random_{7};
+  References references_;
+};
+
+TEST_F(Sampled, AnUnchangedMachinePassesLongBeforeTheBudgetEnds) {
+  store_baseline();
+  for (int run = 0; run < 20; ++run) {
+    for (const Cell& cell : measure({}).cells) {
+      EXPECT_TRUE(has_status(cell, Status::pass));
+      EXPECT_LE(cell.samples.cost.size(), 32);
+    }
+  }
+}
+
+TEST_F(Sampled, ASlowDayIsNoRegression) {
+  store_baseline();
+  const Result result = measure({.slowness = 1.15});
+  for (const Cell& cell : result.cells) EXPECT_TRUE(has_status(cell, Status::pass));
+  EXPECT_THAT(result.notes, testing::Contains(testing::HasSubstr("costs 15% higher")));
+}
+
+TEST_F(Sampled, ARegressionFailsTheCellThatItIsIn) {
+  store_baseline();
+  const Result kernel = measure({.control_cost = 110});
+  EXPECT_TRUE(has_status(kernel.cells[0], Status::fail, "cost grew"));
+  EXPECT_TRUE(has_status(kernel.cells[1], Status::pass));
+  const Result tracer = measure({.overhead = 65});
+  EXPECT_TRUE(has_status(tracer.cells[0], Status::pass));
+  EXPECT_TRUE(has_status(tracer.cells[1], Status::fail, "overhead grew"));
+}
+
+TEST_F(Sampled, AChangeOfJustTheToleranceIsNoAlarm) {
+  for (int run = 0; run < 30; ++run) {
+    store_baseline();
+    EXPECT_NE(measure({.control_cost = 105, .overhead = 57.5}).verdict, Verdict::fail) << run;
+  }
+}
+
+TEST_F(Sampled, NoiseUsesTheBudgetAndTellsWhatCouldHaveBeenSeen) {
+  store_baseline({.noise = 0.5});
+  const Cell cell = measure({.noise = 0.5, .control_cost = 105}).cells[0];
+  EXPECT_TRUE(has_status(cell, Status::inconclusive, "the smallest change that could have been seen is"));
+  EXPECT_EQ(cell.samples.cost.size(), 256);
+  EXPECT_GT(cell.metrics.at(metric::cost).detectable, 0.1);
+}
+
+TEST_F(Sampled, AcrossCpuModelsOnlyRatiosAreJudged) {
+  store_baseline();
+  const Result alike = measure({.control_cost = 200, .overhead = 100, .cpu_model = "other"});
+  EXPECT_TRUE(has_status(alike.cells[0], Status::inconclusive, "another CPU model"));
+  EXPECT_TRUE(has_status(alike.cells[1], Status::pass));
+  const Result worse = measure({.control_cost = 200, .overhead = 140, .cpu_model = "other"});
+  EXPECT_TRUE(has_status(worse.cells[1], Status::fail, "slowdown grew"));
+}
+
+TEST_F(Sampled, AStoredResultKeepsWhatJudgingNeeds) {
+  const auto stored = [](const Result& result) { return result_from_json(result_to_json(result), "stored"); };
+  const Result before = stored(measure({}, true));
+  EXPECT_GE(before.cells[0].metrics.at(metric::cost).estimate.value().stretches, 8);
+  EXPECT_EQ(compare(before, stored(measure({.slowness = 1.15})), "before", true).verdict, Verdict::pass);
+  EXPECT_EQ(compare(before, stored(measure({.control_cost = 115})), "before", false).verdict, Verdict::fail);
+}
+
+}  // namespace
+}  // namespace tracegate
