@@ -16,14 +16,16 @@ void check_same_run(const ShardFile& first, const ShardFile& other) {
   const Shard& b = other.result.shard.value();
   std::string difference;
   if (first.result.tool_version != other.result.tool_version) {
-    difference = fmt::format("are from tracegate {} and {}", first.result.tool_version, other.result.tool_version);
+    difference =
+        fmt::format("are from tracegate {} and {}", first.result.tool_version, other.result.tool_version);
   } else if (a.count != b.count) {
     difference = fmt::format("are shards {}/{} and {}/{}", a.index, a.count, b.index, b.count);
   } else if (a.plan != b.plan || first.result.strict != other.result.strict) {
     difference = "had different kernels, scenarios, programs, baselines or options";
   }
   if (!difference.empty())
-    throw InputError(fmt::format("{} and {} are not of one run: they {}", first.name, other.name, difference));
+    throw InputError(
+        fmt::format("{} and {} are not of one run: they {}", first.name, other.name, difference));
 }
 
 // Also puts them in order.
@@ -32,7 +34,7 @@ void check_whole_run(std::vector<ShardFile>& files) {
     if (!file.result.shard) throw InputError(file.name + " is no shard: its run had no --shard");
     check_same_run(files.front(), file);
   }
-  const auto index_of = [](const ShardFile& file) { return file.result.shard->index; };
+  const auto index_of = [](const ShardFile& file) { return file.result.shard.value().index; };
   std::ranges::stable_sort(files, {}, index_of);
   const unsigned count = files.at(0).result.shard->count;
   if (const auto twice = std::ranges::adjacent_find(files, {}, index_of); twice != files.end()) {
@@ -47,7 +49,8 @@ void check_whole_run(std::vector<ShardFile>& files) {
       missing.push_back(fmt::format("{}/{}", index, count));
   }
   const std::size_t lacking = count - files.size();
-  throw InputError(fmt::format("{} missing: {}{}", lacking == 1 ? "a shard is" : fmt::format("{} shards are", lacking),
+  throw InputError(fmt::format("{} missing: {}{}",
+                               lacking == 1 ? "a shard is" : fmt::format("{} shards are", lacking),
                                join(missing, ", "), lacking > most_named ? ", ..." : ""));
 }
 
@@ -74,8 +77,8 @@ void add_kernel(Result& merged, const KernelRun& kernel, const std::string& file
   if (known->environment.release.empty()) *known = kernel;
   if (const std::string difference = environment_difference(known->environment, kernel.environment);
       !difference.empty()) {
-    throw InputError(fmt::format("'{}' is not the same in {} as in the shards before it: {}", kernel.label, file,
-                                 difference));
+    throw InputError(fmt::format("'{}' is not the same in {} as in the shards before it: {}", kernel.label,
+                                 file, difference));
   }
   for (const Disturbance& warning : kernel.warnings) {
     if (std::ranges::count(known->warnings, warning.kind, &Disturbance::kind) == 0)
@@ -116,7 +119,8 @@ Result merge_shards(std::vector<ShardFile> files) {
   }
   // As one run has them: cells by kernel, and baselines by the names of their files.
   std::ranges::stable_sort(merged.cells, {}, [&](const Cell& cell) { return &merged.kernel(cell.kernel); });
-  std::ranges::stable_sort(references.baselines, {}, [](const Baseline& one) { return one.scenario + ".json"; });
+  std::ranges::stable_sort(references.baselines, {},
+                           [](const Baseline& one) { return one.scenario + ".json"; });
 
   if (std::ranges::any_of(merged.kernels, &KernelRun::is_reference)) {
     judge_against_reference(merged, first.strict);

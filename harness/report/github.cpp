@@ -5,13 +5,14 @@
 #include "base/files.h"
 #include "report/formats.h"
 #include "report/probe_diagnostics.h"
+#include "report/probe_figures.h"
 #include "report/summary.h"
 
 namespace tracegate {
 namespace {
 
 // Each command stays on one line, so no text can start another.
-std::string percent_encoded(std::string_view text, std::string_view also = "") {
+std::string workflow_text(std::string_view text, std::string_view also = "") {
   std::string encoded;
   for (const char c : printable(text)) {
     const bool is_special = c == '%' || c == '\n' || contains(also, {&c, 1});
@@ -21,11 +22,16 @@ std::string percent_encoded(std::string_view text, std::string_view also = "") {
 }
 
 std::string workflow_property(const char* name, std::string_view value) {
-  return fmt::format("{}={}", name, percent_encoded(value, ":,"));
+  return fmt::format("{}={}", name, workflow_text(value, ":,"));
 }
 
 std::string workflow_command(const char* level, const Strings& properties, std::string_view message) {
-  return fmt::format("::{} {}::{}\n", level, join(properties, ","), percent_encoded(message));
+  return fmt::format("::{} {}::{}\n", level, join(properties, ","), workflow_text(message));
+}
+
+std::string verdict_command(Verdict verdict, std::string_view summary) {
+  return workflow_command(verdict == Verdict::pass ? "notice" : "error",
+                          {workflow_property("title", "tracegate " + verdict_word(verdict))}, summary);
 }
 
 }  // namespace
@@ -33,16 +39,18 @@ std::string workflow_command(const char* level, const Strings& properties, std::
 std::string render_github(const Result& result, const Style& /*style*/) {
   std::string commands;
   const auto add = [&](const char* level, const CellRemark& remark) {
-    commands += workflow_command(level, {workflow_property("title", remark.word + " " + remark.cells)}, remark.text);
+    commands +=
+        workflow_command(level, {workflow_property("title", remark.word + " " + remark.cells)}, remark.text);
   };
   for (const CellRemark& remark : problems_of(result)) {
     const std::string word = to_lower(remark.word);
     add(result.strict || word == "fail" || word == "error" ? "error" : "warning", remark);
   }
   for (const CellRemark& remark : machine_warnings_of(result)) add("warning", remark);
-  return commands + workflow_command(result.verdict == Verdict::pass ? "notice" : "error",
-                                     {workflow_property("title", "tracegate " + verdict_word(result.verdict))},
-                                     verdict_summary(result));
+  return commands +
+         workflow_command(result.verdict == Verdict::pass ? "notice" : "error",
+                          {workflow_property("title", "tracegate " + verdict_word(result.verdict))},
+                          verdict_summary(result));
 }
 
 std::string render_validation_github(const Validation& validation, const Style& /*style*/) {
@@ -59,9 +67,12 @@ std::string render_validation_github(const Validation& validation, const Style& 
     std::string message = diagnostic.message;
     for (const std::string& hint : diagnostic.hints) message += hint.empty() ? "" : "\nhint: " + hint;
     const bool fails = kind >= Kind::error || (kind == Kind::unexercised && validation.strict);
-    commands += workflow_command(fails ? "error" : kind == Kind::expected ? "notice" : "warning", properties, message);
+    commands += workflow_command(fails                    ? "error"
+                                 : kind == Kind::expected ? "notice"
+                                                          : "warning",
+                                 properties, message);
   }
-  return commands;
+  return commands + verdict_command(validation.verdict, verdict_summary(validation));
 }
 
 }  // namespace tracegate

@@ -34,7 +34,8 @@ std::optional<std::string> file_held(pid_t pid, const std::string& buffer) {
     for (const fs::path& link : list_folder(fmt::format("/proc/{}/fd", pid))) {
       std::error_code closed;
       auto name = name_in_tracefs(fs::read_symlink(link, closed).native());
-      if (name && !name->empty() && buffer_of(*name) == buffer) return name;
+      // Runs of ours queue on `instances`.
+      if (name && !is_one_of(*name, {"", "instances"}) && buffer_of(*name) == buffer) return name;
     }
   } catch (const std::runtime_error&) {
     // It has ended, or is another user's.

@@ -9,6 +9,11 @@
 namespace tracegate {
 namespace {
 
+std::optional<std::uint64_t> number_after_label(std::string_view text) {
+  const Strings words = split(text);
+  return words.size() > 1 ? parse_unsigned(words[1]) : std::nullopt;
+}
+
 bool is_word_character(char c) {
   return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_';
 }
@@ -37,11 +42,11 @@ TriggerTable parse_table(std::string_view text) {
   std::string row;
   for (const std::string& line : split(text, "\n")) {
     if (line.starts_with("\tmax:")) {
-      parsed.maximum = std::max(parsed.maximum, parse_unsigned(split(line).at(1)));
+      parsed.maximum = std::max(parsed.maximum, number_after_label(line));
     }
     // One that takes snapshots has no maximum for each row, but "triggering value { onmax($x) }: 900".
     if (line.starts_with("\ttriggering value { onmax(")) {
-      parsed.maximum = std::max(parsed.maximum, parse_unsigned(split(line.substr(line.find("}:"))).at(1)));
+      parsed.maximum = std::max(parsed.maximum, number_after_label(line.substr(line.find("}:"))));
     }
     if (row.empty() && !line.starts_with('{')) continue;
     row += line + " ";

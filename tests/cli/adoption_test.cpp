@@ -43,12 +43,12 @@ TEST_F(Adoption, BashCompletesCommandsOptionsValuesAndFiles) {
 }
 
 TEST_F(Adoption, ZshAndFishCompleteToo) {
-  EXPECT_EQ(shell(R"("$0" completion zsh > _tracegate
-zsh -fc 'compadd() { echo $@; }; words=(tracegate run --clock ""); CURRENT=4; f() { source ./_tracegate; }; f')")
+  EXPECT_EQ(shell(R"sh("$0" completion zsh > _tracegate
+zsh -fc 'compadd() { echo $@; }; words=(tracegate run --clock ""); CURRENT=4; f() { source ./_tracegate; }; f')sh")
                 .output,
             "-- instructions wall\n");
-  EXPECT_THAT(shell(R"("$0" completion fish > tracegate.fish
-HOME=$PWD fish --no-config -c 'source tracegate.fish; complete -C "tracegate run --clock w"')")
+  EXPECT_THAT(shell(R"sh("$0" completion fish > tracegate.fish
+HOME=$PWD fish --no-config -c 'source tracegate.fish; complete -C "tracegate run --clock w"')sh")
                   .output,
               testing::StartsWith("wall\t"));
 }
@@ -60,16 +60,19 @@ TEST_F(Adoption, AnnotationsKeepAnyTextOnTheirOwnLine) {
   for (const char* file : {"result.json", "validation.json"}) {
     const Ran ran = tracegate({"report", file, "--format", "github"});
     EXPECT_THAT(ran.output, HasSubstr("50%25%0A::error::forged")) << ran.errors;
-    EXPECT_THAT(split(ran.output, "\n"),
-                testing::Each(testing::MatchesRegex("::(error|warning|notice) title=[^:,]*(,[a-z]+=[^:,]*)*::.*")));
+    EXPECT_THAT(
+        split(ran.output, "\n"),
+        testing::Each(testing::MatchesRegex("::(error|warning|notice) title=[^:,]*(,[a-z]+=[^:,]*)*::.*")));
   }
 }
 
 TEST_F(Adoption, TheActionsStepReportsAndKeepsTheExitStatus) {
   write("my suite/broken.toml", "workload.command = ['false']\n");
   const auto step = [&](const std::string& arguments) {
-    return shell("TRACEGATE=$0 GATE_COMMAND=run GATE_OUT=out GITHUB_OUTPUT=outputs GITHUB_STEP_SUMMARY=summary "
-                 "GATE_ARGUMENTS=\"" + arguments + "\" \"$1/ci/github-step\"");
+    return shell(
+        "TRACEGATE=$0 GATE_COMMAND=run GATE_OUT=out GITHUB_OUTPUT=outputs GITHUB_STEP_SUMMARY=summary "
+        "GATE_ARGUMENTS=\"" +
+        arguments + "\" \"$1/ci/github-step\"");
   };
   const Ran ran = step("'my suite' --time-budget 0");
   EXPECT_TRUE(exited(ran, 3));
@@ -82,16 +85,19 @@ TEST_F(Adoption, TheActionsStepReportsAndKeepsTheExitStatus) {
 }
 
 TEST_F(Adoption, TheGitLabJobsShardAndMerge) {
-  for (const char* file : {"my suite/a.toml", "my suite/b.toml"}) write(file, "workload.builtin = 'getppid'\n");
-  const Ran ran = shell(R"(job() { /usr/bin/python3 -B "$source/tests/cli/gitlab_job.py" "$source/ci/gitlab.yml" "$@"; }
+  for (const char* file : {"my suite/a.toml", "my suite/b.toml"})
+    write(file, "workload.builtin = 'getppid'\n");
+  const Ran ran =
+      shell(R"sh(job() { /usr/bin/python3 -B "$source/tests/cli/gitlab_job.py" "$source/ci/gitlab.yml" "$@"; }
 source=$1
 mkdir -p tools/tracegate && ln -s "$(dirname "$0")" tools/tracegate/build
 for i in 1 2; do
   job .tracegate CI_JOB_ID=$i CI_NODE_INDEX=$i CI_NODE_TOTAL=2 "TRACEGATE_ARGUMENTS='my suite' --time-budget 0"
 done
-job .tracegate-merge CI_JOB_ID=3 CI_NODE_TOTAL=1)");
+job .tracegate-merge CI_JOB_ID=3 CI_NODE_TOTAL=1)sh");
   ASSERT_TRUE(exited(ran, 0));
-  EXPECT_EQ(result_from_json(read_file(folder / "tracegate-merged/result.json"), "the result").cells.size(), 2);
+  EXPECT_EQ(result_from_json(read_file(folder / "tracegate-merged/result.json"), "the result").cells.size(),
+            2);
 }
 
 }  // namespace

@@ -112,13 +112,13 @@ TEST_F(HostFaults, AFullDiskLeavesBaselinesWholeAndStillPrintsTheReport) {
 TEST_F(HostFaults, AnotherLocaleChangesNothing) {
   write("result.json", result_to_json(made_up::result(made_up::guest("k"), 1000.5, 2000.25)));
   write("half.toml", "workload.builtin = 'getppid'\ngate.tolerance = '0.5 %'\n");
-  const Ran ran = shell(R"(localedef -i de_DE -f UTF-8 "$PWD/de_DE.UTF-8"
+  const Ran ran = shell(R"sh(localedef -i de_DE -f UTF-8 "$PWD/de_DE.UTF-8"
 formats() { for format in text json csv html; do "$0" report result.json --format $format; done; }
 formats > plain
 export LOCPATH=$PWD LC_ALL=de_DE.UTF-8
 [ "$(/usr/bin/printf %.1f 1)" = 1,0 ]
 formats | cmp plain -
-"$0" run half.toml --time-budget 0 --format json)");
+"$0" run half.toml --time-budget 0 --format json)sh");
   ASSERT_TRUE(exited(ran, 0));
   EXPECT_EQ(result_from_json(ran.output, "the output").cells[0].rules.gate.tolerance, 0.005);
 }
@@ -131,7 +131,8 @@ class Packages : public CommandTest {
   Ran fetch(const std::string& release) const {
     const fs::path package = folder / (release + ".deb");
     if (!fs::exists(package))
-      made_up::write_package(package, "boot/vmlinuz-" + release, made_up::bzimage(release) + repeated("x", 1 << 20));
+      made_up::write_package(package, "boot/vmlinuz-" + release,
+                             made_up::bzimage(release) + repeated("x", 1 << 20));
     return tracegate({"kernel", "fetch", package});
   }
 
@@ -171,11 +172,11 @@ TEST_F(Packages, OneThatIsCutShortIsRefusedAndNotCached) {
 
 TEST_F(Packages, NoPathInOneLeadsOutOfTheCache) {
   write("image", made_up::bzimage());
-  const Ran ran = shell(R"(for path in ../../../escaped/vmlinuz "$PWD/escaped/vmlinuz"; do
+  const Ran ran = shell(R"sh(for path in ../../../escaped/vmlinuz "$PWD/escaped/vmlinuz"; do
   tar --create --absolute-names --transform "s|image|$path|" --file data.tar image
   rm -f evil.deb && ar rc evil.deb data.tar
   "$0" kernel fetch evil.deb
-done)");
+done)sh");
   EXPECT_TRUE(exited(ran, 0));
   EXPECT_EQ(cached_releases().size(), 2);
   EXPECT_FALSE(fs::exists(folder / "escaped"));

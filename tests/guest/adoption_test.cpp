@@ -1,5 +1,7 @@
 // tracegate as it is installed, fed other packages, split into shards, and reached over ssh.
 
+#include <span>
+
 #include "guest/fixture.h"
 #include "model/documents.h"
 #include "support/kernels.h"
@@ -10,7 +12,7 @@ namespace {
 using Adopted = GuestTest;
 
 TEST_F(Adopted, ThePackageRunsTheShippedSuiteAndTheStarterFromAnyFolder) {
-  const Ran ran = shell(R"(cpack --config "$(dirname "$0")/CPackConfig.cmake" -B . >&2
+  const Ran ran = shell(R"sh(cpack --config "$(dirname "$0")/CPackConfig.cmake" -B . >&2
 dpkg-deb --extract tracegate_*.deb root
 dpkg-deb --field tracegate_*.deb Depends
 ls root/usr/share/{man/man1/tracegate.1,bash-completion/completions/tracegate,tracegate/probes/exec.toml} >&2
@@ -18,7 +20,7 @@ PATH=$PWD/root/usr/bin:/usr/bin:/bin
 mkdir elsewhere && cd elsewhere
 tracegate run --kernel debian:6.12 --shard 2/8 --explain --tracer perf-stat --out ../shipped >&2
 tracegate init >&2
-tracegate run --kernel debian:6.12 --out ../starter >&2)");
+tracegate run --kernel debian:6.12 --out ../starter >&2)sh");
   ASSERT_TRUE(exited(ran, 0));
   for (const char* package : {"qemu-system-x86", "libbpf1", "libbenchmark", "libarchive13"})
     EXPECT_THAT(ran.output, testing::HasSubstr(package));
@@ -31,15 +33,16 @@ tracegate run --kernel debian:6.12 --out ../starter >&2)");
 }
 
 TEST_F(Adopted, ASplitRpmGivesItsKernelItsConfigAndItsModules) {
-  ASSERT_TRUE(exited(shell(R"(image=$("$0" kernel fetch debian:6.12 | cut -d ' ' -f 3-)
+  ASSERT_TRUE(exited(shell(R"sh(image=$("$0" kernel fetch debian:6.12 | cut -d ' ' -f 3-)
 cp "$image" vmlinuz
 dpkg-deb --fsys-tarfile "$(dirname "$image")/package.deb" |
-  tar --extract --occurrence --to-stdout --wildcards '*/drivers/block/loop.ko*' > module || [ -s module ])"),
+  tar --extract --occurrence --to-stdout --wildcards '*/drivers/block/loop.ko*' > module || [ -s module ])sh"),
                      0));
   made_up::write_rpm(folder, "kernel-core",
                      {{"lib/modules/6/vmlinuz", read_file(folder / "vmlinuz")},
                       {"lib/modules/6/config", "CONFIG_HZ=123\n"}});
-  made_up::write_rpm(folder, "kernel-modules", {{"lib/modules/6/kernel/loop.ko.xz", read_file(folder / "module")}});
+  made_up::write_rpm(folder, "kernel-modules",
+                     {{"lib/modules/6/kernel/loop.ko.xz", read_file(folder / "module")}});
   const std::string kernel = "--kernel=kernel-modules-6.99.1-1.x86_64.rpm";
   scenario("getppid", "builtin = 'getppid'");
   EXPECT_EQ(judged({"run", ".", kernel}).result.kernels.at(0).config, (KernelConfig{{"CONFIG_HZ", "123"}}));
@@ -53,7 +56,8 @@ TEST_F(Adopted, MergedShardsEqualTheWholeRun) {
   fs::remove(folder / "gone.toml");
   scenario("added", "builtin = 'getppid'", tracer);
   const Result whole = run().result;
-  for (const std::string index : {"1", "2"}) ASSERT_TRUE(exited(run({"--shard", index + "/2", "--out", index}), 0));
+  for (const std::string index : {"1", "2"})
+    ASSERT_TRUE(exited(run({"--shard", index + "/2", "--out", index}), 0));
   Result merged = judged({"merge", "2", "1"}).result;
 
   ASSERT_EQ(merged.cells.size(), whole.cells.size());
@@ -74,12 +78,14 @@ TEST_F(Adopted, MergedShardsEqualTheWholeRun) {
 
 // Both ends are in one guest, whose tracefs can be used.
 TEST_F(Adopted, OverSshTracersAndProbesWorkAndADroppedConnectionLeavesNoProbe) {
-  scenario("stuck", "command = ['sh', '-c', '[ -z \"$(ls /sys/kernel/tracing/instances)\" ] || exec sleep 999']",
+  scenario("stuck",
+           "command = ['sh', '-c', '[ -z \"$(ls /sys/kernel/tracing/instances)\" ] || exec sleep 999']",
            {"type = 'kprobe', function = 'vfs_read', buffer_kb = 64"});
-  Strings options{"--kernel", new_kernel, "--clock", "wall", "--timeout", "10m", "--carry", ".", "--carry", SSHD};
+  Strings options{"--kernel", new_kernel, "--clock", "wall",    "--timeout",
+                  "10m",      "--carry",  ".",       "--carry", SSHD};
   for (const char* program : {"", "-agent", "-exit", "-relay", "-stimulus", "-workload"})
     options.insert(options.end(), {"--carry", std::string(tracegate_program) + program});
-  const Ran ran = exec(options, fmt::format(R"(set -eu
+  const Ran ran = exec(options, fmt::format(R"sh(set -eu
 : head mktemp uname chmod touch rm
 top=/sys/kernel/tracing
 mkdir -p /run/sshd /etc
@@ -94,9 +100,9 @@ until grep -qx sleep /proc/[0-9]*/comm 2> /dev/null; do :; done
 grep -c vfs_read $top/kprobe_events
 kill -KILL $! $(cat /proc/$!/task/*/children)
 while [ -n "$(ls lab/tmp)" ]; do sleep 0.2; done
-echo "dropped: $(cat $top/kprobe_events)$(ls $top/instances).")",
-                                            shell_words({SOURCE_DIR "/tests/support/ssh-lab"}), shell_words({SSHD}),
-                                            shell_words({tracegate_program})));
+echo "dropped: $(cat $top/kprobe_events)$(ls $top/instances).")sh",
+                                            shell_words({SOURCE_DIR "/tests/support/ssh-lab"}),
+                                            shell_words({SSHD}), shell_words({tracegate_program})));
   EXPECT_TRUE(exited(ran, 0));
   EXPECT_EQ(ran.output, "validated: .\n1\ndropped: .\n");
 }

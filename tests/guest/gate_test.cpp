@@ -191,7 +191,7 @@ TEST_F(Gate, WrongCountsAndLostEventsFailAndAreNotSavedUnlessAllowed) {
 
 TEST_F(Gate, AGuestsWallTimeIsLabelledAsEmulated) {
   scenario("read", "builtin = 'read'", {"type = 'perf-stat', events = ['syscalls:sys_enter_read']"});
-  const Judged ran = run({"--clock", "wall"});
+  const Judged ran = run({"--clock", "wall", "--time-budget", "0"});
   ASSERT_TRUE(exited(ran, 0));
   EXPECT_TRUE(ran.result.kernels.at(0).has_emulated_time());
   const Cell& traced = ran.cell("read/perf-stat");

@@ -178,10 +178,10 @@ TEST_P(AsHost, AllTracersCountAndLeaveTheTracingStateAsItWas) {
     )
     echo 'p:someone/else do_sys_openat2' > /sys/kernel/tracing/kprobe_events
     state > before
-    {} run --kernel host --timeout 10m --format json read.toml
+    {} run --kernel host --timeout 10m --time-budget 0 --format json read.toml
     state | diff before - >&2)",
                                    shell_words({program})));
-  ASSERT_TRUE(exited(ran, 0));
+  ASSERT_TRUE(exited(ran, 0)) << ran.output;
   EXPECT_EQ(ran.errors.find("warning"), std::string::npos) << ran.errors;
   const Judged inner{ran, result_from_json(ran.output, "the inner run")};
   for (const std::string& tracer : four_tracers)

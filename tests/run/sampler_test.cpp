@@ -13,8 +13,8 @@ namespace {
 using namespace std::chrono_literals;
 
 struct SimulatedMachine {
-  double noise = 0.02;       // between processes
-  double slowness = 1;       // of the CPU's clock
+  double noise = 0.02;  // between processes
+  double slowness = 1;  // of the CPU's clock
   double control_cost = 100;
   double overhead = 50;
   std::string cpu_model = "one";
@@ -29,7 +29,7 @@ class Sampled : public testing::Test {
       result.cells.push_back(
           {.kernel = "host", .scenario = "read", .tracer = tracer, .setup = {{"workload.builtin", "read"}}});
     }
-    Sampler(result, {5s, for_baseline}, random_())
+    Sampler(result, {5s, for_baseline}, static_cast<std::uint32_t>(random_()))
         .run([&](std::size_t cell, const Visit& visit) { return visit_to(machine, cell == 1, visit); },
              [&](Result& measured) { judge(measured, references_, false); });
     return result;

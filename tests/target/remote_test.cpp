@@ -14,7 +14,8 @@ TEST(SshSpecs, AreLabelledByTheirHost) {
     EXPECT_TRUE(parse_kernel_spec(spec).is_remote()) << spec;
   }
   EXPECT_EQ(parse_kernel_spec("big=ssh://[::1]:22").text, "ssh://[::1]:22");
-  for (const char* spec : {"ssh://", "ssh://root@", "ssh://-oOption", "ssh://a b", "ssh://lab:port", "ssh://lab/x"})
+  for (const char* spec :
+       {"ssh://", "ssh://root@", "ssh://-oOption", "ssh://a b", "ssh://lab:port", "ssh://lab/x"})
     EXPECT_THROW(parse_kernel_spec(spec), InputError) << spec;
 }
 
@@ -29,8 +30,8 @@ TEST(CarriedFiles, AreSentOnceAndOnlyTheirPathsAreRewritten) {
   CarriedFiles files("/there");
   std::string data;
   for (int twice = 0; twice < 2; ++twice) {
-    files.carry(bundle, folder, [&](Frame::Kind kind, std::string_view body) {
-      if (kind == Frame::Kind::data) data += body;
+    files.carry(bundle, folder, [&](RelayFrame::Kind kind, std::string_view body) {
+      if (kind == RelayFrame::Kind::data) data += body;
     });
   }
   EXPECT_EQ(data, "payload");
@@ -38,17 +39,18 @@ TEST(CarriedFiles, AreSentOnceAndOnlyTheirPathsAreRewritten) {
   const Request there = files.relocated(
       {.folder = folder, .command = {"/bin/sh", "p:x " + folder + "/my data:0x10", folder + "/my database"}});
   EXPECT_EQ(there.folder, "/there" + folder);
-  EXPECT_THAT(there.command,
-              testing::ElementsAre("/bin/sh", "p:x /there" + folder + "/my data:0x10", folder + "/my database"));
+  EXPECT_THAT(there.command, testing::ElementsAre("/bin/sh", "p:x /there" + folder + "/my data:0x10",
+                                                  folder + "/my database"));
 }
 
 TEST(Frames, ComeWholeHoweverTheyAreCut) {
-  const std::string stream = encode_frame(Frame::Kind::note, "one") + encode_frame(Frame::Kind::alive, "");
+  const std::string stream =
+      encode_frame(RelayFrame::Kind::note, "one") + encode_frame(RelayFrame::Kind::alive, "");
   FrameReader reader;
   Strings bodies;
   for (const char byte : stream) {
     reader.feed({&byte, 1});
-    if (const std::optional<Frame> frame = reader.take()) bodies.push_back(frame->body);
+    if (const std::optional<RelayFrame> frame = reader.take()) bodies.push_back(frame->body);
   }
   EXPECT_THAT(bodies, testing::ElementsAre("one", ""));
   reader.feed("Welcome to the lab");

@@ -28,7 +28,7 @@ bool resembles_tracefs(std::string_view path) {
          path.starts_with("/sys/kernel/debug/kprobes/");
 }
 
-bool is_within(std::string_view path, std::string_view folder) {
+bool lies_within(std::string_view path, std::string_view folder) {
   return path.starts_with(folder) && (path.size() == folder.size() || path[folder.size()] == '/');
 }
 
@@ -55,7 +55,7 @@ std::string Places::absolute(const Word& word, const Directory& directory) const
   if (!directory.path.empty()) return normal(directory.path / path);
   // Tutorials leave out the cd, or say it in their prose.
   if (starts_like_tracefs(path.native())) return normal(tracefs_mount_point / path);
-  if (is_within(path.native(), "tracing")) return normal("/sys/kernel" / path);
+  if (lies_within(path.native(), "tracing")) return normal("/sys/kernel" / path);
   return normal(start_ / path);
 }
 
@@ -89,7 +89,7 @@ Place Places::locate(const Word& word, const Directory& directory) const {
 
   const std::string path = absolute(word, directory);
   for (const std::string& mount : mounts_) {
-    if (!is_within(path, mount)) continue;
+    if (!lies_within(path, mount)) continue;
     if (word.is_pattern) {
       return unknown({word.span, "cannot tell which files this pattern matches", {"name each file"}}, true);
     }

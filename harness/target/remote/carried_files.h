@@ -16,7 +16,7 @@ bool is_machines_own(const fs::path& file, const fs::path& working);
 // The user's files on a remote machine. They cannot keep their paths there, so they all lie under one folder.
 class CarriedFiles {
  public:
-  using Send = std::function<void(Frame::Kind, std::string_view body)>;
+  using Send = std::function<void(RelayFrame::Kind, std::string_view body)>;
 
   explicit CarriedFiles(fs::path root) : root_(std::move(root)) {}
 

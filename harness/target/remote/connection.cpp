@@ -20,8 +20,8 @@ constexpr auto login_limit = 5min;
 constexpr auto longest_silence = 12 * heartbeat;
 constexpr std::string_view greeting = "tracegate-ready:";
 
-// It has to pass through any login shell, so it is one line, with no single quote, backslash or `!`. Each file
-// is acknowledged before the next is sent, since `head` may read ahead.
+// It has to pass through any login shell, so it is one line, with no single quote, backslash or `!`. Each
+// file is acknowledged before the next is sent, since `head` may read ahead.
 std::string bootstrap_script() {
   std::string script = R"sh(
 for base in "${TMPDIR:-/tmp}" /var/tmp "$HOME"; do
@@ -72,7 +72,8 @@ SshConnection::~SshConnection() {
   // Not by wait_readable(), which gives up at once after Ctrl-C.
   std::array<char, 4096> unwanted{};
   for (const Deadline deadline(2 * longest_silence);
-       !ssh_->ended() && !deadline.passed() && recv(link_.ours.get(), unwanted.data(), unwanted.size(), 0) > 0;) {
+       !ssh_->ended() && !deadline.passed() &&
+       recv(link_.ours.get(), unwanted.data(), unwanted.size(), 0) > 0;) {
   }
 }
 
@@ -127,13 +128,13 @@ void SshConnection::write(std::string_view data) {
   }
 }
 
-void SshConnection::send(Frame::Kind kind, std::string_view body) {
+void SshConnection::send(RelayFrame::Kind kind, std::string_view body) {
   write(encode_frame(kind, body));
 }
 
-Frame SshConnection::receive() {
+RelayFrame SshConnection::receive() {
   while (true) {
-    if (std::optional<Frame> frame = frames_.take()) return std::move(*frame);
+    if (std::optional<RelayFrame> frame = frames_.take()) return std::move(*frame);
     frames_.feed(read(Deadline(longest_silence)));
   }
 }

@@ -23,8 +23,8 @@ class SshConnection {
   // On the other machine.
   const fs::path& folder() const { return folder_; }
 
-  void send(Frame::Kind kind, std::string_view body = {});
-  Frame receive();
+  void send(RelayFrame::Kind kind, std::string_view body = {});
+  RelayFrame receive();
 
  private:
   void start_relay();

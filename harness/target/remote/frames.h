@@ -9,7 +9,7 @@
 
 namespace tracegate {
 
-struct Frame {
+struct RelayFrame {
   enum class Kind : char {
     // To the relay. Paths are those of tracegate's machine.
     folder = 'F',    // PATH
@@ -35,13 +35,13 @@ inline constexpr std::chrono::seconds heartbeat{5};
 // Where the relay puts the user's files, beside itself.
 inline constexpr const char* remote_files_folder = "files";
 
-std::string encode_frame(Frame::Kind kind, std::string_view body);
+std::string encode_frame(RelayFrame::Kind kind, std::string_view body);
 
 class FrameReader {
  public:
   void feed(std::string_view data) { unread_ += data; }
   // Nothing until a whole one has come. Throws if it is too long to be ours.
-  std::optional<Frame> take();
+  std::optional<RelayFrame> take();
 
  private:
   std::string unread_;

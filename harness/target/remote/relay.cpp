@@ -20,7 +20,7 @@
 namespace tracegate {
 namespace {
 
-using Kind = Frame::Kind;
+using Kind = RelayFrame::Kind;
 
 // Takes over our standard streams, so that what we and our children print travels in frames.
 class Uplink {
@@ -77,7 +77,8 @@ class Uplink {
     auto& [running, input, output, errors] = sources;
     while (running.revents == 0) {
       // Writing is also how a network that has gone silent comes to light.
-      if (poll(sources.data(), sources.size(), Deadline(heartbeat).milliseconds_left()) == 0) send(Kind::alive);
+      if (poll(sources.data(), sources.size(), Deadline(heartbeat).milliseconds_left()) == 0)
+        send(Kind::alive);
       if (input.revents != 0) {
         input.fd = -1;
         std::raise(SIGTERM);
@@ -102,7 +103,7 @@ class Relay {
     uplink_.send(Kind::alive);
     FrameReader reader;
     while (true) {
-      while (const std::optional<Frame> frame = reader.take()) obey(*frame);
+      while (const std::optional<RelayFrame> frame = reader.take()) obey(*frame);
       // Holding the lock while tracegate is busy elsewhere could make two runs wait for each other.
       if (!wait_readable({uplink_.input()}, host_ ? Deadline(heartbeat) : Deadline())) {
         host_.reset();
@@ -115,7 +116,7 @@ class Relay {
   }
 
  private:
-  void obey(const Frame& frame) {
+  void obey(const RelayFrame& frame) {
     const std::size_t divider = frame.body.find('\0');
     const std::string first = frame.body.substr(0, divider);
     const std::string second = frame.body.substr(divider + 1);

@@ -20,24 +20,26 @@ class Remote : public Target {
 
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
     return converse([&](Session& open) {
-      open.files.carry(files, request.folder,
-                       [&](Frame::Kind kind, std::string_view body) { open.connection.send(kind, body); });
-      open.connection.send(Frame::Kind::ask, (limit ? std::to_string(limit->count()) : "") + '\0' +
-                                                 request_to_json(open.files.relocated(request)));
+      open.files.carry(files, request.folder, [&](RelayFrame::Kind kind, std::string_view body) {
+        open.connection.send(kind, body);
+      });
+      open.connection.send(RelayFrame::Kind::ask, (limit ? std::to_string(limit->count()) : "") + '\0' +
+                                                      request_to_json(open.files.relocated(request)));
       return await_reply(open);
     });
   }
 
   Findings watch() const override {
     converse([](Session& open) {
-      open.connection.send(Frame::Kind::watch);
+      open.connection.send(RelayFrame::Kind::watch);
       return Reply();
     });
     return [this] {
       return converse([&](Session& open) {
-               open.connection.send(Frame::Kind::findings);
+               open.connection.send(RelayFrame::Kind::findings);
                return await_reply(open);
-             }).disturbances;
+             })
+          .disturbances;
     };
   }
 
@@ -75,15 +77,15 @@ class Remote : public Target {
   Reply await_reply(Session& open) const {
     ReplyReader reader;
     while (!reader.complete()) {
-      const Frame frame = open.connection.receive();
-      if (frame.kind == Frame::Kind::reply) {
+      const RelayFrame frame = open.connection.receive();
+      if (frame.kind == RelayFrame::Kind::reply) {
         reader.feed(frame.body);
-      } else if (frame.kind == Frame::Kind::note) {
+      } else if (frame.kind == RelayFrame::Kind::note) {
         notify_(destination_ + ": " + frame.body);
-      } else if (frame.kind == Frame::Kind::output || frame.kind == Frame::Kind::errors) {
-        write_all(frame.kind == Frame::Kind::output ? STDOUT_FILENO : STDERR_FILENO, frame.body,
+      } else if (frame.kind == RelayFrame::Kind::output || frame.kind == RelayFrame::Kind::errors) {
+        write_all(frame.kind == RelayFrame::Kind::output ? STDOUT_FILENO : STDERR_FILENO, frame.body,
                   "the command's output");
-      } else if (frame.kind != Frame::Kind::alive) {
+      } else if (frame.kind != RelayFrame::Kind::alive) {
         throw Error(destination_ + " broke the protocol");
       }
     }

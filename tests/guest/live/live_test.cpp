@@ -33,7 +33,7 @@ class LiveMachine : public GuestTest, public testing::WithParamInterface<const c
 
   // The script's output in parts, each of which starts with a line "== NAME".
   std::map<std::string, std::string> in_guest(const std::string& script) const {
-    Strings options{"--kernel", GetParam(), "--clock", "wall", "--timeout", "14m", "--carry", "."};
+    Strings options{"--kernel", GetParam(), "--clock", "wall", "--timeout", "5m", "--carry", "."};
     for (const char* program : {"", "-agent", "-stimulus", "-workload"}) {
       options.insert(options.end(), {"--carry", std::string(tracegate_program) + program});
     }
@@ -52,6 +52,9 @@ class LiveMachine : public GuestTest, public testing::WithParamInterface<const c
     return parts;
   }
 };
+
+// For what does not depend on the kernel's release.
+class LiveMachineOfAnyAge : public LiveMachine {};
 
 TEST_P(LiveMachine, IsAsItWasAfterEachKindOfKill) {
   const Captured ran =
@@ -93,8 +96,8 @@ ls $top/instances
   EXPECT_EQ(parts["after"], "function_graph\nksys_sync\n");
 }
 
-TEST_P(LiveMachine, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {
-  scenario("holds", "command = ['sh', '-c', 'touch held; exec sleep 999']");
+TEST_P(LiveMachineOfAnyAge, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {
+  scenario("holds", "command = ['sh', '-c', ': > held; exec sleep 999']");
   quick_scenario("quick");
   auto parts = in_guest(R"sh(
 mkdir /scratch
@@ -142,7 +145,7 @@ forge foreign "$(cat /proc/sys/kernel/random/boot_id)" chown 1000 /
             "p:kprobes/theirs vfs_read\n");
 }
 
-TEST_P(LiveMachine, WithoutPrivilegesDoesWhatIsAllowedAndNamesTheRest) {
+TEST_P(LiveMachineOfAnyAge, WithoutPrivilegesDoesWhatIsAllowedAndNamesTheRest) {
   scenario("read", "builtin = 'getppid'",
            {"name = 'own', type = 'perf-stat', events = ['task-clock:u']",
             "name = 'kernel', type = 'perf-stat', events = ['page-faults']",
@@ -151,7 +154,7 @@ TEST_P(LiveMachine, WithoutPrivilegesDoesWhatIsAllowedAndNamesTheRest) {
                  {"type = 'ebpf', attach = 'kprobe/vfs_read'", "type = 'kprobe', function = 'vfs_read'"});
   auto parts = in_guest(R"(
 echo 2 > /proc/sys/kernel/perf_event_paranoid
-$as_worker tracegate run read.toml --format ktap > worker.log
+$as_worker tracegate run read.toml --time-budget 0 --format ktap > worker.log
 echo == worker
 cat worker.log
 mount -t securityfs none /sys/kernel/security
@@ -167,15 +170,16 @@ tracegate run locked.toml --format csv || true
                                        HasSubstr("confidentiality, which forbids tracefs")));
 }
 
-TEST_P(LiveMachine, UnderSudoFilesAndCommandsAreTheInvokers) {
+TEST_P(LiveMachineOfAnyAge, UnderSudoFilesAndCommandsAreTheInvokers) {
   scenario("mine",
            "user = 'invoker', command = ['sh', '-c', 'echo $HOME > home'], setup = ['sh', '-c', 'id > who']");
   auto parts = in_guest(R"(
+: id
 export SUDO_UID=1000 SUDO_GID=1001 HOME=/root
 mkdir -p .cache/tracegate/apt/lists
 chown 1000:1001 .cache .cache/tracegate
 ln -s /etc .cache/tracegate/apt/elsewhere
-tracegate run mine.toml --save-baseline > /dev/null
+tracegate run mine.toml --time-budget 0 --save-baseline > /dev/null
 echo == workload
 cat who home
 test -s reports/latest/result.json
@@ -188,6 +192,7 @@ find . /etc/passwd ! -type l '(' ! -uid 1000 -o ! -gid 1001 ')'
 }
 
 INSTANTIATE_TEST_SUITE_P(Debian, LiveMachine, testing::Values(old_kernel, new_kernel));
+INSTANTIATE_TEST_SUITE_P(Debian, LiveMachineOfAnyAge, testing::Values(new_kernel));
 
 }  // namespace
 }  // namespace tracegate
