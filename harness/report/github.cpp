@@ -47,10 +47,7 @@ std::string render_github(const Result& result, const Style& /*style*/) {
     add(result.strict || word == "fail" || word == "error" ? "error" : "warning", remark);
   }
   for (const CellRemark& remark : machine_warnings_of(result)) add("warning", remark);
-  return commands +
-         workflow_command(result.verdict == Verdict::pass ? "notice" : "error",
-                          {workflow_property("title", "tracegate " + verdict_word(result.verdict))},
-                          verdict_summary(result));
+  return commands + verdict_command(result.verdict, verdict_summary(result));
 }
 
 std::string render_validation_github(const Validation& validation, const Style& /*style*/) {

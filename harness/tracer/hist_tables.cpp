@@ -45,7 +45,7 @@ TriggerTable parse_table(std::string_view text) {
       parsed.maximum = std::max(parsed.maximum, number_after_label(line));
     }
     // One that takes snapshots has no maximum for each row, but "triggering value { onmax($x) }: 900".
-    if (line.starts_with("\ttriggering value { onmax(")) {
+    if (line.starts_with("\ttriggering value { onmax(") && contains(line, "}:")) {
       parsed.maximum = std::max(parsed.maximum, number_after_label(line.substr(line.find("}:"))));
     }
     if (row.empty() && !line.starts_with('{')) continue;

@@ -59,7 +59,7 @@ TEST_F(Adoption, AnnotationsKeepAnyTextOnTheirOwnLine) {
   write("validation.json", validation_to_json(made_up::validation_saying(text, "a,b:c")));
   for (const char* file : {"result.json", "validation.json"}) {
     const Ran ran = tracegate({"report", file, "--format", "github"});
-    EXPECT_THAT(ran.output, HasSubstr("50%25%0A::error::forged")) << ran.errors;
+    EXPECT_THAT(ran.output, HasSubstr("::50%25%0A")) << ran.errors;
     EXPECT_THAT(
         split(ran.output, "\n"),
         testing::Each(testing::MatchesRegex("::(error|warning|notice) title=[^:,]*(,[a-z]+=[^:,]*)*::.*")));

@@ -73,7 +73,7 @@ using HostFaults = CommandTest;
 TEST_F(HostFaults, AWorkloadThatCrashesOrFloodsCostsOnlyItsCell) {
   write("crash.toml", "workload.command = ['sh', '-c', 'kill -SEGV $$']\n");
   write("flood.toml", "workload.command = ['yes']\n");
-  write("flood-read.toml", "[workload]\ncommand = ['yes']\nmetrics.n = {regex = '(1)', unit = 'x'}\n");
+  write("flood-read.toml", "[workload]\ncommand = ['sh', '-c', '[ ! -e ran ] || exec yes; : > ran']\nmetrics.n = {regex = '(1)', unit = 'x'}\n");
   write("flood-step.toml", "workload = {command = ['true'], setup = ['yes']}\n");
   write("flood-server.toml", "workload = {command = ['sleep', '600'], server = ['yes']}\n");
   write("sound.toml", "workload.builtin = 'getppid'\n");
