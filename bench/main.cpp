@@ -36,6 +36,7 @@ constexpr auto parts = std::to_array<Part>({
     {"speed", "validate", "Validating probes", validation_speed},
     {"speed", "history", "The history of 1,000 results", history_speed},
     {"speed", "quickstart", "The quickstart", quickstart_speed},
+    {"speed", "scale", "Ten times the usual size", growth_with_size},
 });
 
 std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {

@@ -19,6 +19,7 @@ void explaining();
 void validation_speed();
 void history_speed();
 void quickstart_speed();
+void growth_with_size();
 
 // A suite of its own, since it takes long and has options.
 void wall_verdicts(const Strings& arguments);

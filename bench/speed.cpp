@@ -50,21 +50,6 @@ void time_boot(Timings& timings, Acceleration acceleration, const fs::path& imag
   if (!contains(console, "Power down")) throw Error("the plain boot failed\n" + last_lines(console, 12));
 }
 
-// The kernel's high-water mark for the process alone; rusage would include QEMU. It is gone once the process
-// has ended, and so is polled.
-double peak_resident_mib(const Strings& command) {
-  Process process({.command = command, .stop_signal = SIGTERM, .grace = 5s});
-  double kib = 0;
-  do {
-    const Strings words = split(try_read_file(fmt::format("/proc/{}/status", process.pid())).value_or(""));
-    const auto key = std::ranges::find(words, "VmHWM:");
-    if (key != words.end()) kib = std::stod(*std::next(key));
-  } while (!process.wait(Deadline(1ms)));
-  if (!process.stop().success() || kib == 0)
-    throw Error("cannot measure the memory of " + shell_words(command));
-  return kib / 1024;
-}
-
 }  // namespace
 
 void exec_speed() {
@@ -104,11 +89,11 @@ void scenario_speed() {
   output_of(command);
   Timings warm;
   for (int i = 0; i < runs; ++i) warm.time(command);
-  const double memory = peak_resident_mib(command);
+  const double memory = usage_of(command).peak_mib;
 
   MarkdownTable table = speed_table();
-  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", newer_kernel), warm.text(), "under 5 s",
-             met(warm.median() < 5)});
+  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", newer_kernel), warm.text(),
+             "under 5 s", met(warm.median() < 5)});
   table.add({"Peak resident memory of the `tracegate` process", fmt::format("{:.1f} MiB", memory),
              "under 100 MiB", met(memory < 100)});
   print_paragraph(fmt::format("Median and range of {} runs; memory is from one more.", runs));
@@ -124,14 +109,7 @@ void validation_speed() {
   const Strings one = validate({"-e", "p:opens do_sys_openat2 path=+0($arg2):ustring"});
   // A probe that never fires takes a second trial, to see what does.
   const Strings unexercised = validate({"-e", "p:restart kernel_restart"});
-  const Strings functions = split(
-      "vfs_read vfs_write do_sys_openat2 do_filp_open vfs_statx vfs_unlink vfs_rename vfs_mkdir vfs_rmdir "
-      "vfs_symlink kernel_clone bprm_execve exit_files handle_mm_fault do_mmap schedule try_to_wake_up "
-      "hrtimer_nanosleep get_signal tcp_sendmsg tcp_recvmsg tcp_connect udp_sendmsg ip_rcv pipe_write");
-  std::string lines;
-  for (const std::string& function : functions) {
-    lines += fmt::format("p:a {0}\np:a {0} $comm\nr:a {0}\nf:a {0}\n", function);
-  }
+  const std::string lines = firing_probes(100);
   write_file_atomically(scratch.path() / "probes", lines);
 
   output_of(unexercised);

@@ -70,6 +70,33 @@ double value_of(const Cell& cell, const std::string& metric) {
   return found->value;
 }
 
+// The kernel's high-water mark is gone once the process has ended, and so is polled.
+Usage usage_of(const Strings& command) {
+  const auto start = std::chrono::steady_clock::now();
+  Process process({.command = command, .stop_signal = SIGTERM, .grace = std::chrono::seconds(5)});
+  double kib = 0;
+  do {
+    const Strings words = split(try_read_file(fmt::format("/proc/{}/status", process.pid())).value_or(""));
+    const auto key = std::ranges::find(words, "VmHWM:");
+    if (key != words.end()) kib = std::stod(*std::next(key));
+  } while (!process.wait(Deadline(std::chrono::milliseconds(5))));
+  if (!process.stop().success() || kib == 0) throw Error("cannot measure " + shell_words(command));
+  return {std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count(), kib / 1024};
+}
+
+std::string firing_probes(std::size_t count) {
+  const Strings functions = split(
+      "vfs_read vfs_write do_sys_openat2 do_filp_open vfs_statx vfs_unlink vfs_rename vfs_mkdir vfs_rmdir "
+      "vfs_symlink kernel_clone bprm_execve exit_files handle_mm_fault do_mmap schedule try_to_wake_up "
+      "hrtimer_nanosleep get_signal tcp_sendmsg tcp_recvmsg tcp_connect udp_sendmsg ip_rcv pipe_write");
+  const Strings forms{"p:a {}\n", "p:a {} $comm\n", "r:a {}\n", "f:a {}\n"};
+  std::string lines;
+  for (std::size_t i = 0; i < count; ++i)
+    lines +=
+        fmt::format(fmt::runtime(forms[i % forms.size()]), functions[i / forms.size() % functions.size()]);
+  return lines;
+}
+
 FetchedKernel fetch(const std::string& spec) {
   // "LABEL RELEASE PATH", where only the path may hold spaces.
   const std::string line(trim(output_of(tracegate_command({"kernel", "fetch", spec}))));

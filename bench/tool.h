@@ -26,6 +26,16 @@ Strings tracegate_command(const Strings& arguments);
 Result run(const Strings& arguments, const Strings& variables = {});
 double value_of(const Cell& cell, const std::string& metric);
 
+// Of the process alone, without QEMU. Throws unless the command succeeds.
+struct Usage {
+  double seconds = 0;
+  double peak_mib = 0;
+};
+Usage usage_of(const Strings& command);
+
+// So many lines of kprobes, kretprobes and fprobes, on functions that the built-in stimulus reaches.
+std::string firing_probes(std::size_t count);
+
 struct FetchedKernel {
   std::string release;
   fs::path image;

@@ -47,7 +47,7 @@ Strings planting(unsigned run) {
 VerdictRuns::VerdictRuns(const fs::path& state, bool busy, unsigned runs)
     : folder_(state / (busy ? "busy" : "idle")), busy_(busy), runs_(runs) {}
 
-void VerdictRuns::measure() const {
+void VerdictRuns::measure(bool makes_load) const {
   const auto start = std::chrono::steady_clock::now();
   write_suite();
   // Before the load starts: a baseline is taken at a good moment, and used at any.
@@ -55,7 +55,8 @@ void VerdictRuns::measure() const {
   run_google_benchmark(google_baseline());
 
   std::vector<std::jthread> load;
-  for (const int cpu : busy_ ? allowed_cpus() : std::vector<int>()) load.emplace_back(keep_busy, cpu);
+  for (const int cpu : busy_&& makes_load ? allowed_cpus() : std::vector<int>())
+    load.emplace_back(keep_busy, cpu);
   for (unsigned run = 0; run < runs_; ++run) {
     run_suite(file_of(Kind::unchanged, run), {});
     run_google_benchmark(file_of(Kind::google, run));

@@ -22,7 +22,7 @@ class VerdictRuns {
   VerdictRuns(const fs::path& state, bool busy, unsigned runs);
 
   // Takes those that are missing.
-  void measure() const;
+  void measure(bool makes_load = true) const;
 
   // Of the runs that have been taken.
   std::vector<fs::path> files(Kind kind) const;

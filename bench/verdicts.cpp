@@ -125,6 +125,7 @@ void print_table(const Findings& idle, const Findings& busy) {
 struct Choice {
   Strings halves;
   unsigned runs = 100;
+  bool makes_load = true;
   fs::path state = built_file("verdicts");
 };
 
@@ -134,12 +135,15 @@ Choice parse(const Strings& words) {
     const bool has_value = word + 1 != words.end();
     if (is_one_of(*word, {"idle", "busy", "table"})) {
       choice.halves.push_back(*word);
+    } else if (*word == "--no-load") {
+      choice.makes_load = false;
     } else if (*word == "--state" && has_value) {
       choice.state = fs::absolute(*++word);
     } else if (*word == "--runs" && has_value && parse_unsigned(word[1]) > 0U) {
       choice.runs = static_cast<unsigned>(parse_unsigned(*++word).value_or(0));
     } else {
-      throw InputError("usage: scripts/benchmark verdicts [idle] [busy] [table] [--runs N] [--state DIR]");
+      throw InputError(
+          "usage: scripts/benchmark verdicts [idle] [busy] [table] [--runs N] [--state DIR] [--no-load]");
     }
   }
   if (choice.halves.empty()) choice.halves = {"idle", "busy"};
@@ -153,21 +157,22 @@ void wall_verdicts(const Strings& arguments) {
   const VerdictRuns idle(choice.state, false, choice.runs);
   const VerdictRuns busy(choice.state, true, choice.runs);
   if (is_one_of("idle", choice.halves)) idle.measure();
-  if (is_one_of("busy", choice.halves)) busy.measure();
+  if (is_one_of("busy", choice.halves)) busy.measure(choice.makes_load);
 
-  fmt::print("### Verdicts on the wall clock\n\n`scripts/benchmark verdicts`\n");
+  fmt::print("### Verdicts on the wall clock\n\n`scripts/benchmark verdicts{}`\n",
+             choice.makes_load ? "" : " --no-load");
   print_paragraph(
-      fmt::format("Measured on Linux {}, {}, {} CPUs. The suite has 10 cells: {}, each\nuntraced and under "
-                  "`perf-stat` with two "
-                  "software counters. The tolerance is 5% and the time budget 5 s a cell.\nEach half stores "
-                  "one baseline, and "
-                  "holds all its runs to it. The busy half then starts one thread on each CPU\nthat computes "
-                  "and writes to 4 MiB. "
-                  "A planted run is of the whole suite, with 10% more system calls in one control\nand one "
-                  "traced cell; the "
-                  "workloads take turns.",
+      fmt::format(R"(Measured on Linux {}, {}, {} CPUs. The suite has 10 cells: {},
+each untraced and under `perf-stat` with two software counters. The tolerance is 5% and the time budget 5 s a cell.
+Each half stores one baseline on the idle machine, and holds all its runs to it.
+{}
+A planted run is of the whole suite, with 10% more system calls in one control and one traced cell; the workloads
+take turns.)",
                   trim(read_file("/proc/sys/kernel/osrelease")), cpu_info("model name"),
-                  allowed_cpus().size(), join({verdict_workloads.begin(), verdict_workloads.end()}, ", ")));
+                  allowed_cpus().size(), join({verdict_workloads.begin(), verdict_workloads.end()}, ", "),
+                  choice.makes_load
+                      ? "The busy half then starts one thread on each CPU that computes and writes to 4 MiB."
+                      : "In the busy half, other programs made the load."));
   print_table(findings_of(idle), findings_of(busy));
   print_paragraph(
       "The U test is that of Google Benchmark's `compare.py`, at its default level of 0.05, on CPU time. "

@@ -3,12 +3,17 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <cstdint>
 
 // In assembly, and aligned, since a baseline's speed must mean the same under the next compiler. Changing
-// either loop makes every baseline on the wall clock wrong.
-extern "C" void tracegate_chain_loop(std::uint64_t steps);
-extern "C" void tracegate_calls_loop(std::uint64_t steps, std::uint64_t* table_of_512);
+// any of them makes every baseline on the wall clock wrong.
+extern "C" {
+void tracegate_chain_loop(std::uint64_t steps, std::uint64_t* words);
+void tracegate_long_loop(std::uint64_t steps, std::uint64_t* words);
+void tracegate_flags_loop(std::uint64_t steps, std::uint64_t* words);
+void tracegate_locked_loop(std::uint64_t steps, std::uint64_t* words);
+}
 asm(R"(
   .pushsection .text
   .p2align 12
@@ -26,21 +31,30 @@ tracegate_chain_loop:
   ret
 
   .p2align 6
-tracegate_calls_loop:
-  call 2f
+tracegate_flags_loop:
+  pushf
+  popf
   dec %rdi
-  jnz tracegate_calls_loop
+  jnz tracegate_flags_loop
   ret
+
   .p2align 6
-2:
-  lea (,%rdi,8), %edx
-  sub %edi, %edx
-  and $511, %edx
-  mov %rax, (%rsi,%rdx,8)
-  lea (%rdi,%rdi,2), %edx
-  lea (%rdi,%rdx,4), %edx
-  and $511, %edx
-  add (%rsi,%rdx,8), %rax
+tracegate_locked_loop:
+  lock incq (%rsi)
+  dec %rdi
+  jnz tracegate_locked_loop
+  ret
+
+  .p2align 12
+tracegate_long_loop:
+  .rept 2048
+  add $0x12345678, %rax
+  xor 8(%rsi), %rdx
+  lea 0x1234(%rcx,%r8), %rcx
+  mov %r8, 16(%rsi)
+  .endr
+  dec %rdi
+  jnz tracegate_long_loop
   ret
   .popsection
 )");
@@ -48,9 +62,18 @@ tracegate_calls_loop:
 namespace tracegate {
 namespace {
 
-constexpr std::uint64_t steps = 8192;
+struct GaugeLoop {
+  void (*run)(std::uint64_t steps, std::uint64_t* words);
+  std::uint64_t steps;
+};
+
+constexpr GaugeLoop chain_loop{tracegate_chain_loop, 8192};
+// What kernel code has much of: more instructions than the decoder's cache holds, microcode, and atomics.
+constexpr std::array<GaugeLoop, SpeedGauge::crowding_loops> kernel_like_loops{
+    {{tracegate_long_loop, 8}, {tracegate_flags_loop, 1000}, {tracegate_locked_loop, 2000}}};
+
 // A busy sibling does not slow a loop by more than this. An interrupt does, and says nothing of speed.
-constexpr double most_slowing = 2;
+constexpr double most_slowing = 2.5;
 
 double mean_of_undisturbed(const std::vector<double>& readings) {
   const double limit = most_slowing * *std::min_element(readings.begin(), readings.end());
@@ -70,29 +93,31 @@ double median_of(std::vector<double> readings) {
   return *middle;
 }
 
+double nanoseconds_of(const GaugeLoop& loop) {
+  using Time = std::chrono::steady_clock;
+  alignas(64) std::array<std::uint64_t, 8> words{};
+  // The workload has just had the caches and the branch predictor.
+  loop.run(loop.steps / 8 + 1, words.data());
+  const Time::time_point start = Time::now();
+  loop.run(loop.steps, words.data());
+  // A clock that moves only with the timer tick may show no time at all.
+  return std::max(1.0, std::chrono::duration<double, std::nano>(Time::now() - start).count());
+}
+
 }  // namespace
 
 void SpeedGauge::read() {
-  using Time = std::chrono::steady_clock;
-  // A clock that moves only with the timer tick may show no time at all.
-  const auto nanoseconds = [](Time::duration time) {
-    return std::max(1.0, std::chrono::duration<double, std::nano>(time).count());
-  };
-  alignas(4096) std::array<std::uint64_t, 512> table{};
-  // The workload has just had the caches and the branch predictor.
-  tracegate_calls_loop(table.size(), table.data());
-  const Time::time_point start = Time::now();
-  tracegate_calls_loop(steps, table.data());
-  const Time::time_point middle = Time::now();
-  tracegate_chain_loop(steps);
-  const Time::time_point end = Time::now();
-  calls_ns_.push_back(nanoseconds(middle - start));
-  chain_ns_.push_back(nanoseconds(end - middle));
+  for (std::size_t i = 0; i < crowding_loops; ++i)
+    crowding_ns_[i].push_back(nanoseconds_of(kernel_like_loops[i]));
+  chain_ns_.push_back(nanoseconds_of(chain_loop));
 }
 
 Speed SpeedGauge::speed() const {
   const double chain_ns = median_of(chain_ns_);
-  return {chain_ns / steps, mean_of_undisturbed(calls_ns_) / chain_ns};
+  double product = 1;
+  for (const std::vector<double>& readings : crowding_ns_)
+    product *= mean_of_undisturbed(readings) / chain_ns;
+  return {chain_ns / static_cast<double>(chain_loop.steps), std::pow(product, 1.0 / crowding_loops)};
 }
 
 }  // namespace tracegate

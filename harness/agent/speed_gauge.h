@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <vector>
 
 #include "model/wall.h"
@@ -10,6 +11,8 @@ namespace tracegate {
 // and so cancel its own regression.
 class SpeedGauge {
  public:
+  static constexpr std::size_t crowding_loops = 3;
+
   // Takes about 25 microseconds.
   void read();
   // Over all readings, of which there must be one.
@@ -17,7 +20,7 @@ class SpeedGauge {
 
  private:
   std::vector<double> chain_ns_;
-  std::vector<double> calls_ns_;
+  std::array<std::vector<double>, crowding_loops> crowding_ns_;
 };
 
 }  // namespace tracegate

@@ -16,7 +16,7 @@ inline constexpr std::array<std::size_t, 6> looks{16, 32, 64, 128, 256, 512};
 // That a run fails though no metric has grown by more than its tolerance.
 inline constexpr double false_alarm_chance = 0.002;
 // That a gate passes though its metric has grown by the tolerance or more.
-inline constexpr double false_pass_chance = 0.05;
+inline constexpr double false_pass_chance = 0.1;
 
 // How far an estimate must lie beyond a limit to fail, and within it to pass.
 struct Margins {

@@ -17,6 +17,7 @@ constexpr std::size_t stretch_length = 16;
 constexpr std::size_t least_stretches = 8;
 // Of the standard deviation between processes, where a run was too short to show its spread.
 constexpr double assumed_spread = 0.25;
+constexpr double significant_spread = 0.001;
 
 double typical(std::span<const double> values) {
   return trimmed_mean(values, trimmed_share).value;
@@ -103,6 +104,10 @@ Levelled difference_of(const Levelled& traced, const Levelled& control) {
                       traced.slope - control.slope,
                       std::hypot(traced.slope_error, control.slope_error)};
   for (std::size_t i = 0; i < difference.values.size(); ++i) difference.values[i] -= control.values.at(i);
+  // What is left drifts as the whole does.
+  const Estimate whole = estimate_of(traced);
+  difference.unpaired_spread =
+      whole.value > 0 ? whole.spread * std::abs(typical(difference.values)) / whole.value : 0;
   return difference;
 }
 
@@ -133,9 +138,15 @@ Estimate estimate_of(const Levelled& levelled) {
                     .slope_error = levelled.slope_error};
   const std::size_t stretches = values.size() / stretch_length;
   if (stretches < least_stretches) return estimate;
+  const std::vector<double> tamed = winsorized(values, trimmed_share);
+  // Pairing cancels what the machine does to both sides. Of so few stretches, a spread that is no more than
+  // chance would give is mostly noise itself, and would blind the gate.
+  if (levelled.unpaired_spread && chance_of_spread(tamed, stretch_length) > significant_spread) {
+    estimate.spread = *levelled.unpaired_spread;
+    return estimate;
+  }
   estimate.stretches = static_cast<unsigned>(stretches);
-  estimate.spread =
-      spread_between_groups(winsorized(values, trimmed_share), stretch_length) / (1 - 2 * trimmed_share);
+  estimate.spread = spread_between_groups(tamed, stretch_length) / (1 - 2 * trimmed_share);
   estimate.error = std::hypot(estimate.error, estimate.spread / std::sqrt(static_cast<double>(stretches)));
   return estimate;
 }

@@ -2,6 +2,7 @@
 
 // From one value for each process to an Estimate. docs/statistics.md explains the steps.
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -36,6 +37,8 @@ struct Levelled {
   double clock_share_error = 0;
   double slope = 0;
   double slope_error = 0;
+  // Of differences between pairs: the spread from run to run that pairing cannot cancel.
+  std::optional<double> unpaired_spread;
 };
 
 Speed mean_speed(std::span<const Speed> speeds);

@@ -1,6 +1,7 @@
 #include "judge/statistics.h"
 
 #include <algorithm>
+#include <boost/math/distributions/fisher_f.hpp>
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/special_functions/beta.hpp>
 #include <cmath>
@@ -25,6 +26,26 @@ std::vector<double> middle_of(std::span<const double> samples, double share) {
   std::sort(sorted.begin(), sorted.end());
   const auto cut = static_cast<std::ptrdiff_t>(share * static_cast<double>(sorted.size()));
   return {sorted.begin() + cut, sorted.end() - cut};
+}
+
+struct GroupVariances {
+  double groups = 0;
+  double of_means = 0;
+  double by_chance = 0;  // what that would be if the groups were alike
+};
+
+GroupVariances analyse_variance(std::span<const double> samples, std::size_t group_size) {
+  if (group_size < 2 || samples.size() < 2 * group_size)
+    throw Error("there are too few samples for a spread");
+  std::vector<double> means;
+  double within = 0;
+  for (; samples.size() >= group_size; samples = samples.subspan(group_size)) {
+    means.push_back(mean_of(samples.first(group_size)));
+    within += squared_deviations(samples.first(group_size));
+  }
+  const auto groups = static_cast<double>(means.size());
+  const auto size = static_cast<double>(group_size);
+  return {groups, squared_deviations(means) / (groups - 1), within / (groups * (size - 1)) / size};
 }
 
 }  // namespace
@@ -95,18 +116,16 @@ Slope least_squares_slope(std::span<const double> x, std::span<const double> y) 
 }
 
 double spread_between_groups(std::span<const double> samples, std::size_t group_size) {
-  if (group_size < 2 || samples.size() < 2 * group_size)
-    throw Error("there are too few samples for a spread");
-  std::vector<double> means;
-  double within = 0;
-  for (; samples.size() >= group_size; samples = samples.subspan(group_size)) {
-    means.push_back(mean_of(samples.first(group_size)));
-    within += squared_deviations(samples.first(group_size));
-  }
-  const auto groups = static_cast<double>(means.size());
-  const auto size = static_cast<double>(group_size);
-  const double by_chance = within / (groups * (size - 1)) / size;
-  return std::sqrt(std::max(0.0, squared_deviations(means) / (groups - 1) - by_chance));
+  const GroupVariances variances = analyse_variance(samples, group_size);
+  return std::sqrt(std::max(0.0, variances.of_means - variances.by_chance));
+}
+
+double chance_of_spread(std::span<const double> samples, std::size_t group_size) {
+  const GroupVariances variances = analyse_variance(samples, group_size);
+  if (variances.by_chance == 0) return variances.of_means == 0 ? 1 : 0;
+  const boost::math::fisher_f distribution(variances.groups - 1,
+                                           variances.groups * static_cast<double>(group_size - 1));
+  return cdf(complement(distribution, variances.of_means / variances.by_chance));
 }
 
 double rate_bound(unsigned hits, unsigned trials) {

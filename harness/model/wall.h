@@ -7,10 +7,10 @@
 
 namespace tracegate {
 
-// The machine's speed at some moment, by two loops that make no system calls.
+// The machine's speed at some moment, by loops that make no system calls.
 struct Speed {
   double step_ns = 0;  // of a chain of dependent instructions, which follows the CPU's clock alone
-  // The time of a loop of calls over that of the chain. It rises while the core's other thread is at work.
+  // The time of three other loops over that of the chain. It rises while the core's other thread works.
   double crowding = 0;
 };
 

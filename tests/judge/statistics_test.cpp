@@ -26,7 +26,7 @@ TEST(Statistics, CriticalValuesOfT) {
 
 TEST(Statistics, TheTrimmedMeanAndItsError) {
   const TrimmedMean mean = trimmed_mean(with_outliers, 0.1);
-  EXPECT_NEAR(mean.value, 100.51875, 1e-9);  // trim_mean(x, 0.1)
+  EXPECT_NEAR(mean.value, 100.51875, 1e-9);   // trim_mean(x, 0.1)
   EXPECT_NEAR(mean.error, 0.38365295, 1e-7);  // that over ttest_ind(x, zeros, trim=0.1, equal_var=False)
   EXPECT_EQ(mean.degrees, 15);
   EXPECT_NEAR(mean_of(winsorized(with_outliers, 0.1)), 100.565, 1e-9);  // mstats.winsorize(x, (0.1, 0.1))
@@ -51,6 +51,7 @@ TEST(Statistics, TheSpreadBetweenGroups) {
   // sqrt((F - 1) * the mean variance within a group / 4), with F from f_oneway
   const std::vector<double> groups{10.1, 9.8, 10.4, 10.0, 11.2, 11.5, 10.9, 11.1, 9.5, 9.9, 9.4, 9.7};
   EXPECT_NEAR(spread_between_groups(groups, 4), 0.78823819, 1e-7);
+  EXPECT_NEAR(chance_of_spread(groups, 4), 2.2979775e-05, 1e-11);  // f_oneway
 }
 
 TEST(Statistics, TheBoundOfARate) {
@@ -61,7 +62,7 @@ TEST(Statistics, TheBoundOfARate) {
 
 TEST(Statistics, MarginsAllowForEveryCheckAndEveryLook) {
   EXPECT_NEAR(margins_of({2, 12.5}, 15).to_fail, 2 * 6.1046914, 1e-5);  // t.isf(0.002 / 15 / 6, 12.5)
-  EXPECT_NEAR(margins_of({2, 101}, 15).to_pass, 2 * 2.4345072, 1e-5);   // t.isf(0.05 / 6, 101)
+  EXPECT_NEAR(margins_of({2, 101}, 15).to_pass, 2 * 2.1575574, 1e-5);   // t.isf(0.1 / 6, 101)
 }
 
 TEST(Statistics, TheMidMedianFollowsACoarseClock) {

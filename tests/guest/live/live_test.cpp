@@ -26,9 +26,8 @@ await() { until eval "$1"; do sleep 0.1; done; }
 
 class LiveMachine : public GuestTest, public testing::WithParamInterface<const char*> {
  protected:
-  // Its control fails at once, which saves measuring it.
   void quick_scenario(const std::string& name, const Strings& tracers = {}) const {
-    scenario(name, "command = ['sh', '-c', 'exit 1']", tracers);
+    scenario(name, "command = ['sh', '-c', ':']", tracers);
   }
 
   // The script's output in parts, each of which starts with a line "== NAME".
@@ -72,11 +71,11 @@ TEST_P(LiveMachine, RefusesWhatIsInUseAndSaysByWhom) {
   quick_scenario("instance", {"type = 'tracepoint', events = ['sched:sched_process_exit'], buffer_kb = 64"});
   auto parts = in_guest(R"(
 echo == size
-tracegate run instance.toml > /dev/null || true
+tracegate run instance.toml --time-budget 0 > /dev/null || true
 cat $top/buffer_size_kb
 echo == events
 echo precious > $top/trace_marker
-tracegate run marks.toml --format csv || true
+tracegate run marks.toml --time-budget 0 --format csv || true
 grep -c precious $top/trace
 echo > $top/trace
 echo == tracer
@@ -84,7 +83,7 @@ echo ksys_sync > $top/set_ftrace_filter
 echo function_graph > $top/current_tracer
 sleep 999 < $top/trace_pipe &
 await "[ \$(cat /proc/$!/comm) = sleep ]"
-tracegate run graph.toml --format csv || true
+tracegate run graph.toml --time-budget 0 --format csv || true
 echo == after
 cat $top/current_tracer $top/set_ftrace_filter
 ls $top/instances
@@ -98,7 +97,7 @@ ls $top/instances
 
 TEST_P(LiveMachineOfAnyAge, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {
   scenario("holds", "command = ['sh', '-c', ': > held; exec sleep 999']");
-  quick_scenario("quick");
+  scenario("quick", "command = ['sh', '-c', 'exit 1']");
   auto parts = in_guest(R"sh(
 mkdir /scratch
 export TMPDIR=/scratch
@@ -125,15 +124,20 @@ forge() {
   printf 'tracegate-journal-1\t%s\tnone\t\t\n+\t1\trmdir\t%s\t\t\t\n' "$2" $top/instances/victim > /run/tracegate/$1.journal
 }
 forge old an-earlier-boot
-forge foreign "$(cat /proc/sys/kernel/random/boot_id)" chown 1000 /
-                                run / tracegate / foreign.journal echo ==
-                            dry tracegate clean-- dry - run ||
-                        true ls $top / instances echo == clean tracegate clean ||
-                        echo "status $?" echo ==
-                            after ls $top / instances / run / tracegate cat $top / dynamic_events) ");
-      EXPECT_THAT(parts["queue"],
-                  AllOf(HasSubstr("waiting for another run on this kernel: pid "),
-                        HasSubstr("(tracegate run holds.toml"), HasSubstr("exited with status 1")));
+forge foreign "$(cat /proc/sys/kernel/random/boot_id)"
+chown 1000 /run/tracegate/foreign.journal
+echo == dry
+tracegate clean --dry-run || true
+ls $top/instances
+echo == clean
+tracegate clean || echo "status $?"
+echo == after
+ls $top/instances /run/tracegate
+cat $top/dynamic_events
+)sh");
+  EXPECT_THAT(parts["queue"],
+              AllOf(HasSubstr("waiting for another run on this kernel: pid "),
+                    HasSubstr("(tracegate run holds.toml"), HasSubstr("exited with status 1")));
   EXPECT_EQ(parts["left"], "/run/tracegate:\n/scratch:\n");
   EXPECT_THAT(parts["dry"], AllOf(HasSubstr("would remove /sys/kernel/tracing/instances/tracegate_30000_2\n"),
                                   HasSubstr("\ntracegate_30000_2\n")));
@@ -160,8 +164,8 @@ cat worker.log
 mount -t securityfs none /sys/kernel/security
 echo confidentiality > /sys/kernel/security/lockdown
 echo == lockdown
-tracegate run locked.toml --format csv || true
-)sh");
+tracegate run locked.toml --time-budget 0 --format csv || true
+)");
   EXPECT_THAT(parts["worker"],
               AllOf(testing::ContainsRegex("\n *ok [0-9]+ [^ \n]*own\n"),
                     HasSubstr("CAP_PERFMON, or kernel.perf_event_paranoid at 1 or less (now 2)"),
