@@ -13,7 +13,7 @@ class SpeedGauge {
  public:
   static constexpr std::size_t crowding_loops = 3;
 
-  // Takes about 25 microseconds.
+  // Takes about 40 microseconds.
   void read();
   // Over all readings, of which there must be one.
   Speed speed() const;

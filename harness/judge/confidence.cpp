@@ -11,12 +11,13 @@ constexpr double least_spread = 0.005;
 
 }  // namespace
 
-Margins margins_of(const Uncertainty& uncertainty, std::size_t checks) {
+Margins margins_of(const Uncertainty& uncertainty, std::size_t checks, double leeway) {
   const auto margin = [&](double chance) {
     return uncertainty.error * critical_t(2 * chance / looks.size(), uncertainty.degrees);
   };
-  // Any one check can fail a run, but all must pass it. So only the first chance is shared out.
-  return {margin(false_alarm_chance / static_cast<double>(checks)), margin(false_pass_chance)};
+  const double usual = margin(borderline_chance);
+  // Any one check can fail a run, but all must pass it. So only the chance of a false alarm is shared out.
+  return {std::max(usual, margin(false_alarm_chance / static_cast<double>(checks)) - leeway), usual};
 }
 
 Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now) {

@@ -13,10 +13,10 @@ namespace tracegate {
 // A cell is judged when it has so many processes. The end of its time budget takes the place of the next.
 inline constexpr std::array<std::size_t, 6> looks{16, 32, 64, 128, 256, 512};
 
-// That a run fails though no metric has grown by more than its tolerance.
+// That a run fails though nothing has changed.
 inline constexpr double false_alarm_chance = 0.002;
-// That a gate passes though its metric has grown by the tolerance or more.
-inline constexpr double false_pass_chance = 0.1;
+// That a gate gives either verdict when its metric has grown by just the tolerance.
+inline constexpr double borderline_chance = 0.1;
 
 // How far an estimate must lie beyond a limit to fail, and within it to pass.
 struct Margins {
@@ -24,8 +24,9 @@ struct Margins {
   double to_pass = 0;
 };
 
-// For one of so many checks, among which the chance of a false alarm is shared out.
-Margins margins_of(const Uncertainty& uncertainty, std::size_t checks);
+// For one of so many checks, among which the chance of a false alarm is shared out. `leeway` is how far
+// the limit lies from an unchanged figure.
+Margins margins_of(const Uncertainty& uncertainty, std::size_t checks, double leeway);
 
 // What a baseline's processes would show at another speed.
 struct Forecast {

@@ -53,11 +53,12 @@ std::map<std::string, double> tolerances_of(const Cell& cell, const Circumstance
 }
 
 // Each cell has an equal share of the run's chance of a false alarm, and each check an equal share of that.
-Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, const Circumstances& circumstances) {
+Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, double leeway,
+                   const Circumstances& circumstances) {
   const Budget& budget = cell.rules.max_overhead;
   const std::size_t budgets = cell.is_control() ? 0 : (budget.share ? 1 : 0) + (budget.nanoseconds ? 1 : 0);
   return margins_of(uncertainty,
-                    circumstances.wall_cells * (tolerances_of(cell, circumstances).size() + budgets));
+                    circumstances.wall_cells * (tolerances_of(cell, circumstances).size() + budgets), leeway);
 }
 
 // One metric of a cell beside the baseline's.
@@ -83,7 +84,7 @@ class Comparison {
   // What changes and tolerances are shares of.
   double scale() const { return scale_; }
 
-  Margins margins() const {
+  Margins margins(double limit) const {
     if (circumstances_.clock == Clock::instructions) return {};
     if (!is_estimated_) {
       // Both are from a release that kept only intervals.
@@ -94,7 +95,7 @@ class Comparison {
         circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, scale_);
     return margins_in(cell_,
                       sum_of({{now_.estimate->error, now_.estimate->degrees}, expected_.uncertainty, drift}),
-                      circumstances_);
+                      limit, circumstances_);
   }
 
  private:
@@ -125,7 +126,7 @@ GateFinding check_gate(const std::string& name, Metric& now, const Comparison& c
 
   const double growth = comparison.growth();
   const double worsening = now.higher_is_better ? -growth : growth;
-  const Margins margins = comparison.margins();
+  const Margins margins = comparison.margins(limit);
   const double low = growth - (now.higher_is_better ? margins.to_pass : margins.to_fail);
   const double high = growth + (now.higher_is_better ? margins.to_fail : margins.to_pass);
   if (comparison.expected() && scale > 0) {
@@ -166,8 +167,9 @@ Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_sh
   const double control = cost.value - overhead.value;
   // A limit that is a share of the control's cost errs with it, and in the same direction as the overhead.
   const double of_limit = limit_share * std::abs(control / cost.value) * cost.estimate->error;
+  // A tracer may always have been right at its budget, so there is no leeway.
   return margins_in(
-      cell, sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, cost.value)}),
+      cell, sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, cost.value)}), 0,
       circumstances);
 }
 

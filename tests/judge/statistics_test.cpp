@@ -61,8 +61,9 @@ TEST(Statistics, TheBoundOfARate) {
 }
 
 TEST(Statistics, MarginsAllowForEveryCheckAndEveryLook) {
-  EXPECT_NEAR(margins_of({2, 12.5}, 15).to_fail, 2 * 6.1046914, 1e-5);  // t.isf(0.002 / 15 / 6, 12.5)
-  EXPECT_NEAR(margins_of({2, 101}, 15).to_pass, 2 * 2.1575574, 1e-5);   // t.isf(0.1 / 6, 101)
+  EXPECT_NEAR(margins_of({2, 12.5}, 15, 5).to_fail, 2 * 6.1046914 - 5, 1e-5);  // t.isf(0.002 / 15 / 6, 12.5)
+  EXPECT_NEAR(margins_of({2, 101}, 15, 5).to_pass, 2 * 2.1575574, 1e-5);       // t.isf(0.1 / 6, 101)
+  EXPECT_NEAR(margins_of({1, 101}, 15, 5).to_fail, 2.1575574, 1e-5);
 }
 
 TEST(Statistics, TheMidMedianFollowsACoarseClock) {
