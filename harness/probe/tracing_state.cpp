@@ -35,16 +35,27 @@ bool same_keys(const Trigger& a, const Trigger& b) {
 
 void apply_trigger(Buffer& buffer, const std::string& event, const Action& action) {
   const Trigger trigger = parse_trigger(action.text);
-  // Removing, continuing and clearing address a trigger that is there.
-  const bool replaces = trigger.is_removal || trigger.has_part("pause") || trigger.has_part("cont") ||
-                        trigger.has_part("clear");
-  std::erase_if(buffer.triggers, [&](const TracingState::Triggered& old) {
-    if (old.event != event) return false;
-    // `>` removes the event's histograms, though not its other triggers.
-    if (action.kind == Action::Kind::write && old.trigger.is_histogram()) return true;
-    return replaces && old.trigger.command == trigger.command && same_keys(old.trigger, trigger);
-  });
-  if (!trigger.is_removal && !trigger.command.empty()) buffer.triggers.push_back({event, trigger});
+  // `>` removes the event's histograms, though not its other triggers.
+  if (action.kind == Action::Kind::write) {
+    std::erase_if(buffer.triggers, [&](const TracingState::Triggered& old) {
+      return old.event == event && old.trigger.is_histogram();
+    });
+  }
+  const auto is_same = [&](const TracingState::Triggered& old) {
+    return old.event == event && old.trigger.command == trigger.command && same_keys(old.trigger, trigger);
+  };
+  if (trigger.is_removal) std::erase_if(buffer.triggers, is_same);
+  if (trigger.is_removal || trigger.command.empty()) return;
+
+  // These address a histogram that is there, which keeps its place in the event's `hist` file.
+  const bool steers = trigger.has_flag("pause") || trigger.has_flag("cont") || trigger.has_flag("continue") ||
+                      trigger.has_flag("clear");
+  const auto same = std::find_if(buffer.triggers.begin(), buffer.triggers.end(), is_same);
+  if (steers && same != buffer.triggers.end()) {
+    same->trigger = trigger;
+  } else {
+    buffer.triggers.push_back({event, trigger});
+  }
 }
 
 void apply_function_list(Buffer& buffer, const std::string& leaf, const Action& action) {
@@ -54,8 +65,12 @@ void apply_function_list(Buffer& buffer, const std::string& leaf, const Action& 
     const bool is_command = contains(word.text(), ":") && !contains(word.text(), ":mod:");
     std::vector<SourcedText>& list = is_command ? buffer.commands : buffer.functions;
     if (word.text().starts_with('!')) {
-      std::erase_if(list,
-                    [&](const SourcedText& old) { return word.text().substr(1).starts_with(old.text()); });
+      // A command may be removed with a count after it.
+      const std::string removed = word.text().substr(1);
+      std::erase_if(list, [&](const SourcedText& old) {
+        return is_command ? removed.starts_with(old.text())
+                          : removed == old.text() || matches_glob(old.text(), removed);
+      });
     } else {
       list.push_back(word);
       buffer.has_graph_roots = buffer.has_graph_roots || leaf == "set_graph_function";

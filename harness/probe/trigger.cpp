@@ -48,6 +48,11 @@ bool Trigger::has_part(std::string_view start) const {
                      [&](const SourcedText& part) { return part.text().starts_with(start); });
 }
 
+bool Trigger::has_flag(std::string_view flag) const {
+  return std::any_of(parts.begin(), parts.end(),
+                     [&](const SourcedText& part) { return part.text() == flag; });
+}
+
 bool Trigger::freezes_buffer() const {
   return command == "snapshot" || command == "traceoff" || contains(line.text(), ".snapshot(");
 }

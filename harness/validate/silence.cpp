@@ -80,7 +80,7 @@ std::optional<Remark> SilenceInquiry::proof_in_recipe(const Tally& tally) const 
     return Remark{
         *buffer.switched_off, "nothing is recorded, as tracing is switched off", {"write 1 to tracing_on"}};
   }
-  if (sink.trigger && sink.trigger->has_part("pause") && !has_trigger(buffer, "enable_hist")) {
+  if (sink.trigger && sink.trigger->has_flag("pause") && !has_trigger(buffer, "enable_hist")) {
     return Remark{sink.span,
                   "the histogram is paused, and nothing continues it",
                   {"leave out :pause, or append the same trigger with :cont"}};

@@ -29,6 +29,19 @@ Strings steps_of(const std::string& recipe, bool is_shared = false) {
   return steps;
 }
 
+// The names of what is in place once the whole recipe has run.
+Strings sinks_after(const std::string& recipe) {
+  const Probe probe = load_probes({}, {"cd /sys/kernel/tracing\n" + recipe}).at(0);
+  TracingState state;
+  for (const Action& action : probe.actions) state.apply(action);
+  Strings names;
+  for (const Sink& sink : sinks_of(state)) {
+    if (sink.trigger) names.push_back(sink.trigger->line.text());
+    for (const SourcedText& function : sink.functions) names.push_back(function.text());
+  }
+  return names;
+}
+
 TEST(Definition, HasTheNameThatTheKernelGivesIt) {
   EXPECT_EQ(event_of("p:mine/open vfs_open"), "mine/open");
   EXPECT_EQ(event_of("r10 finish_task_switch.isra.0"), "kprobes/r_finish_task_switch_isra_0_0");
@@ -58,6 +71,27 @@ TEST(TrialPlan, OnASharedKernelUsesOwnNamesAndAnOwnInstance) {
        {"echo 0 > tracing_on", "echo 1 > events/sched/enable", "mkdir instances/x", "echo > kprobe_events"}) {
     EXPECT_THROW(steps_of(recipe, true), ProbeRefused) << recipe;
   }
+}
+
+TEST(TracingState, AVariableIsNotTakenForAFlag) {
+  EXPECT_THAT(sinks_after("echo hist:keys=a >> events/s/e/trigger\n"
+                          "echo hist:keys=a:contended=b >> events/s/e/trigger"),
+              ElementsAre("hist:keys=a", "hist:keys=a:contended=b"));
+  EXPECT_FALSE(parse_trigger(SourcedText::at("hist:keys=a:paused_at=b", {1, 1})).has_flag("pause"));
+}
+
+TEST(TracingState, AContinuedHistogramKeepsItsPlace) {
+  EXPECT_THAT(sinks_after("echo hist:keys=a:pause >> events/s/e/trigger\n"
+                          "echo hist:keys=b >> events/s/e/trigger\n"
+                          "echo hist:keys=a:cont >> events/s/e/trigger"),
+              ElementsAre("hist:keys=a:cont", "hist:keys=b"));
+}
+
+TEST(TracingState, RemovesOnlyTheFunctionsThatAreNamed) {
+  EXPECT_THAT(sinks_after("echo vfs_read vfs_readv tcp_close > set_ftrace_filter\n"
+                          "echo '!vfs_readv' '!tcp_*' >> set_ftrace_filter\n"
+                          "echo function > current_tracer"),
+              ElementsAre("vfs_read"));
 }
 
 TEST(ErrorLog, FindsTheCaretDespiteSpacesAndAMissingPrefix) {
