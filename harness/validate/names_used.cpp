@@ -1,7 +1,8 @@
-#include "probe/bpf_programs.h"
-
 #include <utility>
+
 #include "base/programs.h"
+#include "probe/bpf_programs.h"
+#include "probe/input/shell_syntax.h"
 #include "validate/evidence.h"
 
 namespace tracegate {
@@ -41,22 +42,42 @@ std::vector<Sink> object_sinks(const fs::path& object) {
   return sinks;
 }
 
+// The offset of the last character of the comment, directive or string at `at`; `at` if none starts there.
+std::size_t end_of_opaque(const std::string& text, std::size_t at, bool in_braces) {
+  std::size_t last = at;
+  if (text.compare(at, 2, "//") == 0 || text[at] == '#') {
+    last = text.find('\n', at);
+  } else if (text.compare(at, 2, "/*") == 0) {
+    last = std::min(text.find("*/", at + 2), text.size()) + 1;
+  } else if (text[at] == '"' && in_braces) {
+    for (++last; last < text.size() && text[last] != '"'; ++last) {
+      if (text[last] == '\\') ++last;
+    }
+  }
+  return std::min(last, text.size() - 1);
+}
+
 // Attach points stand outside all braces and comments.
 std::vector<SourcedText> attach_points(const SourcedText& script) {
   const std::string& text = script.text();
   SourcedText outside;
   int depth = 0;
   for (std::size_t at = 0; at < text.size(); ++at) {
-    if (text.compare(at, 2, "//") == 0 || text[at] == '#')
-      at = std::min(text.find('\n', at), text.size() - 1);
-    if (text.compare(at, 2, "/*") == 0) at = std::min(text.find("*/", at), text.size() - 2) + 1;
-    if (text[at] == '"' && depth > 0) at = std::min(text.find('"', at + 1), text.size() - 1);
+    if (const std::size_t last = end_of_opaque(text, at, depth > 0); last > at) {
+      outside.append(" ", script.position(at));
+      at = last;
+      continue;
+    }
     depth += text[at] == '{' ? 1 : 0;
     depth == 0 ? outside.append(script.substr(at, 1)) : outside.append(" ", script.position(at));
     depth -= text[at] == '}' ? 1 : 0;
   }
   std::vector<SourcedText> points = outside.split(" \t\n,");
-  std::erase_if(points, [](const SourcedText& word) { return !contains(word.text(), ":"); });
+  // A predicate may have colons too, but no provider before them.
+  std::erase_if(points, [](const SourcedText& word) {
+    const std::size_t provider = name_length(word.text());
+    return provider == 0 || word.text()[provider] != ':';
+  });
   return points;
 }
 

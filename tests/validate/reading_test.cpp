@@ -94,6 +94,16 @@ TEST(TracingState, RemovesOnlyTheFunctionsThatAreNamed) {
               ElementsAre("vfs_read"));
 }
 
+TEST(Bpftrace, AttachPointsAreToldFromPredicatesStringsAndComments) {
+  const std::string script = R"(/* k:no */k:a /comm == "kworker/0:1"/ { printf("\"}: k:no"); }
+// k:no
+t:b:c, kr:d { })";
+  const Probe probe{.form = Probe::Form::bpftrace, .script = SourcedText::at(script, {1, 1})};
+  Strings names;
+  for (const Sink& sink : program_sinks(probe)) names.push_back(sink.name);
+  EXPECT_THAT(names, ElementsAre("k:a", "t:b:c", "kr:d"));
+}
+
 TEST(ErrorLog, FindsTheCaretDespiteSpacesAndAMissingPrefix) {
   const LoggedError probe =
       parse_error_log("[ 1.5] trace_kprobe: error: Bad\n  Command: p:a f x=%z\n                   ^\n")
