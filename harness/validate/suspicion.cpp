@@ -131,11 +131,14 @@ void examine_histogram(const Sink& sink, const Sighting& sighting, std::vector<D
 std::optional<Diagnosis> check_field(const Expectations::FieldValue& wanted, const TrialOutcome& outcome) {
   Strings seen;
   Strings fields;
+  std::uint64_t unread = 0;
   for (const Sighting& sighting : outcome.sightings) {
     for (const EventRecords& records : sighting.events) {
       for (const auto& [name, values] : records.fields) {
-        fields.push_back(name);
-        if (name == wanted.name) append(seen, values.values);
+        if (!is_one_of(name, fields)) fields.push_back(name);
+        if (name != wanted.name) continue;
+        append(seen, values.values);
+        unread += records.count - values.examined;
       }
     }
   }
@@ -151,11 +154,16 @@ std::optional<Diagnosis> check_field(const Expectations::FieldValue& wanted, con
   // The value may be among those that were not kept.
   const bool is_sure = seen.size() < FieldValues::most_values;
   seen.resize(std::min<std::size_t>(seen.size(), 6));
-  return Diagnosis{is_sure ? ProbeStatus::suspect : ProbeStatus::ok,
-                   {wanted.span,
-                    fmt::format("{} never is '{}'{}", wanted.name, wanted.pattern,
-                                is_sure ? "" : " among its first values"),
-                    {"it was " + (seen.empty() ? "always (fault)" : join(seen, ", "))}}};
+  Remark remark{wanted.span,
+                fmt::format("{} never is '{}'{}", wanted.name, wanted.pattern,
+                            is_sure ? "" : " among its first values"),
+                {"it was " + (seen.empty() ? "always (fault)" : join(seen, ", "))}};
+  if (unread > 0) {
+    remark.hints.push_back(
+        fmt::format("the last {} hits were not read; if the value comes late, filter the event",
+                    format_number(static_cast<double>(unread))));
+  }
+  return Diagnosis{is_sure ? ProbeStatus::suspect : ProbeStatus::ok, remark};
 }
 
 }  // namespace

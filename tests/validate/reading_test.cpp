@@ -7,6 +7,7 @@
 #include "validate/fetch_reading.h"
 #include "validate/names.h"
 #include "validate/probe_report.h"
+#include "validate/suspicion.h"
 
 namespace tracegate {
 namespace {
@@ -129,6 +130,17 @@ TEST(Names, AVariantIsTheSameThingInAnotherForm) {
   EXPECT_FALSE(is_variant_of("vfs_readv", "vfs_read"));
   EXPECT_FALSE(is_variant_of("fput", "__fput"));
   EXPECT_FALSE(is_variant_of("vfs_read", "vfs_readv"));
+}
+
+TEST(ExpectedField, AMissSaysHowManyHitsWereNotRead) {
+  EventRecords records{.event = "kprobes/a", .count = 1200};
+  records.fields["size"] = {.examined = 1000, .values = {"1"}};
+  Tried tried;
+  tried.outcome.sightings.emplace_back().events.push_back(records);
+  Expectations expect;
+  expect.fields.push_back({.name = "size", .pattern = "2"});
+  const std::vector<Diagnosis> found = check_expectations(tried, 1200, expect);
+  EXPECT_THAT(found.at(0).remark.hints, ElementsAre("it was 1", testing::HasSubstr("last 200 hits")));
 }
 
 TEST(PriceOfAHit, IsGivenOnlyWhereItStandsClearOfTheNoise) {
