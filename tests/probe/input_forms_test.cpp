@@ -30,6 +30,9 @@ TEST_F(Forms, ALineBringsTheEventThatItNeeds) {
             (Strings{">> dynamic_events s:lat u64 us", ">> dynamic_events e:b synthetic.lat"}));
   EXPECT_EQ(outline(probes[3]), (Strings{">> dynamic_events p:g/a f", ">> dynamic_events -:a"}));
   EXPECT_EQ(probes[4].actions.size(), 1);
+  // Under the name that the kernel gives it.
+  EXPECT_EQ(load_all("p f+0x10\n-:p_f_16\n").at(1).actions.size(), 2);
+  EXPECT_EQ(load_all("f g%return\ne:b fprobes.g__exit\n").at(1).actions.size(), 2);
 }
 
 TEST_F(Forms, EditorsMakeNoDifference) {

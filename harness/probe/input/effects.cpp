@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "probe/definition.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
 #include "probe/input/perf_spec.h"
@@ -36,10 +37,6 @@ Words operands(const Words& command, const Strings& valued = {}) {
     }
   }
   return found;
-}
-
-bool holds_definitions(std::string_view file) {
-  return is_one_of(file, {"kprobe_events", "uprobe_events", "dynamic_events", "synthetic_events"});
 }
 
 Remark wipe_warning(const Action& action, bool adds) {
@@ -120,10 +117,10 @@ void Effects::add_lines(Action action, const Word& text) {
   std::vector<SourcedText> lines = text.text.split("\n");
   std::erase_if(lines, [&](const SourcedText& line) {
     return trim(line.text()).empty() ||
-           (holds_definitions(action.file) && trim(line.text()).starts_with('#'));
+           (is_definition_file(action.file) && trim(line.text()).starts_with('#'));
   });
   if (action.kind == Action::Kind::write) {
-    if (holds_definitions(action.file)) warn(wipe_warning(action, !lines.empty()));
+    if (is_definition_file(action.file)) warn(wipe_warning(action, !lines.empty()));
     if (lines.empty()) add(action);
   }
   for (SourcedText& line : lines) {

@@ -4,6 +4,7 @@
 
 #include <cctype>
 
+#include "probe/definition.h"
 #include "probe/input/unclear.h"
 
 namespace tracegate {
@@ -73,7 +74,7 @@ void read_suffix(const SourcedText& suffix, PerfSpec& spec) {
   const char sign = suffix.text()[0];
   const std::string value = suffix.text().substr(1);
   if (sign == '+') {
-    const auto offset = value.starts_with("0x") ? parse_unsigned(value.substr(2), 16) : parse_unsigned(value);
+    const auto offset = parse_number(value);
     if (!offset) fail(suffix, "is not an offset");
     spec.offset = *offset;
   } else if (sign == '%') {

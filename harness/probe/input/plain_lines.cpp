@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "probe/definition.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
 #include "probe/input/perf_spec.h"
@@ -70,25 +71,6 @@ std::vector<Action> read_actions(const SourcedText& line, LineSyntax syntax) {
   throw Unclear(neither);
 }
 
-// "GROUP/EVENT" of the event that a definition makes; empty if we cannot tell.
-std::string event_defined(const Strings& words) {
-  static const std::map<char, std::string> groups{{'p', "kprobes"},     {'r', "kprobes"}, {'f', "fprobes"},
-                                                  {'t', "tracepoints"}, {'e', "eprobes"}, {'s', "synthetic"}};
-  const char type = words[0][0];
-  if (!groups.contains(type) || words.size() < 2) return {};
-  const bool in_binary = groups.at(type) == "kprobes" && contains(words[1], "/");
-  const std::string group = in_binary ? "uprobes" : groups.at(type);
-  const std::size_t colon = words[0].find(':');
-  if (colon == npos) {
-    if (type == 't') return group + "/" + words[1];
-    if (type == 'f') return fmt::format("{}/{}__entry", group, words[1]);
-    return fmt::format("{}/{}_{}_0", group, type, words[1]);
-  }
-  std::string name = words[0].substr(colon + 1);
-  std::ranges::replace(name, '.', '/');
-  return contains(name, "/") ? name : group + "/" + name;
-}
-
 // "GROUP/EVENT" or "EVENT" of the event that a line attaches to or removes; empty if it needs none.
 std::string event_needed(const Strings& words) {
   std::string name = words[0][0] == '-'                       ? words[0].substr(2)
@@ -131,9 +113,9 @@ std::vector<Probe> read_plain_lines(const std::vector<SourcedText>& lines, const
           probe.error = {line.span(), fmt::format("this ends a chain of more than {} events", longest_chain)};
         }
       }
-      const std::string event = event_defined(words);
-      if (!event.empty() && !event.ends_with('/')) {
-        defined_by[event] = defined_by[event.substr(event.find('/') + 1)] = probes.size();
+      const auto made = parse_definition(probe.actions.back().file, probe.actions.back().text);
+      if (made && !made->is_removal && !made->name.empty()) {
+        defined_by[made->event()] = defined_by[made->name] = probes.size();
       }
     }
     probes.push_back(std::move(probe));
