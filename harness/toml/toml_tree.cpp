@@ -112,7 +112,8 @@ std::size_t opaque_length(std::string_view text) {
   const std::string triple(3, text[0]);
   const std::string_view quote = text.substr(0, text.starts_with(triple) ? 3 : 1);
   std::size_t at = quote.size();
-  while (at < text.size() && !text.substr(at).starts_with(quote)) at += text[at] == '\\' && quote[0] == '"' ? 2 : 1;
+  while (at < text.size() && !text.substr(at).starts_with(quote))
+    at += text[at] == '\\' && quote[0] == '"' ? 2 : 1;
   // A long string may end in quotes of its own.
   return quote.size() == 3 ? text.find_first_not_of(quote[0], at) : at + 1;
 }
@@ -147,8 +148,8 @@ TomlNode parse_toml(const TextFile& file, const Strings& table_arrays) {
 std::string toml_string(std::string_view text) {
   std::string quoted = "\"";
   for (const char c : text) {
-    if (c == '"' || c == '\\') quoted += '\\';
-    quoted += c;
+    if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
+    quoted += c == '\n' ? 'n' : c;
   }
   return quoted + '"';
 }

@@ -130,6 +130,8 @@ TEST_F(ScenarioFaults, Commands) {
         R"(write command = ["ls", "-l"])"},
        {"'ls | wc'", "'ls | wc'", "'command' must be an array of strings, not a string",
         R"(write command = ["sh", "-c", "ls | wc"])"},
+       {R"("ls\nwc")", R"("ls\nwc")", "'command' must be an array of strings, not a string",
+        R"(write command = ["sh", "-c", "ls\nwc"])"},
        {"[]", "[]", "'command' must not be empty", R"(write command = ["program", "argument"])"},
        {"['ls -l']", "'ls -l'", "cannot find the program 'ls -l'", "give each argument as its own string"},
        {"['my-script']", "'my-script'", "cannot find the program 'my-script' on PATH",
