@@ -102,23 +102,14 @@ std::vector<Scenario> read_scenarios(const fs::path& path, Vocabulary vocabulary
   return scenarios;
 }
 
-std::vector<fs::path> scenario_files(const fs::path& path) {
+bool is_no_scenario(const fs::path& file) {
   std::error_code error;
-  const fs::file_type type = fs::status(path, error).type();
-  if (type == fs::file_type::not_found)
-    fail_path(path, "no such file or folder", similar_path_hint(path, "."));
-  if (type != fs::file_type::directory) return {path};
+  return file.extension() != ".toml" || file.filename().string().starts_with('.') ||
+         fs::is_directory(file, error);
+}
 
-  std::vector<fs::path> files;
-  try {
-    files = list_folder(path);
-  } catch (const SystemError& failure) {
-    fail_path(path, "cannot list the folder: " + errno_text(failure.code()));
-  }
-  std::erase_if(files, [&](const fs::path& file) {
-    return file.extension() != ".toml" || file.filename().string().starts_with('.') ||
-           fs::is_directory(file, error);
-  });
+std::vector<fs::path> scenario_files(const fs::path& path) {
+  std::vector<fs::path> files = input_files(path, is_no_scenario);
   if (files.empty()) {
     fail_path(path, "the folder holds no scenario",
               "a scenario is a *.toml file; subfolders are not searched");

@@ -65,6 +65,25 @@ void add_limit(const Field& field, Budget& budget) {
                                          : limit_examples);
 }
 
+// "did you mean 'x'?" for a path that does not exist, if its folder has a similar name; else empty.
+std::string similar_path_hint(const fs::path& written, const fs::path& folder) {
+  const fs::path path = written.has_filename() ? written : written.parent_path();
+  const std::string missing = path.filename();
+  Strings names;
+  std::optional<std::string> name;
+  try {
+    for (const fs::path& entry : list_folder(folder / path.parent_path())) {
+      if (entry.filename() == missing) return {};  // a broken link
+      if (entry.stem() == missing) name = entry.filename();
+      names.push_back(entry.filename());
+    }
+  } catch (const SystemError&) {
+    return {};
+  }
+  if (!name) name = nearest(missing, names);
+  return name ? fmt::format("did you mean '{}'?", (path.parent_path() / *name).string()) : "";
+}
+
 }  // namespace
 
 double read_share(const Field& field) {
@@ -109,22 +128,21 @@ const std::string& read_path(const Field& field, const fs::path& folder, std::st
   field.fail(fmt::format("'{}' does not exist", path), hint);
 }
 
-std::string similar_path_hint(const fs::path& written, const fs::path& folder) {
-  const fs::path path = written.has_filename() ? written : written.parent_path();
-  const std::string missing = path.filename();
-  Strings names;
-  std::optional<std::string> name;
+std::vector<fs::path> input_files(const fs::path& path, bool (*is_left_out)(const fs::path&)) {
+  std::error_code error;
+  const fs::file_type type = fs::status(path, error).type();
+  if (type == fs::file_type::not_found)
+    fail_path(path, "no such file or folder", similar_path_hint(path, "."));
+  if (type != fs::file_type::directory) return {path};
+
+  std::vector<fs::path> files;
   try {
-    for (const fs::path& entry : list_folder(folder / path.parent_path())) {
-      if (entry.filename() == missing) return {};  // a broken link
-      if (entry.stem() == missing) name = entry.filename();
-      names.push_back(entry.filename());
-    }
-  } catch (const SystemError&) {
-    return {};
+    files = list_folder(path);
+  } catch (const SystemError& failure) {
+    fail_path(path, "cannot list the folder: " + errno_text(failure.code()));
   }
-  if (!name) name = nearest(missing, names);
-  return name ? fmt::format("did you mean '{}'?", (path.parent_path() / *name).string()) : "";
+  std::erase_if(files, is_left_out);
+  return files;
 }
 
 void fail_path(const fs::path& path, std::string message, std::string hint) {

@@ -21,9 +21,10 @@ inline constexpr const char* name_rule =
 
 // The path as written, if something exists there, starting from `folder`, which is that of `owner`.
 const std::string& read_path(const Field& field, const fs::path& folder, std::string_view owner = "scenario");
-// "did you mean 'x'?" for a path that does not exist, if its folder has a similar name; else empty.
-std::string similar_path_hint(const fs::path& written, const fs::path& folder);
 
+// The file itself, or a folder's entries by name, less those for which `is_left_out` holds. Throws an
+// InputError if there is nothing at `path`, or the folder cannot be listed.
+std::vector<fs::path> input_files(const fs::path& path, bool (*is_left_out)(const fs::path&));
 // Throws an InputError about a file or folder as a whole.
 [[noreturn]] void fail_path(const fs::path& path, std::string message, std::string hint = {});
 // Absolute and without links, so that a ".." after it means the same to us and to the kernel.

@@ -26,20 +26,10 @@ bool is_beside_the_probes(const fs::path& file) {
 
 std::vector<fs::path> probe_files(const fs::path& path) {
   std::error_code error;
-  const fs::file_type type = fs::status(path, error).type();
-  if (type == fs::file_type::not_found) {
-    fail_path(path, "no such file or folder",
-              is_definition(path.native()) ? "give a definition with -e" : similar_path_hint(path, "."));
+  if (is_definition(path.native()) && fs::status(path, error).type() == fs::file_type::not_found) {
+    fail_path(path, "no such file or folder", "give a definition with -e");
   }
-  if (type != fs::file_type::directory) return {path};
-
-  std::vector<fs::path> files;
-  try {
-    files = list_folder(path);
-  } catch (const SystemError& failure) {
-    fail_path(path, "cannot list the folder: " + errno_text(failure.code()));
-  }
-  std::erase_if(files, is_beside_the_probes);
+  std::vector<fs::path> files = input_files(path, is_beside_the_probes);
   if (files.empty()) fail_path(path, "the folder holds no probe", "subfolders are not searched");
   return files;
 }
