@@ -41,6 +41,24 @@ void read_histogram_part(const SourcedText& part, Trigger& trigger) {
   }
 }
 
+// The runs of letters, digits and '_' that start with no digit and are in no quotes.
+std::vector<SourcedText> identifiers_in(const SourcedText& text) {
+  std::vector<SourcedText> words;
+  const std::string& raw = text.text();
+  for (std::size_t start = 0; start < raw.size();) {
+    std::size_t end = start + 1;
+    if (raw[start] == '"' || raw[start] == '\'') {
+      end = std::min(raw.find(raw[start], end), raw.size()) + 1;
+    } else if (is_word_character(raw[start])) {
+      while (end < raw.size() && is_word_character(raw[end])) ++end;
+      if (std::isdigit(static_cast<unsigned char>(raw[start])) == 0)
+        words.push_back(text.substr(start, end - start));
+    }
+    start = end;
+  }
+  return words;
+}
+
 }  // namespace
 
 bool Trigger::has_part(std::string_view start) const {
@@ -75,23 +93,6 @@ Trigger parse_trigger(const SourcedText& line) {
     }
   }
   return trigger;
-}
-
-std::vector<SourcedText> identifiers_in(const SourcedText& text) {
-  std::vector<SourcedText> words;
-  const std::string& raw = text.text();
-  for (std::size_t start = 0; start < raw.size();) {
-    std::size_t end = start + 1;
-    if (raw[start] == '"' || raw[start] == '\'') {
-      end = std::min(raw.find(raw[start], end), raw.size()) + 1;
-    } else if (is_word_character(raw[start])) {
-      while (end < raw.size() && is_word_character(raw[end])) ++end;
-      if (std::isdigit(static_cast<unsigned char>(raw[start])) == 0)
-        words.push_back(text.substr(start, end - start));
-    }
-    start = end;
-  }
-  return words;
 }
 
 std::vector<SourcedText> fields_compared(const SourcedText& filter) {

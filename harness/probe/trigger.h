@@ -32,8 +32,6 @@ struct Trigger {
 
 Trigger parse_trigger(const SourcedText& line);
 
-// The runs of letters, digits and '_' that start with no digit and are in no quotes.
-std::vector<SourcedText> identifiers_in(const SourcedText& text);
 // Of a filter: the names on the left of its comparisons.
 std::vector<SourcedText> fields_compared(const SourcedText& filter);
 

@@ -4,8 +4,6 @@
 
 #include <span>
 
-// Members nest, so the functions that follow them call themselves.
-
 namespace tracegate {
 namespace {
 

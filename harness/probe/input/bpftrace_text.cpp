@@ -25,8 +25,7 @@ std::string_view skip_comments(std::string_view text) {
 bool is_bpftrace_script(const SourcedText& text) {
   static const Strings providers = split(
       "kprobe kretprobe uprobe uretprobe tracepoint rawtracepoint usdt profile interval software hardware "
-      "kfunc "
-      "kretfunc fentry fexit watchpoint iter");
+      "kfunc kretfunc fentry fexit watchpoint iter");
   static const Strings abbreviations = split("k kr u ur t rt U p i s h f fr w it");
   const std::string_view all = text.text();
   if (all.starts_with("#!")) return contains(all.substr(0, all.find('\n')), "bpftrace");

@@ -297,8 +297,8 @@ void Effects::other(const Words& command) {
     path.text = word.text.substr(word.str().find('=') + 1);
     const Place place = places_.locate(path, directory_);
     // In tracefs any word would pass for a relative path.
-    const bool named = starts_like_tracefs(path.str()) || contains(path.str(), "/") ||
-                       is_one_of(path.str(), {"enable", "filter", "trigger"});
+    const bool named =
+        starts_like_tracefs(path.str()) || contains(path.str(), "/") || is_event_file(path.str());
     return places_.is_mentioned_in(word.str()) || place.resembles_tracefs ||
            place.kind == Place::Kind::sysctl || (place.kind == Place::Kind::tracefs && named);
   };

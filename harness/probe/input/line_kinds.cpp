@@ -3,7 +3,6 @@
 #include <cctype>
 
 namespace tracegate {
-namespace {}  // namespace
 
 bool is_definition(std::string_view line) {
   line = trim(line);
@@ -37,10 +36,8 @@ bool is_prose(std::string_view line) {
 bool is_shell_command(std::string_view line) {
   static const Strings programs = split(
       "echo printf cat tee cd pushd popd mkdir rmdir sudo su sh bash export set source eval mount umount "
-      "modprobe "
-      "insmod rmmod sysctl perf trace-cmd bpftrace head tail grep less more wc sed awk sleep ls dd cp mv rm "
-      "touch "
-      "find ping curl wget timeout taskset watch trap");
+      "modprobe insmod rmmod sysctl perf trace-cmd bpftrace head tail grep less more wc sed awk sleep ls dd "
+      "cp mv rm touch find ping curl wget timeout taskset watch trap");
   const Strings words = split(line);
   if (words.size() < 2 || is_definition(line) || is_prose(line)) return false;
   const std::string& first = words[0];

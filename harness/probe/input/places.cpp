@@ -9,14 +9,9 @@ namespace {
 const Strings& telling_names() {
   static const Strings names = split(
       "kprobe_events uprobe_events dynamic_events synthetic_events kprobe_profile uprobe_profile "
-      "current_tracer "
-      "tracing_on trace_pipe trace_options trace_marker trace_clock set_event set_ftrace_filter "
-      "set_graph_function buffer_size_kb function_profile_enabled max_graph_depth");
+      "current_tracer tracing_on trace_pipe trace_options trace_marker trace_clock set_event "
+      "set_ftrace_filter set_graph_function buffer_size_kb function_profile_enabled max_graph_depth");
   return names;
-}
-
-bool is_event_file(std::string_view name) {
-  return is_one_of(name, {"enable", "filter", "trigger"});
 }
 
 bool resembles_tracefs(std::string_view path) {
@@ -37,6 +32,10 @@ std::string normal(const fs::path& path) {
 }
 
 }  // namespace
+
+bool is_event_file(std::string_view name) {
+  return is_one_of(name, {"enable", "filter", "trigger"});
+}
 
 bool starts_like_tracefs(std::string_view path) {
   static const Strings names = split(

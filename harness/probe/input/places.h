@@ -41,6 +41,8 @@ class Places {
   Strings mounts_{tracefs_mount_point, "/sys/kernel/debug/tracing"};
 };
 
+// Whether it names a file through which an event is controlled.
+bool is_event_file(std::string_view name);
 // Whether a relative path starts with a name that is found at the top of tracefs.
 bool starts_like_tracefs(std::string_view path);
 
