@@ -35,7 +35,8 @@ void add_layer(Observation& all, Observation layer) {
 
 class Stack : public Tracer {
  public:
-  Stack(const std::vector<TracerSpec>& layers, const Attachment& workload) {
+  // It delegates, so that the destructor runs even if a layer fails to attach.
+  Stack(const std::vector<TracerSpec>& layers, const Attachment& workload) : Stack() {
     for (const TracerSpec& layer : layers) layers_.push_back(attach_one(layer, workload));
   }
   Stack(const Stack&) = delete;
@@ -73,6 +74,8 @@ class Stack : public Tracer {
   }
 
  private:
+  Stack() = default;
+
   void each(void (Tracer::*step)()) {
     for (const auto& layer : layers_) (*layer.*step)();
   }
