@@ -91,6 +91,8 @@ void carry_out(const UndoStep& step, bool is_shared) {
     case Kind::remove_scratch:
       return remove_scratch(step.file, step.text);
     case Kind::unload_module:
+      // Without the privilege the kernel refuses even to unload a module that is not there.
+      if (!fs::exists(step.file)) return;
       checked(syscall(SYS_delete_module, fs::path(step.file).filename().c_str(), O_NONBLOCK),
               "delete_module");
       return;

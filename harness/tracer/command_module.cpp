@@ -47,12 +47,14 @@ LoadedModule::LoadedModule(const fs::path& file) {
   const fs::path loaded = fs::path("/sys/module") / name;
   if (fs::exists(loaded)) return;
   const Fd module = Fd::open(file, O_RDONLY);
-  undo_.change({UndoStep::Kind::unload_module, loaded}, [&] {
-    if (syscall(SYS_finit_module, module.get(), "", 0) == 0) return;
-    const int cause = errno;
-    if (cause == EPERM) throw Unsupported("loading the module " + name + " takes root, and no lockdown");
-    throw SystemError("cannot load the module " + name, cause);
-  });
+  const std::string action = "cannot load the module " + name;
+  try {
+    undo_.change({UndoStep::Kind::unload_module, loaded},
+                 [&] { checked(syscall(SYS_finit_module, module.get(), "", 0), action); });
+  } catch (const SystemError& error) {
+    if (error.code() != EPERM) throw;
+    throw Unsupported("loading the module " + name + " takes root, and no lockdown");
+  }
 }
 
 }  // namespace tracegate

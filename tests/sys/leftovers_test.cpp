@@ -89,6 +89,7 @@ TEST_F(Leftovers, WhatHasPassedToSomeoneElseIsLeftAlone) {
                                          {Kind::unlist, list, "vfs_*"},
                                          {Kind::unlist, own_list, "vfs_*"},
                                          {Kind::forget_errors, log},
+                                         {Kind::unload_module, files.path() / "never loaded"},
                                          {Kind::remove_folder, files.path() / "never made"}});
   EXPECT_THAT(recover().problems, IsEmpty());
   EXPECT_EQ(read_file(ours), "local\n");
