@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <cstdlib>
 #include <tuple>
 
@@ -14,20 +15,30 @@
 namespace tracegate {
 namespace {
 
+// Whether `word` stands at that place, and is no part of a longer name.
+bool is_keyword_at(std::string_view text, std::size_t at, std::string_view word) {
+  const auto is_in_name = [&](std::size_t index) {
+    return index < text.size() &&
+           (std::isalnum(static_cast<unsigned char>(text[index])) != 0 || text[index] == '_');
+  };
+  return text.substr(at).starts_with(word) && (at == 0 || !is_in_name(at - 1)) &&
+         !is_in_name(at + word.size());
+}
+
 // "void a::b<int>(char) const" is "a::b".
 std::string bare_cpp_name(std::string_view signature) {
   std::string name;
   int depth = 0;
   for (std::size_t i = 0; i < signature.size(); ++i) {
     const std::string_view rest = signature.substr(i);
-    if (depth == 0 && rest.starts_with("operator")) {
+    if (depth == 0 && is_keyword_at(signature, i, "operator")) {
       return name + std::string(rest.substr(0, rest.find('(', std::string_view("operator(").size())));
     }
     if (contains("<({[", rest.substr(0, 1))) {
       ++depth;
     } else if (contains(">)}]", rest.substr(0, 1))) {
       --depth;
-    } else if (depth == 0 && rest.starts_with(" const")) {
+    } else if (depth == 0 && rest[0] == ' ' && is_keyword_at(signature, i + 1, "const")) {
       i += std::string_view("const").size();
     } else if (depth == 0 && rest[0] == ' ') {
       if (!rest.starts_with(" &")) name.clear();

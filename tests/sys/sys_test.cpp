@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "sys/elf_file.h"
+#include "sys/function_names.h"
 #include "sys/kernel_symbols.h"
 #include "sys/machine.h"
 #include "sys/perf_event.h"
@@ -82,6 +83,13 @@ TEST_F(Symbols, AMissingFunctionGetsTheLikeliestName) {
   EXPECT_THAT(symbols.describe_missing("finish_task_switch"),
               HasSubstr("renamed it to 'finish_task_switch.isra.0'"));
   EXPECT_EQ(symbols.describe_missing("jiffie"), "the kernel has no function 'jiffie'");
+}
+
+TEST(SourceFunctions, MayHaveAKeywordInTheirNames) {
+  EXPECT_EQ(source_function("_Z14parse_operatori"), "parse_operator");
+  EXPECT_EQ(source_function("_Z9constructIiEvv"), "construct");
+  EXPECT_EQ(source_function("_ZNK1aclEi"), "a::operator()");
+  EXPECT_EQ(source_function("_ZNK1a4sizeEv"), "a::size");
 }
 
 std::pair<std::uint32_t, std::uint64_t> code_of(std::string_view name) {
