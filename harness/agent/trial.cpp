@@ -127,10 +127,13 @@ void Trial::measure_round(const Block& block) {
 void Trial::record_difference(Observation full, Observation empty, std::uint64_t rounds) {
   if (counts_in_own_pass() && !is_counting_) return;
   // Both have lost some in warming up. A loss never goes unreported, since it makes the difference inexact.
-  if (full.lost > empty.lost) {
-    full.lost -= empty.lost;
-  } else {
-    full.lost = empty.lost;
+  const auto lost_between = [](std::uint64_t in_full, std::uint64_t in_empty) {
+    return in_full > in_empty ? in_full - in_empty : in_empty;
+  };
+  full.lost = lost_between(full.lost, empty.lost);
+  // A stack is judged by its layers.
+  for (std::size_t i = 0; i < std::min(full.layers.size(), empty.layers.size()); ++i) {
+    full.layers[i].lost = lost_between(full.layers[i].lost, empty.layers[i].lost);
   }
   harness_events_ = std::move(empty);
   record(std::move(full), rounds);
