@@ -121,8 +121,7 @@ bool ebpf_reports(const Settings& settings, std::string_view metric) {
 Strings probed_binary(const Settings& settings, const fs::path& folder) {
   const auto point = parse_attach_point(settings.text("attach"));
   if (!point || point->binary.empty()) return {};
-  const fs::path binary = find_binary(point->binary, folder);
-  return {binary == folder / point->binary ? point->binary : binary.string()};
+  return {binary_to_carry(point->binary, folder)};
 }
 
 std::unique_ptr<Tracer> attach_ebpf(const Attachment& attachment) {

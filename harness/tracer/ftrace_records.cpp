@@ -75,10 +75,7 @@ class FunctionTracer : public Tracer {
       observation.gauges[calls_prefix + given] = per_operation(calls_by_name[usual], "calls/op");
     }
     // Stack traces are records too, and one record may stand for many repeats.
-    if (observation.seen > 0 && records != observation.seen) {
-      observation.lost = (observation.lost * observation.seen + records - 1) / records;
-      observation.lost_is_estimate = true;
-    }
+    if (observation.seen > 0 && records != observation.seen) estimate_lost_events(observation, records);
     return observation;
   }
 

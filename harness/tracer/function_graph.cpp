@@ -64,16 +64,14 @@ class FunctionGraph : public Tracer {
       by_address[address.read(record)].record(std::max(returned.read(record), start) - start);
     });
 
-    Observation observation;
+    Observation observation{.lost = lost};
     for (const auto& [function, latency] : by_address) {
       const std::string name = symbols_.name_at(function);
       observation.functions[name].add(latency);
       if (is_counted(name)) observation.latency.add(latency);
     }
     observation.seen = observation.latency.count();
-    // The kernel counts lost records, of which one call leaves many. They are scaled to calls, rounding up.
-    observation.lost = observation.seen == 0 ? lost : (lost * observation.seen + records - 1) / records;
-    observation.lost_is_estimate = true;
+    estimate_lost_events(observation, records);
     return observation;
   }
 

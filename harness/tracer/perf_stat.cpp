@@ -141,11 +141,7 @@ std::optional<SettingProblem> check_perf_stat(const Settings& settings) {
 }
 
 bool perf_stat_reports(const Settings& settings, std::string_view name) {
-  if (!name.starts_with(metric::counter_prefix)) return false;
-  const std::string event(name.substr(std::string_view(metric::counter_prefix).size()));
-  const Strings patterns = settings.texts("events");
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const std::string& pattern) { return matches_glob(event, pattern); });
+  return is_metric_of_events(settings, metric::counter_prefix, name);
 }
 
 std::string examine_perf_stat() {

@@ -280,4 +280,10 @@ Gauge per_operation(std::uint64_t count, std::string unit) {
   return {Gauge::Kind::per_operation, std::move(unit), {static_cast<double>(count)}};
 }
 
+// Rounding up, so that no loss disappears.
+void estimate_lost_events(Observation& observation, std::uint64_t records) {
+  if (observation.seen > 0) observation.lost = (observation.lost * observation.seen + records - 1) / records;
+  observation.lost_is_estimate = true;
+}
+
 }  // namespace tracegate

@@ -65,5 +65,7 @@ std::string shortened_trace(std::string_view trace);
 // The last records of a trace, without the header.
 std::string end_of_trace(std::string_view trace);
 Gauge per_operation(std::uint64_t count, std::string unit);
+// The kernel counts lost records. This scales them to events, at the rate of the `records` that were kept.
+void estimate_lost_events(Observation& observation, std::uint64_t records);
 
 }  // namespace tracegate

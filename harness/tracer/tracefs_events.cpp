@@ -44,10 +44,7 @@ Observation EventRecorder::stop() {
     ++observation.seen;
   });
   // With an option such as stacktrace an event leaves several records, and the kernel counts those.
-  if (observation.seen > 0 && records > observation.seen) {
-    observation.lost = (observation.lost * observation.seen + records - 1) / records;
-    observation.lost_is_estimate = true;
-  }
+  if (observation.seen > 0 && records > observation.seen) estimate_lost_events(observation, records);
   return observation;
 }
 

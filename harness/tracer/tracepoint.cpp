@@ -50,11 +50,7 @@ std::optional<SettingProblem> check_tracepoint(const Settings& settings) {
 }
 
 bool tracepoint_reports(const Settings& settings, std::string_view metric) {
-  if (!metric.starts_with(metric_prefix)) return false;
-  const std::string event(metric.substr(metric_prefix.size()));
-  const Strings patterns = settings.texts("events");
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const std::string& pattern) { return matches_glob(event, pattern); });
+  return is_metric_of_events(settings, metric_prefix, metric);
 }
 
 std::string examine_tracepoint() {

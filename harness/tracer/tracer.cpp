@@ -63,6 +63,14 @@ bool is_function_latency(std::string_view metric) {
   return metric == metric::function_latency_p50 || metric == metric::function_latency_p99;
 }
 
+bool is_metric_of_events(const Settings& settings, std::string_view prefix, std::string_view metric) {
+  if (!metric.starts_with(prefix)) return false;
+  const std::string event(metric.substr(prefix.size()));
+  const Strings patterns = settings.texts("events");
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](const std::string& pattern) { return matches_glob(event, pattern); });
+}
+
 bool is_function_name(std::string_view name, bool allow_globs) {
   const std::string_view marks = allow_globs ? "_.*?[]-" : "_.";
   const auto fits = [&](unsigned char c) { return std::isalnum(c) || marks.find(char(c)) != marks.npos; };

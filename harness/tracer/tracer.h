@@ -115,6 +115,8 @@ pid_t kernel_pid(pid_t pid);
 std::string describe_missing_tracepoint(const std::string& name, const Strings& known);
 std::string describe_refused_kprobe(const std::string& function);
 bool is_function_latency(std::string_view metric);
+// Whether it is `prefix` and then an event that the key `events` names or matches.
+bool is_metric_of_events(const Settings& settings, std::string_view prefix, std::string_view metric);
 // Anything else could be read by tracefs as a command or a further argument.
 bool is_function_name(std::string_view name, bool allow_globs);
 

@@ -92,9 +92,7 @@ std::optional<SettingProblem> check_uprobe(const Settings& settings) {
 
 Strings uprobe_files(const Settings& settings, const fs::path& folder) {
   if (!settings.has("binary")) return {};
-  const std::string name = settings.text("binary");
-  const fs::path binary = find_binary(name, folder);
-  return {binary == folder / name ? name : binary.string()};
+  return {binary_to_carry(settings.text("binary"), folder)};
 }
 
 std::string examine_uprobe() {

@@ -46,6 +46,11 @@ fs::path find_binary(const std::string& name, const fs::path& folder) {
   return binary;
 }
 
+std::string binary_to_carry(const std::string& name, const fs::path& folder) {
+  const fs::path binary = find_binary(name, folder);
+  return binary == folder / name ? name : binary.string();
+}
+
 std::vector<UserPlace> function_places(const fs::path& binary, const std::string& function) {
   const ElfFile elf = open_binary(binary);
   std::vector<UserPlace> places;

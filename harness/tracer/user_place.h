@@ -17,6 +17,8 @@ struct UserPlace {
 // A file beside the scenario, a program, or a library in one of the usual places. Throws an InputError unless
 // there is such an ELF file.
 fs::path find_binary(const std::string& name, const fs::path& folder);
+// The same file, as TracerType::more_files names it: relative if it lies beside the scenario.
+std::string binary_to_carry(const std::string& name, const fs::path& folder);
 
 // These throw, with the likeliest name, rather than return nothing.
 std::vector<UserPlace> function_places(const fs::path& binary, const std::string& function);

@@ -111,6 +111,18 @@ TEST(LatencyTraces, TheOneBehindTheMaximumIsKeptAndNoEventIsDiscounted) {
   EXPECT_EQ(all.seen, 12);
 }
 
+TEST(LostRecords, AreScaledToEventsAndNeverToNone) {
+  const auto events = [](std::uint64_t seen, std::uint64_t kept, std::uint64_t lost) {
+    Observation observation{.seen = seen, .lost = lost};
+    estimate_lost_events(observation, kept);
+    return observation.lost;
+  };
+  EXPECT_EQ(events(100, 400, 40), 10);
+  EXPECT_EQ(events(100, 400, 1), 1);
+  EXPECT_EQ(events(100, 400, 0), 0);
+  EXPECT_EQ(events(0, 0, 7), 7);
+}
+
 TEST(FunctionProfiles, AddUpOverCpus) {
   constexpr std::string_view file =
       "  Function    Hit    Time            Avg             s^2\n"
