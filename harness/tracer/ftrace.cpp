@@ -8,7 +8,6 @@
 
 #include "base/error.h"
 #include "tracer/peaks.h"
-#include "tracer/tracefs_types.h"
 
 namespace tracegate {
 namespace {

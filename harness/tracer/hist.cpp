@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "probe/trigger.h"
 #include "tracer/tracefs_events.h"
-#include "tracer/tracefs_types.h"
 
 namespace tracegate {
 namespace {

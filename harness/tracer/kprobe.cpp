@@ -1,7 +1,6 @@
 #include <fmt/core.h>
 
 #include "tracer/tracefs_events.h"
-#include "tracer/tracefs_types.h"
 
 namespace tracegate {
 namespace {

@@ -5,7 +5,6 @@
 #include "sys/machine.h"
 #include "sys/tracefs_marker.h"
 #include "tracer/tracefs_buffer.h"
-#include "tracer/tracefs_types.h"
 
 namespace tracegate {
 namespace {

@@ -1,5 +1,3 @@
-#include "tracer/perf_record.h"
-
 #include <fmt/core.h>
 #include <unistd.h>
 
@@ -7,6 +5,7 @@
 
 #include "base/error.h"
 #include "tracer/stack_folder.h"
+#include "tracer/tracer.h"
 
 namespace tracegate {
 namespace {

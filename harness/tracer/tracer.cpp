@@ -7,10 +7,8 @@
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/machine.h"
-#include "tracer/perf_record.h"
 #include "tracer/preset.h"
 #include "tracer/stack.h"
-#include "tracer/tracefs_types.h"
 
 namespace tracegate {
 

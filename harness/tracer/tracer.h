@@ -95,10 +95,17 @@ std::span<const TracerType> tracer_types();
 const TracerType& find_tracer_type(std::string_view type);
 
 TracerType perf_stat_type();
+TracerType perf_record_type();
 TracerType function_graph_type();
 TracerType kprobe_hist_type();
 TracerType ebpf_type();
 TracerType probe_type();
+TracerType tracepoint_type();
+TracerType kprobe_type();
+TracerType uprobe_type();
+TracerType hist_type();
+TracerType trace_marker_type();
+TracerType ftrace_type();
 
 // Shared by the tracers.
 

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "tracer/tracefs_events.h"
-#include "tracer/tracefs_types.h"
 #include "tracer/user_place.h"
 
 namespace tracegate {
