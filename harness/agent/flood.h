@@ -6,8 +6,8 @@
 
 namespace tracegate {
 
-// Some of a user's output goes to files in memory, since reading a pipe would add to the cost. A guest's memory
-// bounds those. On a live machine they are looked at now and then.
+// Some of a user's output goes to files in memory, since reading a pipe would add to the cost. A guest's
+// memory bounds those. On a live machine they are looked at now and then.
 
 // When to look next; never, in a guest.
 Deadline next_flood_check();

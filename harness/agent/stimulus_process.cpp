@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 #include <sys/socket.h>
 
-#include "agent/stimulus_gate.h"
 #include "agent/flood.h"
+#include "agent/stimulus_gate.h"
 #include "base/error.h"
 #include "base/programs.h"
 #include "sys/machine.h"

@@ -57,7 +57,7 @@ bool sets_own_length(const std::string& benchmark) {
   return contains(benchmark, "/iterations:") || contains(benchmark, "/min_time:");
 }
 
-// A program cannot know that a guest's second is a billion instructions. "ns" is seen to later.
+// A program cannot know that a guest's second is a billion instructions.
 std::string virtual_unit(const std::string& unit) {
   Strings parts = split(unit, "/");
   for (std::string& part : parts) {

@@ -7,12 +7,11 @@
 #include <unistd.h>
 
 #include <array>
+#include <cmath>
 #include <cstring>
 
-#include <cmath>
-
-#include "agent/guest_disk.h"
 #include "agent/flood.h"
+#include "agent/guest_disk.h"
 #include "base/error.h"
 #include "sys/machine.h"
 #include "sys/tracefs.h"

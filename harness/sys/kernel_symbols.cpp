@@ -109,8 +109,7 @@ void KernelSymbols::require_addresses() {
   if (line_around(table(), table().size() / 2).address != 0) return;
   throw Unsupported(
       fmt::format("naming the traced functions needs their addresses: that takes CAP_SYSLOG, and "
-                  "kernel.kptr_restrict at 1 "
-                  "or less (now {})",
+                  "kernel.kptr_restrict at 1 or less (now {})",
                   trim(try_read_file("/proc/sys/kernel/kptr_restrict").value_or("unknown"))));
 }
 

@@ -38,8 +38,7 @@ std::string Privileges::lockdown_forbids(std::string_view what) const {
   if (lockdown != "confidentiality") return "";
   return fmt::format(
       "the kernel's lockdown mode is confidentiality, which forbids {}; boot with lockdown=integrity, or use "
-      "a "
-      "guest kernel",
+      "a guest kernel",
       what);
 }
 
