@@ -130,6 +130,7 @@ Cell cell_of(Value& object) {
     if (key == "tracer") cell.tracer = text_of(value);
     if (key == "status") cell.status = enum_of<Status>(value);
     if (key == "outcome") cell.outcome = enum_of<Outcome>(value);
+    if (key == "planted") cell.planted = value.get_double().value();
     if (key == "events") cell.events = events_of(value);
     if (key == "metrics") cell.metrics = metrics_of(value);
     if (key == "setup") cell.setup = texts_of(value);

@@ -10,7 +10,7 @@ namespace tracegate {
 
 // Reads of a result only what a trend needs, and passes over samples, profiles and configs unparsed.
 // Of a cell that is its names, set-up, contents and status, the values of cost and overhead, the gate's
-// tolerances, and all that count_problem() looks at. It keeps its buffers: give each thread its own.
+// tolerances, and all that unfit_as_baseline() looks at. It keeps its buffers: give each thread its own.
 class ResultSkimmer {
  public:
   ResultSkimmer();

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "model/documents.h"
+#include "model/history_reader.h"
 #include "support/results.h"
 
 namespace tracegate {
@@ -177,6 +178,16 @@ TEST(Documents, RefusesInconsistentContents) {
   expect_refused(result_with("/cells/0/scenario", "../up"), "not a valid name");
   expect_refused(result_with("/cells/1/tracer", "none"), "is there twice");
   expect_refused(result_with("/cells/0/metrics", json::object()), "has no cost");
+}
+
+TEST(Skimmer, TellsAPlantedSlowdownFromARealOne) {
+  Result result = made_up::result();
+  result.cells[0].planted = 0.25;
+  const TempFolder temp;
+  write_file_atomically(temp.path() / "r.json", result_to_json(result));
+  const Result skimmed = ResultSkimmer().skim(temp.path() / "r.json").value();
+  EXPECT_EQ(skimmed.cells.at(0).planted, 0.25);
+  EXPECT_EQ(skimmed.cells.at(1).planted, std::nullopt);
 }
 
 // A later format may add to what a sample holds, but not drop or change it.
