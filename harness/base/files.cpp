@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -43,11 +44,12 @@ std::optional<std::string> try_read_file(const fs::path& path) {
 
 void write_file_atomically(const fs::path& path, std::string_view contents) {
   if (path.has_parent_path()) create_folder(path.parent_path());
-  const fs::path partial = path.parent_path() / fmt::format(".partial-{}", gettid());
+  // Containers and machines that share a folder may also share thread ids.
+  const auto now = std::chrono::system_clock::now().time_since_epoch().count();
+  const fs::path partial = path.parent_path() / fmt::format(".partial-{}-{}", gettid(), now);
   const std::string action = "cannot write " + path.string();
   try {
     // A new file, so that root cannot be led by a link to write, and give away, another.
-    unlink(partial.c_str());
     const Fd file(checked(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), action));
     give_to_invoker(file.get());
     write_all(file.get(), contents, path.native());
