@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/units.h"
@@ -203,8 +204,7 @@ GateFindings check_budgets(const Cell& cell, const Circumstances& circumstances)
       finding.undecided = true;
       finding.reason = fmt::format(
           "overhead is between {} and {}, too noisy to tell; budget {}; the smallest excess that could have "
-          "been "
-          "seen is {}",
+          "been seen is {}",
           format_number(overhead->value - margins.to_fail),
           amount(overhead->value + margins.to_pass, overhead->unit), budget,
           amount(margins.to_fail, overhead->unit));
@@ -277,6 +277,11 @@ GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const Circums
 bool has_regressed(const Metric& figure) {
   return figure.tolerance && figure.change &&
          (figure.higher_is_better ? -*figure.change : *figure.change) > *figure.tolerance;
+}
+
+bool has_regressed(const Cell& cell) {
+  return std::any_of(cell.metrics.begin(), cell.metrics.end(),
+                     [](const auto& entry) { return has_regressed(entry.second); });
 }
 
 }  // namespace tracegate

@@ -38,5 +38,7 @@ GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const Circums
 
 // Whether a gated metric is worse than its baseline by more than the tolerance.
 bool has_regressed(const Metric& figure);
+// Whether any of its metrics has.
+bool has_regressed(const Cell& cell);
 
 }  // namespace tracegate

@@ -1,5 +1,5 @@
-// Go's benchmark format, which benchstat reads. A cell is one line: its rounds share a process, so benchstat
-// must not take them for independent runs.
+// Go's benchmark format, which benchstat reads. A cell is one line: its samples are of one run, so
+// benchstat must not take them for independent runs.
 
 #include <fmt/core.h>
 

@@ -7,7 +7,9 @@
 #include "judge/baseline_cell.h"
 #include "model/names.h"
 #include "report/exchange.h"
+#include "report/figures.h"
 #include "report/formats.h"
+#include "report/probe_figures.h"
 
 namespace tracegate {
 namespace {

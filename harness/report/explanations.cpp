@@ -57,8 +57,7 @@ std::string method_of(const Cell& cell) {
 
 // Beside a baseline, a regression is told by what changed; a broken budget, by where the overhead goes.
 std::string describe_failure(const Cell& cell) {
-  const bool regressed = std::any_of(cell.metrics.begin(), cell.metrics.end(),
-                                     [](const auto& entry) { return has_regressed(entry.second); });
+  const bool regressed = has_regressed(cell);
   if (regressed && has_reference(cell.explanation)) {
     const std::string table = tabulate(cell.explanation, most_function_rows);
     if (table.empty()) return "no function's cost changed\n";

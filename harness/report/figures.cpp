@@ -20,11 +20,6 @@ std::optional<double> change_of(const Cell& cell) {
   return slowdown != nullptr && slowdown->tolerance ? slowdown->change : std::nullopt;
 }
 
-// A tenth of an instruction or nanosecond is as fine as a cost is known.
-std::string format_cost(double value) {
-  return format_number(std::round(value * 10) / 10);
-}
-
 std::string verdict_word(const Result& result, const Cell& cell) {
   if (cell.status == Status::fail) return "FAIL";
   if (cell.status == Status::error) return "ERROR";
@@ -79,9 +74,18 @@ std::string cost_unit(const KernelRun& kernel) {
   return kernel.has_emulated_time() ? "emulated ns/op" : "ns/op";
 }
 
+std::string unit_on(const KernelRun& kernel, const Metric& figure) {
+  const bool is_emulated = kernel.has_emulated_time() && figure.unit.starts_with("ns");
+  return (is_emulated ? "emulated " : "") + figure.unit;
+}
+
 std::string clock_description(const KernelRun& kernel) {
   if (kernel.clock == Clock::instructions) return "instruction clock";
   return kernel.has_emulated_time() ? "wall clock, emulated: not the time of real hardware" : "wall clock";
+}
+
+std::string format_cost(double value) {
+  return format_number(std::round(value * 10) / 10);
 }
 
 std::string format_change(double share) {

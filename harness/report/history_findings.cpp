@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <cmath>
+#include <algorithm>
 #include <map>
 #include <tuple>
 
-#include "base/units.h"
 #include "judge/history.h"
 #include "model/names.h"
 #include "report/figures.h"
@@ -77,10 +76,6 @@ std::vector<TrendGroup> trend_groups(const History& history) {
     group.title = fmt::format("{} ({})", first.kernel, cost_unit(kernel));
   }
   return groups;
-}
-
-std::string format_level(double value) {
-  return format_number(std::round(value * 10) / 10);
 }
 
 Colour colour_of(const Shift& shift) {

@@ -40,8 +40,6 @@ struct TrendGroup {
 };
 std::vector<TrendGroup> trend_groups(const History& history);
 
-// To a tenth at most.
-std::string format_level(double value);
 Colour colour_of(const Shift& shift);
 // What the gate said of the cell: "gate: fail", or for a drift "gate: never failed".
 std::string gate_remark(const Trend& trend, const Shift& shift);

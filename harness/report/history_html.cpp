@@ -41,11 +41,11 @@ class Chart {
     return fill("history_chart.html", {{"id", escaped(anchor_of(history_, trend_))},
                                        {"name", escaped(trend_.name())},
                                        {"metric", escaped(trend_.metric)},
-                                       {"latest", escaped(format_level(trend_.points.back().value))},
+                                       {"latest", escaped(format_cost(trend_.points.back().value))},
                                        {"tone", escaped(tone(colour_of(trend_)))},
                                        {"remark", escaped(trend_remark(trend_))},
-                                       {"high", escaped(format_level(high_))},
-                                       {"low", escaped(format_level(low_))},
+                                       {"high", escaped(format_cost(high_))},
+                                       {"low", escaped(format_cost(low_))},
                                        {"first_day", day(history_.results.front())},
                                        {"last_day", day(history_.results.back())},
                                        {"marks", marks()},
@@ -84,7 +84,7 @@ class Chart {
   std::string describe(const char* word, const Shift& shift) const {
     const StoredResult& result = history_.results[trend_.points[shift.to].result];
     return fmt::format("{} of {}, {} to {}\n{}, {}\n{}", word, format_change(shift.change),
-                       format_level(shift.before), format_level(shift.after), result.created, result.file,
+                       format_cost(shift.before), format_cost(shift.after), result.created, result.file,
                        join(shift.differences, "\n"));
   }
 
@@ -128,7 +128,7 @@ Markup finding_markup(const History& history, const HistoryFinding& finding) {
     rows +=
         markup(R"(<tr><th scope="row">{}</th><td>{}</td><td class="number">{}</td><td class="number">{}</td>)"
                R"(<td class="number {}">{}</td><td>{}</td></tr>)",
-               link, trend->metric, format_level(shift->before), format_level(shift->after),
+               link, trend->metric, format_cost(shift->before), format_cost(shift->after),
                tone(colour_of(*shift)), format_change(shift->change), gate_remark(*trend, *shift));
   }
   return fill("history_finding.html",

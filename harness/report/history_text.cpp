@@ -40,8 +40,8 @@ std::string render_group(const TrendGroup& group, const Style& style) {
     const std::size_t first = trend->breaks.empty() ? 0 : trend->breaks.back().to;
     table.add({{"  " + trend->name()},
                {format_count(points.size())},
-               {points.empty() ? "-" : format_level(points[first].value)},
-               {points.empty() ? "-" : format_level(points.back().value)},
+               {points.empty() ? "-" : format_cost(points[first].value)},
+               {points.empty() ? "-" : format_cost(points.back().value)},
                {sparkline(*trend)},
                {trend_remark(*trend), colour_of(*trend)}});
   }
@@ -62,9 +62,9 @@ std::string render_finding(const HistoryFinding& finding, const Style& style) {
     }
     cells.add({{trend->name()},
                {trend->metric},
-               {format_level(shift->before)},
+               {format_cost(shift->before)},
                {"->"},
-               {format_level(shift->after)},
+               {format_cost(shift->after)},
                {format_change(shift->change), colour_of(*shift)},
                {gate_remark(*trend, *shift)}});
   }

@@ -11,7 +11,6 @@
 #include "report/figures.h"
 #include "report/formats.h"
 #include "report/html_page.h"
-#include "report/probe_figures.h"
 #include "report/table.h"
 
 namespace tracegate {

@@ -7,7 +7,6 @@
 #include <map>
 #include <set>
 
-#include "base/diagnostic.h"
 #include "base/units.h"
 #include "model/names.h"
 #include "report/figures.h"
@@ -52,26 +51,6 @@ std::vector<ProbeRow> probe_rows(const Validation& validation) {
   return rows;
 }
 
-std::string shorten(std::string_view text, std::size_t width) {
-  std::string line = printable(text);
-  std::replace(line.begin(), line.end(), '\n', ' ');
-  if (display_width(line) <= width) return line;
-  const std::vector<std::string_view> all = characters(line);
-  const std::size_t room = std::max<std::size_t>(width, 3) - 3;
-  std::size_t used = 0;
-  std::string head;
-  for (auto next = all.begin(); used + display_width(*next) <= room / 2; ++next) {
-    used += display_width(*next);
-    head += *next;
-  }
-  std::string tail;
-  for (auto next = all.rbegin(); used + display_width(*next) <= room; ++next) {
-    used += display_width(*next);
-    tail.insert(0, *next);
-  }
-  return head + "..." + tail;
-}
-
 Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width) {
   const bool all_fit = std::all_of(rows.begin(), rows.end(), [&](const ProbeRow& row) {
     return display_width(printable(row.name)) <= width;
@@ -91,6 +70,15 @@ Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width) {
     names.push_back(name);
   }
   return names;
+}
+
+const Metric* trusted_cost_per_hit(const ProbeReport& probe) {
+  return probe.cost_per_hit && probe.lost == 0 ? &*probe.cost_per_hit : nullptr;
+}
+
+std::optional<std::uint64_t> counted_hits(const ProbeReport& probe) {
+  if (probe.status <= ProbeStatus::rejected && probe.hits == 0) return std::nullopt;
+  return probe.hits;
 }
 
 ProbeFigures figures_of(const Validation& validation, const ProbeReport* probe) {

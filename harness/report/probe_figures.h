@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,8 +23,11 @@ std::vector<ProbeRow> probe_rows(const Validation& validation);
 
 // The rows' names in at most `width` terminal columns each: printable, and still unlike each other.
 Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width);
-// One printable line of at most `width` columns, with "..." for its middle if need be.
-std::string shorten(std::string_view text, std::size_t width);
+
+// Null if the probe has no cost, or lost hits: one that is dropped looks cheap.
+const Metric* trusted_cost_per_hit(const ProbeReport& probe);
+// Unset for a probe that never got to count.
+std::optional<std::uint64_t> counted_hits(const ProbeReport& probe);
 
 // Entries that do not apply are "-".
 struct ProbeFigures {

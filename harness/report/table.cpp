@@ -6,6 +6,7 @@
 #include <numeric>
 #include <span>
 
+#include "base/diagnostic.h"
 #include "base/text.h"
 
 namespace tracegate {
@@ -57,6 +58,26 @@ std::size_t display_width(std::string_view text) {
     text.remove_prefix(length);
   }
   return width;
+}
+
+std::string shorten(std::string_view text, std::size_t width) {
+  std::string line = printable(text);
+  std::replace(line.begin(), line.end(), '\n', ' ');
+  if (display_width(line) <= width) return line;
+  const std::vector<std::string_view> all = characters(line);
+  const std::size_t room = std::max<std::size_t>(width, 3) - 3;
+  std::size_t used = 0;
+  std::string head;
+  for (auto next = all.begin(); used + display_width(*next) <= room / 2; ++next) {
+    used += display_width(*next);
+    head += *next;
+  }
+  std::string tail;
+  for (auto next = all.rbegin(); used + display_width(*next) <= room; ++next) {
+    used += display_width(*next);
+    tail.insert(0, *next);
+  }
+  return head + "..." + tail;
 }
 
 void Table::add(Row row) {

@@ -56,5 +56,7 @@ std::string render_side_by_side(std::span<const Item> items, std::size_t width, 
 
 // The terminal columns that valid UTF-8 takes.
 std::size_t display_width(std::string_view text);
+// One printable line of at most `width` columns, with "..." for its middle if need be.
+std::string shorten(std::string_view text, std::size_t width);
 
 }  // namespace tracegate

@@ -98,17 +98,15 @@ Markup change_table(const Result& result, std::span<const Change> changes, const
   Markup rows;
   for (const Change& change : changes) {
     const Cell& cell = *change.cell;
-    const bool is_emulated =
-        result.kernel(cell.kernel).has_emulated_time() && change.figure->unit.starts_with("ns");
     const std::string interval = format_change(change.low) + " to " + format_change(change.high);
     rows +=
         markup(R"(<tr><th scope="row">{} <span class="dim">{}</span></th>)"
-               R"(<td class="number wide">{} &rarr; {}</td><td class="wide dim">{}{}</td>)"
+               R"(<td class="number wide">{} &rarr; {}</td><td class="wide dim">{}</td>)"
                R"(<td class="number">{}</td><td class="number wide">{}</td>)"
                R"(<td class="track" title="{}">{}</td></tr>)"
                "\n",
                cell.path(), change.name, format_number(change.figure->baseline.value_or(0)),
-               format_number(change.figure->value), is_emulated ? "emulated " : "", change.figure->unit,
+               format_number(change.figure->value), unit_on(result.kernel(cell.kernel), *change.figure),
                format_change(change.share), format_percent(change.tolerance), interval, track(change, axis));
   }
   return fill("change_table.html", {{"ticks", ticks}, {"rows", rows}});

@@ -5,7 +5,7 @@
 #include "judge/judge.h"
 #include "report/figures.h"
 #include "report/html/sections.h"
-#include "report/probe_figures.h"
+#include "report/table.h"
 
 namespace tracegate::html {
 namespace {

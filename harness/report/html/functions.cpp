@@ -2,7 +2,6 @@
 #include <cmath>
 #include <span>
 
-#include "base/units.h"
 #include "judge/explanation.h"
 #include "judge/gates.h"
 #include "judge/judge.h"
@@ -16,15 +15,11 @@ constexpr std::size_t most_cells = 100;
 constexpr std::size_t functions_per_table = 10;
 constexpr std::size_t functions_per_failure = 6;
 constexpr std::size_t most_open_explanations = 2;
-// A tenth of an instruction or nanosecond is as fine as a cost is known.
+// Any less is shown as 0.
 constexpr double least_change = 0.05;
 
-std::string format_function_cost(double value) {
-  return format_number(std::round(value * 10) / 10);
-}
-
 std::string format_growth(double value) {
-  return (value >= least_change ? "+" : "") + format_function_cost(value);
+  return (value >= least_change ? "+" : "") + format_cost(value);
 }
 
 FunctionChange sum_of(std::string name, std::span<const FunctionChange> functions) {
@@ -46,9 +41,9 @@ struct Headings {
 };
 
 Markup figure_cells(const FunctionChange& function, const Headings& headings) {
-  if (headings.before == nullptr) return markup("<td>{}</td>", format_function_cost(function.after));
+  if (headings.before == nullptr) return markup("<td>{}</td>", format_cost(function.after));
   return markup(R"(<td class="wide">{}</td><td class="wide">{}</td><td>{}</td>)",
-                format_function_cost(function.before.value_or(0)), format_function_cost(function.after),
+                format_cost(function.before.value_or(0)), format_cost(function.after),
                 format_growth(function.change()));
 }
 
@@ -139,7 +134,7 @@ Markup cell_functions(const Result& result, const Cell& cell, bool is_open) {
       Markup{is_open ? " open" : ""}, cell.path(),
       has_moved ? badge(figures.verdict, figures.colour) : Markup{}, to_lower(main.title),
       cell.profile.sampled ? ", sampled" : "", first.function,
-      first.before ? format_growth(first.change()) : format_function_cost(first.after), tables);
+      first.before ? format_growth(first.change()) : format_cost(first.after), tables);
 }
 
 }  // namespace
@@ -151,8 +146,7 @@ bool has_function_changes(const Cell& cell) {
 
 Markup failure_functions(const Result& result, const Cell& cell) {
   if (cell.profile.empty() || count_problem(cell)) return {};
-  const bool regressed = std::any_of(cell.metrics.begin(), cell.metrics.end(),
-                                     [](const auto& entry) { return has_regressed(entry.second); });
+  const bool regressed = has_regressed(cell);
   const bool shows_change = regressed && has_function_changes(cell);
   const View view = shows_change ? change_view(cell) : cost_view(cell);
   std::string caption = caption_of(result, cell);

@@ -97,7 +97,7 @@ Markup group_of(const std::vector<Distribution>& distributions, const KernelRun&
                one.tracer, one.subject, format_count(one.histogram->count()), format_number(one.p50->value),
                format_number(one.p99->value), bins, tallest, grid, bars(*one.histogram, axis));
   }
-  const std::string unit = (kernel.has_emulated_time() ? "emulated " : "") + distributions.front().p50->unit;
+  const std::string unit = unit_on(kernel, *distributions.front().p50);
   return fill("latency_table.html", {{"open", {is_open ? " open" : ""}},
                                      {"name", escaped(member.kernel + "/" + member.scenario)},
                                      {"unit", escaped(unit)},
