@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/judge.h"
 #include "report/formats.h"
 
 namespace tracegate {
@@ -30,6 +31,7 @@ std::string as_line(std::string_view stack) {
 std::string render_folded(const Result& result, const Style& /*style*/) {
   std::string text;
   for (const Cell& cell : result.cells) {
+    if (count_problem(cell)) continue;
     const std::string root =
         join({as_frame(cell.kernel), as_frame(cell.scenario), as_frame(cell.tracer), ""}, ";");
     for (const auto& [stack, cost] : cell.profile.stacks) {

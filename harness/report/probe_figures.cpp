@@ -86,9 +86,9 @@ ProbeFigures figures_of(const Validation& validation, const ProbeReport* probe) 
   ProbeFigures figures{.status = std::string(name_of(probe->status)),
                        .colour = status_colour(*probe, validation.strict)};
   if (is_expected_failure(*probe)) figures.status += "*";
-  const bool was_counted = probe->status > ProbeStatus::rejected || probe->hits > 0;
-  if (was_counted) figures.hits = format_count(probe->hits);
-  if (probe->cost_per_hit) figures.cost = format_number(std::round(probe->cost_per_hit->value));
+  if (const auto hits = counted_hits(*probe)) figures.hits = format_count(*hits);
+  if (const Metric* const cost = trusted_cost_per_hit(*probe))
+    figures.cost = format_number(std::round(cost->value));
   return figures;
 }
 
@@ -103,7 +103,7 @@ std::string hit_cost_unit(const Validation& validation, const ProbeReport& probe
 std::string matrix_legend(const Validation& validation) {
   std::map<std::string, Strings> kernels_by_unit;
   for (const ProbeReport& probe : validation.probes) {
-    if (!probe.cost_per_hit) continue;
+    if (trusted_cost_per_hit(probe) == nullptr) continue;
     Strings& kernels = kernels_by_unit[hit_cost_unit(validation, probe)];
     if (!is_one_of(probe.kernel, kernels)) kernels.push_back(probe.kernel);
   }

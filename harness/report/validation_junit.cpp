@@ -22,7 +22,7 @@ std::string describe_probe(const Validation& validation, const ProbeReport& prob
   const ProbeFigures figures = figures_of(validation, &probe);
   Strings lines{fmt::format("status: {}", name_of(probe.status)), "hits: " + figures.hits};
   if (probe.lost > 0) lines.push_back("lost: " + format_count(probe.lost));
-  if (probe.cost_per_hit) {
+  if (trusted_cost_per_hit(probe) != nullptr) {
     lines.push_back(fmt::format("cost per hit: {} {}", figures.cost, hit_cost_unit(validation, probe)));
   }
   if (!probe.error_code.empty()) lines.push_back("error code: " + probe.error_code);

@@ -182,6 +182,8 @@ TEST(Folded, HasOneLineForEachStackWithAWholeWeight) {
       profile_of({{"main;read [libc.so.6]", 12.5}, {"main;tick", 0.0001}, {"main;two\nlines 2", 0.02}});
   EXPECT_THAT(split(render_folded(result, {}), "\n"),
               ElementsAre("a:b;read;ebpf;main;read [libc.so.6] 12500", "a:b;read;ebpf;main;two lines_2 20"));
+  result.cells[1].events.lost = 1;
+  EXPECT_EQ(render_folded(result, {}), "");
 }
 
 // Opens a page that holds the frames and html_checks.js.

@@ -229,6 +229,13 @@ TEST(Validation, EachUnitIsNamedWithItsKernels) {
             "Cost is per hit, in emulated ns on debian-6.12; in instructions on debian-6.1.");
 }
 
+TEST(Validation, AProbeThatLostHitsShowsNoCost) {
+  Validation validation = on_two_kernels();
+  add(validation, {.name = "p", .status = lossy, .hits = 10, .lost = 5, .cost_per_hit = cost(777)});
+  for (const auto render : {render_validation_text, render_validation_markdown, render_validation_junit})
+    EXPECT_THAT(render(validation, {}), testing::AllOf(Not(HasSubstr("777")), Not(HasSubstr("per hit"))));
+}
+
 TEST(Validation, TextStaysText) {
   const std::string raw = "\x1b[2J\xff<b>&]]>|```@all\n# x";
   Validation validation = on_two_kernels();
