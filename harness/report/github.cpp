@@ -42,10 +42,8 @@ std::string render_github(const Result& result, const Style& /*style*/) {
     commands +=
         workflow_command(level, {workflow_property("title", remark.word + " " + remark.cells)}, remark.text);
   };
-  for (const CellRemark& remark : problems_of(result)) {
-    const std::string word = to_lower(remark.word);
-    add(result.strict || word == "fail" || word == "error" ? "error" : "warning", remark);
-  }
+  for (const CellRemark& remark : problems_of(result))
+    add(remark.colour == Colour::red ? "error" : "warning", remark);
   for (const CellRemark& remark : machine_warnings_of(result)) add("warning", remark);
   return commands + verdict_command(result.verdict, verdict_summary(result));
 }
@@ -63,11 +61,8 @@ std::string render_validation_github(const Validation& validation, const Style& 
     }
     std::string message = diagnostic.message;
     for (const std::string& hint : diagnostic.hints) message += hint.empty() ? "" : "\nhint: " + hint;
-    const bool fails = kind >= Kind::error || (kind == Kind::unexercised && validation.strict);
-    commands += workflow_command(fails                    ? "error"
-                                 : kind == Kind::expected ? "notice"
-                                                          : "warning",
-                                 properties, message);
+    const char* const level = kind >= Kind::error ? "error" : kind == Kind::expected ? "notice" : "warning";
+    commands += workflow_command(level, properties, message);
   }
   return commands + verdict_command(validation.verdict, verdict_summary(validation));
 }

@@ -61,6 +61,8 @@ class RemarkList {
       return candidate.remark.word == remark.word && candidate.remark.text == remark.text;
     });
     if (group == groups_.end()) group = groups_.insert(group, {remark, {}});
+    // The reference kernel's cell must not hide that its twin fails --strict.
+    if (group->remark.colour == Colour::dim) group->remark.colour = remark.colour;
     if (group->cells.empty() || group->cells.back() != &cell) group->cells.push_back(&cell);
   }
 

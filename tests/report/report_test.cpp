@@ -194,6 +194,18 @@ TEST(Junit, AgreesWithTheVerdict) {
   EXPECT_THAT(render_text(result, {}), HasSubstr("\nFAIL  2 cells: 2 new; --strict accepts only passes"));
 }
 
+TEST(Formats, UnderStrictOnlyWhatTheTestedKernelLacksIsAFailure) {
+  Result result = one_scenario_against_a_reference();
+  set_unmeasured(at(result, "stock/open/ebpf"), Outcome::unsupported, "no BTF");
+  judge_against_reference(result, true);
+  EXPECT_THAT(render_github(result, {}), HasSubstr("::warning title=unsupported stock"));
+
+  set_unmeasured(at(result, "hardened/open/ebpf"), Outcome::unsupported, "no BTF");
+  judge_against_reference(result, true);
+  EXPECT_THAT(render_github(result, {}), HasSubstr("::error title=unsupported stock"));
+  EXPECT_THAT(render_html(result, {}), HasSubstr(R"(<h3><span class="badge bad">unsupported</span>)"));
+}
+
 TEST(Formats, EscapeTextFromUsersAndKernels) {
   Result result = made_up::result(guest("a|<b>", "6.12\x1b[2J"));
   set_unmeasured(result.cells[1], Outcome::crashed, "oops \x1b[31m\xff\n```\n</failure>");
