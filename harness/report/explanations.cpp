@@ -26,6 +26,7 @@ bool has_reference(const Explanation& explanation) {
 
 // The functions that matter beside the first, and then the sum of the rest.
 std::string tabulate(const Explanation& explanation, std::size_t rows) {
+  if (explanation.empty()) return "";
   const bool is_change = has_reference(explanation);
   const auto figure = [&](double value) { return is_change ? with_sign(value) : format_number(value); };
   const double least = std::max(std::abs(explanation.front().change()) / 100, 0.005);

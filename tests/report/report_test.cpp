@@ -148,6 +148,13 @@ TEST(Text, FoldsTheIdleCountersOfAGlob) {
   EXPECT_THAT(render_text(result, {}), testing::ContainsRegex("event7 +2/op\n +counters at 0 +19\n"));
 }
 
+TEST(Text, ShowsAResultThatWasStrippedOfItsProfiles) {
+  Result result = made_up::result();
+  judge(result, {}, false);
+  result.cells[0].explanation = {{"vfs_read", std::nullopt, 1000}};
+  EXPECT_THAT(render_text(result, {}), HasSubstr("PASS"));
+}
+
 TEST(Markdown, PutsFailuresFirst) {
   expect_snapshot("against.md", render_markdown(one_scenario_against_a_reference(), {}));
 }
