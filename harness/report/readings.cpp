@@ -48,8 +48,15 @@ void add_counters(std::vector<Reading>& readings, const Cell& cell) {
   if (idle > 0) readings.push_back({"counters at 0", format_count(idle)});
 }
 
+void add_counts(std::vector<Reading>& readings, const Cell& cell) {
+  if (!cell.is_control() && cell.layers.empty()) readings.push_back({"events", describe_events(cell.events)});
+  for (const Layer& layer : cell.layers)
+    readings.push_back({"events of " + layer.tracer, describe_events(layer.events)});
+  add_counters(readings, cell);
+}
+
 // Those that no table or other reading shows.
-void add_further_metrics(std::vector<Reading>& readings, const Cell& cell) {
+void add_further_metrics(std::vector<Reading>& readings, const Cell& cell, const KernelRun& kernel) {
   const Strings shown{metric::cost,
                       metric::overhead,
                       metric::slowdown,
@@ -59,7 +66,8 @@ void add_further_metrics(std::vector<Reading>& readings, const Cell& cell) {
                       metric::function_latency_p99};
   for (const auto& [name, figure] : cell.metrics) {
     if (is_one_of(name, shown) || name.starts_with(metric::counter_prefix)) continue;
-    readings.push_back({name, std::string(trim(format_number(figure.value) + " " + figure.unit))});
+    readings.push_back(
+        {name, std::string(trim(format_number(figure.value) + " " + unit_on(kernel, figure)))});
   }
 }
 
@@ -78,6 +86,14 @@ std::string describe_events(const Events& events) {
   return fmt::format("{}{}, {} lost", format_count(events.seen), expected, format_count(events.lost));
 }
 
+std::vector<Reading> brief_readings_of(const Cell& cell, const KernelRun& kernel) {
+  std::vector<Reading> readings;
+  if (cell.outcome != Outcome::measured) return readings;
+  add_counts(readings, cell);
+  if (!count_problem(cell)) add_further_metrics(readings, cell, kernel);
+  return readings;
+}
+
 std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
   std::vector<Reading> readings;
   if (cell.outcome != Outcome::measured) return readings;
@@ -88,15 +104,12 @@ std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
     readings.push_back({name, describe_latency(p50->value, p99->value, kernel)});
   };
 
-  if (!cell.is_control() && cell.layers.empty()) readings.push_back({"events", describe_events(cell.events)});
-  for (const Layer& layer : cell.layers)
-    readings.push_back({"events of " + layer.tracer, describe_events(layer.events)});
-  add_counters(readings, cell);
+  add_counts(readings, cell);
   // Like its cost, the latency of a cell that missed events flatters it.
   if (count_problem(cell)) return readings;
   add_latency("operation p50 / p99", metric::latency_p50, metric::latency_p99);
   add_latency("function p50 / p99", metric::function_latency_p50, metric::function_latency_p99);
-  add_further_metrics(readings, cell);
+  add_further_metrics(readings, cell, kernel);
   add_hottest(readings, cell.recorded);
 
   // A lone function's figures are the ones above.

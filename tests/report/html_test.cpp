@@ -120,6 +120,16 @@ TEST(Html, ATracedCellShowsItsOverheadAndWhetherItWasSampled) {
               AllOf(HasSubstr("Untraced Traced Overhead count [bpf] 0 1,000 +1,000"), HasSubstr("Sampled")));
 }
 
+TEST(Html, FurtherMetricsStandBesideTheCountsAndEmulatedTimeIsMarked) {
+  KernelRun emulated = made_up::guest("k");
+  emulated.clock = Clock::wall;
+  Result result = made_up::result(emulated);
+  result.cells[1].metrics[metric::attach_time] = made_up::figure(4200, "ns");
+  judge(result, {}, false);
+  EXPECT_THAT(words_of(section(render_html(result, {}), "costs")),
+              AllOf(HasSubstr("0 lost; attach_time 4,200 emulated ns"), Not(HasSubstr("p50"))));
+}
+
 TEST(Html, ACellThatLostEventsShowsNoFigure) {
   Result result = made_up::result(made_up::guest("k"), 1000, 1777);
   result.cells[1].events.lost = 5;

@@ -12,11 +12,8 @@ constexpr std::size_t most_open_cells = 20;
 
 std::string counts_of(const Cell& cell, const KernelRun& kernel) {
   Strings parts;
-  for (const Reading& reading : readings_of(cell, kernel)) {
-    // The rest are latencies, which have their own section.
-    if (reading.name.ends_with("p50 / p99")) break;
+  for (const Reading& reading : brief_readings_of(cell, kernel))
     parts.push_back(reading.name + " " + reading.value);
-  }
   return join(parts, "; ");
 }
 
