@@ -163,7 +163,8 @@ Markup flames_section(const Result& result) {
                        std::min(share, frames_in_detail), names);
   }
   for (const Cell& recording : recordings) {
-    graphs += graph_of(result, recording, "% of samples", frames_in_others / recordings.size(), names);
+    graphs += graph_of(result, recording, "% of samples",
+                       std::min(frames_in_others / recordings.size(), frames_in_detail), names);
   }
   return fill(
       "flames.html",
