@@ -60,11 +60,34 @@ function useFlames(page) {
   saw("before.fell", page.querySelector("#flame-graph .fell")?.textContent);
 }
 
+/** @param {Document} page */
+function readHistory(page) {
+  /** @type {(selector: string, within?: ParentNode) => Element[]} */
+  const all = (selector, within = page) => [...within.querySelectorAll(selector)];
+  /** @param {string} selector */
+  const boxOf = (selector) => /** @type {SVGGraphicsElement} */ (all(selector)[0]).getBBox();
+  /** @param {Element} link */
+  const chartOf = (link) => page.querySelector(`figure${link.getAttribute("href")} b`)?.textContent;
+  /** @param {Element} chart */
+  const marksOf = (chart) => all(".step, .drift, .break", chart).map((mark) => mark.getAttribute("class")).join("+");
+
+  saw("history.findings", all("#findings .badge").map((badge) => badge.textContent));
+  saw("history.links", all("#findings a").map(chartOf));
+  saw("history.marks", all("figure").map(marksOf));
+  const levels = boxOf(".levels");
+  saw("history.levels", [levels.x, levels.y, levels.width, levels.height].map(Math.round));
+  const step = boxOf(".step");
+  saw("history.step", Math.round(step.x + step.width / 2));
+  saw("history.tip", all(".step title")[0].textContent?.split("\n")[0]);
+  saw("history.stroke", page.defaultView?.getComputedStyle(all(".levels")[0]).stroke);
+}
+
 window.onload = () => {
   for (const frame of document.querySelectorAll("iframe")) {
     const page = /** @type {Document} */ (frame.contentDocument);
     inspect(frame);
     if (frame.id === "against") useFlames(page);
+    if (frame.id === "history") readHistory(page);
     if (frame.id === "stored") {
       saw("stored.grew", page.querySelector("#flame-graph .grew")?.textContent);
       saw("stored.legend", page.getElementById("flame-legend")?.innerText.includes("keep no stacks"));

@@ -4,8 +4,10 @@
 #include <pugixml.hpp>
 
 #include "base/files.h"
+#include "judge/history.h"
 #include "judge/judge.h"
 #include "report/formats.h"
+#include "report/history_formats.h"
 #include "report/html_page.h"
 #include "support/results.h"
 #include "sys/process.h"
@@ -77,6 +79,25 @@ Validation awkward_validation() {
                       .notes = {finding},
                       .samples = {text}}},
           .verdict = Verdict::fail};
+}
+
+// Twelve nights. The control's cost jumps on the fifth and its set-up changes on the tenth, while the
+// tracer's overhead creeps. `text` stands wherever text comes from outside.
+History twelve_nights(const std::string& text) {
+  HistoryBuilder builder;
+  for (int night = 1; night <= 12; ++night) {
+    const double untraced = night < 5 ? 1000 : 1200;
+    Result result{.created = fmt::format("2026-01-{:02}T03:00:00Z", night)};
+    made_up::add_scenario(result, made_up::guest(text, night < 5 ? "6.12" : text), text, untraced,
+                          {{text, untraced + 500 + 6 * night}});
+    if (night >= 10) result.cells[0].setup[text] = text;
+    judge(result, {}, false);
+    builder.add(text, result);
+  }
+  History history = builder.finish();
+  history.folder = text;
+  history.unreadable = {{text, text}};
+  return history;
 }
 
 std::string section(const std::string& page, const std::string& id) {
@@ -224,14 +245,19 @@ TEST(Browser, PagesWorkOfflineOnAnyScreen) {
   frames += frame("stored", 360, "dark", render_html(regression(false), {}));
   frames += frame("awkward", 360, "light", render_html(awkward_result(), {}));
   frames += frame("validation", 360, "light", render_validation_html(awkward_validation(), {}));
+  frames += frame("history", 1200, "dark", render_history_html(twelve_nights("k"), {}));
+  frames += frame("awkward-trends", 360, "light",
+                  render_history_html(twelve_nights(awkward + std::string(300, 'w')), {}));
   const Captured browser = browse(frames);
   ASSERT_TRUE(browser.status.success()) << browser.errors;
   // Script errors, and whatever the policy refused.
   EXPECT_THAT(browser.errors, Not(HasSubstr(":CONSOLE")));
 
   const std::string seen = browser.output.substr(browser.output.rfind("</script>"));
-  for (const char* page : {"against", "stored", "awkward", "validation"}) {
-    for (const char* fact : {"verdict=FAIL", "requests=0", "overflow=0", "injected=0"}) {
+  for (const char* page : {"against", "stored", "awkward", "validation"})
+    EXPECT_THAT(seen, HasSubstr(fmt::format("{}.verdict=FAIL;", page)));
+  for (const char* page : {"against", "stored", "awkward", "validation", "history", "awkward-trends"}) {
+    for (const char* fact : {"requests=0", "overflow=0", "injected=0"}) {
       EXPECT_THAT(seen, HasSubstr(fmt::format("{}.{};", page, fact)));
     }
   }
@@ -243,6 +269,14 @@ TEST(Browser, PagesWorkOfflineOnAnyScreen) {
         "search.matches=Matching frames: 3, with 2,000 instructions/op, 100.0% of all.;",
         "before.widths=0,10;", "before.fell=\u25bc gone -100;", "stored.grew=\u25b2 memset +1,100;",
         "stored.legend=true;"}) {
+    EXPECT_THAT(seen, HasSubstr(fact));
+  }
+  // A plot is 272 by 76, from (62, 16). The fifth night lies 4/11 along it.
+  for (const char* fact :
+       {"history.verdict=Costs rose;", "history.findings=drift,break,change;",
+        "history.links=k/k,k/none,k/none;", "history.marks=step bad+break,drift bad;",
+        "history.levels=62,16,272,76;", "history.step=161;", "history.tip=change of +20.0%, 1,000 to 1,200;",
+        "history.stroke=rgb(108, 178, 255);", "awkward-trends.quotes=true;"}) {
     EXPECT_THAT(seen, HasSubstr(fact));
   }
 }
