@@ -309,7 +309,8 @@ Request request_from_json(std::string_view text) {
   return request;
 }
 
-Request with_texts_changed(const Request& request, const std::function<std::string(std::string_view)>& change) {
+Request with_texts_changed(const Request& request,
+                           const std::function<std::string(std::string_view)>& change) {
   json::Json tree = json::write(request);
   for (std::vector<json::Json*> open{&tree}; !open.empty();) {
     json::Json& node = *open.back();

@@ -91,7 +91,8 @@ std::string request_to_json(const Request& request);
 Request request_from_json(std::string_view text);
 
 // Passes every text of the request through `change`.
-Request with_texts_changed(const Request& request, const std::function<std::string(std::string_view)>& change);
+Request with_texts_changed(const Request& request,
+                           const std::function<std::string(std::string_view)>& change);
 // One line, without the newline.
 std::string reply_to_json(const Reply& part);
 void merge_reply_part(std::string_view text, Reply& reply);

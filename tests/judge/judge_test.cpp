@@ -171,7 +171,7 @@ TEST_F(Judging, TheWallClockUsesBothIntervals) {
   set(control(), "cost", 1065, 10);
   EXPECT_EQ(judged(control()),
             "inconclusive: cost changed by between +4.5% and +8.5%, too noisy to tell; tolerance 5%; the "
-"smallest change that could have been seen is 7%");
+            "smallest change that could have been seen is 7%");
   EXPECT_EQ(now.verdict, Verdict::pass);
   set(control(), "cost", 1071, 10);
   EXPECT_EQ(judged(control()), "fail: cost grew by 71 ns, 7.1%; tolerance 5%");
@@ -227,9 +227,10 @@ TEST_F(Judging, WallClockBudgetsUseTheInterval) {
   traced().rules.max_overhead = {.nanoseconds = 1050, .instructions = 1};
   EXPECT_EQ(judged(traced()), "pass");
   traced().rules.max_overhead.nanoseconds = 960;
-  EXPECT_EQ(judged(traced()),
-            "inconclusive: overhead is between 950 and 1,050 ns, too noisy to tell; budget 960 ns; the smallest "
-"excess that could have been seen is 50 ns");
+  EXPECT_EQ(
+      judged(traced()),
+      "inconclusive: overhead is between 950 and 1,050 ns, too noisy to tell; budget 960 ns; the smallest "
+      "excess that could have been seen is 50 ns");
   traced().rules.max_overhead.nanoseconds = 949;
   EXPECT_EQ(judged(traced()), "fail: overhead is 1,000 ns, over the budget of 949 ns");
 }
