@@ -9,6 +9,7 @@
 #include "sys/elf_file.h"
 #include "target/debian.h"
 #include "target/package.h"
+#include "target/package_family.h"
 
 namespace tracegate {
 namespace {
@@ -56,7 +57,8 @@ fs::path image_in_tree(const fs::path& tree) {
 }
 
 fs::path image_in_package(const fs::path& package, const Cache& cache) {
-  const std::string name = "package-" + hash_file(package);
+  // The image may come from any of the family.
+  const std::string name = "package-" + hash_package_family(package_family(package));
   const Fd lock = cache.lock(name);
   fs::path image = cache.mark_used(cache.kernels() / name / "vmlinuz");
   if (!fs::exists(image)) write_file_atomically(image, read_packaged_kernel(package));

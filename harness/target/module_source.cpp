@@ -38,11 +38,7 @@ class PackagedModules : public ModuleSource {
  public:
   explicit PackagedModules(const fs::path& package) : family_(package_family(package)) {}
 
-  std::string fingerprint() const override {
-    std::string hashes;
-    for (const fs::path& package : family_) hashes += hash_file(package);
-    return hash_text(hashes);
-  }
+  std::string fingerprint() const override { return hash_package_family(family_); }
 
   void scan(unsigned threads, const Visit& visit) const override {
     std::set<std::string> seen;

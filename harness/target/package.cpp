@@ -43,6 +43,8 @@ archive_entry* next_file(archive* reader) {
     const int status = archive_read_next_header(reader, &entry);
     if (status == ARCHIVE_EOF) return nullptr;
     if (status < ARCHIVE_WARN) throw_damaged(reader);
+    // In an rpm, a link has the size of its target's name.
+    if (archive_entry_filetype(entry) == AE_IFLNK) continue;
     if (archive_entry_pathname(entry) != nullptr && archive_entry_size(entry) > 0) return entry;
   }
 }

@@ -1,5 +1,6 @@
 #include "target/package_family.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 namespace tracegate {
@@ -32,6 +33,12 @@ std::vector<fs::path> package_family(const fs::path& package) {
     if (file.filename() != package.filename() && family_name(file.filename()) == name) family.push_back(file);
   }
   return family;
+}
+
+std::string hash_package_family(const std::vector<fs::path>& family) {
+  std::string hashes;
+  for (const fs::path& package : family) hashes += hash_file(package);
+  return hash_text(hashes);
 }
 
 }  // namespace tracegate

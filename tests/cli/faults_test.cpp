@@ -156,6 +156,21 @@ TEST_F(Packages, AnyPartOfASplitRpmLeadsToTheKernel) {
                       {"lib/modules/plain/vmlinuz-virt.efi", "0"},
                       {"lib/modules/plain/vmlinuz", made_up::bzimage("6.99.1-plain")}});
   EXPECT_THAT(tracegate(fetch_meta).output, HasSubstr(" 6.99.1-plain "));
+  made_up::write_rpm(folder, "kernel-core", {{"lib/modules/plain/vmlinuz", made_up::bzimage("6.99.1-again")}});
+  EXPECT_THAT(tracegate(fetch_meta).output, HasSubstr(" 6.99.1-again "));
+}
+
+TEST_F(Packages, ALinkInAnRpmIsNotTakenForTheKernel) {
+  write("root/lib/modules/1/vmlinuz", made_up::bzimage("6.99.1-linked"));
+  create_folder(folder / "root/boot");
+  fs::create_symlink("../lib/modules/1/vmlinuz", folder / "root/boot/vmlinuz-1");
+  write("spec",
+        "Name: kernel\nVersion: 1\nRelease: 1\nSummary: test\nLicense: none\nAutoReqProv: no\n"
+        "%description\n%files\n/boot/vmlinuz-1\n/lib/modules/1/vmlinuz\n");
+  const Ran built = shell(R"sh(rpmbuild -bb --buildroot "$PWD/root" spec --define "_topdir $PWD/top" \
+  --define "_dbpath $PWD/top" --define "_rpmdir $PWD" --define "_rpmfilename linked.rpm")sh");
+  ASSERT_TRUE(exited(built, 0));
+  EXPECT_THAT(tracegate({"kernel", "fetch", "linked.rpm"}).output, HasSubstr(" 6.99.1-linked "));
 }
 
 TEST_F(Packages, OneThatIsCutShortIsRefusedAndNotCached) {
