@@ -29,10 +29,17 @@ Cache Cache::from_environment() {
 }
 
 Fd Cache::lock(const std::string& name) const {
-  create_folder(folder_ / "locks");
-  Fd file = Fd::open(folder_ / "locks" / name, O_RDONLY | O_CREAT | O_NOFOLLOW);
+  return await_lock(name, LOCK_EX);
+}
+
+Fd Cache::await_lock(const std::string& name, int kind) const {
+  const fs::path path = folder_ / "locks" / name;
+  create_folder(path.parent_path());
+  // NFS gives an exclusive lock only to a writer. Elsewhere a file that we can only read will do.
+  Fd file(open(path.c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
+  if (!file) file = Fd::open(path, O_RDONLY | O_CREAT | O_NOFOLLOW);
   // Polled, so that Ctrl-C gets through.
-  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
+  while (flock(file.get(), kind | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK) throw SystemError("cannot lock the cache");
     wait_readable({}, Deadline(std::chrono::milliseconds(20)));
   }

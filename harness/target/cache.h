@@ -32,6 +32,9 @@ class Cache {
   fs::path mark_used(fs::path path) const;
 
  private:
+  // `kind` is LOCK_EX or LOCK_SH.
+  Fd await_lock(const std::string& name, int kind) const;
+
   fs::path folder_;
 };
 

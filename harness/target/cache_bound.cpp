@@ -1,12 +1,10 @@
 // Keeps the cache within its size.
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <mutex>
 #include <set>
@@ -14,7 +12,6 @@
 #include "base/error.h"
 #include "base/programs.h"
 #include "base/units.h"
-#include "sys/waiting.h"
 #include "target/cache.h"
 
 namespace tracegate {
@@ -114,13 +111,7 @@ void Cache::hold() const {
   const std::lock_guard guard(use.mutex);
   if (use.folder == folder_) return;
   use.bound = bound_from_environment();
-  create_folder(folder_ / "locks");
-  use.lock = Fd::open(folder_ / "locks/in-use", O_RDWR | O_CREAT | O_NOFOLLOW);
-  // Polled, so that Ctrl-C gets through.
-  while (flock(use.lock.get(), LOCK_SH | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK) throw SystemError("cannot lock the cache");
-    wait_readable({}, Deadline(std::chrono::milliseconds(20)));
-  }
+  use.lock = await_lock("in-use", LOCK_SH);
   use.folder = folder_;
 }
 
