@@ -83,6 +83,16 @@ void remove_entry(const fs::path& entry) {
   fs::rename(entry, bin.path() / "entry");
 }
 
+// Those of write_file_atomically(). The entry keeps its place among the least recently used.
+void remove_partial_files(const fs::path& entry) {
+  std::error_code not_ours;
+  const fs::file_time_type last_used = fs::last_write_time(entry, not_ours);
+  for (const fs::path& file : list_folder(entry)) {
+    if (file.filename().native().starts_with(".partial-") && fs::remove(file, not_ours))
+      fs::last_write_time(entry, last_used, not_ours);
+  }
+}
+
 void settle(const CacheUse& use) {
   std::vector<fs::path> debris;
   std::vector<fs::path> entries = cache_entries(use.folder, debris);
@@ -96,6 +106,7 @@ void settle(const CacheUse& use) {
   if (flock(use.lock.get(), LOCK_EX | LOCK_NB) != 0) return;
 
   for (const fs::path& path : debris) fs::remove_all(path, not_ours);
+  for (const fs::path& entry : entries) remove_partial_files(entry);
   std::ranges::sort(entries, std::greater(), [](const fs::path& entry) { return fs::last_write_time(entry); });
   double total = 0;
   for (const fs::path& entry : entries) {

@@ -33,9 +33,9 @@ CacheHandover::~CacheHandover() {
     const Fd folder = Fd::open(cache.folder(), O_RDONLY | O_DIRECTORY);
     struct stat info {};
     if (fstat(folder.get(), &info) != 0 || info.st_uid != invoker->uid) return;
-    for (const fs::path& part : {cache.kernels(), cache.snapshots(), cache.apt(), fs::path("locks")}) {
-      hand_over(folder, part.filename(), invoker->uid);
-    }
+    // What stayed root's could never be trimmed.
+    for (const char* const part : {"kernels", "snapshots", "apt", "locks", "builds", "headers", "tool-modules"})
+      hand_over(folder, part, invoker->uid);
   } catch (const std::exception&) {
     // There is no cache, or another run is changing it.
   }

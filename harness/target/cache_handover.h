@@ -3,7 +3,7 @@
 namespace tracegate {
 
 // Under sudo, its destruction gives the invoking user what root has made in that user's cache. Our own files
-// are theirs from the start, but not those of apt or QEMU.
+// are theirs from the start, but not those of apt, dpkg or make.
 class CacheHandover {
  public:
   CacheHandover() = default;

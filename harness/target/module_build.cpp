@@ -105,7 +105,7 @@ fs::path build_module(const ModuleRecipe& recipe, const ModuleKernel& kernel, co
   if (!recipe.package.empty())
     unpack_package(download_debian_package(recipe.package, work.path(), cache), work.path());
   if (!recipe.script.empty()) write_file_atomically(work.path() / "script", recipe.script);
-  const fs::path kept = modules / ("kept-" + hash_text(headers.native()));
+  const fs::path kept = cache.mark_used(modules / ("kept-" + hash_text(headers.native())));
   create_folder(kept);
   const Strings variables{"KERNELDIR=" + headers.string(), "XDG_CACHE_HOME=" + kept.string(), "LC_ALL=C"};
   const Captured built =

@@ -207,6 +207,13 @@ TEST_F(Packages, TheCacheDropsWhatWasUsedLongestAgoAndNothingOfTheUsers) {
   EXPECT_FALSE(fs::exists(folder / "cache/snapshots/.tracegate-killed"));
 }
 
+TEST_F(Packages, AKilledWriteIsRemovedFromAnEntryThatStays) {
+  const fs::path whole = write("cache/facts/0123456789abcdef/0", "whole");
+  write("cache/facts/0123456789abcdef/.partial-7", "half");
+  ASSERT_TRUE(exited(fetch("6.1"), 0));
+  EXPECT_THAT(list_folder(whole.parent_path()), ElementsAre(whole));
+}
+
 TEST_F(Packages, TheCacheKeepsWhatThisOrAnotherRunIsUsing) {
   variables.emplace_back("TRACEGATE_CACHE_SIZE=1KiB");
   ASSERT_TRUE(exited(fetch("6.1"), 0));
