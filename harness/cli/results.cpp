@@ -28,14 +28,14 @@ void store(const fs::path& file, std::string_view text) {
 template <typename Document>
 void publish_as(std::span<const OutputFormat<Document>> formats, const Document& document,
                 const std::string& format, const fs::path& out) {
-  // Each of the two is tried even if the other fails: a measurement may have taken an hour.
+  // Each file, and the printing, is tried even if another fails: a measurement may have taken an hour.
   std::string problem;
-  try {
-    for (const OutputFormat<Document>& known : formats) {
+  for (const OutputFormat<Document>& known : formats) {
+    try {
       if (!out.empty() && !known.file_name.empty()) store(out / known.file_name, known.render(document, {}));
+    } catch (const Error& error) {
+      if (problem.empty()) problem = error.what();
     }
-  } catch (const Error& error) {
-    problem = error.what();
   }
   for (const OutputFormat<Document>& known : formats) {
     if (known.name != format) continue;

@@ -63,7 +63,11 @@ Strings ProbeKernel::fetch(const std::vector<Fetch>& wanted) {
     return *stored;
   Strings contents = ask({.folder = "/", .fetch = wanted}, agent_).fetched;
   contents.resize(wanted.size());
-  if (is_cached) store_fetched(folder_for(kernel_, wanted), contents);
+  try {
+    if (is_cached) store_fetched(folder_for(kernel_, wanted), contents);
+  } catch (const SystemError& error) {
+    settings_.notify(std::string("warning: the kernel's symbols are not kept: ") + error.what());
+  }
   return contents;
 }
 
@@ -76,8 +80,10 @@ void ProbeKernel::prepare() {
   }
   facts_->label = choice().spec.label;
   const fs::path installed = "/usr/lib/debug/boot/vmlinux-" + facts_->release;
-  facts_->debug_image =
-      kernel_.image().debug_image.empty() && fs::exists(installed) ? installed : kernel_.image().debug_image;
+  facts_->debug_image = kernel_.image().debug_image;
+  // The release is the guest's word, and could be a path.
+  if (facts_->debug_image.empty() && is_plain_name(facts_->release) && fs::exists(installed))
+    facts_->debug_image = installed;
   if (is_guest()) modules_.emplace(kernel_.image(), Cache::from_environment(), settings_.notify);
 }
 

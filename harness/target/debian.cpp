@@ -212,7 +212,11 @@ fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const N
       fetch_newest(Apt(cache.apt()), spec, cache, notify);
     }
   }
-  write_file_atomically(asked, state_of_apt_lists());
+  try {
+    write_file_atomically(asked, state_of_apt_lists());
+  } catch (const SystemError&) {
+    // A full disk costs the next run only another question to apt.
+  }
   return cached_image(cache, cached().value());
 }
 

@@ -106,7 +106,15 @@ TEST_F(HostFaults, AFullDiskLeavesBaselinesWholeAndStillPrintsTheReport) {
   const Ran compared = shell("ulimit -f 1; \"$0\" compare old.json new.json --out out");
   EXPECT_TRUE(exited(compared, 3, "cannot write out/result.json"));
   EXPECT_THAT(compared.output, HasSubstr("FAIL"));
-  EXPECT_THAT(list_folder(folder / "out"), testing::IsEmpty());
+  for (const fs::path& file : list_folder(folder / "out"))
+    EXPECT_THAT(file.filename().string(), testing::AnyOf("junit.xml", "summary.md", "stacks.folded"));
+}
+
+TEST_F(HostFaults, AReportThatCannotBeWrittenCostsNoOther) {
+  write("in.json", result_to_json(made_up::result()));
+  create_folder(folder / "out/result.json");
+  EXPECT_TRUE(exited(tracegate({"report", "in.json", "--out", "out"}), 3, "cannot write out/result.json"));
+  EXPECT_TRUE(fs::exists(folder / "out/junit.xml"));
 }
 
 TEST_F(HostFaults, AnotherLocaleChangesNothing) {
