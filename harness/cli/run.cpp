@@ -109,8 +109,8 @@ int run_command(const Options& options) {
   }
   publish(result, options.format, out);
   if (interrupt_signal() != 0) throw Interrupted();
-  // Under Slurm, each shard has saved its own.
-  if (options.save_baseline && !options.slurm) save_baselines(result, options);
+  // Also under Slurm: each shard has tried to save its own, but only its log tells how that went.
+  if (options.save_baseline) save_baselines(result, options);
   return options.bisect ? bisect_exit_code(result, options) : exit_code_of(result.verdict);
 }
 

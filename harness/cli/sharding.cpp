@@ -39,6 +39,8 @@ ShardChoice choose_shard(const Options& options) {
 }
 
 Result run_through_slurm(const Matrix& matrix, const Options& options) {
+  // Bad input is refused here, and not three times on every node.
+  choose_settings(options, tell);
   constexpr std::size_t most_by_default = 100;
   const std::size_t shards = std::min(count_shares(matrix), options.shards > 0 ? options.shards : most_by_default);
   SlurmRun run{shard_arguments(options.typed), static_cast<unsigned>(shards),

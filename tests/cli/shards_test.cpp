@@ -134,6 +134,15 @@ TEST_F(MockSlurm, AShardThatNeverReportsIsNoPass) {
   EXPECT_FALSE(fs::exists(folder / "reports/latest/result.json"));
 }
 
+TEST_F(MockSlurm, BadInputIsRefusedBeforeAnythingIsSubmitted) {
+  EXPECT_TRUE(exited(run("--slurm --timeout soon"), 2, "is not a time limit"));
+  EXPECT_FALSE(fs::exists(folder / "submitted"));
+}
+
+TEST_F(MockSlurm, TheWholeRunsBaselinesAreSaved) {
+  EXPECT_TRUE(exited(run("--slurm --save-baseline"), 0, "saved 3 cells"));
+}
+
 TEST_F(MockSlurm, CtrlCCancelsTheJob) {
   write("queued", "");
   Running running(launch({"run", "--slurm", "--time-budget", "0"}));
