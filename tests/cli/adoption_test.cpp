@@ -81,7 +81,9 @@ TEST_F(Adoption, TheActionsStepReportsAndKeepsTheExitStatus) {
   const Ran refused = step("--no-such-option");
   EXPECT_TRUE(exited(refused, 2));
   EXPECT_THAT(refused.output, testing::Not(HasSubstr("::error")));
-  EXPECT_EQ(read_file(folder / "outputs"), "verdict=incomplete\nverdict=refused\n");
+  EXPECT_THAT(list_folder(folder / "out"), testing::IsEmpty());
+  EXPECT_TRUE(exited(step("'my suite"), 2));
+  EXPECT_EQ(read_file(folder / "outputs"), "verdict=incomplete\nverdict=refused\nverdict=refused\n");
 }
 
 TEST_F(Adoption, TheGitLabJobsShardAndMerge) {
