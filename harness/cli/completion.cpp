@@ -57,15 +57,17 @@ std::string offering_function() {
 std::string bash_completion() {
   return offering_function() + R"(
 _tracegate() {
-  local line=${COMP_LINE:0:COMP_POINT} offers='' files='' words
+  local line=${COMP_LINE:0:COMP_POINT} offers='' files='' words found=()
   local current=${line##* }
   read -ra words <<<"${line% *}"
   _tracegate_offers "${words[@]:1}"
   mapfile -t COMPREPLY < <(compgen -W "$offers" -- "$current")
   if [[ $current == *:* && $COMP_WORDBREAKS == *:* ]]; then COMPREPLY=("${COMPREPLY[@]#*:}"); fi
-  if [[ $files ]]; then
+  if [[ $files ]]; then mapfile -t found < <(compgen -f -- "$current"); fi
+  # Quoting as for files would escape the colon in a kernel's name.
+  if ((${#found[@]} > 0)); then
     compopt -o filenames 2>/dev/null
-    mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -f -- "$current")
+    COMPREPLY+=("${found[@]}")
   fi
 }
 complete -F _tracegate tracegate
