@@ -5,6 +5,7 @@
 #include <sstream>
 
 #include "base/error.h"
+#include "base/text_file.h"
 #include "model/config_text.h"
 
 namespace tracegate {
@@ -23,13 +24,7 @@ WantedOptions::WantedOptions(bool btf, const std::vector<fs::path>& fragments) {
       return contains(option.name, "_DEBUG_INFO") || contains(option.name, "_BTF");
     });
   }
-  for (const fs::path& fragment : fragments) {
-    try {
-      add(read_file(fragment), fragment);
-    } catch (const SystemError& error) {
-      throw InputError(error.what());
-    }
-  }
+  for (const fs::path& fragment : fragments) add(read_text_file(fragment).text, fragment);
 }
 
 void WantedOptions::add(std::string_view text, const std::string& source) {
