@@ -13,7 +13,8 @@ bool takes_kernel(const CommandHelp::Option& option) {
   return option.value.ends_with("SPEC");
 }
 
-// The arms of a shell's `case` on "COMMAND,WORD BEFORE". Each sets the words to offer, and whether files are too.
+// The arms of a shell's `case` on "COMMAND,WORD BEFORE". Each sets the words to offer, and whether files are
+// too.
 std::string completion_arms() {
   std::string arms;
   for (const CommandHelp& command : describe_commands()) {
@@ -25,8 +26,9 @@ std::string completion_arms() {
                           join(takes_kernel(option) ? usual_kernels : option.choices, " "),
                           option.choices.empty() ? "yes" : "");
     }
-    arms += fmt::format("    '{},'*) offers='{}' options='{}' files={} ;;\n", command.name,
-                        join(command.subcommands, " "), join(names, " "), command.arguments.empty() ? "" : "yes");
+    arms +=
+        fmt::format("    '{},'*) offers='{}' options='{}' files={} ;;\n", command.name,
+                    join(command.subcommands, " "), join(names, " "), command.arguments.empty() ? "" : "yes");
   }
   return arms;
 }
@@ -93,7 +95,8 @@ std::string fish_completion() {
   std::string script;
   for (const CommandHelp& command : describe_commands()) {
     Strings tests;
-    for (const std::string& word : split(command.name)) tests.push_back("__fish_seen_subcommand_from " + word);
+    for (const std::string& word : split(command.name))
+      tests.push_back("__fish_seen_subcommand_from " + word);
     if (!command.subcommands.empty())
       tests.push_back("not __fish_seen_subcommand_from " + join(command.subcommands, " "));
     const std::string start = "complete -c tracegate -n " + fish_quoted(join(tests, "; and "));
@@ -102,9 +105,10 @@ std::string fish_completion() {
     for (const CommandHelp::Option& option : command.options) {
       const char* const value = option.value.empty() ? "" : option.choices.empty() ? " -r" : " -x";
       const Strings& choices = takes_kernel(option) ? usual_kernels : option.choices;
-      script += fmt::format("{} {} {}{}{} -d {}\n", start, option.name.starts_with("--") ? "-l" : "-s",
-                            option.name.substr(option.name.find_first_not_of('-')), value,
-                            choices.empty() ? "" : " -a '" + join(choices, " ") + "'", fish_quoted(option.purpose));
+      script +=
+          fmt::format("{} {} {}{}{} -d {}\n", start, option.name.starts_with("--") ? "-l" : "-s",
+                      option.name.substr(option.name.find_first_not_of('-')), value,
+                      choices.empty() ? "" : " -a '" + join(choices, " ") + "'", fish_quoted(option.purpose));
     }
   }
   return script;

@@ -42,12 +42,14 @@ Result run_through_slurm(const Matrix& matrix, const Options& options) {
   // Bad input is refused here, and not three times on every node.
   choose_settings(options, tell);
   constexpr std::size_t most_by_default = 100;
-  const std::size_t shards = std::min(count_shares(matrix), options.shards > 0 ? options.shards : most_by_default);
+  const std::size_t shards =
+      std::min(count_shares(matrix), options.shards > 0 ? options.shards : most_by_default);
   SlurmRun run{shard_arguments(options.typed), static_cast<unsigned>(shards),
                fs::absolute(options.out_folder()) / "slurm-shards"};
   if (std::ranges::count(matrix.kernels, Clock::wall, &KernelChoice::clock) > 0)
     run.sbatch_options.emplace_back("--exclusive");
-  run.sbatch_options.insert(run.sbatch_options.end(), options.slurm_options.begin(), options.slurm_options.end());
+  run.sbatch_options.insert(run.sbatch_options.end(), options.slurm_options.begin(),
+                            options.slurm_options.end());
   // Here, since nodes often have no way to the archive.
   for (const KernelChoice& kernel : matrix.kernels) {
     if (kernel.spec.is_guest()) find_kernel_image(kernel.spec, Cache::from_environment(), tell);

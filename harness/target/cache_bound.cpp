@@ -46,14 +46,13 @@ double bound_from_environment() {
 std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>& debris) {
   std::string hash;
   for (int digit = 0; digit < 16; ++digit) hash += "[0-9a-f]";
-  std::vector<std::pair<fs::path, Strings>> parts{
-      {"kernels", {"linux-image-*_*[0-9]", "package-" + hash}},
-      {"snapshots", {hash + ".state", hash + ".checksum"}},
-      {"configs", {hash, hash + ".packaged"}},
-      {"facts", {hash}},
-      {"builds", {hash, hash + "-no-btf"}},
-      {"headers", {"[0-9]*-amd64", "[0-9]*-amd64-dbg"}},
-      {"tool-modules", {hash, "kept-" + hash}}};
+  std::vector<std::pair<fs::path, Strings>> parts{{"kernels", {"linux-image-*_*[0-9]", "package-" + hash}},
+                                                  {"snapshots", {hash + ".state", hash + ".checksum"}},
+                                                  {"configs", {hash, hash + ".packaged"}},
+                                                  {"facts", {hash}},
+                                                  {"builds", {hash, hash + "-no-btf"}},
+                                                  {"headers", {"[0-9]*-amd64", "[0-9]*-amd64-dbg"}},
+                                                  {"tool-modules", {hash, "kept-" + hash}}};
   for (const fs::path& family : list_folder(cache / "modules")) parts.push_back({family, {hash}});
 
   std::vector<fs::path> entries;
@@ -107,7 +106,8 @@ void settle(const CacheUse& use) {
 
   for (const fs::path& path : debris) fs::remove_all(path, not_ours);
   for (const fs::path& entry : entries) remove_partial_files(entry);
-  std::ranges::sort(entries, std::greater(), [](const fs::path& entry) { return fs::last_write_time(entry); });
+  std::ranges::sort(entries, std::greater(),
+                    [](const fs::path& entry) { return fs::last_write_time(entry); });
   double total = 0;
   for (const fs::path& entry : entries) {
     total += bytes_in(entry);

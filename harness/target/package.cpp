@@ -170,16 +170,18 @@ std::string read_packaged_kernel(const fs::path& package) {
       while (const auto file = reader.next()) {
         const std::string name = file->path.filename();
         // Others of that name are signatures, and images with an initramfs of their own.
-        if (name == "vmlinuz" || (name.starts_with("vmlinuz-") && !name.ends_with(".efi") && !name.ends_with(".hmac")))
+        if (name == "vmlinuz" ||
+            (name.starts_with("vmlinuz-") && !name.ends_with(".efi") && !name.ends_with(".hmac")))
           return reader.contents();
       }
     } catch (const Error& error) {
       throw refusal(member, error.what());
     }
   }
-  throw refusal(package, package.extension() == ".rpm"
-                             ? "it holds no vmlinuz; put the kernel-core package of that version beside it"
-                             : "it holds no vmlinuz; give a linux-image package that has a release in its name");
+  throw refusal(package,
+                package.extension() == ".rpm"
+                    ? "it holds no vmlinuz; put the kernel-core package of that version beside it"
+                    : "it holds no vmlinuz; give a linux-image package that has a release in its name");
 }
 
 void unpack_package(const fs::path& package, const fs::path& folder, const fs::path& only) {

@@ -73,7 +73,9 @@ using HostFaults = CommandTest;
 TEST_F(HostFaults, AWorkloadThatCrashesOrFloodsCostsOnlyItsCell) {
   write("crash.toml", "workload.command = ['sh', '-c', 'kill -SEGV $$']\n");
   write("flood.toml", "workload.command = ['yes']\n");
-  write("flood-read.toml", "[workload]\ncommand = ['sh', '-c', '[ ! -e ran ] || exec yes; : > ran']\nmetrics.n = {regex = '(1)', unit = 'x'}\n");
+  write("flood-read.toml",
+        "[workload]\ncommand = ['sh', '-c', '[ ! -e ran ] || exec yes; : > ran']\nmetrics.n = {regex = "
+        "'(1)', unit = 'x'}\n");
   write("flood-step.toml", "workload = {command = ['true'], setup = ['yes']}\n");
   write("flood-server.toml", "workload = {command = ['sleep', '600'], server = ['yes']}\n");
   write("sound.toml", "workload.builtin = 'getppid'\n");
@@ -164,7 +166,8 @@ TEST_F(Packages, AnyPartOfASplitRpmLeadsToTheKernel) {
                       {"lib/modules/plain/vmlinuz-virt.efi", "0"},
                       {"lib/modules/plain/vmlinuz", made_up::bzimage("6.99.1-plain")}});
   EXPECT_THAT(tracegate(fetch_meta).output, HasSubstr(" 6.99.1-plain "));
-  made_up::write_rpm(folder, "kernel-core", {{"lib/modules/plain/vmlinuz", made_up::bzimage("6.99.1-again")}});
+  made_up::write_rpm(folder, "kernel-core",
+                     {{"lib/modules/plain/vmlinuz", made_up::bzimage("6.99.1-again")}});
   EXPECT_THAT(tracegate(fetch_meta).output, HasSubstr(" 6.99.1-again "));
 }
 

@@ -52,7 +52,8 @@ class OwnKernel : public CommandTest {
 };
 
 TEST_F(OwnKernel, ABuildPrintsItsTreeAndNamesWhatDidNotTake) {
-  write("mine.config", "\ufeffCONFIG_NR_CPUS=2\r\n# CONFIG_EXT4_FS is not set\n\n# a comment\nCONFIG_NEW=m\n");
+  write("mine.config",
+        "\ufeffCONFIG_NR_CPUS=2\r\n# CONFIG_EXT4_FS is not set\n\n# a comment\nCONFIG_NEW=m\n");
   const Ran built = build({"--config", "mine.config"});
   ASSERT_TRUE(exited(built, 0, "\n  CONFIG_MMIOTRACE=y (it is not set)\n"));
   EXPECT_THAT(built.errors, Not(HasSubstr("EXT4_FS")));

@@ -14,7 +14,8 @@ using testing::HasSubstr;
 class Shards : public CommandTest {
  protected:
   void SetUp() override {
-    for (const char* name : {"a", "b", "c"}) write(fmt::format("scenarios/{}.toml", name), workload("getppid"));
+    for (const char* name : {"a", "b", "c"})
+      write(fmt::format("scenarios/{}.toml", name), workload("getppid"));
   }
 
   // No change of speed reaches this tolerance, and a planted tenfold slowdown is far past it.
