@@ -32,7 +32,8 @@ runs:
 
     # A cache is never updated, so the key changes each week, and the last one is the start of the next.
     - name: Restore kernels, snapshots and compiled objects
-      uses: actions/cache@v4
+      id: restore
+      uses: actions/cache/restore@v4
       with:
         path: ${{ steps.cache.outputs.folder }}
         key: tracegate-${{ inputs.artifact }}-${{ steps.cache.outputs.week }}
@@ -56,6 +57,13 @@ runs:
         GATE_ARGUMENTS: ${{ inputs.arguments }}
         GATE_OUT: ${{ inputs.out }}
       run: '"$GITHUB_ACTION_PATH/ci/github-step"'
+
+    - name: Save the cache, whatever the verdict
+      if: ${{ !cancelled() && steps.restore.outputs.cache-hit != 'true' }}
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ steps.cache.outputs.folder }}
+        key: ${{ steps.restore.outputs.cache-primary-key }}
 
     - name: Upload the reports
       if: ${{ !cancelled() && inputs.artifact != '' }}

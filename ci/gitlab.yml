@@ -6,7 +6,7 @@
 #     extends: .tracegate
 #     variables: {TRACEGATE_ARGUMENTS: --kernel debian:6.12}
 #
-# With `parallel`, each job measures one shard, and a job that extends .tracegate-merge gives the verdict.
+# To shard a run, extend .tracegate-shard with `parallel`, and .tracegate-merge for the verdict.
 
 .tracegate:
   image: debian:12
@@ -26,13 +26,17 @@
   before_script:
     - '"$TRACEGATE_SOURCE/scripts/build" tracegate'
   script:
-    - shard=; if [ "${CI_NODE_TOTAL:-1}" -gt 1 ]; then shard="--shard $CI_NODE_INDEX/$CI_NODE_TOTAL"; fi
-    - eval "\"\$TRACEGATE_SOURCE/build/tracegate\" $TRACEGATE_COMMAND --out \"\$TRACEGATE_OUT\" $shard $TRACEGATE_ARGUMENTS"
+    - eval "\"\$TRACEGATE_SOURCE/build/tracegate\" $TRACEGATE_COMMAND --out \"\$TRACEGATE_OUT\" $TRACEGATE_SHARD $TRACEGATE_ARGUMENTS"
   artifacts:
     when: always
     paths: [$TRACEGATE_OUT]
     reports:
       junit: $TRACEGATE_OUT/junit.xml
+
+.tracegate-shard:
+  extends: .tracegate
+  variables:
+    TRACEGATE_SHARD: --shard $CI_NODE_INDEX/$CI_NODE_TOTAL
 
 .tracegate-merge:
   extends: .tracegate

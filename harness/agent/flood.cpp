@@ -17,7 +17,7 @@ Deadline next_flood_check() {
 void check_for_flood(const std::vector<int>& files) {
   constexpr off_t limit = off_t{256} << 20;
   for (const int file : files) {
-    if (struct stat info {}; file >= 0 && fstat(file, &info) == 0 && info.st_size > limit)
+    if (struct stat info{}; file >= 0 && fstat(file, &info) == 0 && info.st_size > limit)
       throw Error("a program has printed more than the limit of 256 MiB; send its output to /dev/null");
   }
 }

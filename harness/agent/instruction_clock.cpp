@@ -128,9 +128,11 @@ Session measure_session(InstructionMeter& meter, Trial& trial, std::uint64_t rep
           trial.shut_down();
         });
   });
-  if (!before) return session;
-  session.consumed = at_end.value_or(0) - *before;
-  session.consumed_at_end = trial.consumer_ns().value_or(0) - at_end.value_or(0);
+  if (before) {
+    session.consumed = at_end.value_or(0) - *before;
+    session.consumed_at_end = trial.consumer_ns().value_or(0) - at_end.value_or(0);
+  }
+  trial.tear_down_session();
   return session;
 }
 

@@ -76,6 +76,10 @@ class Trial {
   bool counts_in_own_pass() const { return tracer_ && tracer_->counts_in_own_pass(); }
   void enable_counting();
   void tear_down() { workload_.tear_down(); }
+  // After shut_down(). A tool that started the workload has taken its server along, which is no failure.
+  void tear_down_session() {
+    if (!wrapper_ || bench_.request.workload.server.empty()) tear_down();
+  }
 
  private:
   std::uint64_t short_pass() const;

@@ -63,7 +63,7 @@ std::string virtual_unit(const std::string& unit) {
   for (std::string& part : parts) {
     if (is_one_of(part, {"ns", "us", "ms", "s", "sec"})) part.insert(0, "virtual-");
   }
-  return join(parts, "/");
+  return (unit.starts_with('/') ? "/" : "") + join(parts, "/");
 }
 
 }  // namespace

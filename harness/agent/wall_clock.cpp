@@ -205,6 +205,7 @@ class WallMeter {
     }
     seen.add(trial.observe([&] { trial.shut_down(); }));
     spent.consumers = consumed_since(trial, before);
+    trial.tear_down_session();
     return spent;
   }
 

@@ -41,16 +41,20 @@ class Parser {
   }
 
   void describe(const CLI::App* app, const std::string& name, std::vector<CommandHelp>& all) const {
-    CommandHelp help{name, app->get_description(), commands_.contains(app) ? commands_.at(app).arguments : ""};
+    CommandHelp help{name, app->get_description(),
+                     commands_.contains(app) ? commands_.at(app).arguments : ""};
     for (const CLI::Option* option : app->get_options()) {
       if (option->get_positional()) continue;
-      help.options.push_back({option->get_name(), option->get_type_size() > 0 && option->get_expected() > 0 ? option->get_type_name() : "",
-                              option->get_description(), choices_.contains(option) ? choices_.at(option) : Strings()});
+      help.options.push_back(
+          {option->get_name(),
+           option->get_type_size() > 0 && option->get_expected() > 0 ? option->get_type_name() : "",
+           option->get_description(), choices_.contains(option) ? choices_.at(option) : Strings()});
     }
     const std::vector<const CLI::App*> below = app->get_subcommands({});
     for (const CLI::App* command : below) help.subcommands.push_back(command->get_name());
     all.push_back(help);
-    for (const CLI::App* command : below) describe(command, (name.empty() ? "" : name + " ") + command->get_name(), all);
+    for (const CLI::App* command : below)
+      describe(command, (name.empty() ? "" : name + " ") + command->get_name(), all);
   }
 
   const CLI::App* top() const { return &app_; }
@@ -112,7 +116,9 @@ class Parser {
         ->take_all();
   }
 
-  void allow_only(const Strings& words, CLI::Option* option) { choices_[option->check(one_of(words))] = words; }
+  void allow_only(const Strings& words, CLI::Option* option) {
+    choices_[option->check(one_of(words))] = words;
+  }
 
   void add_machine_options(CLI::App* app) {
     repeatable(app, "--kernel", options_.kernels, "[LABEL=]SPEC",
@@ -126,7 +132,8 @@ class Parser {
   void add_kernel_options(CLI::App* app) {
     add_machine_options(app);
     allow_only({"instructions", "wall"},
-               app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")->type_name("CLOCK"));
+               app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")
+                   ->type_name("CLOCK"));
   }
 
   void add_cell_options(CLI::App* app) {
@@ -144,7 +151,8 @@ class Parser {
   }
 
   void add_format(CLI::App* app, const Strings& names) {
-    allow_only(names, app->add_option("--format", options_.format, "What to print: " + join(names, ", "))->type_name("FORMAT"));
+    allow_only(names, app->add_option("--format", options_.format, "What to print: " + join(names, ", "))
+                          ->type_name("FORMAT"));
   }
 
   void add_report_options(CLI::App* app, const char* out_help) {
@@ -176,12 +184,15 @@ class Parser {
             ->type_name("I/N")
             ->excludes("--bisect");
     CLI::Option* const slurm =
-        run->add_flag("--slurm", options_.slurm, "Run the shards as a Slurm job array, and merge them")->excludes(shard);
-    run->add_option("--shards", options_.shards, "How many for --slurm (default: as many as can be, up to 100)")
+        run->add_flag("--slurm", options_.slurm, "Run the shards as a Slurm job array, and merge them")
+            ->excludes(shard);
+    run->add_option("--shards", options_.shards,
+                    "How many for --slurm (default: as many as can be, up to 100)")
         ->type_name("N")
         ->check(CLI::Range(1, 20'000).description(""))
         ->needs(slurm);
-    repeatable(run, "--slurm-option", options_.slurm_options, "OPTION", "For sbatch, as in --slurm-option=--time=30")
+    repeatable(run, "--slurm-option", options_.slurm_options, "OPTION",
+               "For sbatch, as in --slurm-option=--time=30")
         ->needs(slurm);
   }
 
@@ -244,8 +255,9 @@ class Parser {
     add_report_options(add(app_, "merge", "Join the shards of a run into one result and one verdict",
                            {merge_command, "RESULT.json ...", 1, any_number}, "Each may also be its folder"),
                        "Where the reports go (default ./reports/latest)");
-    add_report_options(add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1}),
-                       "Also write the reports here");
+    add_report_options(
+        add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1}),
+        "Also write the reports here");
   }
 
   void add_history() {

@@ -69,9 +69,9 @@ int doctor_command(const Options& options) {
   bool complete = true;
   for (const OpenKernel& kernel : open_kernels(choices, settings)) {
     const Reply reply = kernel.ask({.folder = "/", .examine = true}, files, settings.cell_limit);
-    checkup.kernels.push_back({kernel.choice().spec.label, reply.environment.value_or(Environment()).release,
-                               reply.problem,
- kernel.choice().spec.is_remote() ? reply.capabilities : with_missing_tools(reply.capabilities)});
+    checkup.kernels.push_back(
+        {kernel.choice().spec.label, reply.environment.value_or(Environment()).release, reply.problem,
+         kernel.choice().spec.is_remote() ? reply.capabilities : with_missing_tools(reply.capabilities)});
     complete = complete && reply.outcome == Outcome::measured;
   }
   print(options.format == "json" ? checkup_to_json(checkup) : render(checkup));

@@ -12,7 +12,9 @@ namespace tracegate {
 int report_command(const Options& options) {
   fs::path file = options.arguments.at(0);
   if (std::error_code ignored; fs::is_directory(file, ignored)) {
-    const bool is_validation = !fs::exists(file / "result.json") && fs::exists(file / "validation.json");
+    // Both commands may have written there. A file that is missing has the oldest time.
+    const bool is_validation = fs::last_write_time(file / "validation.json", ignored) >
+                               fs::last_write_time(file / "result.json", ignored);
     file /= is_validation ? "validation.json" : "result.json";
   }
   const std::string text = read_document_file(file);

@@ -9,8 +9,12 @@ std::string trouble_of(const Cell& cell) {
   return cell.path() + ": " + cell.reason.substr(0, cell.reason.find('\n'));
 }
 
-// An error of the reference kernel, or a stale baseline, would be there at every commit.
+// An error of the reference kernel, a stale baseline, or one from another CPU model, against which a cost has
+// no change, would be there at every commit.
 bool is_fault_of_the_setup(const Result& result, const Cell& cell) {
+  const Metric* const cost = find_metric(cell.metrics, metric::cost);
+  if (cell.status == Status::inconclusive && cost != nullptr && cost->baseline > 0 && !cost->change)
+    return true;
   if (cell.status != Status::error) return false;
   if (result.kernel(cell.kernel).is_reference) return true;
   const Cell* const control = result.find_cell(cell.kernel, cell.scenario, control_tracer);

@@ -137,7 +137,8 @@ void set_verdict(Result& result, const std::string& unjudged) {
     result.verdict = failed ? Verdict::fail : Verdict::incomplete;
     return;
   }
-  result.reason = measured ? unjudged : "no cell was measured";
+  // Another shard may have measured something.
+  result.reason = measured || result.shard ? unjudged : "no cell was measured";
   result.verdict = result.reason.empty() ? Verdict::pass : Verdict::incomplete;
 }
 

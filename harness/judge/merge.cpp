@@ -54,7 +54,17 @@ void check_whole_run(std::vector<ShardFile>& files) {
                                join(missing, ", "), lacking > most_named ? ", ..." : ""));
 }
 
-// Live machines of one kind differ in their command lines, by the names of their disks.
+// Live machines of one kind differ in the names of their disks and their addresses.
+std::string telling_parameters(const std::string& command_line) {
+  Strings words = split(command_line);
+  std::erase_if(words, [](const std::string& word) {
+    const std::string name = word.substr(0, word.find_first_of("=."));
+    return is_one_of(name,
+                     {"BOOT_IMAGE", "BOOTIF", "initrd", "ip", "nfsroot", "rd", "resume", "root", "systemd"});
+  });
+  return join(words, " ");
+}
+
 std::string environment_difference(const Environment& a, const Environment& b) {
   const auto differ = [](const char* what, const std::string& one, const std::string& other) {
     return fmt::format("{} is '{}' and '{}'", what, one, other);
@@ -62,6 +72,8 @@ std::string environment_difference(const Environment& a, const Environment& b) {
   if (a.release != b.release) return differ("the release", a.release, b.release);
   if (a.image_hash != b.image_hash) return differ("the image's hash", a.image_hash, b.image_hash);
   if (a.config_hash != b.config_hash) return differ("the config's hash", a.config_hash, b.config_hash);
+  if (telling_parameters(a.command_line) != telling_parameters(b.command_line))
+    return differ("the command line", a.command_line, b.command_line);
   if (a.cpu_model != b.cpu_model) return differ("the CPU", a.cpu_model, b.cpu_model);
   if (a.qemu != b.qemu) return differ("QEMU", a.qemu, b.qemu);
   if (a.libc != b.libc) return differ("libc", a.libc, b.libc);
@@ -107,7 +119,8 @@ Result merge_shards(std::vector<ShardFile> files) {
   for (ShardFile& file : files) {
     merged.created = std::max(merged.created, file.result.created);
     for (const KernelRun& kernel : file.result.kernels) add_kernel(merged, kernel, file.name);
-    if (file.result.cells.empty()) throw InputError(file.name + " has no cells");
+    if (file.result.cells.empty() || file.result.cells.size() != file.result.shard->cells)
+      throw InputError(file.name + " does not hold the cells of its shard");
     for (Cell& cell : file.result.cells) {
       if (!paths.insert(cell.path()).second)
         throw InputError(fmt::format("{} has {}, and so has another shard", file.name, cell.path()));

@@ -197,6 +197,7 @@ struct Fields<Shard> {
     field("count", self.count);
     field("plan", self.plan);
     field("wall_cells", self.wall_cells);
+    field("cells", self.cells);
     field("judged_against", self.references.description);
     field("baselines_expected", self.references.expected);
     field("baselines", self.references.baselines);

@@ -91,6 +91,8 @@ struct Fields<LayerCount> {
   static void list(auto& self, auto& field) {
     field("seen", self.seen);
     field("lost", self.lost);
+    field.sparse("lost_is_estimate", self.lost_is_estimate);
+    field.sparse("skipped", self.skipped);
   }
 };
 
@@ -221,6 +223,7 @@ struct Fields<Observation> {
     field("samples", self.samples);
     field("layers", self.layers);
     field.sparse("peak", self.peak);
+    field.sparse("skipped", self.skipped);
   }
 };
 

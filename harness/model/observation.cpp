@@ -76,10 +76,13 @@ void Observation::add(const Observation& other) {
   layers.resize(std::max(layers.size(), other.layers.size()));
   for (std::size_t i = 0; i < other.layers.size(); ++i) {
     layers[i] = {layers[i].seen + other.layers[i].seen, layers[i].lost + other.layers[i].lost,
-                 layers[i].is_of_peak || other.layers[i].is_of_peak};
+                 layers[i].is_of_peak || other.layers[i].is_of_peak,
+                 layers[i].lost_is_estimate || other.layers[i].lost_is_estimate,
+                 layers[i].skipped + other.layers[i].skipped};
   }
   seen += other.seen;
   lost += other.lost;
+  skipped += other.skipped;
   lost_is_estimate = lost_is_estimate || other.lost_is_estimate;
   latency.add(other.latency);
   for (const auto& [name, histogram] : other.functions) functions[name].add(histogram);

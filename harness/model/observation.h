@@ -62,6 +62,8 @@ struct LayerCount {
   std::uint64_t seen = 0;
   std::uint64_t lost = 0;
   bool is_of_peak = false;  // see Observation::peak
+  bool lost_is_estimate = false;
+  std::uint64_t skipped = 0;
 };
 
 // What a tracer saw over some stretch of the workload.
@@ -79,6 +81,8 @@ struct Observation {
   // Set if `seen` and `trace` are of one worst case. Such events do not grow with the work, so the harness's
   // own are not discounted, and the trace behind the highest peak is the one that is kept.
   std::optional<double> peak;
+  // Runs of a BPF program that the kernel skipped before our filter, and that may be any process's.
+  std::uint64_t skipped = 0;
 
   void add(const Observation& other);
   // Takes away the counts of `idle`, a stretch in which only the harness ran.

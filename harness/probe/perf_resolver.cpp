@@ -86,6 +86,13 @@ std::vector<Action> ask_perf(const PerfSpec& spec, const Strings& options, const
          hints);
 }
 
+// perf also takes a module's file.
+std::string module_name_of(const PerfSpec& spec) {
+  std::string name = fs::path(spec.module.text()).filename();
+  std::ranges::replace(name, '-', '_');
+  return name.substr(0, name.find(".ko"));
+}
+
 fs::path find_binary(const PerfSpec& spec, const fs::path& folder) {
   const std::string& name = spec.binary.text();
   const fs::path path = fs::exists(folder / name) ? folder / name : find_program(name, folder).value_or("");
@@ -181,7 +188,7 @@ std::vector<Action> resolve_by_btf(const PerfSpec& spec, const KernelView& kerne
   std::vector<Action> actions;
   for (const std::string& function : functions) {
     SourcedText line = head_of(spec, "probe");
-    if (!spec.module.empty()) line.append(spec.module.text() + ":", spec.function.position(0));
+    if (!spec.module.empty()) line.append(module_name_of(spec) + ":", spec.function.position(0));
     function == wanted ? line.append(spec.function) : line.append(function, spec.function.position(0));
     if (spec.offset > 0)
       line.append(fmt::format("+{}", spec.offset), spec.function.position(spec.function.size()));

@@ -17,6 +17,7 @@ using namespace junit;
 std::string describe_metric(const std::string& name, const Metric& figure) {
   std::string line = fmt::format("{}: {} {}", name, format_number(figure.value), figure.unit);
   if (figure.baseline) line += ", baseline " + format_number(*figure.baseline);
+  if (figure.expected) line += ", at this speed " + format_number(*figure.expected);
   if (figure.change) line += ", change " + format_change(*figure.change);
   if (figure.tolerance) line += ", tolerance " + format_percent(*figure.tolerance);
   return line;

@@ -79,6 +79,7 @@ void add_figures(KtapWriter& writer, const KernelRun& kernel, const Cell& cell) 
   for (const auto& [name, figure] : cell.metrics) {
     std::string line = fmt::format("{} {} {}", name, plain_number(figure.value), unit_on(kernel, figure));
     if (figure.baseline) line += ", baseline " + plain_number(*figure.baseline);
+    if (figure.expected) line += ", at this speed " + plain_number(*figure.expected);
     writer.comment("metric", line);
   }
 }

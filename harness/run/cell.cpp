@@ -41,10 +41,22 @@ void describe_tracer(Setup& setup, const std::string& prefix, const TracerSpec& 
   }
 }
 
+// An estimate that is a little low would leave events unexplained, and fail a cell that may lose them.
+void settle_estimated_loss(Events& events) {
+  if (!events.expected || events.seen >= *events.expected) return;
+  const std::uint64_t missing = *events.expected - events.seen;
+  if (std::max(missing, events.lost) - std::min(missing, events.lost) <= events.lost / 4)
+    events.lost = missing;
+}
+
 Events events_of(const LayerCount& count, const Rules& rules, std::uint64_t operations) {
   Events events{.seen = count.seen, .lost = count.lost};
   if (rules.events_per_op)
     events.expected = std::llround(*rules.events_per_op * static_cast<double>(operations));
+  if (count.lost_is_estimate) settle_estimated_loss(events);
+  // Where the count is known, skipped runs are ours only as far as events are missing.
+  const std::uint64_t whole = events.expected.value_or(UINT64_MAX);
+  events.lost += std::min(count.skipped, whole - std::min(whole, events.seen + events.lost));
   return events;
 }
 
@@ -130,14 +142,6 @@ std::vector<Metrics> metrics_of_each(const std::vector<ProcessSample>& processes
   return metrics;
 }
 
-// An estimate that is a little low would leave events unexplained, and fail a cell that may lose them.
-void settle_estimated_loss(Events& events) {
-  if (!events.expected || events.seen >= *events.expected) return;
-  const std::uint64_t missing = *events.expected - events.seen;
-  if (std::max(missing, events.lost) - std::min(missing, events.lost) <= events.lost / 4)
-    events.lost = missing;
-}
-
 bool is_whole(const std::optional<Measurement>& measured) {
   return measured && measured->operations > 0 && !measured->cost.empty() && !measured->latency_p50.empty() &&
          !measured->latency_p99.empty();
@@ -151,12 +155,14 @@ void record_figures(Cell& cell, Clock clock, const Reply& reply) {
   if (cell.planted)
     cell.warnings.push_back(format_percent(*cell.planted) + " more work was planted in this cell");
   cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
-  cell.events =
-      events_of({measured.observation.seen, measured.observation.lost}, cell.rules, cell.operations);
-  for (std::size_t i = 0; i < std::min(cell.layers.size(), measured.observation.layers.size()); ++i) {
-    cell.layers[i].events = events_of(measured.observation.layers[i], cell.layers[i].rules, cell.operations);
+  const Observation& seen = measured.observation;
+  cell.events = events_of({seen.seen, seen.lost, false, seen.lost_is_estimate, seen.skipped}, cell.rules,
+                          cell.operations);
+  if (!seen.layers.empty()) cell.events.lost = 0;
+  for (std::size_t i = 0; i < std::min(cell.layers.size(), seen.layers.size()); ++i) {
+    cell.layers[i].events = events_of(seen.layers[i], cell.layers[i].rules, cell.operations);
+    cell.events.lost += cell.layers[i].events.lost;
   }
-  if (measured.observation.lost_is_estimate) settle_estimated_loss(cell.events);
 
   const bool counts = clock == Clock::instructions;
   const std::string time_unit = time_unit_of(clock);

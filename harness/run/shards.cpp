@@ -28,7 +28,8 @@ std::string plan_hash(const Matrix& matrix, const References& references) {
   for (const auto& [cell, share] : matrix.planted) parts.push_back(fmt::format("{} {}", cell, share));
   Result described;
   for (const Scenario& scenario : matrix.scenarios) {
-    for (const TracerSpec& tracer : scenario.tracers) described.cells.push_back(describe_cell("", scenario, tracer));
+    for (const TracerSpec& tracer : scenario.tracers)
+      described.cells.push_back(describe_cell("", scenario, tracer));
   }
   parts.push_back(result_to_json(described));
   for (const Baseline& baseline : references.baselines) parts.push_back(baseline_to_json(baseline));
@@ -53,7 +54,8 @@ Shard cut_to_shard(Matrix& matrix, const ShardChoice& choice, const References& 
     throw InputError(fmt::format("this run cannot have {} shards, but at most {}: one for each scenario{}",
                                  choice.count, shares, has_reference(matrix) ? "" : " on each kernel"));
   }
-  Shard shard{choice.index, choice.count, plan_hash(matrix, references), wall_cells_of(matrix), references};
+  Shard shard{choice.index, choice.count, plan_hash(matrix, references), wall_cells_of(matrix), 0,
+              references};
 
   std::set<std::string> own;
   std::set<std::string> own_labels;
@@ -64,11 +66,13 @@ Shard cut_to_shard(Matrix& matrix, const ShardChoice& choice, const References& 
       const bool is_own = (position++ % shares) * choice.count / shares == choice.index - 1;
       (is_own ? own : matrix.left_out).insert(kernel.spec.label + "/" + scenario.name);
       if (!is_own) continue;
+      shard.cells += scenario.tracers.size();
       own_labels.insert(kernel.spec.label);
       own_scenarios.insert(scenario.name);
     }
   }
-  std::erase_if(matrix.kernels, [&](const KernelChoice& one) { return !own_labels.contains(one.spec.label); });
+  std::erase_if(matrix.kernels,
+                [&](const KernelChoice& one) { return !own_labels.contains(one.spec.label); });
   std::erase_if(matrix.scenarios, [&](const Scenario& one) { return !own_scenarios.contains(one.name); });
   std::erase_if(shard.references.baselines, [&](const Baseline& baseline) {
     const std::string share = baseline.label + "/" + baseline.scenario;

@@ -17,8 +17,8 @@ std::size_t count_shares(const Matrix& matrix);
 // More shards than shares is an InputError.
 Shard cut_to_shard(Matrix& matrix, const ShardChoice& choice, const References& references);
 
-// What a shard judges its own cells against. Whether any baseline applies is left to the merged result, unless
-// the shard has some.
+// What a shard judges its own cells against. Whether any baseline applies is left to the merged result,
+// unless the shard has some.
 References references_within(const Shard& shard, const Result& result);
 
 }  // namespace tracegate

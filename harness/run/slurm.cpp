@@ -82,7 +82,8 @@ class JobArray {
       // Slurm forgets a job some minutes after its end.
       has_ended_ = listed.status.success() ? !contains(listed.output, "job " + id_)
                                            : contains(listed.errors, "Invalid job id");
-      if (!has_ended_ && patience.passed()) throw Error("squeue keeps failing\n" + last_lines(listed.errors, 4));
+      if (!has_ended_ && patience.passed())
+        throw Error("squeue keeps failing\n" + last_lines(listed.errors, 4));
     }
   }
 
@@ -142,10 +143,10 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
 
   const fs::path log = run.folder / fmt::format("{}.log", missing[0]);
   const std::string last_words = last_lines(try_read_file(log).value_or(""), 8);
-  throw Error(fmt::format("{} of {} shards gave no result in {} attempts; {}", missing.size(), run.shards,
-                          most_attempts,
-                          last_words.empty() ? "there is no log either: do the nodes share " + run.folder.string() + "?"
-                                             : log.string() + " ends with:\n" + last_words));
+  throw Error(fmt::format(
+      "{} of {} shards gave no result in {} attempts; {}", missing.size(), run.shards, most_attempts,
+      last_words.empty() ? "there is no log either: do the nodes share " + run.folder.string() + "?"
+                         : log.string() + " ends with:\n" + last_words));
 }
 
 }  // namespace tracegate

@@ -131,9 +131,13 @@ class Examination {
     }
 
     const Clock clock = kernel_.choice().clock;
-    if (read.hits > 0)
+    // Only a recipe's last phase is priced. A lost hit is cheap, and would make the others look so.
+    std::vector<Tally> priced = tallies;
+    std::erase_if(priced, [&](const Tally& tally) { return tally.phase + 1 < tried.plan.phases.size(); });
+    if (const std::uint64_t hits = total_hits(priced); hits > 0 && read.lost == 0) {
       read.cost_per_hit =
-          price_of_a_hit(tried.outcome.costs, kernel_.untraced_costs(modules, stimulus_), read.hits, clock);
+          price_of_a_hit(tried.outcome.costs, kernel_.untraced_costs(modules, stimulus_), hits, clock);
+    }
     if (const auto over = check_budget(read, probe_.expect, clock)) found.push_back(*over);
     report = read;
     return found;

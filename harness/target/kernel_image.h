@@ -16,8 +16,8 @@ struct KernelImage {
   fs::path file;
   std::string hash;
   std::string release;  // empty if the file does not say
-  // A package, a build tree or a folder in /lib/modules; empty if there is none. Read it through a ModuleStore,
-  // which fetches a package that the cache lacks.
+  // A package, a build tree or a folder in /lib/modules; empty if there is none. Read it through a
+  // ModuleStore, which fetches a package that the cache lacks.
   fs::path modules;
   fs::path debug_image;  // a vmlinux with DWARF; empty if there is none
 };

@@ -83,10 +83,10 @@ KernelSpec parse_kernel_spec(std::string_view argument) {
   } else {
     const auto near =
         nearest(spec.text, {"host", "debian:6.1", "debian:6.12", "debian:6.12-rt", "debian:6.12-cloud"});
-    throw InputError(fmt::format(
-        "there is no kernel '{}'; {}", spec.text,
-        near ? fmt::format("did you mean '{}'?", *near)
-             : "give host, debian:VERSION, ssh://HOST, or the path of a bzImage, vmlinux, build tree, .deb or .rpm"));
+    throw InputError(fmt::format("there is no kernel '{}'; {}", spec.text,
+                                 near ? fmt::format("did you mean '{}'?", *near)
+                                      : "give host, debian:VERSION, ssh://HOST, or the path of a bzImage, "
+                                        "vmlinux, build tree, .deb or .rpm"));
   }
 
   if (spec.label_given) spec.label = argument.substr(0, equals);

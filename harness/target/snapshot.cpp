@@ -50,7 +50,8 @@ void evict_old_snapshots(const Cache& cache) {
 }  // namespace
 
 Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, const Cache& cache,
-                   std::chrono::milliseconds boot_limit, const std::string& boot_notice, const Notify& notify) {
+                   std::chrono::milliseconds boot_limit, const std::string& boot_notice,
+                   const Notify& notify) {
   const std::string key = key_of(config, kernel_hash);
   const fs::path state = cache.mark_used(cache.snapshots() / (key + ".state"));
   const fs::path checksum = cache.mark_used(cache.snapshots() / (key + ".checksum"));
@@ -64,7 +65,8 @@ Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, co
     file_ = Fd::open(state, O_RDONLY);
     return;
   }
-  if (fs::exists(state) && fs::exists(checksum)) notify("a snapshot in the cache is damaged, and will be replaced");
+  if (fs::exists(state) && fs::exists(checksum))
+    notify("a snapshot in the cache is damaged, and will be replaced");
   notify(boot_notice);
   // In memory first, so that a full disk costs only the next run a boot.
   file_ = memory_file("");

@@ -50,7 +50,8 @@ class OutsideTool : public Tracer {
         timeout_(parse_duration(settings_.text("timeout")).value_or(120s)),
         stop_signal_(parse_signal(settings_.text("stop_signal")).value_or(SIGINT)) {
     if (wrapper_) return;
-    if (!attachment.pid && contains(join(call_.command("command"), " ") + call_.text("script"), "{pid}")) {
+    const std::string script = command_script(settings_, fs::current_path());
+    if (!attachment.pid && contains(join(call_.command("command"), " ") + script, "{pid}")) {
       throw Error(R"(there is no {pid} with scope = "system")");
     }
     if (needs_module_loaded(settings_)) module_.emplace(settings_.text("module"));

@@ -51,6 +51,7 @@ class BpfCounter : public Tracer {
     Observation observation = totals();
     observation.seen -= at_start_.seen;
     observation.lost -= at_start_.lost;
+    observation.skipped -= at_start_.skipped;
     observation.latency = observation.latency.since(at_start_.latency);
     return observation;
   }
@@ -153,7 +154,7 @@ class BpfCounter : public Tracer {
       }
     }
     if (reader_) sums.seen = reader_->catch_up();
-    for (const bpf_program* program : programs_) sums.lost += bpf_run_counts(program).misses;
+    for (const bpf_program* program : programs_) sums.skipped += bpf_run_counts(program).misses;
     return sums;
   }
 

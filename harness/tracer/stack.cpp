@@ -16,7 +16,8 @@ std::unique_ptr<Tracer> attach_one(const TracerSpec& spec, const Attachment& wor
 
 // Where two layers report one thing, it is the first's.
 void add_layer(Observation& all, Observation layer) {
-  all.layers.push_back({layer.seen, layer.lost, layer.peak.has_value()});
+  all.layers.push_back(
+      {layer.seen, layer.lost, layer.peak.has_value(), layer.lost_is_estimate, layer.skipped});
   all.seen += layer.seen;
   all.lost += layer.lost;
   for (const Counter& counter : layer.counters) {

@@ -163,7 +163,7 @@ std::optional<Diagnosis> check_budget(const ProbeReport& report, const Expectati
   const bool counts = clock == Clock::instructions;
   const std::optional<double> budget =
       counts ? expect.max_overhead.instructions : expect.max_overhead.nanoseconds;
-  if (!budget || report.hits == 0) return std::nullopt;
+  if (!budget || report.hits == 0 || report.lost > 0) return std::nullopt;
   if (!report.cost_per_hit) {
     return Diagnosis{
         ProbeStatus::ok,

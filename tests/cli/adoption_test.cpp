@@ -94,9 +94,9 @@ TEST_F(Adoption, TheGitLabJobsShardAndMerge) {
 source=$1
 mkdir -p tools/tracegate && ln -s "$(dirname "$0")" tools/tracegate/build
 for i in 1 2; do
-  job .tracegate CI_JOB_ID=$i CI_NODE_INDEX=$i CI_NODE_TOTAL=2 "TRACEGATE_ARGUMENTS='my suite' --time-budget 0"
+  job .tracegate-shard CI_JOB_ID=$i CI_NODE_INDEX=$i CI_NODE_TOTAL=2 "TRACEGATE_ARGUMENTS='my suite' --time-budget 0"
 done
-job .tracegate-merge CI_JOB_ID=3 CI_NODE_TOTAL=1)sh");
+job .tracegate-merge CI_JOB_ID=3)sh");
   ASSERT_TRUE(exited(ran, 0));
   EXPECT_EQ(result_from_json(read_file(folder / "tracegate-merged/result.json"), "the result").cells.size(),
             2);

@@ -263,7 +263,8 @@ TEST_F(Host, TheWallClockPairsEachTracedRoundWithAControl) {
 
 TEST_F(Host, SelfcheckCountsFalseAlarmsAndFindsAPlantedSlowdown) {
   write("wide.toml", "workload.builtin = 'getppid'\ngate.tolerance = '40%'\n");
-  const Ran ran = tracegate({"selfcheck", "wide.toml", "--runs", "2", "--time-budget", "1s", "--format", "json"});
+  const Ran ran =
+      tracegate({"selfcheck", "wide.toml", "--runs", "2", "--time-budget", "1s", "--format", "json"});
   EXPECT_TRUE(exited(ran, 0));
   // Twice the work is past the tolerance, and 30% more is not.
   EXPECT_THAT(ran.output, AllOf(HasSubstr("\"false_alarms\": 0,"),

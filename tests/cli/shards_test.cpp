@@ -80,6 +80,12 @@ TEST_F(Shards, MissingRepeatedOrMismatchedOnesAreRefused) {
   Result elsewhere = result_from_json(read_file(folder / "2of2/result.json"), "a shard");
   elsewhere.kernels[0].environment.release = "6.99.1";
   write("elsewhere.json", result_to_json(elsewhere));
+  Result unmitigated = result_from_json(read_file(folder / "2of2/result.json"), "a shard");
+  unmitigated.kernels[0].environment.command_line += " mitigations=off";
+  write("unmitigated.json", result_to_json(unmitigated));
+  Result partial = result_from_json(read_file(folder / "1of2/result.json"), "a shard");
+  partial.cells.pop_back();
+  write("partial.json", result_to_json(partial));
   write("scenarios/a.toml", workload("read"));
   ASSERT_TRUE(exited(run("--shard 2/2 --out edited"), 0));
 
@@ -90,6 +96,8 @@ TEST_F(Shards, MissingRepeatedOrMismatchedOnesAreRefused) {
                                      {"1of2 edited", "not of one run"},
                                      {"1of2 strict", "not of one run"},
                                      {"1of2 elsewhere.json", "and '6.99.1'"},
+                                     {"1of2 unmitigated.json", "the command line is"},
+                                     {"partial.json 2of2", "does not hold the cells"},
                                      {"whole", "is no shard"}}) {
     EXPECT_TRUE(exited(tracegate(split(std::string("merge ") + files)), 2, words)) << files;
   }

@@ -27,7 +27,8 @@ class OverSsh : public CommandTest {
     ASSERT_EQ(bind(listener_.get(), generic, size) | listen(listener_.get(), 8) |
                   getsockname(listener_.get(), generic, &size),
               0);
-    ASSERT_TRUE(exited(shell(fmt::format("\"$1/tests/support/ssh-lab\" set-up {}", ntohs(address.sin_port))), 0));
+    ASSERT_TRUE(
+        exited(shell(fmt::format("\"$1/tests/support/ssh-lab\" set-up {}", ntohs(address.sin_port))), 0));
     variables.push_back("TRACEGATE_SSH=ssh -F " + (folder / "lab/ssh_config").string());
     server_ = std::thread([this] { serve(); });
   }
@@ -44,9 +45,10 @@ class OverSsh : public CommandTest {
 
   // Its command notes its process, and the first time it never ends.
   pid_t start_stuck_run(std::optional<Running>& run) const {
-    write("a.toml", fmt::format("workload.command = ['sh', '-c', 'echo $$ > {0}/new; mv {0}/new {0}/pid; exec "
-                                "sleep 600']\n",
-                                folder.native()));
+    write("a.toml",
+          fmt::format("workload.command = ['sh', '-c', 'echo $$ > {0}/new; mv {0}/new {0}/pid; exec "
+                      "sleep 600']\n",
+                      folder.native()));
     write("b.toml", "workload.builtin = 'getppid'\n");
     run.emplace(launch({"run", "a.toml", "b.toml", "--kernel", "ssh://lab", "--time-budget", "0"}));
     EXPECT_TRUE(eventually([&] { return fs::exists(folder / "pid"); }));
@@ -85,15 +87,18 @@ TEST_F(OverSsh, MeasuresWithItsOwnFilesAndLeavesNothing) {
 }
 
 TEST_F(OverSsh, ExecPassesOnBothStreamsAndTheStatus) {
-  const Ran ran = tracegate({"exec", "--kernel", "ssh://lab", "--", "sh", "-c", "seq 50000; echo oops >&2; exit 7"});
+  const Ran ran =
+      tracegate({"exec", "--kernel", "ssh://lab", "--", "sh", "-c", "seq 50000; echo oops >&2; exit 7"});
   EXPECT_TRUE(exited(ran, 7, "oops\n"));
   EXPECT_EQ(ran.output, shell("seq 50000").output);
-  EXPECT_TRUE(exited(tracegate({"exec", "--kernel", "ssh://lab", "--", "no-such-program"}), 127, "no program"));
+  EXPECT_TRUE(
+      exited(tracegate({"exec", "--kernel", "ssh://lab", "--", "no-such-program"}), 127, "no program"));
 }
 
 TEST_F(OverSsh, AMachineWithAnOlderLibcGetsOurs) {
   const Strings maps{"exec", "--kernel", "ssh://lab", "--", "sh", "-c", "grep libc.so /proc/$PPID/maps"};
-  EXPECT_THAT(tracegate(maps).output, testing::AllOf(HasSubstr("libc.so"), testing::Not(HasSubstr("/carried/"))));
+  EXPECT_THAT(tracegate(maps).output,
+              testing::AllOf(HasSubstr("libc.so"), testing::Not(HasSubstr("/carried/"))));
   write_program("lab/bin/getconf", "#!/bin/sh\necho glibc 2.17\n");
   EXPECT_THAT(tracegate(maps).output, HasSubstr("/carried/libc.so"));
   write("exec.toml", "workload.builtin = 'exec'\n");

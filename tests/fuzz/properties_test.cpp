@@ -20,8 +20,9 @@ class Properties : public testing::Test {
   std::size_t below(std::size_t limit) { return random_() % limit; }
 
   std::string mutated(std::string text) {
-    static const Strings pieces{"\n", "'",  "\"", "\\", "$",  "{",  "}",     "[",     "]",        ":",
-                                ",",  "-1", "0",  "1e308", "null", "\xff", {'\0'}, "99999999999999999999"};
+    static const Strings pieces{"\n", "'",     "\"",   "\\",   "$",    "{",
+                                "}",  "[",     "]",    ":",    ",",    "-1",
+                                "0",  "1e308", "null", "\xff", {'\0'}, "99999999999999999999"};
     for (std::size_t edits = 1 + below(3); edits > 0; --edits) {
       const std::size_t at = below(text.size() + 1);
       const std::array replacements{std::string(), pieces[below(pieces.size())],
@@ -39,7 +40,9 @@ class Properties : public testing::Test {
     return text;
   }
 
-  double some_number() { return std::ldexp(std::uniform_real_distribution(-1.0, 1.0)(random_), static_cast<int>(below(120)) - 60); }
+  double some_number() {
+    return std::ldexp(std::uniform_real_distribution(-1.0, 1.0)(random_), static_cast<int>(below(120)) - 60);
+  }
 
   void try_corpus(const char* name, void (*target)(std::string_view), int mutations) {
     const std::vector<fs::path> files = list_folder(fs::path(SOURCE_DIR "/tests/fuzz/corpus") / name);
@@ -121,7 +124,8 @@ TEST_F(Properties, AQuantityIsReadExactlyOrNotAtAll) {
     const auto written = [&](char point) {
       return std::to_string(whole) + point + std::to_string(tenths) + std::string(below(3), ' ') + "%";
     };
-    ASSERT_DOUBLE_EQ(parse_quantity(written('.')).value().number, static_cast<double>(10 * whole + tenths) / 10);
+    ASSERT_DOUBLE_EQ(parse_quantity(written('.')).value().number,
+                     static_cast<double>(10 * whole + tenths) / 10);
     ASSERT_FALSE(parse_quantity(written(',')));
   }
 }

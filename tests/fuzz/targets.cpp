@@ -30,9 +30,11 @@ void unless_refused(const auto& work) {
 }
 
 Result judged_result(const Reply& reply, Clock clock) {
-  Result result{.kernels = {{.label = "k", .clock = clock, .environment = reply.environment.value_or(Environment())}}};
+  Result result{
+      .kernels = {{.label = "k", .clock = clock, .environment = reply.environment.value_or(Environment())}}};
   for (const char* const tracer : {control_tracer, "traced"})
-    record_reply(result.cells.emplace_back(Cell{.kernel = "k", .scenario = "s", .tracer = tracer}), clock, reply);
+    record_reply(result.cells.emplace_back(Cell{.kernel = "k", .scenario = "s", .tracer = tracer}), clock,
+                 reply);
   if (clock == Clock::instructions) derive_overhead(result.cells[1], result.cells[0]);
   judge(result, {.baselines = as_baselines(result)}, false);
   return result;

@@ -46,7 +46,8 @@ cat first second | grep -c booting)");
 
 TEST_F(GuestFaults, WhatAGuestWritesStaysInIt) {
   write("data", "ours");
-  const Ran ran = exec({"--kernel", new_kernel, "--carry", "data"}, "echo theirs | tee data new ../new; ls /sys/class/net");
+  const Ran ran = exec({"--kernel", new_kernel, "--carry", "data"},
+                       "echo theirs | tee data new ../new; ls /sys/class/net");
   EXPECT_EQ(ran.output, "theirs\nlo\n");
   EXPECT_EQ(read_file(folder / "data"), "ours");
   EXPECT_THAT(list_folder(folder), testing::ElementsAre(folder / "data"));

@@ -56,6 +56,38 @@ TEST(RecordReply, OverheadNeedsAMeasuredControl) {
   EXPECT_EQ(traced.metrics.at(metric::overhead).value, 50);
 }
 
+TEST(RecordReply, SkippedRunsAreLostOnlyAsFarAsEventsAreMissing) {
+  const auto lost = [](std::uint64_t seen, std::optional<double> per_operation) {
+    return recorded(measured({1}, {.seen = seen, .skipped = 5}), Clock::instructions,
+                    {.events_per_op = per_operation})
+        .events.lost;
+  };
+  EXPECT_EQ(lost(1000, 1), 0);
+  EXPECT_EQ(lost(998, 1), 2);
+  EXPECT_EQ(lost(900, 1), 5);
+  EXPECT_EQ(lost(1000, std::nullopt), 5);
+}
+
+TEST(RecordReply, ALayersEstimatedLossIsSettledAsItWouldBeAlone) {
+  Cell cell{.tracer = "stack", .layers = {{"graph", {.events_per_op = 1}}}};
+  const Observation seen{
+      .seen = 900, .lost = 95, .layers = {{.seen = 900, .lost = 95, .lost_is_estimate = true}}};
+  record_reply(cell, Clock::instructions, {.outcome = Outcome::measured, .measurement = measured({1}, seen)});
+  EXPECT_EQ(cell.layers[0].events.lost, 100);
+  EXPECT_EQ(cell.events.lost, 100);
+}
+
+TEST(RecordReply, AReplyThatMakesNoSenseIsAnErrorOfItsCell) {
+  Measurement unpaired = measured({1, 2});
+  unpaired.processes.resize(1);
+  for (const Measurement& garbled : {measured({1e308, 1e308}), unpaired}) {
+    const Cell cell = recorded(garbled, Clock::wall);
+    EXPECT_EQ(cell.outcome, Outcome::error);
+    EXPECT_THAT(cell.problem, testing::HasSubstr("makes no sense"));
+    EXPECT_TRUE(cell.metrics.empty());
+  }
+}
+
 TEST(RecordReply, ExpectedEventsComeFromTheRules) {
   EXPECT_EQ(recorded(measured({1})).events.expected, std::nullopt);
   EXPECT_EQ(recorded(measured({1}), Clock::wall, {.events_per_op = 0.25}).events.expected, 250);

@@ -27,7 +27,8 @@ void write_package(const fs::path& package, const fs::path& file, std::string_vi
   if (!built.status.success()) throw Error(built.errors);
 }
 
-void write_rpm(const fs::path& folder, const std::string& name, const std::map<std::string, std::string>& files) {
+void write_rpm(const fs::path& folder, const std::string& name,
+               const std::map<std::string, std::string>& files) {
   const TempFolder work;
   std::string spec = "Name: " + name +
                      "\nVersion: 6.99.1\nRelease: 1\nSummary: test\nLicense: none\nAutoReqProv: no\n"
@@ -39,9 +40,9 @@ void write_rpm(const fs::path& folder, const std::string& name, const std::map<s
   }
   write_file_atomically(work.path() / "spec", spec);
   Strings command{"rpmbuild", "-bb", "--buildroot", work.path() / "root", work.path() / "spec"};
-  for (const std::string& macro :
-       Strings{"_topdir " + work.path().string(), "_dbpath " + work.path().string(), "_rpmdir " + folder.string(),
-               "_binary_payload w1.zstdio", "_rpmfilename " + name + "-6.99.1-1.x86_64.rpm"}) {
+  for (const std::string& macro : Strings{
+           "_topdir " + work.path().string(), "_dbpath " + work.path().string(), "_rpmdir " + folder.string(),
+           "_binary_payload w1.zstdio", "_rpmfilename " + name + "-6.99.1-1.x86_64.rpm"}) {
     command.insert(command.end(), {"--define", macro});
   }
   const Captured built = capture({.command = command}, std::chrono::minutes(1));

@@ -17,6 +17,7 @@ void write_package(const fs::path& package, const fs::path& file, std::string_vi
                    const std::string& compression = "none");
 
 // Builds NAME-6.99.1-1.x86_64.rpm in the folder, with rpmbuild. `files` has the contents by their paths.
-void write_rpm(const fs::path& folder, const std::string& name, const std::map<std::string, std::string>& files);
+void write_rpm(const fs::path& folder, const std::string& name,
+               const std::map<std::string, std::string>& files);
 
 }  // namespace tracegate::made_up

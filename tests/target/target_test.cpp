@@ -1,7 +1,7 @@
 // Finding kernels and reading what guests say. Booting is tested in guests.
 
-#include "target/reply_reader.h"
 #include "target/target.h"
+#include "target/reply_reader.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

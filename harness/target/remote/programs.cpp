@@ -18,7 +18,8 @@ constexpr const char* carried_folder = "carried/";
 
 bool can_run_our_programs(std::string_view libc) {
   const Strings words = split(libc);
-  return words.size() == 2 && words[0] == "glibc" && strverscmp(words[1].c_str(), gnu_get_libc_version()) >= 0;
+  return words.size() == 2 && words[0] == "glibc" &&
+         strverscmp(words[1].c_str(), gnu_get_libc_version()) >= 0;
 }
 
 bool is_of_libc(const std::string& name) {

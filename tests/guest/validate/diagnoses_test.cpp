@@ -132,9 +132,12 @@ TEST_F(Diagnoses, EachLossComesWithItsCure) {
 TEST_F(Diagnoses, ACrashCostsOnlyItsOwnProbe) {
   write("a.toml", "definition = 'p:a vfs_write'\nstimulus = 'echo c > /proc/sysrq-trigger'");
   write("b.toml", "definition = 'p:a vfs_write'");
+  // Debian's kernels have no switch for a real warning.
+  write("c.toml", "definition = 'p:a vfs_write'\nstimulus = 'echo WARNING: CPU: 0 at made.c:1 > /dev/kmsg'");
   const Validated run = validate({"."});
   EXPECT_TRUE(is(run[0], crashed, {"Kernel panic"}));
   EXPECT_TRUE(is(run[1], ok));
+  EXPECT_TRUE(is(run[2], crashed, {"the kernel warned", "made.c:1"}));
 }
 
 TEST_F(Diagnoses, LockdownIsNamed) {
