@@ -2,6 +2,7 @@
 #include <count.h>
 #include <count.skel.h>
 #include <fmt/core.h>
+#include <sched.h>
 
 #include "base/error.h"
 #include "sys/bpf.h"
@@ -32,7 +33,7 @@ class BpfCounter : public Tracer {
     if (!timed) bpf_map__set_max_entries(skeleton_->maps.entered, 1);
     try {
       load(attachment.pid);
-      if (output) start_reader(output, buffer_kb, attachment.pid.has_value());
+      if (output) start_reader(output, buffer_kb, attachment.pid.has_value(), attachment.in_guest);
       for (const bpf_program* program : programs_) {
         const bool on_return = timed ? program == programs_.front() : point_.is_return();
         for (BpfLink& link : attach_program(program, point_, on_return, attachment)) {
@@ -128,8 +129,11 @@ class BpfCounter : public Tracer {
     }
   }
 
-  void start_reader(const bpf_map* output, std::uint32_t buffer_kb, bool is_filtered) {
+  void start_reader(const bpf_map* output, std::uint32_t buffer_kb, bool is_filtered, bool in_guest) {
     reader_.emplace(bpf_map__fd(output), buffer_kb);
+    // Whether a wake-up preempts the workload turns on trifles, and would move the cost by a tenth.
+    if (const sched_param plain{}; in_guest)
+      checked(sched_setscheduler(reader_->pid(), SCHED_BATCH, &plain), "cannot set the reader's policy");
     if (is_filtered) return;
     if (!in_initial_pid_namespace()) {
       throw Unsupported("the reader's own events cannot be left out here; share the host's pid namespace");
