@@ -7,7 +7,9 @@ namespace tracegate {
 namespace {
 
 // A baseline is measured within minutes, and cannot show what changes from one day to the next.
-constexpr double least_spread = 0.005;
+constexpr double least_spread = 0.01;
+// Of the spread between stretches, what a run of many does not average away.
+constexpr double lasting_share = 0.6;
 
 }  // namespace
 
@@ -30,12 +32,13 @@ Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now)
                                   {baseline.clock_share_error * std::abs(value * slower)}})};
 }
 
-Uncertainty between_runs(const Estimate& baseline, double scale) {
+Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale) {
   // An exact count stays exact.
   const double least = baseline.error > 0 ? least_spread * scale : 0;
-  if (baseline.stretches == 0 || baseline.spread <= least) return {std::max(least, baseline.spread)};
-  const double beyond = std::sqrt(baseline.spread * baseline.spread - least * least);
-  return sum_of({{least}, {beyond, baseline.stretches - 1.0}});
+  // The rest is in the error of a run that has stretches of its own.
+  const double spread = baseline.spread * (now.stretches > 0 ? lasting_share : 1);
+  if (baseline.stretches == 0 || spread <= least) return {std::max(least, spread)};
+  return sum_of({{least}, {std::sqrt(spread * spread - least * least), baseline.stretches - 1.0}});
 }
 
 }  // namespace tracegate

@@ -37,6 +37,6 @@ Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now)
 
 // How far a run at another time may lie from the baseline, however many processes it has. `scale` is what
 // the tolerance is a share of.
-Uncertainty between_runs(const Estimate& baseline, double scale);
+Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale);
 
 }  // namespace tracegate

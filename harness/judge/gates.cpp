@@ -93,7 +93,7 @@ class Comparison {
       return {both, both};
     }
     const Uncertainty drift =
-        circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, scale_);
+        circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, *now_.estimate, scale_);
     return margins_in(cell_,
                       sum_of({{now_.estimate->error, now_.estimate->degrees}, expected_.uncertainty, drift}),
                       limit, circumstances_);
@@ -170,7 +170,7 @@ Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_sh
   const double of_limit = limit_share * std::abs(control / cost.value) * cost.estimate->error;
   // A tracer may always have been right at its budget, so there is no leeway.
   return margins_in(
-      cell, sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, cost.value)}), 0,
+      cell, sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, estimate, cost.value)}), 0,
       circumstances);
 }
 

@@ -36,6 +36,18 @@ void add(Measurement& all, const Measurement& more) {
   }
 }
 
+// A machine has moods of a second or two, which can move every process of a short run by a tenth. So a
+// failure must last to the end of the budget, unless it is far beyond that.
+bool needs_confirming(const Cell& cell) {
+  constexpr double beyond_any_mood = 0.5;
+  return cell.status == Status::fail && std::ranges::none_of(cell.metrics, [](const auto& named) {
+           const Metric& figure = named.second;
+           if (!figure.tolerance || !figure.change_low || !figure.change_high) return false;
+           const double least = figure.higher_is_better ? -*figure.change_high : *figure.change_low;
+           return least > *figure.tolerance + beyond_any_mood;
+         });
+}
+
 }  // namespace
 
 Sampler::Sampler(Result& result, const Sampling& sampling, std::uint32_t seed)
@@ -124,7 +136,7 @@ bool Sampler::is_exhausted(const Tally& tally) const {
 bool Sampler::wants_more(const Subject& subject) const {
   const Cell& cell = result_.cells[subject.own.index];
   if (invalid_figures(cell) || is_exhausted(subject.own)) return false;
-  return sampling_.for_baseline || cell.undecided ||
+  return sampling_.for_baseline || cell.undecided || needs_confirming(cell) ||
          (cell.status == Status::fresh && subject.own.processes() < processes_of_new_cell);
 }
 

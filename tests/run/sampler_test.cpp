@@ -18,11 +18,13 @@ struct SimulatedMachine {
   double control_cost = 100;
   double overhead = 50;
   std::string cpu_model = "one";
+  unsigned moody_visits = 0;  // the first so many are 12% slower, which the speed does not show
 };
 
 class Sampled : public testing::Test {
  protected:
   Result measure(const SimulatedMachine& machine, bool for_baseline = false) {
+    visits_ = 0;
     Result result{.kernels = {made_up::host()}};
     result.kernels[0].environment.cpu_model = machine.cpu_model;
     for (const char* const tracer : {control_tracer, "traced"}) {
@@ -41,8 +43,9 @@ class Sampled : public testing::Test {
 
  private:
   Sampler::Visited visit_to(const SimulatedMachine& machine, bool traced, const Visit& visit) {
+    const double mood = visits_++ < machine.moody_visits ? 1.12 : 1;
     const auto sample = [&](double truth) {
-      return truth * machine.slowness * std::lognormal_distribution(0.0, machine.noise)(random_);
+      return truth * mood * machine.slowness * std::lognormal_distribution(0.0, machine.noise)(random_);
     };
     const double cost = machine.control_cost + (traced ? machine.overhead : 0);
     const Speed speed{machine.slowness, 1};
@@ -59,6 +62,7 @@ class Sampled : public testing::Test {
 
   std::mt19937 random_{7};
   References references_;
+  unsigned visits_ = 0;
 };
 
 TEST_F(Sampled, AnUnchangedMachinePassesLongBeforeTheBudgetEnds) {
@@ -76,6 +80,17 @@ TEST_F(Sampled, ASlowDayIsNoRegression) {
   const Result result = measure({.slowness = 1.15});
   for (const Cell& cell : result.cells) EXPECT_TRUE(has_status(cell, Status::pass));
   EXPECT_THAT(result.notes, testing::Contains(testing::HasSubstr("costs 15% higher")));
+}
+
+TEST_F(Sampled, APassingMoodIsNoRegression) {
+  store_baseline();
+  EXPECT_TRUE(has_status(measure({.moody_visits = 4}).cells[0], Status::pass));
+}
+
+TEST_F(Sampled, OnlyAGrossRegressionFailsBeforeTheBudgetEnds) {
+  store_baseline();
+  EXPECT_EQ(measure({.control_cost = 120}).cells[0].samples.cost.size(), 256);
+  EXPECT_EQ(measure({.control_cost = 200}).cells[0].samples.cost.size(), 16);
 }
 
 TEST_F(Sampled, ARegressionFailsTheCellThatItIsIn) {
