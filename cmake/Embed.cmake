@@ -32,9 +32,11 @@ if(CMAKE_SCRIPT_MODE_FILE)
   endforeach()
   file(WRITE ${OUTPUT} "#include \"report/templates.h\"
 
+#include <array>
+
 std::span<const tracegate::TemplateFile> tracegate::template_files() {
-  static constexpr TemplateFile files[] = {
-${entries}  };
+  static constexpr auto files = std::to_array<TemplateFile>({
+${entries}  });
   return files;
 }
 ")

@@ -73,7 +73,7 @@ RunSettings choose_settings(const Options& options, Notify notify) {
   return {options.jobs > 0 ? options.jobs : cpus, *limit, std::move(notify)};
 }
 
-Sampling choose_sampling(const Options& options) {
+WallSampling choose_sampling(const Options& options) {
   const auto budget = parse_duration(options.time_budget.empty() ? default_time_budget : options.time_budget);
   if (!budget)
     throw InputError(fmt::format("--time-budget: '{}' is not a time such as 5s", options.time_budget));

@@ -63,6 +63,6 @@ inline constexpr const char* default_time_budget = "5s";
 // These throw an InputError where the options make no sense.
 std::vector<KernelChoice> choose_kernels(const Options& options);
 RunSettings choose_settings(const Options& options, Notify notify);
-Sampling choose_sampling(const Options& options);
+WallSampling choose_sampling(const Options& options);
 
 }  // namespace tracegate

@@ -78,7 +78,7 @@ bool judge_cell(Cell& cell, const KernelRun& kernel, const Yardstick& yardstick)
   }
   const bool other_cpu = baseline != nullptr && kernel.clock == Clock::wall &&
                          kernel.environment.cpu_model != baseline->environment.cpu_model;
-  const Circumstances circumstances{kernel.clock, yardstick.wall_cells, yardstick.interleaved, other_cpu};
+  const GateContext circumstances{kernel.clock, yardstick.wall_cells, yardstick.interleaved, other_cpu};
   if (baseline != nullptr) record_changes(cell, *baseline, circumstances);
 
   if (cell.outcome == Outcome::unsupported) {

@@ -36,7 +36,7 @@ bool is_ratio(const Metric& figure) {
   return figure.unit == "x";
 }
 
-std::map<std::string, double> tolerances_of(const Cell& cell, const Circumstances& circumstances) {
+std::map<std::string, double> tolerances_of(const Cell& cell, const GateContext& circumstances) {
   const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(circumstances.clock));
   std::map<std::string, double> tolerances = cell.rules.gate.metrics;
   if (cell.is_control()) {
@@ -55,7 +55,7 @@ std::map<std::string, double> tolerances_of(const Cell& cell, const Circumstance
 
 // Each cell has an equal share of the run's chance of a false alarm, and each check an equal share of that.
 Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, double leeway,
-                   const Circumstances& circumstances) {
+                   const GateContext& circumstances) {
   const Budget& budget = cell.rules.max_overhead;
   const std::size_t budgets = cell.is_control() ? 0 : (budget.share ? 1 : 0) + (budget.nanoseconds ? 1 : 0);
   return margins_of(uncertainty,
@@ -66,7 +66,7 @@ Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, double leew
 class Comparison {
  public:
   Comparison(const Cell& cell, const BaselineCell& baseline, const std::string& name,
-             const Circumstances& circumstances)
+             const GateContext& circumstances)
       : cell_(cell),
         baseline_(baseline),
         circumstances_(circumstances),
@@ -109,7 +109,7 @@ class Comparison {
 
   const Cell& cell_;
   const BaselineCell& baseline_;
-  const Circumstances& circumstances_;
+  const GateContext& circumstances_;
   const Metric& now_;
   const Metric& before_;
   bool is_estimated_;
@@ -159,7 +159,7 @@ GateFinding check_gate(const std::string& name, Metric& now, const Comparison& c
 }
 
 Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_share,
-                       const Circumstances& circumstances) {
+                       const GateContext& circumstances) {
   if (circumstances.clock == Clock::instructions) return {};
   const Metric& cost = cell.metrics.at(metric::cost);
   if (!overhead.estimate || !cost.estimate)
@@ -170,8 +170,9 @@ Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_sh
   const double of_limit = limit_share * std::abs(control / cost.value) * cost.estimate->error;
   // A tracer may always have been right at its budget, so there is no leeway.
   return margins_in(
-      cell, sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, estimate, cost.value)}), 0,
-      circumstances);
+      cell,
+      sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, estimate, cost.value)}),
+      0, circumstances);
 }
 
 const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
@@ -187,7 +188,7 @@ double default_tolerance(Clock clock) {
   return clock == Clock::instructions ? default_instruction_tolerance : default_wall_tolerance;
 }
 
-GateFindings check_budgets(const Cell& cell, const Circumstances& circumstances) {
+GateFindings check_budgets(const Cell& cell, const GateContext& circumstances) {
   const Metric* const overhead = find_metric(cell.metrics, metric::overhead);
   if (overhead == nullptr || cell.is_control()) return {};
   const double cost = cell.metrics.at(metric::cost).value;
@@ -223,7 +224,7 @@ GateFindings check_budgets(const Cell& cell, const Circumstances& circumstances)
   return findings;
 }
 
-void record_changes(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances) {
+void record_changes(Cell& cell, const BaselineCell& baseline, const GateContext& circumstances) {
   for (auto& [name, now] : cell.metrics) {
     const Metric* const before = find_metric(baseline.metrics, name);
     if (before == nullptr) continue;
@@ -235,7 +236,7 @@ void record_changes(Cell& cell, const BaselineCell& baseline, const Circumstance
   }
 }
 
-GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances) {
+GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const GateContext& circumstances) {
   GateFindings findings;
   std::map<std::string, double> tolerances = tolerances_of(cell, circumstances);
 

@@ -19,7 +19,7 @@ using GateFindings = std::vector<GateFinding>;
 double default_tolerance(Clock clock);
 
 // The circumstances in which a cell is judged.
-struct Circumstances {
+struct GateContext {
   Clock clock = Clock::instructions;
   std::size_t wall_cells = 1;  // among which the run's chance of a false alarm is shared out
   bool interleaved = false;    // the baseline was measured in turns with the cell
@@ -27,14 +27,14 @@ struct Circumstances {
 };
 
 // One finding for each budget that applies on this clock.
-GateFindings check_budgets(const Cell& cell, const Circumstances& circumstances);
+GateFindings check_budgets(const Cell& cell, const GateContext& circumstances);
 
 // Sets `baseline`, `expected` and `change` in each metric that the baseline has too.
-void record_changes(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances);
+void record_changes(Cell& cell, const BaselineCell& baseline, const GateContext& circumstances);
 
 // One finding for each gated metric and each counter that is gone. Sets the other judged fields of the
 // former.
-GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const Circumstances& circumstances);
+GateFindings check_gates(Cell& cell, const BaselineCell& baseline, const GateContext& circumstances);
 
 // Whether a gated metric is worse than its baseline by more than the tolerance.
 bool has_regressed(const Metric& figure);

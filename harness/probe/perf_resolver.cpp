@@ -173,7 +173,8 @@ std::vector<Action> resolve_by_btf(const PerfSpec& spec, const KernelView& kerne
   Strings functions = kernel.has_function(wanted) ? Strings() : kernel.facts.clones_of(wanted);
   if (is_glob(wanted)) {
     functions = kernel.functions([&](const std::string& name) { return matches_glob(name, wanted); });
-    if (const auto own = kernel.module_symbols.find(module_name_of(spec)); own != kernel.module_symbols.end()) {
+    if (const auto own = kernel.module_symbols.find(module_name_of(spec));
+        own != kernel.module_symbols.end()) {
       std::erase_if(functions, [&](const std::string& name) { return !is_one_of(name, own->second); });
     }
     if (functions.empty()) reject(spec.function, fmt::format("no function matches '{}'", wanted));

@@ -16,7 +16,7 @@ struct Matrix {
   Strings carried;
   std::set<Clock> explained;  // the clocks on which every cell gets a profile
   bool footprint = false;     // of every tracer, and not only where it is gated
-  Sampling sampling;
+  WallSampling sampling;
   std::map<std::string, double> planted;  // see Cell::planted; by "SCENARIO/TRACER"
   std::set<std::string> left_out;         // to other shards; by "LABEL/SCENARIO"
 

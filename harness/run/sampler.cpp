@@ -50,7 +50,7 @@ bool needs_confirming(const Cell& cell) {
 
 }  // namespace
 
-Sampler::Sampler(Result& result, const Sampling& sampling, std::uint32_t seed)
+Sampler::Sampler(Result& result, const WallSampling& sampling, std::uint32_t seed)
     : result_(result), sampling_(sampling), random_(seed) {
   const auto reference = std::find_if(result.kernels.begin(), result.kernels.end(),
                                       [](const KernelRun& kernel) { return kernel.is_reference; });

@@ -11,7 +11,7 @@
 
 namespace tracegate {
 
-struct Sampling {
+struct WallSampling {
   std::chrono::milliseconds budget{};  // for each cell
   bool for_baseline = false;           // the whole budget is used, so that the spread shows
 };
@@ -29,7 +29,7 @@ class Sampler {
   using Judge = std::function<void(Result&)>;
 
   // The result's cells must be described, and not yet measured.
-  Sampler(Result& result, const Sampling& sampling, std::uint32_t seed);
+  Sampler(Result& result, const WallSampling& sampling, std::uint32_t seed);
 
   // If the visitor throws, the cells still get what was measured until then.
   void run(const Visitor& visitor, const Judge& judge);
@@ -64,7 +64,7 @@ class Sampler {
   void record(const Subject& subject);
 
   Result& result_;
-  Sampling sampling_;
+  WallSampling sampling_;
   std::mt19937 random_;
   std::vector<Subject> subjects_;
 };

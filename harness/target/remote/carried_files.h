@@ -18,7 +18,7 @@ class CarriedFiles {
  public:
   using Send = std::function<void(RelayFrame::Kind, std::string_view body)>;
 
-  explicit CarriedFiles(fs::path root) : root_(std::move(root)) {}
+  explicit CarriedFiles(std::string root) : root_(std::move(root)) {}
 
   // Sends what is not there yet.
   void carry(const Bundle& bundle, const fs::path& working, const Send& send);
