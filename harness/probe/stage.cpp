@@ -21,6 +21,7 @@ const Tracefs& Stage::top() {
     new_errors("");
     // All of it is in the journal before the first step. It names only what bears our own name.
     top_->preserve_error_log(cleanup_);
+    // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile std::views::reverse
     for (auto step = request_.cleanup.rbegin(); step != request_.cleanup.rend(); ++step) {
       const bool is_folder = step->kind == Step::Kind::remove_folder;
       cleanup_.push({is_folder ? UndoStep::Kind::remove_folder : UndoStep::Kind::append,

@@ -45,6 +45,7 @@ void recover(const Journal& journal, Sweep sweep, Cleanup& cleanup) {
   }
   end_processes(contents.marks, sweep, cleanup);
   if (sweep == Sweep::remove) return replay(journal, cleanup);
+  // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile std::views::reverse
   for (auto entry = contents.pending.rbegin(); entry != contents.pending.rend(); ++entry) {
     list_once(entry->second, cleanup);
   }
