@@ -6,7 +6,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "bare.h"
 #include "base/error.h"
+#include "base/programs.h"
 #include "base/units.h"
 #include "markdown.h"
 #include "model/documents.h"
@@ -25,6 +27,7 @@ struct Reference {
 };
 
 constexpr double for_outside_tools = 0.1;
+constexpr std::array<double, 2> perf_trace_reference{10177, 10467};
 // The references in user space include a loop of this length. Ours is in a command, whose start is left out.
 constexpr double calling_loop = 9;
 
@@ -53,6 +56,10 @@ constexpr auto references = std::to_array<Reference>({
     {"uretprobe", "lea", "bpf-uretprobe", {3080, 2911}},
     {"USDT", "marker", "bpf-usdt", {1153, 1048}},
     {"strace", "read", "strace", {36561, 42666}, for_outside_tools},
+    {"ltrace", "read", "ltrace", {254532, 251141}, for_outside_tools},
+    {"bpftrace, with a filter on `comm`", "read", "bpftrace", {1207, 1259}, for_outside_tools},
+    {"LTTng-UST", "lttng", "lttng-ust", {889, 891}, for_outside_tools},
+    {"perf trace", "read", "perf-trace", perf_trace_reference, for_outside_tools},
 });
 
 // Not through run(), since one cell is known to be unsupported. A bad count or an error still throws.
@@ -60,6 +67,8 @@ Result measure_references() {
   const TempFolder reports;
   Strings command = tracegate_command({"run", "--no-baseline", "--format", "json", "--out", reports.path(),
                                        source_file("bench/reference/costs")});
+  if (fs::exists(built_file("bench/lttng-calls")) && find_program("lttng", "."))
+    command.push_back(source_file("bench/reference/costs/lttng"));
   for (const std::string& kernel : kernels()) command.push_back("--kernel=" + kernel);
   const char* const path = std::getenv("PATH");
   return result_from_json(
@@ -72,12 +81,30 @@ Strings compare(const Result& result, const Reference& reference, std::size_t ke
   if (expected == 0) return {"lacks it", "", ""};
   const Cell* const cell =
       result.find_cell(result.kernels.at(kernel).label, reference.scenario, reference.tracer);
-  if (cell == nullptr) throw Error(fmt::format("no cell stands for '{}'", reference.label));
+  if (cell == nullptr) {
+    is_met = false;
+    return {"not installed", "", ""};
+  }
   const double cost = reference.scenario.starts_with("read")
                           ? value_of(*cell, metric::cost)
                           : value_of(*cell, metric::overhead) + calling_loop;
   is_met = is_met && std::abs(cost / expected - 1) <= reference.tolerance;
   return {format_number(cost), format_number(expected), fmt::format("{:+.1f}%", 100 * (cost / expected - 1))};
+}
+
+// With one CPU the reader falls behind, and does the rest of its work after the loop.
+void print_perf_trace_experiment(const Result& result) {
+  MarkdownTable table({"Kernel", ">While the loop runs", ">Reference", ">Until the reader is done", ">tracegate"});
+  for (std::size_t kernel = 0; kernel < kernels().size(); ++kernel) {
+    const Figures plain =
+        in_guest(kernels()[kernel], Strings{"perf", "trace", "-e", "read", "-m", "8M", "-o", "/tmp/calls", "--"} +
+                                        bare_loop("read") + Strings{"100"});
+    const Cell& cell = *result.find_cell(result.kernels.at(kernel).label, "read", "perf-trace");
+    table.add({kernels()[kernel], format_number(plain.at("elapsed")), format_number(perf_trace_reference.at(kernel)),
+               format_number(plain.at("mean")), format_number(value_of(cell, metric::cost))});
+  }
+  print_paragraph("Plain `perf trace` around the bare loop, counted in two ways.");
+  table.print();
 }
 
 }  // namespace
@@ -96,6 +123,7 @@ void reference_costs() {
   }
   print_paragraph("Instructions for one `read`, or for one call in user space.");
   table.print();
+  print_perf_trace_experiment(result);
 }
 
 }  // namespace tracegate::bench

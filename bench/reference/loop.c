@@ -200,6 +200,7 @@ int main(int argc, char** argv) {
   printf("median %f\n", (double)median / (double)workload->batch_size);
   printf("least %f\n", (double)stamps[0] / (double)workload->batch_size);
   printf("mean %f\n", ((elapsed + afterwards) * share_left_by_ticks - SPIN) / operations);
+  printf("elapsed %f\n", elapsed / operations);
   printf("cpu %f\n", cpu / operations);
   return 0;
 }
