@@ -94,14 +94,16 @@ Strings compare(const Result& result, const Reference& reference, std::size_t ke
 
 // With one CPU the reader falls behind, and does the rest of its work after the loop.
 void print_perf_trace_experiment(const Result& result) {
-  MarkdownTable table({"Kernel", ">While the loop runs", ">Reference", ">Until the reader is done", ">tracegate"});
+  MarkdownTable table(
+      {"Kernel", ">While the loop runs", ">Reference", ">Until the reader is done", ">tracegate"});
   for (std::size_t kernel = 0; kernel < kernels().size(); ++kernel) {
-    const Figures plain =
-        in_guest(kernels()[kernel], Strings{"perf", "trace", "-e", "read", "-m", "8M", "-o", "/tmp/calls", "--"} +
-                                        bare_loop("read") + Strings{"100"});
+    const Figures plain = in_guest(
+        kernels()[kernel], Strings{"perf", "trace", "-e", "read", "-m", "8M", "-o", "/tmp/calls", "--"} +
+                               bare_loop("read") + Strings{"100"});
     const Cell& cell = *result.find_cell(result.kernels.at(kernel).label, "read", "perf-trace");
-    table.add({kernels()[kernel], format_number(plain.at("elapsed")), format_number(perf_trace_reference.at(kernel)),
-               format_number(plain.at("mean")), format_number(value_of(cell, metric::cost))});
+    table.add({kernels()[kernel], format_number(plain.at("elapsed")),
+               format_number(perf_trace_reference.at(kernel)), format_number(plain.at("mean")),
+               format_number(value_of(cell, metric::cost))});
   }
   print_paragraph("Plain `perf trace` around the bare loop, counted in two ways.");
   table.print();
