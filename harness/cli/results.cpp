@@ -95,4 +95,11 @@ int exit_code_of(Verdict verdict) {
   return verdict == Verdict::fail ? exit_code::fail : exit_code::incomplete;
 }
 
+void sign(Result& result, const Options& options) {
+  result.title = options.title;
+  result.tool_version = TRACEGATE_VERSION;
+  result.created = utc_now();
+  result.command = options.typed;
+}
+
 }  // namespace tracegate

@@ -26,4 +26,7 @@ std::size_t save_baselines(const Result& result, const Options& options);
 
 int exit_code_of(Verdict verdict);
 
+// Says which tracegate made it, when, and by what command.
+void sign(Result& result, const Options& options);
+
 }  // namespace tracegate

@@ -81,10 +81,7 @@ Result measure_and_judge(Matrix matrix, const References& references, const Opti
         if (shard) return judge(measured, references_within(*shard, measured), options.strict);
         judge(measured, references, options.strict);
       });
-  result.title = options.title;
-  result.tool_version = TRACEGATE_VERSION;
-  result.created = utc_now();
-  result.command = options.typed;
+  sign(result, options);
   return result;
 }
 
@@ -101,8 +98,8 @@ int run_command(const Options& options) {
   if (options.save_baseline) require_writable(options.baseline_folder());
   if (options.bisect) require_kernels_at_hand(matrix.kernels);
 
-  const Result result =
-      options.slurm ? run_through_slurm(matrix, options) : measure_and_judge(matrix, references, options);
+  const Result result = options.slurm ? run_through_slurm(matrix, references, options)
+                                      : measure_and_judge(matrix, references, options);
   // The text report has them itself.
   if (options.format != "text") {
     for (const CellRemark& remark : machine_warnings_of(result)) tell("warning: " + remark.text);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "cli/results.h"
 #include "cli/terminal.h"
 #include "run/slurm.h"
 
@@ -26,6 +27,17 @@ Strings shard_arguments(const Strings& typed) {
   return kept;
 }
 
+// Stands in for one that Ctrl-C cut short. Its cells are in error.
+ShardFile unfinished_shard(Matrix matrix, const ShardChoice& choice, const References& references,
+                           const Options& options) {
+  const Shard shard = cut_to_shard(matrix, choice, references);
+  Result result = unmeasured_result(matrix);
+  result.shard = shard;
+  result.strict = options.strict;
+  sign(result, options);
+  return {fmt::format("shard {}/{}", choice.index, choice.count), std::move(result)};
+}
+
 }  // namespace
 
 ShardChoice choose_shard(const Options& options) {
@@ -38,7 +50,7 @@ ShardChoice choose_shard(const Options& options) {
   return {static_cast<unsigned>(index), static_cast<unsigned>(count)};
 }
 
-Result run_through_slurm(const Matrix& matrix, const Options& options) {
+Result run_through_slurm(const Matrix& matrix, const References& references, const Options& options) {
   // Bad input is refused here, and not three times on every node.
   choose_settings(options, tell);
   constexpr std::size_t most_by_default = 100;
@@ -54,7 +66,13 @@ Result run_through_slurm(const Matrix& matrix, const Options& options) {
   for (const KernelChoice& kernel : matrix.kernels) {
     if (kernel.spec.is_guest()) find_kernel_image(kernel.spec, Cache::from_environment(), tell);
   }
-  Result result = merge_shards(run_on_slurm(run, tell));
+  std::vector<ShardFile> files = run_on_slurm(run, tell);
+  for (unsigned index = 1; index <= run.shards; ++index) {
+    const auto is_it = [&](const ShardFile& file) { return file.result.shard.value().index == index; };
+    if (std::ranges::none_of(files, is_it))
+      files.push_back(unfinished_shard(matrix, {index, run.shards}, references, options));
+  }
+  Result result = merge_shards(std::move(files));
   result.command = options.typed;
   return result;
 }

@@ -9,6 +9,6 @@ namespace tracegate {
 ShardChoice choose_shard(const Options& options);
 
 // Has Slurm run this very command in shards, and merges them.
-Result run_through_slurm(const Matrix& matrix, const Options& options);
+Result run_through_slurm(const Matrix& matrix, const References& references, const Options& options);
 
 }  // namespace tracegate

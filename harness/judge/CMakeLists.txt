@@ -1,6 +1,6 @@
 tracegate_library(judge
-  SOURCES baseline_cell.cpp baseline_store.cpp bisection.cpp cell_status.cpp change_points.cpp confidence.cpp
-          config_differences.cpp config_store.cpp counts.cpp differences.cpp estimate.cpp explanation.cpp
-          gates.cpp history.cpp judge.cpp merge.cpp statistics.cpp
+  SOURCES bands.cpp baseline_cell.cpp baseline_store.cpp bisection.cpp cell_status.cpp change_points.cpp
+          confidence.cpp config_differences.cpp config_store.cpp counts.cpp differences.cpp estimate.cpp
+          explanation.cpp gates.cpp history.cpp judge.cpp merge.cpp statistics.cpp
   USES model
   PRIVATE Boost::headers)

@@ -10,6 +10,15 @@ namespace {
 constexpr double least_spread = 0.01;
 // Of the spread between stretches, what a run of many does not average away.
 constexpr double lasting_share = 0.6;
+// By how many percent a line may be off, for each percent of crowding away from where it was fitted.
+constexpr double bend = 1;
+
+Uncertainty drift_of(const Estimate& baseline, double spread, double scale) {
+  // An exact count stays exact.
+  const double least = baseline.error > 0 ? least_spread * scale : 0;
+  if (baseline.stretches == 0 || spread <= least) return {std::max(least, spread)};
+  return sum_of({{least}, {std::sqrt(spread * spread - least * least), baseline.stretches - 1.0}});
+}
 
 }  // namespace
 
@@ -22,23 +31,39 @@ Margins margins_of(const Uncertainty& uncertainty, std::size_t checks, double le
   return {std::max(usual, margin(false_alarm_chance / static_cast<double>(checks)) - leeway), usual};
 }
 
-Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now) {
+Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now, double distance) {
   const double slower = now.step_ns / then.step_ns - 1;
   const double more_crowded = now.crowding - then.crowding;
   const double factor = 1 + baseline.clock_share * slower;
   const double value = baseline.value + baseline.slope * more_crowded;
   return {factor * value, sum_of({{factor * baseline.error, baseline.degrees},
                                   {factor * baseline.slope_error * std::abs(more_crowded)},
+                                  {bend * baseline.clock_share * std::abs(factor * value) * distance},
                                   {baseline.clock_share_error * std::abs(value * slower)}})};
 }
 
+std::optional<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
+                                    const Speed& now) {
+  const double slower = now.step_ns / then.step_ns - 1;
+  std::vector<Band> bands = baseline.bands;
+  for (Band& band : bands) {
+    band.value *= 1 + baseline.clock_share * slower;
+    band.error *= 1 + baseline.clock_share * slower;
+  }
+  std::optional<Match> match = match_bands(bands, today.bands);
+  if (match)
+    match->uncertainty =
+        sum_of({match->uncertainty, {baseline.clock_share_error * std::abs(match->before * slower)}});
+  return match;
+}
+
 Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale) {
-  // An exact count stays exact.
-  const double least = baseline.error > 0 ? least_spread * scale : 0;
   // The rest is in the error of a run that has stretches of its own.
-  const double spread = baseline.spread * (now.stretches > 0 ? lasting_share : 1);
-  if (baseline.stretches == 0 || spread <= least) return {std::max(least, spread)};
-  return sum_of({{least}, {std::sqrt(spread * spread - least * least), baseline.stretches - 1.0}});
+  return drift_of(baseline, baseline.spread * (now.stretches > 0 ? lasting_share : 1), scale);
+}
+
+Uncertainty between_matches(const Estimate& baseline, double scale) {
+  return drift_of(baseline, baseline.band_spread, scale);
 }
 
 }  // namespace tracegate

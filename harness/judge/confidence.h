@@ -5,6 +5,7 @@
 #include <array>
 #include <cstddef>
 
+#include "judge/bands.h"
 #include "judge/statistics.h"
 #include "model/wall.h"
 
@@ -33,10 +34,17 @@ struct Forecast {
   double value = 0;
   Uncertainty uncertainty;
 };
-Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now);
+// Along the baseline's line. `distance` is how far today's processes lie from its own, as a share of
+// crowding.
+Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now, double distance);
+// From the bands that both have, if there are enough. Its `after` is then what today's processes show.
+std::optional<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
+                                    const Speed& now);
 
 // How far a run at another time may lie from the baseline, however many processes it has. `scale` is what
 // the tolerance is a share of.
 Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale);
+// The same for a Match, which may rest on a few stretches of either.
+Uncertainty between_matches(const Estimate& baseline, double scale);
 
 }  // namespace tracegate

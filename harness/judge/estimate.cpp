@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "judge/bands.h"
 #include "judge/statistics.h"
 
 namespace tracegate {
@@ -40,6 +41,47 @@ Slope weighted_mean(const Slope& prior, const Slope& seen) {
   if (!std::isfinite(seen.error) || prior.error == 0) return prior;
   const double weight = std::pow(prior.error / std::hypot(prior.error, seen.error), 2);
   return {std::lerp(prior.value, seen.value, weight), seen.error * std::sqrt(weight)};
+}
+
+double spread_of(std::span<const double> tamed) {
+  return spread_between_groups(tamed, stretch_length) / (1 - 2 * trimmed_share);
+}
+
+Estimate estimate_along_line(const Levelled& levelled) {
+  const std::vector<double>& values = levelled.values;
+  const TrimmedMean mean = trimmed_mean(values, trimmed_share);
+  Estimate estimate{.value = mean.value,
+                    .error = std::hypot(mean.error, levelled.error),
+                    .degrees = std::max(1.0, mean.degrees - 1),  // one for the slope
+                    .spread = assumed_spread * mean.error * std::sqrt(static_cast<double>(values.size())),
+                    .clock_share = levelled.clock_share,
+                    .clock_share_error = levelled.clock_share_error,
+                    .slope = levelled.slope,
+                    .slope_error = levelled.slope_error};
+  const std::size_t stretches = values.size() / stretch_length;
+  if (stretches < least_stretches) return estimate;
+  const std::vector<double> tamed = winsorized(values, trimmed_share);
+  // Pairing cancels what the machine does to both sides. Of so few stretches, a spread that is no more than
+  // chance would give is mostly noise itself, and would blind the gate.
+  if (levelled.unpaired_spread && chance_of_spread(tamed, stretch_length) > significant_spread) {
+    estimate.spread = *levelled.unpaired_spread;
+    return estimate;
+  }
+  estimate.stretches = static_cast<unsigned>(stretches);
+  estimate.spread = spread_of(tamed);
+  estimate.error = std::hypot(estimate.error, estimate.spread / std::sqrt(static_cast<double>(stretches)));
+  return estimate;
+}
+
+void add_bands(Estimate& estimate, const Levelled& levelled) {
+  std::vector<double> values = levelled.values;
+  for (std::size_t i = 0; i < values.size(); ++i)
+    values[i] += levelled.slope * (levelled.crowding.at(i) - levelled.to_crowding);
+  const Banded banded = sort_into_bands(values, levelled.crowding);
+  estimate.bands = banded.bands;
+  estimate.band_spread = estimate.spread;
+  if (estimate.stretches > 0 && banded.residuals.size() >= least_stretches * stretch_length)
+    estimate.band_spread = spread_of(winsorized(banded.residuals, trimmed_share));
 }
 
 }  // namespace
@@ -79,11 +121,13 @@ Levelled level(std::span<const double> values, std::span<const Speed> speeds, co
                const Sensitivity& sensitivity) {
   if (values.size() != speeds.size()) throw Error("a sample lacks the machine's speed");
   Levelled levelled{.clock_share = sensitivity.clock_share,
-                    .clock_share_error = sensitivity.clock_share_error};
+                    .clock_share_error = sensitivity.clock_share_error,
+                    .to_crowding = to.crowding};
   std::vector<double> crowding;
   for (std::size_t i = 0; i < values.size(); ++i) {
     levelled.values.push_back(values[i] /
                               std::lerp(1, speeds[i].step_ns / to.step_ns, sensitivity.clock_share));
+    levelled.crowding.push_back(speeds[i].crowding);
     crowding.push_back(speeds[i].crowding - to.crowding);
   }
   const double unit = std::abs(typical(levelled.values)) / to.crowding;
@@ -103,6 +147,8 @@ Levelled difference_of(const Levelled& traced, const Levelled& control) {
                       traced.clock_share_error,
                       traced.slope - control.slope,
                       std::hypot(traced.slope_error, control.slope_error)};
+  difference.crowding = traced.crowding;
+  difference.to_crowding = traced.to_crowding;
   for (std::size_t i = 0; i < difference.values.size(); ++i) difference.values[i] -= control.values.at(i);
   // What is left drifts as the whole does.
   const Estimate whole = estimate_of(traced);
@@ -126,28 +172,8 @@ Levelled ratio_of(const Levelled& traced, const Levelled& control) {
 }
 
 Estimate estimate_of(const Levelled& levelled) {
-  const std::vector<double>& values = levelled.values;
-  const TrimmedMean mean = trimmed_mean(values, trimmed_share);
-  Estimate estimate{.value = mean.value,
-                    .error = std::hypot(mean.error, levelled.error),
-                    .degrees = std::max(1.0, mean.degrees - 1),  // one for the slope
-                    .spread = assumed_spread * mean.error * std::sqrt(static_cast<double>(values.size())),
-                    .clock_share = levelled.clock_share,
-                    .clock_share_error = levelled.clock_share_error,
-                    .slope = levelled.slope,
-                    .slope_error = levelled.slope_error};
-  const std::size_t stretches = values.size() / stretch_length;
-  if (stretches < least_stretches) return estimate;
-  const std::vector<double> tamed = winsorized(values, trimmed_share);
-  // Pairing cancels what the machine does to both sides. Of so few stretches, a spread that is no more than
-  // chance would give is mostly noise itself, and would blind the gate.
-  if (levelled.unpaired_spread && chance_of_spread(tamed, stretch_length) > significant_spread) {
-    estimate.spread = *levelled.unpaired_spread;
-    return estimate;
-  }
-  estimate.stretches = static_cast<unsigned>(stretches);
-  estimate.spread = spread_between_groups(tamed, stretch_length) / (1 - 2 * trimmed_share);
-  estimate.error = std::hypot(estimate.error, estimate.spread / std::sqrt(static_cast<double>(stretches)));
+  Estimate estimate = estimate_along_line(levelled);
+  if (levelled.clock_share > 0) add_bands(estimate, levelled);
   return estimate;
 }
 

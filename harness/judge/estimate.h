@@ -39,6 +39,9 @@ struct Levelled {
   double slope_error = 0;
   // Of differences between pairs: the spread from run to run that pairing cannot cancel.
   std::optional<double> unpaired_spread;
+  // What each process really met, and what it was brought to.
+  std::vector<double> crowding;
+  double to_crowding = 0;
 };
 
 Speed mean_speed(std::span<const Speed> speeds);

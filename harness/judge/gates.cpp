@@ -72,18 +72,17 @@ class Comparison {
         circumstances_(circumstances),
         now_(cell.metrics.at(name)),
         before_(baseline.metrics.at(name)),
-        is_estimated_(now_.estimate && before_.estimate),
-        expected_(forecast_of(before_)),
         // For overhead it is cost, so a tiny one cannot raise an alarm.
-        scale_(std::abs(name == metric::overhead ? forecast_of(baseline.metrics.at(metric::cost)).value
-                                                 : expected_.value)) {}
+        whole_(name == metric::overhead ? metric::cost : name),
+        is_estimated_(now_.estimate && before_.estimate),
+        expectation_(expect()) {}
 
   std::optional<double> expected() const {
-    return is_estimated_ ? std::optional(expected_.value) : std::nullopt;
+    return is_estimated_ ? std::optional(expectation_.value) : std::nullopt;
   }
-  double growth() const { return (is_estimated_ ? now_.estimate->value : now_.value) - expected_.value; }
+  double growth() const { return (is_estimated_ ? now_.estimate->value : now_.value) - expectation_.value; }
   // What changes and tolerances are shares of.
-  double scale() const { return scale_; }
+  double scale() const { return expectation_.scale; }
 
   Margins margins(double limit) const {
     if (circumstances_.clock == Clock::instructions) return {};
@@ -92,19 +91,58 @@ class Comparison {
       const double both = (now_.high - now_.low + before_.high - before_.low) / 2;
       return {both, both};
     }
-    const Uncertainty drift =
-        circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, *now_.estimate, scale_);
-    return margins_in(cell_,
-                      sum_of({{now_.estimate->error, now_.estimate->degrees}, expected_.uncertainty, drift}),
-                      limit, circumstances_);
+    return margins_in(cell_, expectation_.of_growth, limit, circumstances_);
   }
 
  private:
+  struct Expectation {
+    double value = 0;
+    double scale = 0;
+    Uncertainty of_growth;
+  };
+
+  Expectation expect() const {
+    if (!is_estimated_) return {before_.value, std::abs(baseline_.metrics.at(whole_).value)};
+    const Expectation line = along_line();
+    const std::optional<Expectation> matched = like_with_like();
+    return matched && matched->of_growth.error < line.of_growth.error ? *matched : line;
+  }
+
+  Expectation along_line() const {
+    const Forecast own = forecast_of(before_);
+    const double scale = std::abs(forecast_of(baseline_.metrics.at(whole_)).value);
+    const Estimate& now = *now_.estimate;
+    const Uncertainty drift =
+        circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, now, scale);
+    return {own.value, scale, sum_of({{now.error, now.degrees}, own.uncertainty, drift})};
+  }
+
   Forecast forecast_of(const Metric& before) const {
-    if (!is_estimated_ || !before.estimate) return {before.value};
-    // The gauge's loops say nothing of how two models of CPU compare at other work.
+    if (!before.estimate) return {before.value};
     const Speed& then = baseline_.speed.value();
-    return forecast(*before.estimate, then, circumstances_.other_cpu ? then : cell_.speed.value());
+    // The gauge's loops say nothing of how two models of CPU compare at other work.
+    if (circumstances_.other_cpu) return forecast(*before.estimate, then, then, 0);
+    return forecast(*before.estimate, then, cell_.speed.value(),
+                    distance_between(before.estimate->bands, now_.estimate->bands));
+  }
+
+  std::optional<Expectation> like_with_like() const {
+    const std::optional<Match> own = match_of(before_, now_);
+    const Metric& whole_now = cell_.metrics.at(whole_);
+    const std::optional<Match> whole = match_of(baseline_.metrics.at(whole_), whole_now);
+    if (!own || !whole || whole->after <= 0 || whole_now.estimate->value <= 0) return std::nullopt;
+    // From the speed of the shared bands to today's mean.
+    const double factor = whole_now.estimate->value / whole->after;
+    const double scale = factor * std::abs(whole->before);
+    const Uncertainty drift =
+        circumstances_.interleaved ? Uncertainty() : between_matches(*before_.estimate, scale);
+    return Expectation{now_.estimate->value - factor * (own->after - own->before), scale,
+                       sum_of({{factor * own->uncertainty.error, own->uncertainty.degrees}, drift})};
+  }
+
+  std::optional<Match> match_of(const Metric& before, const Metric& now) const {
+    if (circumstances_.other_cpu || !before.estimate || !now.estimate) return std::nullopt;
+    return match_at_speed(*before.estimate, baseline_.speed.value(), *now.estimate, cell_.speed.value());
   }
 
   const Cell& cell_;
@@ -112,9 +150,9 @@ class Comparison {
   const GateContext& circumstances_;
   const Metric& now_;
   const Metric& before_;
+  std::string whole_;
   bool is_estimated_;
-  Forecast expected_;
-  double scale_;
+  Expectation expectation_;
 };
 
 GateFinding check_gate(const std::string& name, Metric& now, const Comparison& comparison, double tolerance) {

@@ -27,6 +27,16 @@ struct Fields<KernelRun> {
 };
 
 template <>
+struct Fields<Band> {
+  static void list(auto& self, auto& field) {
+    field("index", self.index);
+    field("processes", self.processes);
+    field("value", self.value);
+    field("error", self.error);
+  }
+};
+
+template <>
 struct Fields<Estimate> {
   static void list(auto& self, auto& field) {
     field("value", self.value);
@@ -38,6 +48,8 @@ struct Fields<Estimate> {
     field("clock_share_error", self.clock_share_error);
     field("slope", self.slope);
     field("slope_error", self.slope_error);
+    field.sparse("bands", self.bands);
+    field.sparse("band_spread", self.band_spread);
   }
 };
 

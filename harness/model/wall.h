@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace tracegate {
 
@@ -12,6 +13,14 @@ struct Speed {
   double step_ns = 0;  // of a chain of dependent instructions, which follows the CPU's clock alone
   // The time of three other loops over that of the chain. It rises while the core's other thread works.
   double crowding = 0;
+};
+
+// The processes of a cell that met nearly the same crowding.
+struct Band {
+  int index = 0;  // 100 times the crowding's natural logarithm, rounded down
+  unsigned processes = 0;
+  double value = 0;  // at the cell's mean Speed::step_ns
+  double error = 0;
 };
 
 // What a cell's processes say of one metric, at the cell's mean Speed. Errors are standard errors.
@@ -29,6 +38,9 @@ struct Estimate {
   // Its growth for each unit of Speed::crowding.
   double slope = 0;
   double slope_error = 0;
+  // Only of a time. `band_spread` is what is left of `spread` when each process is held to its own band.
+  std::vector<Band> bands;
+  double band_spread = 0;
 };
 
 // Something on the machine that spoils wall time.

@@ -279,6 +279,12 @@ Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellP
   return std::move(run.result());
 }
 
+Result unmeasured_result(const Matrix& matrix) {
+  Result result;
+  lay_out(matrix, result);
+  return result;
+}
+
 void select_tracers(std::vector<Scenario>& scenarios, const Strings& wanted) {
   if (wanted.empty()) return;
   Strings known;

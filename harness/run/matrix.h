@@ -34,6 +34,9 @@ using CellProgress =
 Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellProgress& progress,
                   const std::function<void(Result&)>& judge);
 
+// What run_matrix gives if Ctrl-C comes before the first cell. Not judged.
+Result unmeasured_result(const Matrix& matrix);
+
 // Keeps the control, and the tracers that have one of these names or types. An unknown one is an InputError.
 void select_tracers(std::vector<Scenario>& scenarios, const Strings& wanted);
 

@@ -130,7 +130,11 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
     JobArray job(run, missing);
     notify(fmt::format("waiting for Slurm job {}: {} {}shard{}", job.id(), missing.size(),
                        attempt > 0 ? "lost " : "", missing.size() == 1 ? "" : "s"));
-    job.await_end();
+    try {
+      job.await_end();
+    } catch (const Interrupted&) {
+      notify("interrupted; the result holds the shards that were finished");
+    }
     // On NFS, opening the folder makes the nodes' new files show.
     list_folder(run.folder);
     std::erase_if(missing, [&](unsigned shard) {
@@ -138,6 +142,7 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
       if (file) files.push_back(std::move(*file));
       return file.has_value();
     });
+    if (interrupt_signal() != 0) return files;
   }
   if (missing.empty()) return files;
 

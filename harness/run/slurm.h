@@ -15,7 +15,8 @@ struct SlurmRun {
 };
 
 // Submits the shards as a job array and waits for it. Those that leave no result are submitted again, twice
-// at most; then that is an Error. No job outlives the call, unless tracegate is killed.
+// at most; then that is an Error. After Ctrl-C it returns those that were finished. No job outlives the call,
+// unless tracegate is killed.
 std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify);
 
 }  // namespace tracegate

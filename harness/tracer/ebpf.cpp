@@ -127,7 +127,8 @@ Strings probed_binary(const Settings& settings, const fs::path& folder) {
 std::unique_ptr<Tracer> attach_ebpf(const Attachment& attachment) {
   collect_bpf_messages();
   require_bpf();
-  return attachment.settings.has("object") ? attach_bpf_object(attachment) : attach_bpf_counter(attachment);
+  if (attachment.settings.has("object")) return attach_bpf_object(attachment);
+  return attach_bpf_counter(attachment);
 }
 
 std::string examine_ebpf() {

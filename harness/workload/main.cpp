@@ -22,6 +22,7 @@ int run_by_hand(int argc, char** argv) {
   // Partners close order_fd, so it must not be handed out for anything else.
   const Fd placeholder = Fd::open("/dev/null", O_RDONLY);
   for (const Builtin& builtin : builtins()) {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
     benchmark::RegisterBenchmark(std::string(builtin.name).c_str(), [&builtin](benchmark::State& state) {
       Driver driver(std::nullopt, builtin.tuning({}));
       builtin.benchmark(state, driver);

@@ -1,4 +1,5 @@
 #include <sys/sdt.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "sys/tracefs_marker.h"
@@ -13,10 +14,21 @@ extern "C" [[gnu::noinline]] std::uint64_t tracegate_user_call(std::uint64_t val
 
 namespace tracegate {
 
+namespace {
+
+// Not our parent, if a tool such as strace has started us.
+pid_t agent_pid() {
+  ucred maker{};
+  socklen_t size = sizeof maker;
+  return getsockopt(order_fd, SOL_SOCKET, SO_PEERCRED, &maker, &size) == 0 ? maker.pid : getppid();
+}
+
+}  // namespace
+
 void user_call_benchmark(benchmark::State& state, Driver& driver) {
   std::uint64_t value = 0;
   // Like a program with markers built in, it writes them only when someone listens.
-  if (const Fd marker = open_agents_marker(getppid())) {
+  if (const Fd marker = open_agents_marker(agent_pid())) {
     constexpr std::string_view text = "user_call\n";
     return driver.repeat(state, [&] {
       must(write(marker.get(), text.data(), text.size()) > 0, "cannot write to trace_marker");

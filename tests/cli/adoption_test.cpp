@@ -72,7 +72,7 @@ TEST_F(Adoption, TheActionsStepReportsAndKeepsTheExitStatus) {
     return shell(
         "TRACEGATE=$0 GATE_COMMAND=run GATE_OUT=out GITHUB_OUTPUT=outputs GITHUB_STEP_SUMMARY=summary "
         "GATE_ARGUMENTS=\"" +
-        arguments + "\" \"$1/ci/github-step\"");
+        arguments + R"sh(" "$1/ci/github-step")sh");
   };
   const Ran ran = step("'my suite' --time-budget 0");
   EXPECT_TRUE(exited(ran, 3));

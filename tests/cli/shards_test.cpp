@@ -152,12 +152,18 @@ TEST_F(MockSlurm, TheWholeRunsBaselinesAreSaved) {
   EXPECT_TRUE(exited(run("--slurm --save-baseline"), 0, "saved 3 cells"));
 }
 
-TEST_F(MockSlurm, CtrlCCancelsTheJob) {
+TEST_F(MockSlurm, CtrlCCancelsTheJobAndKeepsFinishedShards) {
   write("queued", "");
+  write("dead-2", "");
   Running running(launch({"run", "--slurm", "--time-budget", "0"}));
   ASSERT_TRUE(running.await_output("waiting for Slurm job 42"));
   EXPECT_EQ(running.end_with(SIGINT).shell_code(), 128 + SIGINT);
   EXPECT_EQ(read_file(folder / "cancelled"), "42\n");
+  const Result result = result_from_json(read_file(folder / "reports/latest/result.json"), "the result");
+  std::vector<Status> statuses;
+  for (const Cell& cell : result.cells) statuses.push_back(cell.status);
+  EXPECT_THAT(statuses, ElementsAre(Status::fresh, Status::error, Status::fresh));
+  EXPECT_EQ(result.verdict, Verdict::incomplete);
 }
 
 }  // namespace

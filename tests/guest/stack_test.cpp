@@ -53,6 +53,17 @@ TEST_F(Stacked, EachTracerKeepsItsCountAndTheCostsAddUp) {
   EXPECT_TRUE(has_status(ran.cell("read/hidden"), Status::fail, "idle saw no event"));
 }
 
+TEST_F(Stacked, MarkersAreWrittenUnderAToolThatStartsTheWorkload) {
+  scenario("calls", "builtin = 'user-call'",
+           {"name = 'a', type = 'trace-marker', events_per_op = 1",
+            "name = 'b', type = 'strace', syscalls = ['write']",
+            "name = 'both', type = 'stack', tracers = ['a', 'b']"});
+  const Judged ran = run({"--tracer", "stack"});
+  const Cell& both = ran.cell("calls/both");
+  ASSERT_TRUE(has_status(both, Status::fresh));
+  EXPECT_EQ(both.layers.at(0).events.seen, both.operations);
+}
+
 using Footprint = GuestTest;
 
 TEST_F(Footprint, ShowsBuffersAndWhoElsePays) {

@@ -8,6 +8,7 @@
 #include <numeric>
 #include <random>
 
+#include "judge/bands.h"
 #include "judge/confidence.h"
 #include "judge/estimate.h"
 #include "model/mid_median.h"
@@ -86,6 +87,23 @@ TEST(StatisticsProperties, TheTrimmedMeanIgnoresOrderAndFollowsShiftAndScale) {
     ASSERT_NEAR(after.value, 3 * before.value - 7, 1e-9) << round;
     ASSERT_NEAR(after.error, 3 * before.error, 1e-9) << round;
   }
+}
+
+TEST(Bands, OnlyThoseThatBothRunsFillAreMatched) {
+  const std::vector<Band> before{{-30, 10, 100, 1}, {-20, 30, 130, 2}, {-10, 3, 500, 0}};
+  const std::vector<Band> after{{-30, 10, 110, 1}, {-25, 50, 900, 1}, {-20, 30, 143, 2}, {-10, 40, 100, 1}};
+  const Match match = match_bands(before, after).value();
+  EXPECT_DOUBLE_EQ(match.before, 122.5);
+  EXPECT_DOUBLE_EQ(match.after, 134.75);
+  EXPECT_DOUBLE_EQ(match.uncertainty.error, std::sqrt(2 * (0.25 * 0.25 + 1.5 * 1.5)));
+  EXPECT_FALSE(match_bands(std::span(before).first(1), after));
+}
+
+TEST(Bands, RunsOfOneMeanCrowdingCanLieFarApart) {
+  const std::vector<Band> both_ends{{-30, 5, 0, 0}, {-10, 5, 0, 0}};
+  const std::vector<Band> middle{{-20, 7, 0, 0}};
+  EXPECT_DOUBLE_EQ(distance_between(both_ends, middle), 0.1);
+  EXPECT_DOUBLE_EQ(distance_between(middle, middle), 0);
 }
 
 TEST(StatisticsProperties, AnEstimatesIntervalCoversTheTruthNineteenTimesInTwenty) {

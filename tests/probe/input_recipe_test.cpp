@@ -134,6 +134,9 @@ TEST_F(Recipe, Warnings) {
     ASSERT_EQ(probe.warnings.size(), 1) << text;
     EXPECT_THAT(probe.warnings[0].hints.at(0), HasSubstr(hint));
   }
+  expect_outlines({{"exit 0\necho 1 > tracing_on", {"> tracing_on 1", "warning 1:1"}},
+                   {"sudo -i\nexit\necho 1 > tracing_on", {"> tracing_on 1"}},
+                   {"sh -c exit; [ -d x ] || exit\necho 1 > tracing_on", {"> tracing_on 1"}}});
   expect_outlines({{"echo 'p:a f' > kprobe_events", {"> kprobe_events p:a f", "warning 1:14"}},
                    {"echo 1>tracing_on", {"> tracing_on", "warning 1:6"}}});
 }

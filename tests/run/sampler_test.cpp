@@ -19,6 +19,8 @@ struct SimulatedMachine {
   double overhead = 50;
   std::string cpu_model = "one";
   unsigned moody_visits = 0;  // the first so many are 12% slower, which the speed does not show
+  // Of the processes, those that share their core. They cost 28% more, however busy its other thread is.
+  double crowded_share = 0;
 };
 
 class Sampled : public testing::Test {
@@ -44,13 +46,17 @@ class Sampled : public testing::Test {
  private:
   Sampler::Visited visit_to(const SimulatedMachine& machine, bool traced, const Visit& visit) {
     const double mood = visits_++ < machine.moody_visits ? 1.12 : 1;
+    bool is_crowded = false;
     const auto sample = [&](double truth) {
-      return truth * mood * machine.slowness * std::lognormal_distribution(0.0, machine.noise)(random_);
+      return truth * mood * (is_crowded ? 1.28 : 1) * machine.slowness *
+             std::lognormal_distribution(0.0, machine.noise)(random_);
     };
     const double cost = machine.control_cost + (traced ? machine.overhead : 0);
-    const Speed speed{machine.slowness, 1};
     Measurement measured{.operations = 1000, .observation = {.seen = 1000}};
     for (unsigned process = 0; process < visit.processes; ++process) {
+      is_crowded = std::bernoulli_distribution(machine.crowded_share)(random_);
+      const Speed speed{machine.slowness,
+                        is_crowded ? std::uniform_real_distribution(1.08, 1.22)(random_) : 1};
       measured.cost.push_back(sample(cost));
       if (traced) measured.control_cost.push_back(sample(machine.control_cost));
       measured.latency_p50.push_back(sample(cost));
@@ -80,6 +86,24 @@ TEST_F(Sampled, ASlowDayIsNoRegression) {
   const Result result = measure({.slowness = 1.15});
   for (const Cell& cell : result.cells) EXPECT_TRUE(has_status(cell, Status::pass));
   EXPECT_THAT(result.notes, testing::Contains(testing::HasSubstr("costs 15% higher")));
+}
+
+TEST_F(Sampled, AJumpInCostUnderCrowdingNeitherHidesARegressionNorLooksLikeOne) {
+  for (const auto& [then, now] : {std::pair{0.95, 0.1}, {0.05, 0.9}, {0.5, 0.5}}) {
+    store_baseline({.crowded_share = then});
+    for (const Cell& cell : measure({.crowded_share = now}).cells)
+      EXPECT_NE(cell.status, Status::fail) << then;
+    EXPECT_TRUE(has_status(measure({.control_cost = 110, .crowded_share = now}).cells[0], Status::fail))
+        << then;
+    EXPECT_TRUE(has_status(measure({.overhead = 66, .crowded_share = now}).cells[1], Status::fail)) << then;
+  }
+}
+
+TEST_F(Sampled, CrowdingThatTheBaselineNeverMetIsInconclusive) {
+  store_baseline({.crowded_share = 1});
+  EXPECT_TRUE(has_status(measure({.control_cost = 115}).cells[0], Status::inconclusive));
+  store_baseline();
+  EXPECT_TRUE(has_status(measure({.crowded_share = 1}).cells[0], Status::inconclusive));
 }
 
 TEST_F(Sampled, APassingMoodIsNoRegression) {

@@ -112,6 +112,10 @@ class Interpreter {
     if (guard_ && (acts || error || !guard_->function.empty()))
       probe_.actions.erase(added, probe_.actions.end());
     if (guard_ && (acts || error)) error = guard_->remark;
+    if (acts && exit_) {
+      effects_.warn(
+          {*std::exchange(exit_, {}), "a script would stop here; what follows was tried all the same"});
+    }
     if (error) fail(*error);
   }
 
@@ -149,6 +153,7 @@ class Interpreter {
     const Words& words = command.words;
     const std::string name = words.empty() ? "" : program_name(words[0]);
     tested_ = is_one_of(name, {"test", "[", "grep", "egrep", "mountpoint", "which", "type", "false"});
+    if (!input.is_literal) watch_for_exit(command);
     if (words.empty() || is_one_of(name, {"export", "local", "readonly", "declare"})) {
       // `sudo -i` with a here-document.
       if (words.empty() && !command.keeps_environment && input.is_literal) run_shell(input.text, {}, false);
@@ -180,10 +185,19 @@ class Interpreter {
     return {{}, true};
   }
 
+  void watch_for_exit(const Unwrapped& command) {
+    const Words& words = command.words;
+    if (words.empty() ? !command.keeps_environment : starts_shell(words) && !script_argument(words))
+      in_typed_shell_ = true;
+    if (words.empty() || words[0].str() != "exit" || guard_ || !blocks_.empty() || exit_) return;
+    if (!std::exchange(in_typed_shell_, false)) exit_ = words[0].span;
+  }
+
   void run_shell(const Word& script, const std::vector<SourcedText>& assignments, bool keeps_environment) {
     if (shells_ == deepest_nesting) throw Unclear(script.span, "shells are nested too deeply here");
     if (++shells_started_ > most_shells) throw Unclear(script.span, "the recipe starts too many shells");
     const std::optional<Guard> guard = guard_;
+    const std::optional<Span> exit = exit_;
     const ShellState outer = copy_of_state(script.span);
     for (const SourcedText& assignment : assignments) assign(assignment, true);
     std::erase_if(state_.variables, [&](auto& entry) {
@@ -196,6 +210,7 @@ class Interpreter {
     ++shells_;
     run_script(script.text);
     --shells_;
+    exit_ = exit;
     state_ = outer;
     guard_ = guard;
   }
@@ -333,6 +348,8 @@ class Interpreter {
   std::set<std::string> tracing_functions_;
   std::size_t shells_ = 0;  // now running
   std::size_t shells_started_ = 0;
+  bool in_typed_shell_ = false;  // as after `sudo -i`, where `exit` ends only that
+  std::optional<Span> exit_;
   // Of the last pipeline.
   Span start_;
   bool tested_ = false;

@@ -188,6 +188,7 @@ class Campaign {
     if (blow == Blow::kill_agent) return kill(family[2][0], SIGKILL) == 0;
     // All are stopped first, so that none can clear up after another.
     for (const int signal : {SIGSTOP, SIGKILL}) {
+      // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile std::views::reverse
       for (auto generation = family.rbegin(); generation != family.rend(); ++generation) {
         for (const int pid : *generation) kill(pid, signal);
       }

@@ -57,7 +57,7 @@ class LiveMachineOfAnyAge : public LiveMachine {};
 
 TEST_P(LiveMachine, IsAsItWasAfterEachKindOfKill) {
   const Captured ran =
-      capture({.command = {SOURCE_DIR "/scripts/kill-test", GetParam(), "7", "1", "kprobe-hist",
+      capture({.command = {fs::path(SOURCE_DIR) / "scripts/kill-test", GetParam(), "7", "1", "kprobe-hist",
                            "function-graph", "ebpf", "stray-children", "validate-synthetic"},
                .variables = variables_with({"BUILD=" BUILD_DIR, "TRACEGATE_KVM=0"})},
               std::chrono::hours(1));
