@@ -23,6 +23,7 @@ function(tracegate_command_test label)
   gtest_discover_tests(${label}_test TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
 endfunction()
 
-foreach(folder base sys model probe validate tracer scenario target modules judge report run fuzz cli schemas guest slow)
+# ctest keeps this order. With the long tests first, no CPU waits for the last one.
+foreach(folder guest cli schemas base sys model probe validate tracer scenario target modules judge report run fuzz slow)
   add_subdirectory(${folder})
 endforeach()

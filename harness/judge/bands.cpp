@@ -11,11 +11,18 @@ namespace {
 constexpr double band_width = 0.01;
 constexpr double trimmed_in_band = 0.2;
 constexpr unsigned least_in_band = 4;
-// As of 12 processes on each side, or 6 against very many.
-constexpr double least_matched_weight = 6;
+// As of 8 processes on each side.
+constexpr double least_matched_weight = 4;
 
 int band_of(double crowding) {
   return static_cast<int>(std::floor(std::log(std::clamp(crowding, 1e-9, 1e9)) / band_width));
+}
+
+double excess_in(const Band& band, std::span<const Band> run) {
+  const auto quietest =
+      std::ranges::find_if(run, [](const Band& one) { return one.processes >= least_in_band; });
+  if (quietest == run.end() || band.value <= 0) return 0;
+  return std::clamp(1 - quietest->value / band.value, 0.0, 1.0);
 }
 
 }  // namespace
@@ -35,7 +42,8 @@ Banded sort_into_bands(std::span<const double> values, std::span<const double> c
   return banded;
 }
 
-std::optional<Match> match_bands(std::span<const Band> before, std::span<const Band> after) {
+std::vector<Match> match_bands(std::span<const Band> before, std::span<const Band> after) {
+  std::vector<Match> matches;
   Match sum;
   double weights = 0;
   for (const Band& old : before) {
@@ -48,12 +56,26 @@ std::optional<Match> match_bands(std::span<const Band> before, std::span<const B
                          band.processes - 2 * std::floor(trimmed_in_band * band.processes) - 1};
     };
     sum = {sum.before + weight * old.value, sum.after + weight * now->value,
-           sum_of({sum.uncertainty, term(old), term(*now)})};
+           sum_of({sum.uncertainty, term(old), term(*now)}),
+           sum.excess + weight * std::max(excess_in(old, before), excess_in(*now, after))};
     weights += weight;
+    if (weights < least_matched_weight) continue;
+    matches.push_back({sum.before / weights,
+                       sum.after / weights,
+                       {sum.uncertainty.error / weights, sum.uncertainty.degrees},
+                       sum.excess / weights});
   }
-  if (weights < least_matched_weight) return std::nullopt;
-  return Match{
-      sum.before / weights, sum.after / weights, {sum.uncertainty.error / weights, sum.uncertainty.degrees}};
+  return matches;
+}
+
+double excess_of(std::span<const Band> bands) {
+  double sum = 0;
+  double processes = 0;
+  for (const Band& band : bands) {
+    sum += band.processes * excess_in(band, bands);
+    processes += band.processes;
+  }
+  return processes > 0 ? sum / processes : 0;
 }
 
 double distance_between(std::span<const Band> one, std::span<const Band> other) {

@@ -4,7 +4,6 @@
 // soon as the core's other thread works at all. So a line that one run has fitted misleads at another's
 // speed.
 
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -20,14 +19,18 @@ struct Banded {
 // Takes one crowding for each value.
 Banded sort_into_bands(std::span<const double> values, std::span<const double> crowding);
 
-// Two runs' means over the bands that both have enough processes in, with the same weights.
+// Two runs' means over bands that both have enough processes in, with the same weights.
 struct Match {
   double before = 0;
   double after = 0;
   Uncertainty uncertainty;  // of the difference
+  double excess = 0;        // the share of those means that is due to crowding
 };
-// Nothing, if they have too little in common.
-std::optional<Match> match_bands(std::span<const Band> before, std::span<const Band> after);
+// The first rests on as few of the quietest bands as will do, and each of the others on one more.
+std::vector<Match> match_bands(std::span<const Band> before, std::span<const Band> after);
+
+// The share of a run's mean that its quietest processes do not show.
+double excess_of(std::span<const Band> bands);
 
 // How far one run's processes lie from the other's, as a share of crowding: the earth mover's distance.
 double distance_between(std::span<const Band> one, std::span<const Band> other);

@@ -12,6 +12,8 @@ constexpr double least_spread = 0.01;
 constexpr double lasting_share = 0.6;
 // By how many percent a line may be off, for each percent of crowding away from where it was fitted.
 constexpr double bend = 1;
+// Of what crowding costs, the share by which it varies from one neighbour to another.
+constexpr double neighbours_differ = 0.3;
 
 Uncertainty drift_of(const Estimate& baseline, double spread, double scale) {
   // An exact count stays exact.
@@ -42,19 +44,20 @@ Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now,
                                   {baseline.clock_share_error * std::abs(value * slower)}})};
 }
 
-std::optional<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
-                                    const Speed& now) {
+std::vector<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
+                                  const Speed& now) {
   const double slower = now.step_ns / then.step_ns - 1;
   std::vector<Band> bands = baseline.bands;
   for (Band& band : bands) {
     band.value *= 1 + baseline.clock_share * slower;
     band.error *= 1 + baseline.clock_share * slower;
   }
-  std::optional<Match> match = match_bands(bands, today.bands);
-  if (match)
-    match->uncertainty =
-        sum_of({match->uncertainty, {baseline.clock_share_error * std::abs(match->before * slower)}});
-  return match;
+  std::vector<Match> matches = match_bands(bands, today.bands);
+  for (Match& match : matches) {
+    match.uncertainty =
+        sum_of({match.uncertainty, {baseline.clock_share_error * std::abs(match.before * slower)}});
+  }
+  return matches;
 }
 
 Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale) {
@@ -63,7 +66,11 @@ Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double s
 }
 
 Uncertainty between_matches(const Estimate& baseline, double scale) {
-  return drift_of(baseline, baseline.band_spread, scale);
+  return drift_of(baseline, baseline.band_spread * lasting_share, scale);
+}
+
+Uncertainty between_neighbours(double value, double excess) {
+  return {neighbours_differ * excess * std::abs(value)};
 }
 
 }  // namespace tracegate

@@ -37,14 +37,17 @@ struct Forecast {
 // Along the baseline's line. `distance` is how far today's processes lie from its own, as a share of
 // crowding.
 Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now, double distance);
-// From the bands that both have, if there are enough. Its `after` is then what today's processes show.
-std::optional<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
-                                    const Speed& now);
+// As match_bands(), with the baseline brought to today's clock.
+std::vector<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
+                                  const Speed& now);
 
 // How far a run at another time may lie from the baseline, however many processes it has. `scale` is what
 // the tolerance is a share of.
 Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale);
-// The same for a Match, which may rest on a few stretches of either.
+// The same for a Match.
 Uncertainty between_matches(const Estimate& baseline, double scale);
+// What equal crowding costs depends on what the core's other thread does, which the loops do not show.
+// `excess` is the share of `value` that is due to crowding.
+Uncertainty between_neighbours(double value, double excess);
 
 }  // namespace tracegate

@@ -103,18 +103,34 @@ class Comparison {
 
   Expectation expect() const {
     if (!is_estimated_) return {before_.value, std::abs(baseline_.metrics.at(whole_).value)};
-    const Expectation line = along_line();
-    const std::optional<Expectation> matched = like_with_like();
-    return matched && matched->of_growth.error < line.of_growth.error ? *matched : line;
+    Expectation best = along_line();
+    const std::vector<Match> own = matches_of(before_, now_);
+    const std::vector<Match> whole = matches_of(baseline_.metrics.at(whole_), cell_.metrics.at(whole_));
+    // The choice rests on errors alone, and not on the change that each would show.
+    for (std::size_t i = 0; i < std::min(own.size(), whole.size()); ++i) {
+      const std::optional<Expectation> matched = like_with_like(own[i], whole[i]);
+      if (matched && matched->of_growth.error < best.of_growth.error) best = *matched;
+    }
+    return best;
   }
 
   Expectation along_line() const {
     const Forecast own = forecast_of(before_);
-    const double scale = std::abs(forecast_of(baseline_.metrics.at(whole_)).value);
+    const Metric& whole = baseline_.metrics.at(whole_);
+    const double scale = std::abs(forecast_of(whole).value);
     const Estimate& now = *now_.estimate;
+    const double excess = std::max(excess_shown_by(whole), excess_shown_by(cell_.metrics.at(whole_)));
     const Uncertainty drift =
-        circumstances_.interleaved ? Uncertainty() : between_runs(*before_.estimate, now, scale);
-    return {own.value, scale, sum_of({{now.error, now.degrees}, own.uncertainty, drift})};
+        sum_of({between_runs(*before_.estimate, now, scale), between_neighbours(own.value, excess)});
+    return {own.value, scale, sum_of({{now.error, now.degrees}, own.uncertainty, unless_interleaved(drift)})};
+  }
+
+  static double excess_shown_by(const Metric& figure) {
+    return figure.estimate ? excess_of(figure.estimate->bands) : 0;
+  }
+
+  Uncertainty unless_interleaved(const Uncertainty& drift) const {
+    return circumstances_.interleaved ? Uncertainty() : drift;
   }
 
   Forecast forecast_of(const Metric& before) const {
@@ -126,22 +142,21 @@ class Comparison {
                     distance_between(before.estimate->bands, now_.estimate->bands));
   }
 
-  std::optional<Expectation> like_with_like() const {
-    const std::optional<Match> own = match_of(before_, now_);
-    const Metric& whole_now = cell_.metrics.at(whole_);
-    const std::optional<Match> whole = match_of(baseline_.metrics.at(whole_), whole_now);
-    if (!own || !whole || whole->after <= 0 || whole_now.estimate->value <= 0) return std::nullopt;
+  std::optional<Expectation> like_with_like(const Match& own, const Match& whole) const {
+    const double whole_now = cell_.metrics.at(whole_).estimate->value;
+    if (whole.after <= 0 || whole_now <= 0) return std::nullopt;
     // From the speed of the shared bands to today's mean.
-    const double factor = whole_now.estimate->value / whole->after;
-    const double scale = factor * std::abs(whole->before);
-    const Uncertainty drift =
-        circumstances_.interleaved ? Uncertainty() : between_matches(*before_.estimate, scale);
-    return Expectation{now_.estimate->value - factor * (own->after - own->before), scale,
-                       sum_of({{factor * own->uncertainty.error, own->uncertainty.degrees}, drift})};
+    const double factor = whole_now / whole.after;
+    const double scale = factor * std::abs(whole.before);
+    const Uncertainty drift = sum_of(
+        {between_matches(*before_.estimate, scale), between_neighbours(factor * own.before, whole.excess)});
+    return Expectation{
+        now_.estimate->value - factor * (own.after - own.before), scale,
+        sum_of({{factor * own.uncertainty.error, own.uncertainty.degrees}, unless_interleaved(drift)})};
   }
 
-  std::optional<Match> match_of(const Metric& before, const Metric& now) const {
-    if (circumstances_.other_cpu || !before.estimate || !now.estimate) return std::nullopt;
+  std::vector<Match> matches_of(const Metric& before, const Metric& now) const {
+    if (circumstances_.other_cpu || !before.estimate || !now.estimate) return {};
     return match_at_speed(*before.estimate, baseline_.speed.value(), *now.estimate, cell_.speed.value());
   }
 

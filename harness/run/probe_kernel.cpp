@@ -53,6 +53,8 @@ Reply ProbeKernel::ask(const Request& request, const Bundle& files) {
     environment_ = *reply.environment;
   }
   if (reply.outcome == Outcome::measured) return reply;
+  // What the kernel lacks or forbids, it would refuse of any tool.
+  if (reply.outcome == Outcome::unsupported) throw TrialBroke(reply.problem, ProbeStatus::rejected);
   throw TrialBroke(reply.problem,
                    reply.outcome == Outcome::crashed ? ProbeStatus::crashed : ProbeStatus::error);
 }
@@ -74,8 +76,13 @@ Strings ProbeKernel::fetch(const std::vector<Fetch>& wanted) {
 void ProbeKernel::prepare() {
   try {
     facts_.emplace(fetch(KernelFacts::files_needed(is_guest() ? mailbox::symbols_file : "/proc/kallsyms")));
+  } catch (const TrialBroke& broken) {
+    // No probe was loaded, so none crashed it.
+    problem_.emplace(broken.what(),
+                     broken.status == ProbeStatus::crashed ? ProbeStatus::error : broken.status);
+    return;
   } catch (const Error& error) {
-    problem_ = error.what();
+    problem_.emplace(error.what(), ProbeStatus::error);
     return;
   }
   facts_->label = choice().spec.label;

@@ -34,7 +34,7 @@ class ProbeKernel {
 
   // Learns what the kernel has. If that fails, problem() says why.
   void prepare();
-  const std::string& problem() const { return problem_; }
+  const std::optional<TrialBroke>& problem() const { return problem_; }
 
   const KernelChoice& choice() const { return kernel_.choice(); }
   bool is_guest() const { return choice().spec.is_guest(); }
@@ -66,7 +66,7 @@ class ProbeKernel {
   const OpenKernel& kernel_;
   const Bundle& agent_;
   const RunSettings& settings_;
-  std::string problem_;
+  std::optional<TrialBroke> problem_;
   std::optional<KernelFacts> facts_;
   std::optional<ModuleStore> modules_;
   std::once_flag scanned_;

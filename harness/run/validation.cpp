@@ -78,7 +78,7 @@ class Examination {
   std::vector<Diagnosis> run(ProbeReport& report) {
     if (probe_.error) return {{ProbeStatus::error, *probe_.error}};
     if (probe_.rejection) return {{ProbeStatus::rejected, *probe_.rejection}};
-    if (!kernel_.problem().empty()) return {{ProbeStatus::error, {{}, kernel_.problem()}}};
+    if (const auto& problem = kernel_.problem()) return {{problem->status, {{}, problem->what()}}};
     if (probe_.form == Probe::Form::bpftrace && !find_program("bpftrace", ".")) {
       return {{ProbeStatus::error, {{}, "bpftrace is not installed", {"Debian's package is bpftrace"}}}};
     }
@@ -153,7 +153,7 @@ class Examination {
 std::vector<const KernelFacts*> others_than(const ProbeKernel& one, const std::deque<ProbeKernel>& kernels) {
   std::vector<const KernelFacts*> others;
   for (const ProbeKernel& kernel : kernels) {
-    if (&kernel != &one && kernel.problem().empty()) others.push_back(&kernel.facts());
+    if (&kernel != &one && !kernel.problem()) others.push_back(&kernel.facts());
   }
   return others;
 }
@@ -194,8 +194,7 @@ Validation validate_probes(const ValidationMatrix& matrix, const RunSettings& se
     // The first jobs measure the stimulus alone, beside the first trials and not after them.
     run_jobs(kernels.size() + validation.probes.size(), settings.jobs, [&](std::size_t job) {
       if (job >= kernels.size()) return examine(job - kernels.size());
-      if (kernels[job].is_guest() && kernels[job].problem().empty())
-        kernels[job].untraced_costs({}, stimuli.of(0));
+      if (kernels[job].is_guest() && !kernels[job].problem()) kernels[job].untraced_costs({}, stimuli.of(0));
     });
   } catch (const Interrupted&) {
     settings.notify("interrupted; the result holds the probes that were finished");

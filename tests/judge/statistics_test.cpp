@@ -92,11 +92,16 @@ TEST(StatisticsProperties, TheTrimmedMeanIgnoresOrderAndFollowsShiftAndScale) {
 TEST(Bands, OnlyThoseThatBothRunsFillAreMatched) {
   const std::vector<Band> before{{-30, 10, 100, 1}, {-20, 30, 130, 2}, {-10, 3, 500, 0}};
   const std::vector<Band> after{{-30, 10, 110, 1}, {-25, 50, 900, 1}, {-20, 30, 143, 2}, {-10, 40, 100, 1}};
-  const Match match = match_bands(before, after).value();
+  const std::vector<Match> matches = match_bands(before, after);
+  ASSERT_EQ(matches.size(), 2);
+  EXPECT_DOUBLE_EQ(matches[0].after, 110);
+  EXPECT_DOUBLE_EQ(matches[0].excess, 0);
+  const Match& match = matches[1];
+  EXPECT_DOUBLE_EQ(match.excess, 0.75 * 30 / 130);
   EXPECT_DOUBLE_EQ(match.before, 122.5);
   EXPECT_DOUBLE_EQ(match.after, 134.75);
   EXPECT_DOUBLE_EQ(match.uncertainty.error, std::sqrt(2 * (0.25 * 0.25 + 1.5 * 1.5)));
-  EXPECT_FALSE(match_bands(std::span(before).first(1), after));
+  EXPECT_TRUE(match_bands(std::vector<Band>{{-30, 5, 100, 1}}, after).empty());
 }
 
 TEST(Bands, RunsOfOneMeanCrowdingCanLieFarApart) {

@@ -19,8 +19,9 @@ struct SimulatedMachine {
   double overhead = 50;
   std::string cpu_model = "one";
   unsigned moody_visits = 0;  // the first so many are 12% slower, which the speed does not show
-  // Of the processes, those that share their core. They cost 28% more, however busy its other thread is.
+  // Of the processes, those that share their core. They cost more, however busy its other thread is.
   double crowded_share = 0;
+  double crowded_cost = 1.28;
 };
 
 class Sampled : public testing::Test {
@@ -48,7 +49,7 @@ class Sampled : public testing::Test {
     const double mood = visits_++ < machine.moody_visits ? 1.12 : 1;
     bool is_crowded = false;
     const auto sample = [&](double truth) {
-      return truth * mood * (is_crowded ? 1.28 : 1) * machine.slowness *
+      return truth * mood * (is_crowded ? machine.crowded_cost : 1) * machine.slowness *
              std::lognormal_distribution(0.0, machine.noise)(random_);
     };
     const double cost = machine.control_cost + (traced ? machine.overhead : 0);
@@ -96,6 +97,15 @@ TEST_F(Sampled, AJumpInCostUnderCrowdingNeitherHidesARegressionNorLooksLikeOne) 
     EXPECT_TRUE(has_status(measure({.control_cost = 110, .crowded_share = now}).cells[0], Status::fail))
         << then;
     EXPECT_TRUE(has_status(measure({.overhead = 66, .crowded_share = now}).cells[1], Status::fail)) << then;
+  }
+}
+
+TEST_F(Sampled, AnotherNeighbourNeitherHidesARegressionNorLooksLikeOne) {
+  for (int run = 0; run < 5; ++run) {
+    store_baseline({.crowded_share = 0.8});
+    EXPECT_EQ(measure({.crowded_share = 0.8, .crowded_cost = 1.45}).verdict, Verdict::pass);
+    EXPECT_TRUE(has_status(
+        measure({.control_cost = 110, .crowded_share = 0.8, .crowded_cost = 1.16}).cells[0], Status::fail));
   }
 }
 
