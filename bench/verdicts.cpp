@@ -164,7 +164,8 @@ void wall_verdicts(const Strings& arguments) {
   print_paragraph(
       fmt::format(R"(Measured on Linux {}, {}, {} CPUs. The suite has 10 cells: {},
 each untraced and under `perf-stat` with two software counters. The tolerance is 5% and the time budget 5 s a cell.
-Each half stores one baseline on the idle machine, and holds all its runs to it.
+Each half stores one baseline on the idle machine, at three times that budget,
+and holds all its runs to it.
 {}
 A planted run is of the whole suite, with 10% more system calls in one control and one traced cell; the workloads
 take turns.)",

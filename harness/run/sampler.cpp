@@ -16,6 +16,8 @@ constexpr std::size_t processes_per_twin_visit = 4;
 constexpr std::size_t least_processes = 8;
 // With nothing to decide, the result may still be compared with another later.
 constexpr std::size_t processes_of_new_cell = looks[1];
+// A baseline's error is in every later verdict, and on a shared core its quiet moments are few.
+constexpr int budgets_of_baseline = 3;
 
 void append(auto& all, const auto& more) {
   all.insert(all.end(), more.begin(), more.end());
@@ -129,8 +131,8 @@ void Sampler::visit(Tally& tally, std::size_t processes, const Visitor& visitor)
 }
 
 bool Sampler::is_exhausted(const Tally& tally) const {
-  return tally.processes() >= looks.back() ||
-         (tally.spent >= sampling_.budget && tally.processes() >= least_processes);
+  const auto budget = sampling_.budget * (sampling_.for_baseline ? budgets_of_baseline : 1);
+  return tally.processes() >= looks.back() || (tally.spent >= budget && tally.processes() >= least_processes);
 }
 
 bool Sampler::wants_more(const Subject& subject) const {

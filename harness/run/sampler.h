@@ -13,7 +13,7 @@ namespace tracegate {
 
 struct WallSampling {
   std::chrono::milliseconds budget{};  // for each cell
-  bool for_baseline = false;           // the whole budget is used, so that the spread shows
+  bool for_baseline = false;           // it samples longer, so that the spread shows
 };
 
 // Measures a result's cells on the wall clock. They take short turns in random order, so that each meets the

@@ -164,6 +164,7 @@ TEST_F(Sampled, AcrossCpuModelsOnlyRatiosAreJudged) {
 TEST_F(Sampled, AStoredResultKeepsWhatJudgingNeeds) {
   const auto stored = [](const Result& result) { return result_from_json(result_to_json(result), "stored"); };
   const Result before = stored(measure({}, true));
+  EXPECT_EQ(before.cells[0].samples.cost.size(), 512);
   EXPECT_GE(before.cells[0].metrics.at(metric::cost).estimate.value().stretches, 8);
   EXPECT_EQ(compare(before, stored(measure({.slowness = 1.15})), "before", true).verdict, Verdict::pass);
   EXPECT_EQ(compare(before, stored(measure({.control_cost = 115})), "before", false).verdict, Verdict::fail);
