@@ -46,7 +46,9 @@ class Bpftrace : public BpfPrograms {
                   .fds = {Launch::null_device, output_.get(), output_.get(), script_.get()},
                   .variables = variables_with({std::string(attached_signal) + "=1"}),
                   .stop_signal = SIGINT,
-                  .grace = 20s}) {
+                  .grace = 20s,
+                  // It misses a signal that comes between two of its polls.
+                  .stop_repeat = 5s}) {
     while (!contains(reread(output_), attached_signal)) {
       const std::optional<ExitStatus> status = process_.wait(Deadline(100ms));
       if (status && status->success()) return;

@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "sys/process_table.h"
 
 namespace tracegate {
 namespace {
@@ -61,7 +62,10 @@ std::string ExitStatus::describe() const {
 }
 
 Process::Process(const Launch& launch)
-    : own_group_(launch.own_group), stop_signal_(launch.stop_signal), grace_(launch.grace) {
+    : own_group_(launch.own_group),
+      stop_signal_(launch.stop_signal),
+      grace_(launch.grace),
+      stop_repeat_(launch.stop_repeat) {
   const std::vector<char*> arguments = c_strings(launch.command);
   const std::vector<char*> variables = launch.variables ? c_strings(*launch.variables) : std::vector<char*>();
   std::vector<int> fds = launch.fds;
@@ -95,10 +99,31 @@ std::optional<ExitStatus> Process::wait(const Deadline& deadline) {
   return peek();
 }
 
+void Process::send_stop_signal() {
+  kill(pid_, stop_signal_);
+  if (stop_repeat_) next_stop_signal_ = Deadline(*stop_repeat_);
+}
+
+// A child that has dropped its handler is writing its results, and would die of a second signal.
+void Process::repeat_stop_signal_if_due() {
+  if (next_stop_signal_.passed() && handles_signal(pid_, stop_signal_)) send_stop_signal();
+}
+
+std::optional<ExitStatus> Process::ask_to_stop(const Deadline& deadline) {
+  if (reaped_) return reaped_;
+  send_stop_signal();
+  while (!wait(stop_repeat_ ? Deadline(100ms) : deadline) && !deadline.passed()) repeat_stop_signal_if_due();
+  return peek();
+}
+
 ExitStatus Process::stop() {
   if (reaped_) return *reaped_;
-  kill(pid_, stop_signal_);
-  for (const Deadline deadline(grace_); !peek() && !deadline.passed();) std::this_thread::sleep_for(2ms);
+  send_stop_signal();
+  // Not wait(), which Ctrl-C makes throw.
+  for (const Deadline deadline(grace_); !peek() && !deadline.passed();) {
+    std::this_thread::sleep_for(2ms);
+    repeat_stop_signal_if_due();
+  }
   if (own_group_) kill(-pid_, SIGKILL);
   kill(pid_, SIGKILL);
   ExitStatus status;

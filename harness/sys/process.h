@@ -26,6 +26,8 @@ struct Launch {
   // With 0 nothing is sent, for a child that ends when its input does.
   int stop_signal = SIGKILL;
   std::chrono::milliseconds grace{0};
+  // For a child that can miss the signal: how often it is sent again, while the child has a handler for it.
+  std::optional<std::chrono::milliseconds> stop_repeat;
 };
 
 struct ExitStatus {
@@ -51,15 +53,21 @@ class Process {
   bool ended() const { return peek().has_value(); }
   // Nothing if it still runs at the deadline.
   std::optional<ExitStatus> wait(const Deadline& deadline = {});
+  // Sends the stop signal, and waits.
+  std::optional<ExitStatus> ask_to_stop(const Deadline& deadline);
   ExitStatus stop();
 
  private:
   std::optional<ExitStatus> peek() const;
+  void send_stop_signal();
+  void repeat_stop_signal_if_due();
 
   pid_t pid_ = -1;
   bool own_group_;
   int stop_signal_;
   std::chrono::milliseconds grace_;
+  std::optional<std::chrono::milliseconds> stop_repeat_;
+  Deadline next_stop_signal_;
   std::optional<ExitStatus> reaped_;
 };
 

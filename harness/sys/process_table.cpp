@@ -96,6 +96,13 @@ bool is_running(pid_t pid) {
 }
 
 // The file reads "/autogroup-123 nice 0".
+bool handles_signal(pid_t pid, int signal) {
+  const Strings words = split(read_about(pid, "status"));
+  const auto key = std::find(words.begin(), words.end(), "SigCgt:");
+  if (signal < 1 || words.end() - key < 2) return false;
+  return (std::strtoull(key[1].c_str(), nullptr, 16) >> (signal - 1) & 1U) != 0;
+}
+
 std::string session_serial(pid_t pid) {
   const Strings words = split(read_about(pid, "autogroup"), "- \n");
   return words.size() > 1 ? words[1] : "";

@@ -15,6 +15,8 @@ std::vector<pid_t> all_processes();
 std::string describe_process(pid_t pid);
 // Whether it runs. A zombie does not.
 bool is_running(pid_t pid);
+// Whether it has a handler for this signal.
+bool handles_signal(pid_t pid, int signal);
 
 // The number of the scheduler's group for the process's session. Unlike a session id it is never given out
 // twice in one boot. Empty without CONFIG_SCHED_AUTOGROUP.

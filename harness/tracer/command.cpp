@@ -36,7 +36,7 @@ std::optional<SettingProblem> check_start(const Settings& settings) {
                           "these tell when it is attached; or let it start the workload, by a last word "
                           "\"{workload}\""};
   }
-  for (const char* key : {"ready", "ready_file", "stop_signal"}) {
+  for (const char* key : {"ready", "ready_file", "stop_signal", "stop_repeat"}) {
     if (!settings.has(key)) continue;
     return SettingProblem{key, "", fmt::format("'{}' has no effect on a tool that starts the workload", key),
                           "such a tool is ready when the workload runs, and ends with it"};
@@ -87,7 +87,7 @@ std::optional<SettingProblem> check_command(const Settings& settings) {
     return SettingProblem{"stop_signal", "", fmt::format("unknown signal '{}'", settings.text("stop_signal")),
                           "write a name, such as INT, TERM or USR1"};
   }
-  for (const char* key : {"timeout", "poll_interval"}) {
+  for (const char* key : {"timeout", "poll_interval", "stop_repeat"}) {
     if (!settings.has(key) || parse_duration(settings.text(key))) continue;
     return SettingProblem{key, "", fmt::format("'{}' must be a duration", key), R"(such as "30s" or "2m")"};
   }
@@ -197,12 +197,12 @@ Strings wrap_in_command(const Settings& settings, const fs::path& program, const
 
 TracerType command_type() {
   const std::vector<Key> keys{
-      {"command", KeyType::texts, true}, {"ready", KeyType::text},   {"ready_file", KeyType::text},
-      {"stop_signal", KeyType::text},    {"report", KeyType::texts}, {"seen", KeyType::text, true},
-      {"lost", KeyType::text},           {"script", KeyType::text},  {"files", KeyType::texts},
-      {"environment", KeyType::texts},   {"package", KeyType::text}, {"timeout", KeyType::text},
-      {"max_round", KeyType::count},     {"module", KeyType::file},  {"poll_interval", KeyType::text},
-      {"flush", KeyType::texts}};
+      {"command", KeyType::texts, true}, {"ready", KeyType::text},      {"ready_file", KeyType::text},
+      {"stop_signal", KeyType::text},    {"report", KeyType::texts},    {"seen", KeyType::text, true},
+      {"lost", KeyType::text},           {"script", KeyType::text},     {"files", KeyType::texts},
+      {"environment", KeyType::texts},   {"package", KeyType::text},    {"timeout", KeyType::text},
+      {"max_round", KeyType::count},     {"module", KeyType::file},     {"poll_interval", KeyType::text},
+      {"flush", KeyType::texts},         {"stop_repeat", KeyType::text}};
   const auto examine = [] { return std::string("any outside tracer"); };
   const auto wrap = [](const Settings& settings, Scope /*scope*/, const fs::path& program,
                        const fs::path& folder) { return wrap_in_command(settings, program, folder); };

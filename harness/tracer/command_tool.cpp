@@ -150,7 +150,8 @@ class OutsideTool : public Tracer {
                             .fds = {Launch::null_device, log.get(), log.get()},
                             .variables = variables_with(call_.environment()),
                             .stop_signal = stop_signal_,
-                            .grace = 10s});
+                            .grace = 10s,
+                            .stop_repeat = parse_duration(settings_.text("stop_repeat"))});
     for (const Deadline deadline(timeout_); !is_ready();) {
       if (const auto status = process_->wait(Deadline(20ms)))
         fail(status->describe() + " before it was ready");
@@ -170,8 +171,7 @@ class OutsideTool : public Tracer {
 
   void stop_beside() {
     if (process_->ended()) fail(process_->wait()->describe() + " before the workload was done");
-    kill(pid(), stop_signal_);
-    const auto status = process_->wait(Deadline(timeout_));
+    const auto status = process_->ask_to_stop(Deadline(timeout_));
     if (!status) {
       fail(fmt::format("did not end within {} s of SIG{}", timeout_ / 1s, sigabbrev_np(stop_signal_)));
     }

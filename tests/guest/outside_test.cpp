@@ -92,6 +92,22 @@ TEST_F(Outside, AToolsFinalWorkIsCostAndIsExplained) {
   EXPECT_THAT(cell.warnings, testing::IsEmpty());
 }
 
+TEST_F(Outside, AToolThatMissesItsSignalGetsItAgain) {
+  write("agent", R"sh(#!/bin/sh
+trap 'trap "echo events: 0; exit" INT' INT
+echo attached
+while :; do sleep 1; done
+)sh");
+  fs::permissions(folder / "agent", fs::perms::owner_exec, fs::perm_options::add);
+  const std::string tool =
+      R"(type = 'command', command = ['./agent'], ready = '^attached', seen = 'events: (\d+)', timeout = '9s')";
+  scenario("read", "builtin = 'read'",
+           {tool + ", name = 'once'", tool + ", name = 'again', stop_repeat = '2s'"});
+  const Judged ran = run();
+  EXPECT_TRUE(has_status(ran.cell("read/once"), Status::error, "did not end within 9 s of SIGINT"));
+  EXPECT_TRUE(has_status(ran.cell("read/again"), Status::fail, "saw no event"));
+}
+
 TEST_F(Outside, AToolThatDoesNotWorkNeverLooksCheap) {
   struct Case {
     std::string keys;

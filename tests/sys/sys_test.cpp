@@ -210,6 +210,34 @@ TEST(Processes, AStopSignalLetsTheChildCleanUp) {
   EXPECT_EQ(process.stop().shell_code(), 9);
 }
 
+// A shell that does `on_signal` at the first SIGTERM.
+Launch slow_to_stop(const std::string& on_signal, const FdPair& pipe) {
+  return {.command = {"sh", "-c", "trap '" + on_signal + "' TERM; echo ready; while :; do sleep 0.01; done"},
+          .fds = {Launch::null_device, pipe.theirs.get(), Launch::null_device},
+          .stop_signal = SIGTERM,
+          .grace = 1min,
+          .stop_repeat = 20ms};
+}
+
+TEST(Processes, AStopSignalThatWasMissedIsSentAgain) {
+  for (const bool asks : {true, false}) {
+    FdPair pipe = make_pipe();
+    Process process(slow_to_stop(R"(trap "exit 9" TERM)", pipe));
+    EXPECT_EQ(read_some(pipe.ours.get(), "a pipe"), "ready\n");
+    const auto status = asks ? process.ask_to_stop(Deadline(1min)) : process.stop();
+    EXPECT_EQ(status.value_or(ExitStatus{}).shell_code(), 9);
+  }
+}
+
+TEST(Processes, AStopSignalIsNotRepeatedOnceItWouldKill) {
+  FdPair pipe = make_pipe();
+  Launch launch = slow_to_stop("trap - TERM; sleep 3; exit 9", pipe);
+  launch.stop_repeat = 2s;
+  Process process(launch);
+  EXPECT_EQ(read_some(pipe.ours.get(), "a pipe"), "ready\n");
+  EXPECT_EQ(process.stop().shell_code(), 9);
+}
+
 TEST(Tails, KeepOnlyTheEndOfAFlood) {
   Tail tail;
   for (int i = 0; i < 1000; ++i) tail.append(std::string(1000, 'x'));
