@@ -60,9 +60,10 @@ std::vector<Case> kill_cases() {
       {"ebpf", "type = 'ebpf', attach = 'kprobe/vfs_read'"},
       {"ebpf-reader", "type = 'ebpf', attach = 'tracepoint/syscalls/sys_enter_read', output = 'ring-buffer'"},
       {.name = "probe", .tracer = "type = 'probe', file = 'recipe.sh'", .recipe = synthetic_recipe},
-      {"stack",
-       "type = 'stack', tracers = ['a', 'b']}, {name = 'a', type = 'kprobe-hist', function = 'vfs_read'}, "
-       "{name = 'b', type = 'tracepoint', events = ['syscalls:sys_exit_read'], buffer_kb = 512"},
+      {.name = "stack",
+       .tracer = "type = 'stack', tracers = ['a', 'b']",
+       .members = "{name = 'a', type = 'kprobe-hist', function = 'vfs_read'}, "
+                  "{name = 'b', type = 'tracepoint', events = ['syscalls:sys_exit_read'], buffer_kb = 512},"},
       {"stray-children", "type = 'tracepoint', events = ['syscalls:sys_enter_read'], buffer_kb = 512",
        stray_children},
       {.name = "strace", .tracer = "type = 'strace', syscalls = ['read']", .tool = "strace"},

@@ -13,6 +13,7 @@ struct Case {
   std::string recipe;            // written to recipe.sh
   std::string tool;              // the outside program that it starts
   bool needs_top_level = false;  // so the bystander may have no events there
+  std::string members;           // of a stack: inline tables, each with its comma
 };
 
 // Those that this kernel can run.

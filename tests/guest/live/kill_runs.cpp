@@ -140,8 +140,8 @@ class Campaign {
   Strings prepare(const Case& subject) const {
     write_file_atomically("recipe.sh", subject.recipe);
     if (subject.tracer.empty()) return {tracegate_, "validate", "--timeout", "10m", "recipe.sh"};
-    write_file_atomically("case.toml", fmt::format("workload = {{{}}}\ntracer = [{{name = 'it', {}}}]\n",
-                                                   subject.workload, subject.tracer));
+    write_file_atomically("case.toml", fmt::format("workload = {{{}}}\ntracer = [{}{{name = 'it', {}}}]\n",
+                                                   subject.workload, subject.members, subject.tracer));
     return {tracegate_, "run", "--kernel", "host", "--timeout", "10m", "--tracer", "it", "case.toml"};
   }
 
