@@ -109,6 +109,30 @@ void print_perf_trace_experiment(const Result& result) {
   table.print();
 }
 
+void print_cpu_model_experiment(const Result& pinned) {
+  const ColdCache cache;  // a snapshot is of one CPU model
+  Strings arguments{"--no-baseline", "--tracer=strace", "--tracer=ltrace",
+                    source_file("bench/reference/costs/read.toml")};
+  for (const std::string& kernel : kernels()) arguments.push_back("--kernel=" + kernel);
+  const Result on_max = run(
+      arguments, cache.variables() +
+                     Strings{"TRACEGATE_QEMU=" + source_file("bench/reference/qemu-cpu-max.sh").string()});
+
+  MarkdownTable table({"Kernel", "Tracer", ">Pinned model", ">`-cpu max`", ">Reference", ">Off by"});
+  for (const Reference& reference : references) {
+    if (!is_one_of(reference.tracer, {"strace", "ltrace"})) continue;
+    for (std::size_t kernel = 0; kernel < kernels().size(); ++kernel) {
+      bool is_met = true;
+      table.add(Strings{kernels()[kernel], std::string(reference.label),
+                        compare(pinned, reference, kernel, is_met).at(0)} +
+                compare(on_max, reference, kernel, is_met));
+    }
+  }
+  print_paragraph(
+      "tracegate on the references' CPU model, where each byte that is copied counts as an instruction.");
+  table.print();
+}
+
 }  // namespace
 
 void reference_costs() {
@@ -125,6 +149,7 @@ void reference_costs() {
   }
   print_paragraph("Instructions for one `read`, or for one call in user space.");
   table.print();
+  print_cpu_model_experiment(result);
   print_perf_trace_experiment(result);
 }
 

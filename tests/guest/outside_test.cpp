@@ -50,9 +50,10 @@ TEST_F(Outside, PresetsSeeEachCallAndASmallBufferFails) {
             "type = 'perf-trace', syscalls = ['read']",
             "name = 'small', type = 'perf-trace', syscalls = ['read'], buffer_kb = 4",
             "type = 'trace-cmd', events = ['syscalls:sys_enter_read']",
+            "name = 'system', type = 'trace-cmd', events = ['syscalls:sys_enter_read'], scope = 'system'",
             "type = 'bpftrace', script = 'kprobe:vfs_read /pid == {pid}/ { @ = count(); }'"});
   const Judged ran = run();
-  for (const std::string type : {"strace", "ltrace", "perf-trace", "trace-cmd", "bpftrace"}) {
+  for (const std::string type : {"strace", "ltrace", "perf-trace", "trace-cmd", "system", "bpftrace"}) {
     EXPECT_TRUE(saw_exactly(ran.cell("read/" + type), 1));
   }
   for (const char* path : {"read/strace", "read/perf-trace"}) expect_reader_is_cost(ran, path);

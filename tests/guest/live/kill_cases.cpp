@@ -68,6 +68,11 @@ std::vector<Case> kill_cases() {
        stray_children},
       {.name = "strace", .tracer = "type = 'strace', syscalls = ['read']", .tool = "strace"},
       {.name = "trace-cmd", .tracer = "type = 'trace-cmd', events = ['syscalls:sys_enter_read']"},
+      {.name = "trace-cmd-system",
+       .tracer = "type = 'trace-cmd', events = ['syscalls:sys_enter_read'], scope = 'system'"},
+      {.name = "ltrace", .tracer = "type = 'ltrace', calls = ['read']", .tool = "ltrace"},
+      {.name = "perf-trace", .tracer = "type = 'perf-trace', syscalls = ['read']", .tool = "perf"},
+      {.name = "bpftrace", .tracer = "type = 'bpftrace', script = 'kprobe:vfs_read { @ = count(); }'"},
       {.name = "command",
        .tracer =
            "type = 'command', command = ['strace', '-p', '{pid}', '-o', '{output}'], ready = 'attached', "

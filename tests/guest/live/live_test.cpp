@@ -58,7 +58,7 @@ class LiveMachineOfAnyAge : public LiveMachine {};
 TEST_P(LiveMachine, IsAsItWasAfterEachKindOfKill) {
   const Captured ran =
       capture({.command = {fs::path(SOURCE_DIR) / "scripts/kill-test", GetParam(), "7", "1", "kprobe-hist",
-                           "function-graph", "ebpf", "stray-children", "validate-synthetic"},
+                           "function-graph", "ebpf", "stray-children", "trace-cmd", "validate-synthetic"},
                .variables = variables_with({"BUILD=" BUILD_DIR, "TRACEGATE_KVM=0"})},
               std::chrono::hours(1));
   EXPECT_TRUE(ran.status.success()) << ran.output << ran.errors;
