@@ -59,6 +59,8 @@ void set_up_bystander() {
   put("options/context-info", "0", O_TRUNC);
   put("buffer_size_kb", "64", O_TRUNC);
   put("snapshot", "0", O_TRUNC);
+  // The kernel mounts tracefs here for whoever looks first, as bpftrace does.
+  list_folder("/sys/kernel/debug/tracing");
 }
 
 void use_top_level(bool in_use) {
