@@ -15,6 +15,7 @@
 #include "base/error.h"
 #include "sys/machine.h"
 #include "sys/tracefs.h"
+#include "tracer/tracefs_buffer.h"
 #include "workload/builtins.h"
 
 namespace tracegate {
@@ -43,6 +44,15 @@ void adopt_instances(const Strings& wrapper, Undo& undo) {
   }
 }
 
+// Those of an untraced process would stay, and the next traced one would take them for someone else's.
+void adopt_markers(Undo& undo) {
+  try {
+    undo.push({UndoStep::Kind::clear, unused_top_level(Tracefs::open()).path() / "trace"});
+  } catch (const Error&) {
+    // The buffer is not ours to empty. The tracer's cell says why.
+  }
+}
+
 Launch wrapped(Launch launch, const Strings& wrapper, Undo& undo) {
   if (wrapper.empty()) return launch;
   if (kernel_is_shared()) adopt_instances(wrapper, undo);
@@ -60,7 +70,7 @@ WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrappe
       scratch_(scratch_parent(workload)),
       orders_(make_order_sockets(wrapper)),
       output_(make_pipe()),
-      process_(wrapped(launch(), wrapper, wrappers_instances_)) {
+      process_(wrapped(launch(), wrapper, tracefs_undo_)) {
   orders_.theirs.close();
   output_.theirs.close();
   if (!wrapper.empty()) await_wrapped();
@@ -75,6 +85,7 @@ WorkloadProcess::~WorkloadProcess() {
 }
 
 Launch WorkloadProcess::launch() {
+  if (workload_.writes_markers && kernel_is_shared()) adopt_markers(tracefs_undo_);
   Launch launch{
       .command = {helper_program("tracegate-workload")},
       .fds = {Launch::null_device, output_.theirs.get(), output_.theirs.get(), orders_.theirs.get()}};

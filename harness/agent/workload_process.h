@@ -53,7 +53,7 @@ class WorkloadProcess {
   std::string last_output();
 
   const Workload& workload_;
-  Undo wrappers_instances_;
+  Undo tracefs_undo_;
   TempFolder scratch_;
   std::optional<UserProgram> program_;  // unless it is a built-in
   FdPair orders_;

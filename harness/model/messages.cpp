@@ -36,6 +36,7 @@ struct Fields<Workload> {
     field.sparse("parameters", self.parameters.values);
     field.sparse("benchmark", self.benchmark);
     field.sparse("benchmark_name", self.benchmark_name);
+    field.sparse("writes_markers", self.writes_markers);
     field.sparse("setup", self.setup);
     field.sparse("teardown", self.teardown);
     field.sparse("server", self.server);

@@ -95,6 +95,22 @@ ls $top/instances
   EXPECT_EQ(parts["after"], "function_graph\nksys_sync\n");
 }
 
+TEST_P(LiveMachineOfAnyAge, TheMarkersOfAnUntracedCommandAreRemovedToo) {
+  scenario("marks", "command = ['sh', '-c', 'echo mark > /sys/kernel/tracing/trace_marker']",
+           {"type = 'trace-marker', buffer_kb = 64, events_per_op = 1"});
+  auto parts = in_guest(R"(
+tracegate run marks.toml --time-budget 0 > /dev/null
+echo == left
+grep -c ': mark$' $top/trace || true
+echo == shared
+echo precious > $top/trace_marker
+tracegate run marks.toml --time-budget 0 > /dev/null 2>&1 || true
+grep -c precious $top/trace
+)");
+  EXPECT_EQ(parts["left"], "0\n");
+  EXPECT_EQ(parts["shared"], "1\n");
+}
+
 TEST_P(LiveMachineOfAnyAge, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {
   scenario("holds", "command = ['sh', '-c', ': > held; exec sleep 999']");
   scenario("quick", "command = ['sh', '-c', 'exit 1']");
