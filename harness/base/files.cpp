@@ -12,6 +12,7 @@
 #include "base/fd.h"
 #include "base/invoker.h"
 #include "base/run_token.h"
+#include "base/text.h"
 
 namespace tracegate {
 
@@ -64,6 +65,10 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
 bool is_within(const fs::path& path, const fs::path& folder) {
   const fs::path relative = path.lexically_normal().lexically_relative(folder.lexically_normal());
   return !relative.empty() && *relative.begin() != "..";
+}
+
+bool has_extension(const fs::path& path, std::string_view extension) {
+  return to_lower(path.extension().native()) == extension;
 }
 
 void create_folder(const fs::path& path) {

@@ -22,6 +22,9 @@ void write_file_atomically(const fs::path& path, std::string_view contents);
 // Whether `path` is `folder` or lies in it, going by their names alone.
 bool is_within(const fs::path& path, const fs::path& folder);
 
+// In any letter case. `extension` is in lower case, with its dot.
+bool has_extension(const fs::path& path, std::string_view extension);
+
 void create_folder(const fs::path& path);
 // Sorted by name; empty if the folder does not exist.
 std::vector<fs::path> list_folder(const fs::path& path);

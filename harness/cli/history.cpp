@@ -36,7 +36,7 @@ Listing find_json_files(const fs::path& root) {
         std::error_code ignored;
         if (fs::is_directory(fs::symlink_status(path, ignored))) {
           folders.push_back(folder / path.filename());
-        } else if (path.extension() == ".json" && fs::is_regular_file(path, ignored)) {
+        } else if (has_extension(path, ".json") && fs::is_regular_file(path, ignored)) {
           listing.files.push_back(folder / path.filename());
         }
       }

@@ -12,7 +12,7 @@ int init_command(const Options& options) {
 #include "starter.toml.inc"
       ;
   fs::path file = options.arguments.empty() ? "scenarios" : options.arguments[0];
-  if (file.extension() != ".toml") file /= "starter.toml";
+  if (!has_extension(file, ".toml")) file /= "starter.toml";
   if (std::error_code ignored; fs::exists(fs::symlink_status(file, ignored)))
     throw InputError(file.string() + " is there already, and was left as it is; name another file");
   require_writable(fs::absolute(file).parent_path());

@@ -110,7 +110,7 @@ class ProbeTracer : public Tracer {
 Strings probe_files(const Settings& settings, const fs::path& folder) {
   Probe probe = load_whole(folder / settings.text("file"));
   // The agent works in the scenario's folder, so that is where a recipe's relative paths start.
-  if (!probe.source->path.string().ends_with(".toml")) probe.folder = folder;
+  if (!has_extension(probe.source->path, ".toml")) probe.folder = folder;
   probe.expect.files.clear();
   Strings files;
   for (const fs::path& file : files_of(probe)) {

@@ -17,8 +17,7 @@ constexpr std::size_t most_samples = 6;
 Finding finding_of(const Remark& remark, const Probe& probe) {
   Finding finding{.message = remark.message, .hints = remark.hints};
   const std::size_t line = remark.span.line > 0 ? remark.span.line : probe.line;
-  if (probe.form == Probe::Form::bpf_object && !probe.source->path.string().ends_with(".toml"))
-    return finding;
+  if (probe.form == Probe::Form::bpf_object && !has_extension(probe.source->path, ".toml")) return finding;
   if (line == 0) return finding;
   finding.line = line;
   finding.source_line = probe.source->line(line);

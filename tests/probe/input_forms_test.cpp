@@ -99,6 +99,10 @@ TEST_F(Forms, InlineValues) {
   EXPECT_THAT(fault_in({}, {" "}), HasSubstr("holds no probe"));
 }
 
+TEST_F(Forms, AnExtensionMayBeInCapitals) {
+  EXPECT_EQ(load("description = 'Reads'\ndefinition = 'p:a f'\n", "READS.TOML").description, "Reads");
+}
+
 TEST_F(Forms, Folders) {
   for (const char* name : {"b", "a.sh", ".hidden", "README", "x.md", "x.c", "x.json", "b~", "sub/c"}) {
     write_file_atomically(fs::path("d") / name, "p:a f");

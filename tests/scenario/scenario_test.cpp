@@ -137,7 +137,7 @@ metrics = { latency_p99 = "20%", function_latency_p50 = "5%" }
 }
 
 TEST_F(Scenarios, AFolderGivesItsOwnTomlFilesByNameAndEachOnce) {
-  for (const char* file : {"d/b.toml", "d/a.toml", "d/c.toml", "d/.e.toml", "d/f.txt", "d/g.toml/h.toml"}) {
+  for (const char* file : {"d/b.TOML", "d/a.toml", "d/c.toml", "d/.e.toml", "d/f.txt", "d/g.toml/h.toml"}) {
     write_file_atomically(file, workload);
   }
   Strings names;

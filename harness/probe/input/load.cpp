@@ -36,10 +36,10 @@ std::vector<fs::path> probe_files(const fs::path& path) {
 
 // `blank` has the source and the folder. Empty if the text holds no probe.
 std::vector<Probe> read_text(const SourcedText& text, Probe blank) {
-  const fs::path extension = blank.source->path.extension();
+  const fs::path& path = blank.source->path;
   if (trim(text.text()).empty()) return {};
   blank.line = text.position(0).line;
-  if (extension == ".bt" || is_bpftrace_script(text)) {
+  if (has_extension(path, ".bt") || is_bpftrace_script(text)) {
     blank.form = Probe::Form::bpftrace;
     blank.script = text;
     return {blank};
@@ -50,7 +50,7 @@ std::vector<Probe> read_text(const SourcedText& text, Probe blank) {
   blank.line = lines[0].position(0).line;
   if (read_bpftrace_command(typed.text, blank)) return {blank};
 
-  const bool for_a_shell = typed.had_prompts || extension == ".sh" || text.text().starts_with("#!");
+  const bool for_a_shell = typed.had_prompts || has_extension(path, ".sh") || text.text().starts_with("#!");
   const bool is_recipe = std::ranges::any_of(lines, [&](const SourcedText& line) {
     if (is_lone_perf_probe(line.text())) return false;
     return for_a_shell ? !is_definition(line.text()) : is_shell_command(line.text());
@@ -73,7 +73,7 @@ std::vector<Probe> read_probe_file(const fs::path& path) {
     return {probe};
   }
   probe.source = std::make_shared<TextFile>(read_text_file(path));
-  if (path.extension() == ".toml") {
+  if (has_extension(path, ".toml")) {
     probe.folder = real_path(fs::absolute(path).parent_path());
     read_toml_probe(probe);
     return {probe};

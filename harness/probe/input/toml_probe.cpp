@@ -66,7 +66,7 @@ void read_form(const Field& field, Probe& probe) {
                  "compile it with clang -g -O2 -target bpf -c");
     }
   } else if (field.key() == "bpftrace") {
-    if (field.text().ends_with(".bt"))
+    if (has_extension(field.text(), ".bt"))
       field.fail("'bpftrace' takes the script itself, not the name of a file");
     probe.form = Probe::Form::bpftrace;
     probe.script = sourced_string(file, field);
