@@ -6,4 +6,5 @@ tracegate_library(sys
   USES base
   PRIVATE PkgConfig::libbpf PkgConfig::libelf PkgConfig::libtraceevent)
 # The workload needs only these, and must not load the libraries of the rest: `fork` would copy them.
-set_source_files_properties(machine.cpp process.cpp waiting.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+set_source_files_properties(machine.cpp process.cpp process_table.cpp waiting.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
