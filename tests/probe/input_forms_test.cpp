@@ -100,7 +100,8 @@ TEST_F(Forms, InlineValues) {
 }
 
 TEST_F(Forms, AnExtensionMayBeInCapitals) {
-  EXPECT_EQ(load("description = 'Reads'\ndefinition = 'p:a f'\n", "READS.TOML").description, "Reads");
+  EXPECT_EQ(load("description = 'Reads'\ndefinition = 'p:a f'\n", "READS.TOML").actions.size(),
+            load("p:a f").actions.size());
 }
 
 TEST_F(Forms, Folders) {
