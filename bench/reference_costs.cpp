@@ -76,20 +76,23 @@ Result measure_references() {
       "the result");
 }
 
-Strings compare(const Result& result, const Reference& reference, std::size_t kernel, bool& is_met) {
+struct Comparison {
+  Strings columns;  // our cost, the reference's, and the difference
+  bool is_met = false;
+};
+
+Comparison compare(const Result& result, const Reference& reference, std::size_t kernel) {
   const double expected = reference.cost.at(kernel);
-  if (expected == 0) return {"lacks it", "", ""};
+  if (expected == 0) return {{"lacks it", "", ""}, true};
   const Cell* const cell =
       result.find_cell(result.kernels.at(kernel).label, reference.scenario, reference.tracer);
-  if (cell == nullptr) {
-    is_met = false;
-    return {"not installed", "", ""};
-  }
+  if (cell == nullptr) return {{"not installed", "", ""}, false};
   const double cost = reference.scenario.starts_with("read")
                           ? value_of(*cell, metric::cost)
                           : value_of(*cell, metric::overhead) + calling_loop;
-  is_met = is_met && std::abs(cost / expected - 1) <= reference.tolerance;
-  return {format_number(cost), format_number(expected), fmt::format("{:+.1f}%", 100 * (cost / expected - 1))};
+  const double off_by = cost / expected - 1;
+  return {{format_number(cost), format_number(expected), fmt::format("{:+.1f}%", 100 * off_by)},
+          std::abs(off_by) <= reference.tolerance};
 }
 
 // With one CPU the reader falls behind, and does the rest of its work after the loop.
@@ -122,10 +125,9 @@ void print_cpu_model_experiment(const Result& pinned) {
   for (const Reference& reference : references) {
     if (!is_one_of(reference.tracer, {"strace", "ltrace"})) continue;
     for (std::size_t kernel = 0; kernel < kernels().size(); ++kernel) {
-      bool is_met = true;
       table.add(Strings{kernels()[kernel], std::string(reference.label),
-                        compare(pinned, reference, kernel, is_met).at(0)} +
-                compare(on_max, reference, kernel, is_met));
+                        compare(pinned, reference, kernel).columns.at(0)} +
+                compare(on_max, reference, kernel).columns);
     }
   }
   print_paragraph(
@@ -143,7 +145,9 @@ void reference_costs() {
     bool is_met = true;
     Strings row{std::string(reference.label)};
     for (std::size_t kernel = 0; kernel < kernels().size(); ++kernel) {
-      row = row + compare(result, reference, kernel, is_met);
+      const Comparison comparison = compare(result, reference, kernel);
+      row = row + comparison.columns;
+      is_met = is_met && comparison.is_met;
     }
     table.add(row + Strings{format_percent(reference.tolerance), met(is_met)});
   }

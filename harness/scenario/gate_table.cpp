@@ -15,12 +15,10 @@ namespace {
 bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary& vocabulary) {
   if (name == metric::cost || name == metric::latency_p50 || name == metric::latency_p99) return true;
   if (is_one_of(name, vocabulary.workload_metrics)) return true;
-  for (const TracerSchema& schema : vocabulary.tracers) {
-    if (schema.type != cell.type) continue;
-    if (name == metric::overhead || name == metric::slowdown || is_footprint_metric(name)) return true;
-    return schema.reports != nullptr && schema.reports(cell.settings, name);
-  }
-  return false;
+  if (cell.type == control_tracer) return false;
+  if (name == metric::overhead || name == metric::slowdown || is_footprint_metric(name)) return true;
+  const TracerSchema& schema = vocabulary.schema_of(cell.type);
+  return schema.reports != nullptr && schema.reports(cell.settings, name);
 }
 
 // A schema can only be asked about a given name, so counters are guessed from the tracer's lists.

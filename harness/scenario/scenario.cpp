@@ -94,8 +94,9 @@ std::vector<Scenario> read_scenarios(const fs::path& path, Vocabulary vocabulary
   faults.raise_if_any();
 
   check_matrix_size(variants.size() * scenario.tracers.size(), "cells");
-  const bool counts_markers = std::ranges::any_of(
-      scenario.tracers, [](const TracerSpec& tracer) { return tracer.type == "trace-marker"; });
+  const bool counts_markers = std::ranges::any_of(scenario.tracers, [&](const TracerSpec& tracer) {
+    return tracer.type != control_tracer && vocabulary.schema_of(tracer.type).counts_markers;
+  });
   std::vector<Scenario> scenarios(variants.size(), scenario);
   for (std::size_t i = 0; i < variants.size(); ++i) {
     scenarios[i].name = names[i];
@@ -121,6 +122,10 @@ std::vector<fs::path> scenario_files(const fs::path& path) {
 }
 
 }  // namespace
+
+const TracerSchema& Vocabulary::schema_of(std::string_view type) const {
+  return *std::ranges::find(tracers, type, &TracerSchema::type);
+}
 
 Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary) {
   TakenNames taken;

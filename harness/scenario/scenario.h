@@ -15,6 +15,9 @@ struct Vocabulary {
   std::vector<TracerSchema> tracers;
   std::map<std::string, std::vector<Parameter>> parameters = {};  // of each built-in
   Strings workload_metrics = {};  // further ones that the workload reports; set for each file as it is read
+
+  // The type must be one of `tracers`.
+  const TracerSchema& schema_of(std::string_view type) const;
 };
 
 // Both throw one InputError with a diagnostic for each part of each file that is at fault.

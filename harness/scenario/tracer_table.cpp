@@ -25,8 +25,7 @@ const TracerSchema& read_type(const Field& table, const Vocabulary& vocabulary) 
     field->fail(fmt::format("'{}' is reserved for the untraced control", control_tracer),
                 "remove this tracer: every scenario has the control");
   }
-  const std::string& type = field->choice("tracer type", types);
-  return vocabulary.tracers[std::find(types.begin(), types.end(), type) - types.begin()];
+  return vocabulary.schema_of(field->choice("tracer type", types));
 }
 
 std::string read_unique_name(const Field& table, std::string_view type,

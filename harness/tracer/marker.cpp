@@ -63,7 +63,10 @@ std::string examine_marker() {
 }  // namespace
 
 TracerType trace_marker_type() {
-  return {{"trace-marker", with_buffer_keys({{"match", KeyType::text}}), check_buffer_keys},
+  return {{.type = "trace-marker",
+           .keys = with_buffer_keys({{"match", KeyType::text}}),
+           .check = check_buffer_keys,
+           .counts_markers = true},
           attach_as<Markers>,
           examine_marker};
 }
