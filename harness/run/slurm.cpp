@@ -69,16 +69,22 @@ class JobArray {
 
   const std::string& id() const { return id_; }
 
-  void await_end() {
+  void await_end(const Notify& notify) {
     Deadline patience(longest_outage);
+    bool was_held = false;
     for (std::chrono::milliseconds pause = 500ms; !has_ended_; pause = std::min(pause * 9 / 8, 30'000ms)) {
       wait_readable({}, Deadline(pause));
       const Captured listed =
-          capture({.command = on_cluster({"squeue", "--noheader", "--format=job %i", "--jobs=" + id_}),
+          capture({.command = on_cluster({"squeue", "--noheader", "--format=job %i %r", "--jobs=" + id_}),
                    // A filter that the user has set for their own listings would hide the job.
                    .variables = variables_without_filters()},
                   longest_outage);
       if (listed.status.success()) patience = Deadline(longest_outage);
+      // JobHeldUser, JobHeldAdmin, or "launch failed requeued held".
+      const bool is_held = contains(listed.output, "JobHeld") || contains(listed.output, " held");
+      if (is_held && !was_held)
+        notify(fmt::format("Slurm holds job {0}; it runs once someone gives `scontrol release {0}`", id_));
+      was_held = is_held;
       // Slurm forgets a job some minutes after its end.
       has_ended_ = listed.status.success() ? !contains(listed.output, "job " + id_)
                                            : contains(listed.errors, "Invalid job id");
@@ -131,7 +137,7 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
     notify(fmt::format("waiting for Slurm job {}: {} {}shard{}", job.id(), missing.size(),
                        attempt > 0 ? "lost " : "", missing.size() == 1 ? "" : "s"));
     try {
-      job.await_end();
+      job.await_end(notify);
     } catch (const Interrupted&) {
       notify("interrupted; the result holds the shards that were finished");
     }

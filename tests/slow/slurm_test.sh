@@ -75,9 +75,9 @@ outline='[.verdict, .notes, (.cells[] | .scenario, .tracer, .status, .events, (.
 check "the merged result is the unsharded one" "$outline == $(jq "$outline" whole/result.json)" '100% sharded/result.json'
 [[ -s '100% sharded/slurm-shards/1.log' ]] || fail "the shard has no log"
 
-"${run[@]}" --slurm --slurm-option=--hold 2>/dev/null &
+"${run[@]}" --slurm --slurm-option=--hold 2>messages &
 submitter=$!
-await 'squeue --noheader | grep -q tracegat'
+await 'grep -q "Slurm holds job" messages'
 kill $submitter
 wait $submitter || true
 await '! squeue --noheader | grep -q tracegat'
