@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
@@ -13,6 +12,7 @@
 #include "base/programs.h"
 #include "base/units.h"
 #include "target/cache.h"
+#include "target/cache_sizes.h"
 
 namespace tracegate {
 namespace {
@@ -67,15 +67,6 @@ std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>
   return entries;
 }
 
-double bytes_in(const fs::path& path) {
-  struct stat info {};
-  if (lstat(path.c_str(), &info) != 0) return 0;
-  auto bytes = static_cast<double>(info.st_blocks * 512);
-  if (!S_ISDIR(info.st_mode)) return bytes;
-  for (const fs::path& inside : list_folder(path)) bytes += bytes_in(inside);
-  return bytes;
-}
-
 // Renamed first, so that a kill cannot leave half an entry that passes for a whole one.
 void remove_entry(const fs::path& entry) {
   const TempFolder bin(entry.parent_path());
@@ -108,11 +99,13 @@ void settle(const CacheUse& use) {
   for (const fs::path& entry : entries) remove_partial_files(entry);
   std::ranges::sort(entries, std::greater(),
                     [](const fs::path& entry) { return fs::last_write_time(entry); });
+  CacheSizes sizes(use.folder);
   double total = 0;
   for (const fs::path& entry : entries) {
-    total += bytes_in(entry);
+    total += static_cast<double>(sizes.bytes_of(entry));
     if (total > use.bound && !is_used(entry)) remove_entry(entry);
   }
+  sizes.save();
 }
 
 }  // namespace

@@ -218,6 +218,20 @@ TEST_F(Packages, TheCacheDropsWhatWasUsedLongestAgoAndNothingOfTheUsers) {
   EXPECT_FALSE(fs::exists(folder / "cache/snapshots/.tracegate-killed"));
 }
 
+TEST_F(Packages, AFolderInTheCacheIsMeasuredAgainOnlyOnceItHasChanged) {
+  variables.emplace_back("TRACEGATE_CACHE_SIZE=2.5 MiB");
+  const fs::path headers = folder / "cache/headers/6.1.0-1-amd64";
+  write(headers / "include/a.h", "small");
+  ASSERT_TRUE(exited(fetch("6.1"), 0));
+  write(headers / "include/a.h", repeated("x", 4 << 20));
+  ASSERT_TRUE(exited(fetch("6.1"), 0));
+  EXPECT_TRUE(fs::exists(headers));
+  // As a use leaves it.
+  fs::last_write_time(headers, fs::file_time_type::clock::now());
+  ASSERT_TRUE(exited(fetch("6.1"), 0));
+  EXPECT_FALSE(fs::exists(headers));
+}
+
 TEST_F(Packages, AKilledWriteIsRemovedFromAnEntryThatStays) {
   const fs::path whole = write("cache/facts/0123456789abcdef/0", "whole");
   write("cache/facts/0123456789abcdef/.partial-7", "half");
