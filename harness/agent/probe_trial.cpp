@@ -73,8 +73,8 @@ class ProbeTrial {
     const Step& step = request_.steps[index];
     if (step.kind == Step::Kind::stimulate) return stimulate();
     if (step.kind == Step::Kind::price) return price();
-    std::optional<Refusal> refusal = stage_.apply(step, next_stimulus().pid());
-    if (!refusal || step.may_fail) return;
+    std::optional<Refusal> refusal = stage_.take(step, next_stimulus().pid());
+    if (!refusal) return;
     refusal->step = index;
     outcome_.refusals.push_back(*refusal);
     outcome_.files = stage_.read_files();

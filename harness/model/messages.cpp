@@ -104,6 +104,7 @@ struct Fields<Step> {
     field("file", self.file);
     field("text", self.text);
     field("may_fail", self.may_fail);
+    field.sparse("alternatives", self.alternatives);
   }
 };
 

@@ -29,6 +29,8 @@ struct Step {
   std::string file;  // relative to the top of tracefs, or absolute
   std::string text;
   bool may_fail = false;
+  // On the last of so many steps that may fail, of which one at least has to succeed.
+  unsigned alternatives = 0;
 };
 
 struct TrialRequest {

@@ -200,6 +200,7 @@ std::vector<Action> resolve_by_btf(const PerfSpec& spec, const KernelView& kerne
     // Like perf, pass over the matches that the kernel will not probe.
     actions.back().may_fail = functions.size() > 1;
   }
+  if (actions.size() > 1) actions.back().alternatives = static_cast<unsigned>(actions.size());
   return actions;
 }
 

@@ -50,6 +50,7 @@ struct Action {
   Span operator_span;  // of `>`, `>>` or `tee`
   SourcedText text;    // one line, without its newline; `$$` is kept as stimulus_pid
   bool may_fail = false;
+  unsigned alternatives = 0;  // as in Step
   PerfSpec perf;
 };
 

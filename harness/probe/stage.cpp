@@ -40,6 +40,14 @@ std::string Stage::new_errors(const std::string& buffer) {
   return before.empty() || place == std::string::npos ? log : log.substr(place + last_known.size());
 }
 
+std::optional<Refusal> Stage::take(const Step& step, pid_t traced) {
+  std::optional<Refusal> refusal = apply(step, traced);
+  refused_in_a_row_ = refusal ? refused_in_a_row_ + 1 : 0;
+  const bool has_no_alternative = step.alternatives > 0 && refused_in_a_row_ >= step.alternatives;
+  if (step.may_fail && !has_no_alternative) return std::nullopt;
+  return refusal;
+}
+
 std::optional<Refusal> Stage::apply(const Step& step, pid_t traced) {
   std::string text = step.text;
   for (std::size_t at = 0; (at = text.find(stimulus_pid)) != std::string::npos;)

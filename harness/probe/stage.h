@@ -18,8 +18,9 @@ class Stage {
   Stage(const Stage&) = delete;
   Stage& operator=(const Stage&) = delete;
 
-  // For a step that writes or changes a folder. `traced` takes the place of stimulus_pid.
-  std::optional<Refusal> apply(const Step& step, pid_t traced);
+  // For a step that writes or changes a folder. `traced` takes the place of stimulus_pid. Returns only a
+  // refusal that ends the trial.
+  std::optional<Refusal> take(const Step& step, pid_t traced);
 
   // Keeps this process's own activity out of the buffers and histograms, or lets it back in. The filter that
   // does so has a cost.
@@ -34,6 +35,7 @@ class Stage {
   std::map<std::string, std::string> read_files();
 
  private:
+  std::optional<Refusal> apply(const Step& step, pid_t traced);
   const Tracefs& top();
   std::string new_errors(const std::string& buffer);
   // Empties the buffer; with `into`, keeps a summary of its records there.
@@ -43,6 +45,7 @@ class Stage {
   Undo cleanup_;
   std::optional<Tracefs> top_;  // opened on first use, as BPF needs none
   std::map<std::string, std::string> error_logs_;
+  unsigned refused_in_a_row_ = 0;
   Sighting at_begin_;
 };
 

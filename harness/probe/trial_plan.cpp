@@ -66,7 +66,9 @@ class Planner {
     if (auto warning = state_.apply(action)) plan_.warnings.push_back(*warning);
     if (action.kind == Action::Kind::look) return;
     // The first four kinds of the two are alike.
-    push({static_cast<Step::Kind>(action.kind), action.file, action.text.text(), action.may_fail}, action);
+    push({static_cast<Step::Kind>(action.kind), action.file, action.text.text(), action.may_fail,
+          action.alternatives},
+         action);
     const TracefsPath path = TracefsPath::parse(action.file);
     if (!path.event.empty() && !contains(path.event, "*")) want_file({path.buffer, path.event, "format"});
     if (options_.is_shared) plan_removal(action, path);

@@ -88,8 +88,8 @@ class ProbeTracer : public Tracer {
   void apply_steps(std::size_t first, std::size_t end) {
     for (std::size_t index = first; index < end; ++index) {
       const Step& step = tried_.plan.request.steps[index];
-      const std::optional<Refusal> refusal = stage_.apply(step, pid_.value_or(0));
-      if (!refusal || step.may_fail) continue;
+      const std::optional<Refusal> refusal = stage_.take(step, pid_.value_or(0));
+      if (!refusal) continue;
       const auto logged = parse_error_log(refusal->log);
       throw Error(fmt::format("{} refused '{}': {}; `tracegate validate {}` tells more", step.file, step.text,
                               logged ? logged->message : errno_text(refusal->code),

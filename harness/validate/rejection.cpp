@@ -184,6 +184,11 @@ Remark explain_step(const Refusal& refusal, const Tried& tried, const Circumstan
   const RefusalCause explanation = explain_write(write);
   Remark remark{explanation.span.value_or(action.text.empty() ? action.file_span : action.text.span()), "",
                 explanation.hints};
+  if (action.alternatives > 0) {
+    remark.hints.insert(
+        remark.hints.begin(),
+        fmt::format("{} functions match, and the kernel refuses every one", action.alternatives));
+  }
   if (!write.logged) {
     const std::string cause =
         explanation.cause.empty() ? "the kernel refused this, and logged no reason" : explanation.cause;

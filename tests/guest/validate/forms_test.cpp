@@ -55,10 +55,11 @@ $ echo '-:mine' >> kprobe_events
 }
 
 TEST_F(Forms, PerfSpecsAreResolvedThroughBtf) {
-  const Validated run = validate_lines(
-      {"vfs_write count file->f_path.dentry->d_name.name:string", "vfs_write%return $retval:s64",
-       "__x64_sys_getp?id", "vfs_write cuont", "vfs_write file->f_nothing", "vfs_write:3"},
-      under_known_stimulus(), {old_kernel});
+  const Validated run =
+      validate_lines({"vfs_write count file->f_path.dentry->d_name.name:string",
+                      "vfs_write%return $retval:s64", "__x64_sys_getp?id", "vfs_write cuont",
+                      "vfs_write file->f_nothing", "vfs_write:3", "exc_[di][en][bt]*"},
+                     under_known_stimulus(), {old_kernel});
   EXPECT_THAT(run[0].samples, Contains("count=1 name=\"stimulus.data\""));
   EXPECT_THAT(run[1].samples, Contains("arg1=1"));
   EXPECT_EQ(run[2].hits, 100);
@@ -66,6 +67,7 @@ TEST_F(Forms, PerfSpecsAreResolvedThroughBtf) {
   EXPECT_TRUE(is(run[4], rejected, {"f_inode"}));
   EXPECT_EQ(run[4].finding.column, 17);
   EXPECT_TRUE(is(run[5], rejected, {"DWARF", "-dbg"}));
+  EXPECT_TRUE(is(run[6], rejected, {"functions match, and the kernel refuses every one"}));
 }
 
 TEST_F(Forms, Uprobes) {
