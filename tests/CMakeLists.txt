@@ -15,12 +15,19 @@ target_link_libraries(tracegate_test_support INTERFACE GTest::gmock GTest::gtest
 add_library(tracegate_test_fixtures STATIC support/command.cpp support/kernels.cpp)
 target_link_libraries(tracegate_test_fixtures PUBLIC tracegate_model tracegate_sys tracegate_test_support)
 
-# tracegate_command_test(LABEL SOURCE ...): tests that run the real program, as LABEL_test.
+# tracegate_command_test(LABEL SOURCE ... [LONG PATTERN ...]): tests that run the real program, as LABEL_test.
+# Those that a pattern of GoogleTest's matches have the label `long` instead.
 function(tracegate_command_test label)
-  add_executable(${label}_test ${ARGN})
+  cmake_parse_arguments(arg "" "" LONG ${ARGN})
+  add_executable(${label}_test ${arg_UNPARSED_ARGUMENTS})
   target_link_libraries(${label}_test PRIVATE tracegate_test_fixtures)
   add_dependencies(${label}_test tracegate)
-  gtest_discover_tests(${label}_test TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST PROPERTIES LABELS ${label})
+  list(JOIN arg_LONG ":" long)
+  set(discovery ${label}_test TEST_PREFIX ${label}. DISCOVERY_MODE PRE_TEST)
+  gtest_discover_tests(${discovery} TEST_FILTER "*-${long}" PROPERTIES LABELS ${label})
+  if(long)
+    gtest_discover_tests(${discovery} TEST_FILTER ${long} PROPERTIES LABELS long)
+  endif()
 endfunction()
 
 # ctest keeps this order. With the long tests first, no CPU waits for the last one.

@@ -29,6 +29,6 @@ int main(int argc, char** argv) {
   if (strcmp(argv[1], "lea") == 0) function = starts_with_lea;
   if (strcmp(argv[1], "push") == 0) function = starts_with_push;
   uint64_t value = 0;
-  for (long left = atol(argv[2]); left > 0; --left) value = function(value);
+  for (long left = strtol(argv[2], NULL, 10); left > 0; --left) value = function(value);
   return 0;
 }

@@ -120,7 +120,7 @@ static void user_call_batch(long count) {
 }
 
 // A batch is much shorter than a timer tick, so most batches hold none.
-static const struct workload {
+static const struct Workload {
   const char* name;
   void (*set_up)(void);
   void (*batch)(long count);
@@ -138,7 +138,7 @@ static const struct workload {
     {"user-call", NULL, user_call_batch, 10000, 1000},
 };
 
-static const struct workload* find_workload(const char* name) {
+static const struct Workload* find_workload(const char* name) {
   for (size_t i = 0; i < sizeof workloads / sizeof *workloads; ++i) {
     if (strcmp(workloads[i].name, name) == 0) return &workloads[i];
   }
@@ -167,8 +167,8 @@ static int ascending(const void* left, const void* right) {
 
 int main(int argc, char** argv) {
   if (argc < 2) errx(2, "usage: bare-loop WORKLOAD [BATCHES]");
-  const struct workload* const workload = find_workload(argv[1]);
-  const long batches = argc > 2 ? atol(argv[2]) : workload->batches;
+  const struct Workload* const workload = find_workload(argv[1]);
+  const long batches = argc > 2 ? strtol(argv[2], NULL, 10) : workload->batches;
   if (batches < 1 || batches > MAX_BATCHES) errx(2, "BATCHES is from 1 to %d", MAX_BATCHES);
   static uint64_t stamps[MAX_BATCHES + 1];
   for (long i = 0; i <= MAX_BATCHES; ++i) stamps[i] = i;

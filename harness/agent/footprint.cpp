@@ -87,7 +87,7 @@ void measure_footprint(Bench& bench) {
 
   std::optional<Trial> bystander;
   if (has_bystander(bench.request)) bystander.emplace(bench, false).warm_up();
-  for (unsigned round = 0; round < (counts ? 1 : 5); ++round) {
+  for (unsigned round = 0; round < (counts ? 1U : 5U); ++round) {
     const double system_call = cost_of_a_system_call();
     const double operation = bystander ? cost_of_an_operation(*bystander) : 0;
 

@@ -164,6 +164,7 @@ void use_loopback(int type) {
   socklen_t size = sizeof address;
   const int server = socket(AF_INET, type, 0);
   const int client = socket(AF_INET, type, 0);
+  if (server < 0 || client < 0) return;
   if (bind(server, generic, size) != 0 || getsockname(server, generic, &size) != 0) return;
   if (type == SOCK_STREAM) must(listen(server, 1), "listen");
   if (connect(client, generic, size) != 0) return;

@@ -76,7 +76,8 @@ void create_folder(const fs::path& path) {
   if (find_invoker()) {
     fs::path partial;
     for (const fs::path& part : path) {
-      if (fs::create_directory(partial /= part, error)) give_to_invoker(partial);
+      partial /= part;
+      if (fs::create_directory(partial, error)) give_to_invoker(partial);
     }
   }
   fs::create_directories(path, error);

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <numbers>
 
 #include "judge/statistics.h"
 
@@ -109,7 +110,7 @@ double noise_of_neighbours(std::span<const double> values) {
   for (std::size_t i = 1; i < values.size(); ++i) differences.push_back(values[i] - values[i - 1]);
   const double centre = median_of(differences);
   for (double& difference : differences) difference = std::abs(difference - centre);
-  return 1.4826 * median_of(differences) / std::sqrt(2.0);
+  return 1.4826 * median_of(differences) / std::numbers::sqrt2;
 }
 
 // Hampel's filter. A step survives it, since each side has the majority of its own windows.

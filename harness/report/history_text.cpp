@@ -21,6 +21,7 @@ std::string sparkline(const Trend& trend) {
   if (points.empty()) return "";
   const std::size_t width = std::min(sparkline_width, points.size());
   std::vector<double> levels;
+  levels.reserve(width);
   for (std::size_t i = 0; i < width; ++i)
     levels.push_back(points[i * (points.size() - 1) / std::max<std::size_t>(width - 1, 1)].level);
   const auto [low, high] = std::minmax_element(levels.begin(), levels.end());

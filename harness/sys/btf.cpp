@@ -9,7 +9,6 @@
 #include "sys/bpf.h"
 
 // Types nest, so the functions that walk them call themselves.
-// NOLINTBEGIN(misc-no-recursion)
 
 namespace tracegate {
 namespace {
@@ -141,5 +140,3 @@ std::string declaration_of(const BtfType& function, std::string_view name) {
 }
 
 }  // namespace tracegate
-
-// NOLINTEND(misc-no-recursion)

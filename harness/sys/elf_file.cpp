@@ -15,9 +15,10 @@ std::vector<GElf_Phdr> segment_headers(Elf* elf, GElf_Word kind) {
   std::vector<GElf_Phdr> found;
   std::size_t count = 0;
   elf_getphdrnum(elf, &count);
-  for (int i = 0; i < static_cast<int>(count); ++i) {
+  for (std::size_t i = 0; i < count; ++i) {
     GElf_Phdr header{};
-    if (gelf_getphdr(elf, i, &header) != nullptr && header.p_type == kind) found.push_back(header);
+    if (gelf_getphdr(elf, static_cast<int>(i), &header) != nullptr && header.p_type == kind)
+      found.push_back(header);
   }
   return found;
 }

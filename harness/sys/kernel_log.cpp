@@ -9,7 +9,7 @@
 namespace tracegate {
 
 KernelLog::KernelLog() : device_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-  lseek(device_.get(), 0, SEEK_END);
+  if (device_) lseek(device_.get(), 0, SEEK_END);
 }
 
 std::string KernelLog::read_new() {

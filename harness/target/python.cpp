@@ -4,6 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/fd.h"
 #include "sys/process.h"
@@ -66,8 +68,8 @@ std::string trusted_bytecode_header(const fs::path& file) {
   const fs::path source = file.parent_path().parent_path() / (file.stem().stem().string() + ".py");
   struct stat info {};
   if (read(Fd::open(file, O_RDONLY).get(), &header, sizeof header) != sizeof header || header.flags != 0 ||
-      stat(source.c_str(), &info) != 0 || header.source_date != info.st_mtime ||
-      header.source_size != info.st_size) {
+      stat(source.c_str(), &info) != 0 || std::cmp_not_equal(header.source_date, info.st_mtime) ||
+      std::cmp_not_equal(header.source_size, info.st_size)) {
     return "";
   }
   header.flags = unchecked_hash;

@@ -62,7 +62,8 @@ class OutsideTool : public Tracer {
   ~OutsideTool() override {
     try {
       if (wrapper_ && !has_ended_) wrapper_->end();
-    } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): nothing more is wanted of it
+    } catch (const std::exception&) {
+      // Nothing more is wanted of it.
     }
   }
 

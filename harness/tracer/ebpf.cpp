@@ -155,7 +155,7 @@ std::optional<AttachPoint> parse_attach_point(std::string_view section) {
   const Strings parts = split(section, "/");
   for (const auto& [prefix, kind] : section_kinds) {
     if (!section.starts_with(std::string(prefix) + "/")) continue;
-    const AttachPoint point{kind, std::string(section.substr(prefix.size() + 1))};
+    AttachPoint point{kind, std::string(section.substr(prefix.size() + 1))};
     if (point.in_user_space()) return parse_user_point(kind, point.target);
     if (join(parts, "/") != section || parts.size() != (kind == Kind::tracepoint ? 3 : 2)) break;
     if (kind == Kind::tracepoint || is_function_name(parts[1], point.is_multi())) return point;

@@ -71,7 +71,9 @@ bool is_metric_of_events(const Settings& settings, std::string_view prefix, std:
 
 bool is_function_name(std::string_view name, bool allow_globs) {
   const std::string_view marks = allow_globs ? "_.*?[]-" : "_.";
-  const auto fits = [&](unsigned char c) { return std::isalnum(c) || marks.find(char(c)) != marks.npos; };
+  const auto fits = [&](unsigned char c) {
+    return std::isalnum(c) || marks.find(static_cast<char>(c)) != marks.npos;
+  };
   return !name.empty() && !std::isdigit(static_cast<unsigned char>(name[0])) &&
          std::all_of(name.begin(), name.end(), fits);
 }

@@ -93,7 +93,7 @@ CommandPlan CommandPlan::from_words(const Strings& words) {
 // The cheapest start there is: the page tables are not copied, and nothing runs before exec. posix_spawn
 // would add a system call for every signal, to the cost and to the tracer's count.
 ExitStatus run_once(const char* program, char* const* arguments, char* const* variables) {
-  const pid_t child = vfork();  // NOLINT(clang-analyzer-security.insecureAPI.vfork)
+  const pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions)
   if (child == 0) {
     execve(program, arguments, variables);
     _exit(127);

@@ -66,7 +66,9 @@ Word printf_output(const Words& command) {
   std::size_t next = 1;
   do {
     for (std::size_t at = 0; at < format.size(); ++at) {
-      if (format.text()[at] != '%' || format.text()[++at] == '%') {
+      const bool is_directive = format.text()[at] == '%';
+      if (is_directive) ++at;
+      if (!is_directive || format.text()[at] == '%') {
         output.text.append(format.substr(at, 1));
         continue;
       }

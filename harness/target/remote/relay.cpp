@@ -57,6 +57,7 @@ class Uplink {
     const std::lock_guard lock(mutex_);
     for (const auto& [pipe, kind] : {std::pair{&output_, Kind::output}, {&errors_, Kind::errors}}) {
       std::array<char, 65536> buffer;
+      // NOLINTNEXTLINE(clang-analyzer-unix.BlockInCriticalSection): the pipes do not block
       const ssize_t size = read(pipe->ours.get(), buffer.data(), buffer.size());
       if (size > 0) send(kind, {buffer.data(), static_cast<std::size_t>(size)});
     }

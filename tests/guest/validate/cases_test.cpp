@@ -8,7 +8,7 @@ namespace {
 using Json = nlohmann::json;
 
 // The cases are dealt into batches, so that tests can run side by side.
-constexpr std::size_t batches = 4;
+constexpr std::size_t batches = 8;
 
 class ProbeCases : public ValidateTest, public testing::WithParamInterface<std::size_t> {};
 
@@ -43,7 +43,8 @@ TEST_P(ProbeCases, GetTheOutcomeSeenOnEachKernel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Batch, ProbeCases, testing::Range<std::size_t>(0, batches));
+INSTANTIATE_TEST_SUITE_P(First, ProbeCases, testing::Values(0));
+INSTANTIATE_TEST_SUITE_P(Others, ProbeCases, testing::Range<std::size_t>(1, batches));
 
 }  // namespace
 }  // namespace tracegate
