@@ -7,6 +7,7 @@
 char license_name[] SEC("license") = "GPL";
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+// NOLINTNEXTLINE(readability-identifier-naming): the name is the kernel's
 struct timespec64 {
   long long tv_sec;
 };
