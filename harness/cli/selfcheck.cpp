@@ -40,7 +40,10 @@ Selfcheck check(const Options& options) {
   return run_selfcheck(
       choose_matrix(options), options.runs,
       [&](const Matrix& matrix, const auto& judge) { return run_matrix(matrix, settings, show, judge); },
-      [&](const std::string& next) { stage = next; });
+      [&](const std::string& next) {
+        stage = next;
+        progress.log(stage);
+      });
 }
 
 }  // namespace

@@ -57,6 +57,10 @@ void Progress::show(const std::string& status) {
   draw();
 }
 
+void Progress::log(const std::string& stage) const {
+  if (!live_) tell(stage);
+}
+
 // A line that wraps could not be erased.
 void Progress::draw() const {
   winsize size{};

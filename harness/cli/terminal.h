@@ -26,6 +26,8 @@ class Progress {
 
   Notify notifier();
   void show(const std::string& status);
+  // For a log, which has no line to redraw. Says nothing on a terminal.
+  void log(const std::string& stage) const;
 
  private:
   void draw() const;

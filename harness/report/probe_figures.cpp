@@ -19,6 +19,10 @@ bool is_expected_failure(const ProbeReport& probe) {
   return probe.expected && probe.status != ProbeStatus::ok && probe.status != ProbeStatus::error;
 }
 
+bool is_unpriced(const ProbeReport& probe) {
+  return probe.status == ProbeStatus::ok && !probe.cost_per_hit;
+}
+
 Colour status_colour(const ProbeReport& probe, bool strict) {
   if (probe.fails_gate(strict) || probe.status == ProbeStatus::error) return Colour::red;
   if (probe.status == ProbeStatus::ok) return Colour::green;
@@ -113,6 +117,9 @@ std::string matrix_legend(const Validation& validation) {
   }
   Strings sentences;
   if (!units.empty()) sentences.push_back(fmt::format("Cost is per hit, in {}.", join(units, "; in ")));
+  if (std::any_of(validation.probes.begin(), validation.probes.end(), is_unpriced)) {
+    sentences.emplace_back("An ok probe shows no cost if it had too few hits, or cannot be run twice.");
+  }
   if (std::any_of(validation.probes.begin(), validation.probes.end(), is_expected_failure)) {
     sentences.emplace_back("A * marks a failure that the probe file expects.");
   }

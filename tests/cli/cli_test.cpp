@@ -269,6 +269,7 @@ TEST_F(Host, SelfcheckCountsFalseAlarmsAndFindsAPlantedSlowdown) {
   // Twice the work is past the tolerance, and 30% more is not.
   EXPECT_THAT(ran.output, AllOf(HasSubstr("\"false_alarms\": 0,"),
                                 testing::ContainsRegex("\"smallest_detected\": (1|0.5),")));
+  EXPECT_THAT(ran.errors, HasSubstr("unchanged, run 2 of 2\n100% more work planted\n"));
 }
 
 TEST_F(Host, TheWallClockIsExplainedBySamples) {

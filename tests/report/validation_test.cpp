@@ -229,6 +229,15 @@ TEST(Validation, EachUnitIsNamedWithItsKernels) {
             "Cost is per hit, in emulated ns on debian-6.12; in instructions on debian-6.1.");
 }
 
+TEST(Validation, TheLegendSaysWhyAWorkingProbeHasNoCost) {
+  Validation validation = on_two_kernels();
+  add(validation, {.name = "priced", .status = ProbeStatus::ok, .cost_per_hit = cost(5)});
+  add(validation, {.name = "dead", .status = ProbeStatus::silent});
+  EXPECT_EQ(matrix_legend(validation), "Cost is per hit, in instructions.");
+  add(validation, {.name = "rare", .status = ProbeStatus::ok, .hits = 1});
+  EXPECT_THAT(matrix_legend(validation), HasSubstr("too few hits"));
+}
+
 TEST(Validation, AProbeThatLostHitsShowsNoCost) {
   Validation validation = on_two_kernels();
   add(validation, {.name = "p", .status = lossy, .hits = 10, .lost = 5, .cost_per_hit = cost(777)});
