@@ -261,15 +261,13 @@ TEST_F(Host, TheWallClockPairsEachTracedRoundWithAControl) {
   EXPECT_EQ(counted.samples.control_cost.size(), counted.samples.cost.size());
 }
 
-TEST_F(Host, SelfcheckCountsFalseAlarmsAndFindsAPlantedSlowdown) {
-  write("wide.toml", "workload.builtin = 'getppid'\ngate.tolerance = '40%'\n");
-  const Ran ran =
-      tracegate({"selfcheck", "wide.toml", "--runs", "2", "--time-budget", "1s", "--format", "json"});
-  EXPECT_TRUE(exited(ran, 0));
-  // Twice the work is past the tolerance, and 30% more is not.
-  EXPECT_THAT(ran.output, AllOf(HasSubstr("\"false_alarms\": 0,"),
-                                testing::ContainsRegex("\"smallest_detected\": (1|0.5),")));
-  EXPECT_THAT(ran.errors, HasSubstr("unchanged, run 2 of 2\n100% more work planted\n"));
+// Its verdicts depend on what else the machine does. tests/guest/wall_clock_test.cpp checks those.
+TEST_F(Host, SelfcheckNamesItsStagesAndPrintsItsFindings) {
+  write("calls.toml", "workload.builtin = 'getppid'\n");
+  const Ran ran = tracegate({"selfcheck", "calls.toml", "--runs", "2", "--time-budget", "0"});
+  EXPECT_TRUE(exited(ran, 0, "unchanged, run 2 of 2\n100% more work planted\n"));
+  EXPECT_THAT(ran.output, AllOf(StartsWith("Cells: calls/none\n"), HasSubstr(" in 2 runs); at most "),
+                                HasSubstr("\nSmallest detectable change: ")));
 }
 
 TEST_F(Host, TheWallClockIsExplainedBySamples) {

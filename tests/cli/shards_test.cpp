@@ -18,9 +18,8 @@ class Shards : public CommandTest {
       write(fmt::format("scenarios/{}.toml", name), workload("getppid"));
   }
 
-  // No change of speed reaches this tolerance, and a planted tenfold slowdown is far past it.
   static std::string workload(const char* builtin) {
-    return fmt::format("workload.builtin = '{}'\ngate.tolerance = '200%'\n", builtin);
+    return fmt::format("workload.builtin = '{}'\n", builtin);
   }
 
   Ran run(const std::string& options) const { return tracegate(split("run --time-budget 0 " + options)); }
@@ -40,16 +39,22 @@ class Shards : public CommandTest {
 };
 
 TEST_F(Shards, MergeInAnyOrderIntoOneVerdictWithNoBaselinesAtHand) {
+  // A figure of our choosing, since a busy machine can make any verdict on time inconclusive.
+  write("scenarios/c.toml", R"toml(
+    workload = {command = ['cat', 'figure'], metrics.misses = {regex = '(\d+)', unit = 'misses'}}
+    gate.metrics.misses = '10%')toml");
+  write("scenarios/figure", "100\n");
   ASSERT_TRUE(exited(run("--kernel x=host --kernel y=host --save-baseline"), 0));
+  write("scenarios/figure", "10000\n");
   fs::rename(folder / "scenarios/a.toml", folder / "scenarios/d.toml");
-  run_shards(4, "--kernel x=host --kernel y=host --plant c/none=1000%");
+  run_shards(4, "--kernel x=host --kernel y=host");
   fs::remove_all(folder / "baselines");
 
   const Judged merged = judged({"merge", "3of4", "1of4/result.json", "4of4", "2of4"});
   EXPECT_TRUE(exited(merged, 1));
   EXPECT_THAT(paths_in(merged.result),
               ElementsAre("x/b/none", "x/c/none", "x/d/none", "y/b/none", "y/c/none", "y/d/none"));
-  EXPECT_TRUE(has_status(merged.cell("y/c/none"), Status::fail, "cost grew"));
+  EXPECT_TRUE(has_status(merged.cell("y/c/none"), Status::fail, "misses grew"));
   EXPECT_TRUE(has_status(merged.cell("y/d/none"), Status::fresh));
   EXPECT_THAT(merged.result.notes, testing::IsSupersetOf({"x: in the baseline but not run: scenario a",
                                                           "y: in the baseline but not run: scenario a"}));

@@ -4,40 +4,19 @@
 
 #include "judge/judge.h"
 #include "model/documents.h"
+#include "run/simulation.h"
 #include "support/command.h"
-#include "support/results.h"
 
 namespace tracegate {
 namespace {
 
 using namespace std::chrono_literals;
 
-struct SimulatedMachine {
-  double noise = 0.02;  // between processes
-  double slowness = 1;  // of the CPU's clock
-  double control_cost = 100;
-  double overhead = 50;
-  std::string cpu_model = "one";
-  unsigned moody_visits = 0;  // the first so many are 12% slower, which the speed does not show
-  // Of the processes, those that share their core. They cost more, however busy its other thread is.
-  double crowded_share = 0;
-  double crowded_cost = 1.28;
-};
-
 class Sampled : public testing::Test {
  protected:
   Result measure(const SimulatedMachine& machine, bool for_baseline = false) {
-    visits_ = 0;
-    Result result{.kernels = {made_up::host()}};
-    result.kernels[0].environment.cpu_model = machine.cpu_model;
-    for (const char* const tracer : {control_tracer, "traced"}) {
-      result.cells.push_back(
-          {.kernel = "host", .scenario = "read", .tracer = tracer, .setup = {{"workload.builtin", "read"}}});
-    }
-    Sampler(result, {5s, for_baseline}, static_cast<std::uint32_t>(random_()))
-        .run([&](std::size_t cell, const Visit& visit) { return visit_to(machine, cell == 1, visit); },
-             [&](Result& measured) { judge(measured, references_, false); });
-    return result;
+    return simulation_.measure(Simulation::two_cells(), machine, {5s, for_baseline},
+                               [&](Result& measured) { judge(measured, references_, false); });
   }
 
   void store_baseline(const SimulatedMachine& machine = {}) {
@@ -45,31 +24,8 @@ class Sampled : public testing::Test {
   }
 
  private:
-  Sampler::Visited visit_to(const SimulatedMachine& machine, bool traced, const Visit& visit) {
-    const double mood = visits_++ < machine.moody_visits ? 1.12 : 1;
-    bool is_crowded = false;
-    const auto sample = [&](double truth) {
-      return truth * mood * (is_crowded ? machine.crowded_cost : 1) * machine.slowness *
-             std::lognormal_distribution(0.0, machine.noise)(random_);
-    };
-    const double cost = machine.control_cost + (traced ? machine.overhead : 0);
-    Measurement measured{.operations = 1000, .observation = {.seen = 1000}};
-    for (unsigned process = 0; process < visit.processes; ++process) {
-      is_crowded = std::bernoulli_distribution(machine.crowded_share)(random_);
-      const Speed speed{machine.slowness,
-                        is_crowded ? std::uniform_real_distribution(1.08, 1.22)(random_) : 1};
-      measured.cost.push_back(sample(cost));
-      if (traced) measured.control_cost.push_back(sample(machine.control_cost));
-      measured.latency_p50.push_back(sample(cost));
-      measured.latency_p99.push_back(sample(2 * cost));
-      measured.processes.push_back({speed, speed, speed, 1000});
-    }
-    return {{.outcome = Outcome::measured, .measurement = measured}, visit.processes * 20ms};
-  }
-
-  std::mt19937 random_{7};
+  Simulation simulation_;
   References references_;
-  unsigned visits_ = 0;
 };
 
 TEST_F(Sampled, AnUnchangedMachinePassesLongBeforeTheBudgetEnds) {
