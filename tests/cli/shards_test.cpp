@@ -18,8 +18,9 @@ class Shards : public CommandTest {
       write(fmt::format("scenarios/{}.toml", name), workload("getppid"));
   }
 
+  // No change of speed reaches this tolerance.
   static std::string workload(const char* builtin) {
-    return fmt::format("workload.builtin = '{}'\n", builtin);
+    return fmt::format("workload.builtin = '{}'\ngate.tolerance = '200%'\n", builtin);
   }
 
   Ran run(const std::string& options) const { return tracegate(split("run --time-budget 0 " + options)); }
@@ -42,7 +43,7 @@ TEST_F(Shards, MergeInAnyOrderIntoOneVerdictWithNoBaselinesAtHand) {
   // A figure of our choosing, since a busy machine can make any verdict on time inconclusive.
   write("scenarios/c.toml", R"toml(
     workload = {command = ['cat', 'figure'], metrics.misses = {regex = '(\d+)', unit = 'misses'}}
-    gate.metrics.misses = '10%')toml");
+    gate = {tolerance = '200%', metrics.misses = '10%'})toml");
   write("scenarios/figure", "100\n");
   ASSERT_TRUE(exited(run("--kernel x=host --kernel y=host --save-baseline"), 0));
   write("scenarios/figure", "10000\n");

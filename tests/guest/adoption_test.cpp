@@ -81,10 +81,9 @@ TEST_F(Adopted, OverSshTracersAndProbesWorkAndADroppedConnectionLeavesNoProbe) {
   scenario("stuck",
            "command = ['sh', '-c', '[ -z \"$(ls /sys/kernel/tracing/instances)\" ] || exec sleep 999']",
            {"type = 'kprobe', function = 'vfs_read', buffer_kb = 64"});
-  Strings options{"--kernel", new_kernel, "--clock", "wall",    "--timeout",
-                  "10m",      "--carry",  ".",       "--carry", SSHD};
-  for (const char* program : {"", "-agent", "-exit", "-relay", "-stimulus", "-workload"})
-    options.insert(options.end(), {"--carry", std::string(tracegate_program) + program});
+  const Strings options = with_tracegate(
+      {"--kernel", new_kernel, "--clock", "wall", "--timeout", "10m", "--carry", ".", "--carry", SSHD},
+      {"agent", "exit", "relay", "stimulus", "workload"});
   const Ran ran = exec(options, fmt::format(R"sh(set -eu
 : head mktemp uname chmod touch rm
 top=/sys/kernel/tracing

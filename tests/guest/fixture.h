@@ -30,6 +30,14 @@ class GuestTest : public CommandTest {
     return tracegate(arguments);
   }
 
+  // Adds the options that carry in tracegate and some of its helper programs, such as "agent".
+  static Strings with_tracegate(Strings options, const Strings& helpers) {
+    options.insert(options.end(), {"--carry", tracegate_program});
+    for (const std::string& helper : helpers)
+      options.insert(options.end(), {"--carry", fmt::format("{}-{}", tracegate_program, helper)});
+    return options;
+  }
+
   // `workload` and each of `tracers` are the insides of an inline table.
   void scenario(const std::string& name, const std::string& workload, const Strings& tracers = {}) const {
     std::string text = "workload = {" + workload + "}\n";

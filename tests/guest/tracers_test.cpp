@@ -163,10 +163,9 @@ class AsHost : public GuestTest, public testing::WithParamInterface<const char*>
 TEST_P(AsHost, AllTracersCountAndLeaveTheTracingStateAsItWas) {
   scenario("read", "builtin = 'read'",
            all_tracers("syscalls:sys_enter_read", "vfs_read", "events_per_op = 1"));
-  const std::string program = tracegate_program;
-  const Ran ran = exec({"--kernel", GetParam(), "--timeout", "10m", "--carry", "read.toml", "--carry",
-                        program + "-agent", "--carry", program + "-workload"},
-                       fmt::format(R"(
+  const Strings options{"--kernel", GetParam(), "--timeout", "10m", "--carry", "read.toml"};
+  const Ran ran =
+      exec(with_tracegate(options, {"agent", "workload"}), fmt::format(R"(
     set -e
     state() (
       cd /sys/kernel/tracing
@@ -180,7 +179,7 @@ TEST_P(AsHost, AllTracersCountAndLeaveTheTracingStateAsItWas) {
     state > before
     {} run --kernel host --timeout 10m --time-budget 0 --format json read.toml
     state | diff before - >&2)",
-                                   shell_words({program})));
+                                                                       shell_words({tracegate_program})));
   ASSERT_TRUE(exited(ran, 0)) << ran.output;
   EXPECT_EQ(ran.errors.find("warning"), std::string::npos) << ran.errors;
   const Judged inner{ran, result_from_json(ran.output, "the inner run")};

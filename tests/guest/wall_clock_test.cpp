@@ -15,11 +15,11 @@ class SteadyMachine : public GuestTest {
 
   // In the script, `tracegate` gives its command the scenario and the least time.
   Ran inside(const std::string& script) const {
-    const std::string program = tracegate_program;
-    return exec({"--kernel", new_kernel, "--clock", "instructions", "--timeout", "10m", "--carry",
-                 "calls.toml", "--carry", program + "-agent", "--carry", program + "-workload"},
+    const Strings options{"--kernel",  new_kernel, "--clock", "instructions",
+                          "--timeout", "10m",      "--carry", "calls.toml"};
+    return exec(with_tracegate(options, {"agent", "workload"}),
                 fmt::format("tracegate() {{ {} \"$@\" calls.toml --time-budget 0 --format json; }}\n{}",
-                            shell_words({program}), script));
+                            shell_words({tracegate_program}), script));
   }
 };
 

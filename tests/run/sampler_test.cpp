@@ -15,7 +15,12 @@ using namespace std::chrono_literals;
 class Sampled : public testing::Test {
  protected:
   Result measure(const SimulatedMachine& machine, bool for_baseline = false) {
-    return simulation_.measure(Simulation::two_cells(), machine, {5s, for_baseline},
+    Result result;
+    for (const char* const tracer : {control_tracer, "traced"}) {
+      result.cells.push_back(
+          {.kernel = "host", .scenario = "read", .tracer = tracer, .setup = {{"workload.builtin", "read"}}});
+    }
+    return simulation_.measure(result, machine, {5s, for_baseline},
                                [&](Result& measured) { judge(measured, references_, false); });
   }
 

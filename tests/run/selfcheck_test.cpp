@@ -17,22 +17,15 @@ class Selfchecked : public testing::Test {
   Selfcheck check(unsigned runs) {
     unsigned measured = 0;
     const auto measure = [&](const Matrix& matrix, const Sampler::Judge& judge) {
-      Result result = cells;
-      for (Cell& cell : result.cells) {
-        const auto planted = matrix.planted.find("read/" + cell.tracer);
-        if (planted != matrix.planted.end()) cell.planted = planted->second;
-      }
-      return simulation_.measure(result, machine_in(measured++), matrix.sampling, judge);
+      return simulation_.measure(unmeasured_result(matrix), machine_in(measured++), matrix.sampling, judge);
     };
-    return run_selfcheck({.sampling = {std::chrono::seconds(1)}}, runs, measure,
-                         [](const std::string& /*stage*/) {});
+    const Matrix matrix{.kernels = {{.spec = {.label = "host"}}},
+                        .scenarios = {scenario},
+                        .sampling = {std::chrono::seconds(1)}};
+    return run_selfcheck(matrix, runs, measure, [](const std::string& /*stage*/) {});
   }
 
-  void tolerate(double share) {
-    for (Cell& cell : cells.cells) cell.rules.gate.tolerance = share;
-  }
-
-  Result cells = Simulation::two_cells();
+  Scenario scenario = selfcheck_scenarios().back();  // the control and one tracer
   // Run 0 is the baseline's.
   std::function<SimulatedMachine(unsigned run)> machine_in = [](unsigned) { return SimulatedMachine(); };
 
@@ -41,8 +34,8 @@ class Selfchecked : public testing::Test {
 };
 
 TEST_F(Selfchecked, TheSearchEndsAtTheFirstSlowdownThatIsMissed) {
-  cells.cells.pop_back();
-  tolerate(0.4);
+  scenario.tracers.pop_back();
+  scenario.tracers[0].rules.gate.tolerance = 0.4;
   const Selfcheck found = check(8);
   EXPECT_EQ(found.false_alarms, 0);
   EXPECT_EQ(found.unchanged.pass, 8);
@@ -67,7 +60,7 @@ TEST_F(Selfchecked, ARunThatFailsIsOneFalseAlarmHoweverManyCellsFail) {
 }
 
 TEST_F(Selfchecked, InconclusiveIsNeitherAnAlarmNorADetection) {
-  cells.cells.pop_back();
+  scenario.tracers.pop_back();
   machine_in = [](unsigned run) { return SimulatedMachine{.cpu_model = run == 0 ? "one" : "other"}; };
   const Selfcheck found = check(2);
   EXPECT_EQ(found.false_alarms, 0);
@@ -79,7 +72,7 @@ TEST_F(Selfchecked, InconclusiveIsNeitherAnAlarmNorADetection) {
 }
 
 TEST_F(Selfchecked, NothingIsPlantedInACommand) {
-  for (Cell& cell : cells.cells) cell.setup = {{"workload.command", "true"}};
+  scenario.workload = {.command = {"true"}};
   const Selfcheck found = check(1);
   EXPECT_THAT(found.planted, testing::IsEmpty());
   EXPECT_THAT(render_selfcheck(found, {}), HasSubstr("Smallest detectable change: not known"));

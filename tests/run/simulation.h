@@ -22,19 +22,11 @@ struct SimulatedMachine {
 // Its noise is seeded, so a test gives the same verdicts every time.
 class Simulation {
  public:
-  // The control and one traced cell, not yet measured.
-  static Result two_cells() {
-    Result result{.kernels = {made_up::host()}};
-    for (const char* const tracer : {control_tracer, "traced"}) {
-      result.cells.push_back(
-          {.kernel = "host", .scenario = "read", .tracer = tracer, .setup = {{"workload.builtin", "read"}}});
-    }
-    return result;
-  }
-
+  // Of a result whose cells are described, and not yet measured.
   Result measure(Result result, const SimulatedMachine& machine, const WallSampling& sampling,
                  const Sampler::Judge& judge) {
     visits_ = 0;
+    result.kernels = {made_up::host()};
     result.kernels[0].environment.cpu_model = machine.cpu_model;
     const auto visitor = [&](std::size_t cell, const Visit& visit) {
       return visit_to(machine, !result.cells[cell].is_control(), visit);

@@ -32,10 +32,9 @@ class LiveMachine : public GuestTest, public testing::WithParamInterface<const c
 
   // The script's output in parts, each of which starts with a line "== NAME".
   std::map<std::string, std::string> in_guest(const std::string& script) const {
-    Strings options{"--kernel", GetParam(), "--clock", "wall", "--timeout", "5m", "--carry", "."};
-    for (const char* program : {"", "-agent", "-stimulus", "-workload"}) {
-      options.insert(options.end(), {"--carry", std::string(tracegate_program) + program});
-    }
+    const Strings options =
+        with_tracegate({"--kernel", GetParam(), "--clock", "wall", "--timeout", "5m", "--carry", "."},
+                       {"agent", "stimulus", "workload"});
     const Ran ran =
         exec(options, fmt::format("exec 2>&1; build={}{}{}", shell_words({BUILD_DIR}), preamble, script));
     EXPECT_EQ(ran.status, 0) << ran.output << ran.errors;
