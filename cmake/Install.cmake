@@ -1,7 +1,7 @@
 # The programs find each other side by side, so they all go to libexec, and bin has a link.
 set(programs_folder ${CMAKE_INSTALL_LIBEXECDIR}/tracegate)
-install(TARGETS tracegate tracegate-agent tracegate-exit tracegate-init tracegate-relay tracegate-stimulus
-                tracegate-workload
+install(TARGETS tracegate tracegate-agent tracegate-bare tracegate-exit tracegate-init tracegate-relay
+                tracegate-stimulus tracegate-workload
         DESTINATION ${programs_folder})
 install(PROGRAMS $<TARGET_FILE:tracegate-plugin> DESTINATION ${programs_folder})
 

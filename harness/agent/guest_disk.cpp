@@ -31,7 +31,7 @@ void load_modules() {
 std::string make_loop_device() {
   constexpr off_t disk_size = off_t{256} << 20;
   if (!fs::exists("/dev/loop-control"))
-    throw Unsupported("the kernel has no loop device (CONFIG_BLK_DEV_LOOP)");
+    throw KernelLacks("the kernel has no loop device (CONFIG_BLK_DEV_LOOP)");
   const Fd image = Fd::open(fs::path(mailbox::folder) / "disk.img", O_RDWR | O_CREAT);
   checked(ftruncate(image.get(), disk_size), "cannot size the disk");
   const int number = ioctl(Fd::open("/dev/loop-control", O_RDWR).get(), LOOP_CTL_GET_FREE);
@@ -66,7 +66,7 @@ fs::path scratch_parent(const Workload& workload) {
 
   load_modules();
   if (!contains(read_file("/proc/filesystems"), "ext4"))
-    throw Unsupported("the kernel has no ext4 (CONFIG_EXT4_FS)");
+    throw KernelLacks("the kernel has no ext4 (CONFIG_EXT4_FS)");
   const std::string device = make_loop_device();
   format_as_ext4(device);
   create_folder(folder);

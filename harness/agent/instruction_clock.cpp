@@ -5,18 +5,25 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <thread>
 
 #include "agent/instruction_meter.h"
 #include "agent/trial.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
+#include "sys/kernel_threads.h"
 #include "tracer/command_module.h"
 
 namespace tracegate {
 namespace {
 
-constexpr unsigned rounds = 5;
+// Most cells repeat all but exactly, and take the fewest rounds. The others go on until their mean is known
+// well enough, or they have used up their instructions.
+constexpr unsigned fewest_rounds = 5;
+constexpr unsigned most_rounds = 40;
+constexpr double wanted_error = 0.0015;
+constexpr double instruction_budget = 80e6;
 constexpr unsigned empty_rounds = 3;
 
 // Work that operations put off (RCU callbacks, freeing) comes to far more than the kernel's own housekeeping,
@@ -24,6 +31,16 @@ constexpr unsigned empty_rounds = 3;
 constexpr double housekeeping = 30'000;
 double deferred_share(double excess, double noise = housekeeping) {
   return std::clamp(excess / noise - 1, 0.0, 1.0);
+}
+
+bool needs_more(const std::vector<double>& samples, double spent) {
+  if (samples.size() < fewest_rounds) return true;
+  const auto count = static_cast<double>(samples.size());
+  const double mean = std::reduce(samples.begin(), samples.end()) / count;
+  double squares = 0;
+  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
+  return std::sqrt(squares / (count - 1) / count) > wanted_error * mean && samples.size() < most_rounds &&
+         spent < instruction_budget;
 }
 
 void keep_least(Account& least, const Account& candidate) {
@@ -44,8 +61,7 @@ CodeMap map_code(pid_t workload) {
 }
 
 // Only a host that has counted waits for this, so a guest does the same with and without --explain.
-void describe_code(HostLink& link, CodeMap map, const Account& operation) {
-  map.windows = operation.windows;
+void describe_code(HostLink& link, const CodeMap& map) {
   // The saved copy lacks modules, but the kernel takes seconds to list its symbols anew.
   const bool has_modules = !try_read_file("/proc/modules").value_or("").empty();
   link.attach(try_read_file(has_modules ? "/proc/kallsyms" : mailbox::symbols_file).value_or(""));
@@ -58,46 +74,66 @@ void settle(Trial& trial) {
   trial.warm_up();
 }
 
-// The readers' CPU time is a count of instructions too, since the clock is one.
-void record_cost(Measurement& measurement, const Trial& trial, double instructions,
-                 std::optional<double> of_consumers) {
-  if (const auto own = trial.own_cost())
-    instructions = *own * trial.operations_per_round() + of_consumers.value_or(0);
+// CPU times are counts of instructions too, since the clock is one. `of_kernel_threads` is for a workload
+// that times itself, and so leaves them out.
+void record_cost(Measurement& measurement, const Trial& trial, const Account& round,
+                 std::optional<double> of_consumers, double of_kernel_threads = 0) {
   const double operations = trial.operations_per_round();
+  const std::optional<double> own = trial.own_cost();
+  const double instructions =
+      own ? *own * operations + of_consumers.value_or(0) + of_kernel_threads : round.instructions;
   measurement.cost.push_back(instructions / operations);
+  measurement.rounds.push_back(Account().add(round, 1 / operations).windows);
   if (!of_consumers) return;
   measurement.consumer_cost.push_back(std::max(0.0, std::min(*of_consumers, instructions)) / operations);
 }
 
-// Returns the account of one operation.
-Account measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
+void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
   settle(trial);
+  const Workload& workload = bench.request.workload;
+  Measurement& measurement = bench.measurement;
+  KernelThreads kernel_threads;
+  const auto kernel_threads_ns = [&] {
+    return workload.benchmark.empty() ? 0 : static_cast<double>(kernel_threads.settle_and_read());
+  };
+
   InstructionMeter::Round round;
   std::optional<double> consumed;
+  double deferred = 0;
   const Trial::Block block = [&](std::uint64_t repetitions) {
+    kernel_threads_ns();
     const std::optional<double> before = trial.consumer_ns();
+    const double draining = trial.draining_ns();
     round = meter.measure([&] { trial.yield(); }, [&] { trial.run(repetitions); });
+    round.during.instructions -= trial.draining_ns() - draining;
     if (before) consumed = trial.consumer_ns().value_or(0) - *before;
+    deferred = kernel_threads_ns();
   };
+
   InstructionMeter::Round harness{{HUGE_VAL}, {HUGE_VAL}};
   double consumed_idle = HUGE_VAL;
+  double deferred_idle = HUGE_VAL;
   for (unsigned i = 0; i < empty_rounds; ++i) {
     trial.rehearse(block);
     keep_least(harness.during, round.during);
     keep_least(harness.after, round.after);
     consumed_idle = std::min(consumed_idle, consumed.value_or(0));
+    deferred_idle = std::min(deferred_idle, deferred);
   }
-  Account operation;
-  for (unsigned i = 0; i < rounds; ++i) {
+
+  for (double spent = 0; needs_more(measurement.cost, spent); spent += round.during.instructions) {
     trial.measure_round(block);
     round.after.add(harness.after, -1);
     round.during.add(harness.during, -1).add(round.after, deferred_share(round.after.instructions));
     if (consumed) *consumed -= consumed_idle;
-    record_cost(bench.measurement, trial, round.during.instructions, consumed);
-    operation.add(round.during, 1 / (rounds * trial.operations_per_round()));
+    deferred -= deferred_idle;
+    record_cost(measurement, trial, round.during, consumed, deferred * deferred_share(deferred));
+    if (workload.builtin.empty()) trial.record_latency_of_round();
   }
-  trial.measure_latency();
-  return operation;
+  for (double spent = 0; !workload.builtin.empty() && needs_more(measurement.latency_p50, spent);
+       spent += round.during.instructions) {
+    trial.measure_latency();
+  }
 }
 
 // The whole life of a tool that counts at its end.
@@ -156,14 +192,13 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Trial
   if (full.consumed) {
     *full.consumed += share * (full.consumed_at_end - empty.consumed_at_end) - empty.consumed.value_or(0);
   }
-  record_cost(bench.measurement, *trial, total.instructions, full.consumed);
-  const Account operation = Account().add(total, 1 / trial->operations_per_round());
+  record_cost(bench.measurement, *trial, total, full.consumed);
   if (bench.request.explain) {
     trial.emplace(bench, true);
     trial->sample_stacks();
   }
   done();
-  describe_code(bench.link, full.code, operation);
+  describe_code(bench.link, full.code);
 }
 
 }  // namespace
@@ -172,12 +207,14 @@ void measure_instructions(Bench& bench, const std::function<void()>& done) {
   InstructionMeter meter(bench.link);
   std::optional<Trial> trial(std::in_place, bench, bench.request.tracer.type != control_tracer);
   if (trial->counts_at_end()) return measure_sessions(bench, meter, trial, done);
-  const Account operation = measure_rounds(bench, meter, *trial);
+  measure_rounds(bench, meter, *trial);
   if (bench.request.explain) trial->sample_stacks();
-  trial->count_if_needed(rounds);
+  // Counting may load the programs anew, at other addresses.
+  const CodeMap code = map_code(trial->workload_pid());
+  trial->count_if_needed(fewest_rounds);
   trial->tear_down();
   done();
-  describe_code(bench.link, map_code(trial->workload_pid()), operation);
+  describe_code(bench.link, code);
 }
 
 }  // namespace tracegate

@@ -8,6 +8,8 @@
 
 #include "agent/execute.h"
 #include "agent/footprint.h"
+#include "agent/kernel_watch.h"
+#include "agent/overtime.h"
 #include "agent/probe_trial.h"
 #include "agent/trial.h"
 #include "agent/user_program.h"
@@ -22,7 +24,7 @@ namespace tracegate {
 namespace {
 
 // Raise this with any change that moves the figures of an unchanged kernel: it makes baselines stale.
-constexpr unsigned method_version = 1;
+constexpr unsigned method_version = 2;
 
 Environment describe_environment() {
   utsname system{};
@@ -44,9 +46,11 @@ std::vector<Capability> examine_tracers() {
   return capabilities;
 }
 
-void measure(const MeasureRequest& request, HostLink& link) {
+using Conclude = std::function<void(Reply)>;
+
+void measure(const MeasureRequest& request, HostLink& link, const Conclude& conclude) {
   Bench bench{request, link, KernelSymbols(link.in_guest() ? mailbox::symbols_file : "")};
-  const auto done = [&] { link.send({.outcome = Outcome::measured, .measurement = bench.measurement}); };
+  const auto done = [&] { conclude({.outcome = Outcome::measured, .measurement = bench.measurement}); };
   if (request.footprint) {
     measure_footprint(bench);
     return done();
@@ -56,41 +60,57 @@ void measure(const MeasureRequest& request, HostLink& link) {
   done();
 }
 
-void answer(const Request& request, HostLink& link) {
+void answer(const Request& request, HostLink& link, const Conclude& conclude) {
   link.send({.environment = describe_environment()});
   checked(chdir(request.folder.c_str()), "cannot enter the working folder");
   for (const std::string& variable : request.variables) {
     const std::size_t equals = variable.find('=');
     setenv(variable.substr(0, equals).c_str(), variable.substr(equals + 1).c_str(), 1);
   }
-  if (request.measure) return measure(*request.measure, link);
+  if (request.measure) return measure(*request.measure, link, conclude);
   if (request.trial) {
     return try_probe(*request.trial, link, [&](const TrialOutcome& trial) {
-      link.send({.outcome = Outcome::measured, .trial = trial});
+      conclude({.outcome = Outcome::measured, .trial = trial});
     });
   }
   if (!request.fetch.empty()) {
     for (const Fetch& fetch : request.fetch) link.attach(fetch_here(fetch));
-    return link.send({.outcome = Outcome::measured});
+    return conclude({.outcome = Outcome::measured});
   }
-  if (request.examine) return link.send({.outcome = Outcome::measured, .capabilities = examine_tracers()});
-  link.send({.outcome = Outcome::measured, .exit_status = execute(request.command, link)});
+  if (request.examine) return conclude({.outcome = Outcome::measured, .capabilities = examine_tracers()});
+  conclude({.outcome = Outcome::measured, .exit_status = execute(request.command, link)});
 }
 
 void serve(std::string_view option) {
   HostLink link(option == "--guest");
   std::optional<Journal> journal;
+  std::optional<KernelWatch> kernel;
+  bool reports_boot = false;
+  bool has_failed = false;
+  const Conclude conclude = [&](Reply reply) {
+    // What goes wrong in clearing up after a failure must not take its place.
+    if (std::exchange(has_failed, has_failed || reply.outcome != Outcome::measured)) return;
+    if (kernel) kernel->report_in(reply, reports_boot);
+    link.send(reply);
+  };
   try {
     const Request request = link.receive_request();
     if (option == guardian::option) journal_undo_steps(&journal.emplace(start_guardian()));
     catch_interrupts();
-    answer(request, link);
+    if (request.measure || request.trial) {
+      kernel.emplace();
+      reports_boot = link.in_guest() && request.measure && request.measure->tracer.type == control_tracer;
+      watch_for_overtime(request, link.in_guest(), conclude);
+    }
+    answer(request, link, conclude);
+  } catch (const KernelLacks& error) {
+    conclude({.outcome = Outcome::unsupported, .problem = error.what(), .kernel_lacks = true});
   } catch (const Unsupported& error) {
-    link.send({.outcome = Outcome::unsupported, .problem = error.what()});
+    conclude({.outcome = Outcome::unsupported, .problem = error.what()});
   } catch (const Interrupted&) {
-    link.send({.outcome = Outcome::error, .problem = "interrupted"});
+    conclude({.outcome = Outcome::error, .problem = "interrupted"});
   } catch (const std::exception& error) {
-    link.send({.outcome = Outcome::error, .problem = error.what()});
+    conclude({.outcome = Outcome::error, .problem = error.what()});
   }
   journal_undo_steps(nullptr);
 }

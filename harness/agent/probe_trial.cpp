@@ -10,6 +10,7 @@
 #include "probe/stage.h"
 #include "sys/bpf.h"
 #include "sys/kernel_log.h"
+#include "sys/stray_markers.h"
 
 namespace tracegate {
 namespace {
@@ -41,6 +42,7 @@ bool shows_nothing(const Sighting& sighting) {
 class ProbeTrial {
  public:
   ProbeTrial(const TrialRequest& request, HostLink& link) : request_(request), link_(link), stage_(request) {
+    if (!request.stimulus.empty()) remove_markers_later(markers_);
     if (request.counts_instructions) meter_.emplace(link);
     for (const std::string& module : request.modules) load_module(module);
   }
@@ -52,7 +54,8 @@ class ProbeTrial {
     next_stimulus();
     link_.send({.under_workload = true});
     try {
-      if (!request_.object.empty() || !request_.script.empty()) programs_ = attach_programs(request_);
+      if (!request_.object.empty() || !request_.script.empty())
+        programs_ = attach_programs(request_, RingSize::ample);
       for (std::size_t index = 0; index < request_.steps.size() && outcome_.refusals.empty(); ++index)
         take(index);
     } catch (const BpfRefused& refused) {
@@ -93,11 +96,14 @@ class ProbeTrial {
     stage_.hide_harness(true);
     // BPF programs have no filter for the agent, so its share of their runs is measured and taken off.
     const std::vector<ProgramRuns> harness = runs_during([&] { stimulus.rehearse(); });
+    const BpfBuffers buffers = programs_ ? programs_->buffers() : BpfBuffers();
+    take_lost(buffers);
     stage_.begin();
     const std::vector<ProgramRuns> runs = runs_during([&] { stimulus.run(); });
     Sighting& sighting = outcome_.sightings.emplace_back(stage_.end());
     stage_.hide_harness(false);
     sighting.programs = runs_between(harness, runs);
+    sighting.overflow = take_lost(buffers);
     sighting.stimulus_failure = stimulus.failure();
     if (programs_) sighting.output = programs_->finish();
     stimulus_.reset();
@@ -123,9 +129,10 @@ class ProbeTrial {
     const auto names_pid = [](const Step& step) { return contains(step.text, stimulus_pid); };
     if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;
     // bpftrace had to end, to print what the first run alone left in its maps.
-    if (!request_.script.empty()) programs_ = attach_programs(request_);
+    if (!request_.script.empty()) programs_ = attach_programs(request_, RingSize::ample);
     for (unsigned run = 0; run < priced_runs; ++run) {
       StimulusProcess stimulus(request_.stimulus, link_.in_guest());
+      if (programs_) drain_all(programs_->buffers());
       const double cost = cost_of(stimulus);
       // One that cannot be repeated has no price.
       if (!stimulus.failure().empty()) return outcome_.costs.clear();
@@ -137,6 +144,7 @@ class ProbeTrial {
   const TrialRequest& request_;
   HostLink& link_;
   std::optional<InstructionMeter> meter_;
+  Undo markers_;
   Stage stage_;
   std::unique_ptr<BpfPrograms> programs_;
   std::optional<StimulusProcess> stimulus_;

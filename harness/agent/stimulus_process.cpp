@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include "agent/flood.h"
+#include "agent/overtime.h"
 #include "agent/stimulus_gate.h"
 #include "base/error.h"
 #include "base/programs.h"
@@ -49,6 +50,7 @@ void StimulusProcess::rehearse() {
 
 void StimulusProcess::run() {
   send_bytes(gate_.ours.get(), in_guest_ ? &stimulus_gate::go_in_guest : &stimulus_gate::go, 1);
+  const ShownOnOvertime shown([&] { return reread(errors_); });
   while (!process_.wait(next_flood_check())) check_for_flood({errors_.get()});
 }
 

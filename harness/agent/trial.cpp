@@ -6,11 +6,14 @@
 
 #include "base/error.h"
 #include "base/programs.h"
+#include "model/cell.h"
 #include "model/parameters.h"
 #include "model/stacks.h"
 #include "sys/machine.h"
+#include "sys/process_table.h"
 #include "tracer/stack.h"
 #include "tracer/stack_folder.h"
+#include "workload/builtins.h"
 
 namespace tracegate {
 namespace {
@@ -69,7 +72,15 @@ Trial::Trial(Bench& bench, bool traced)
         "'command'");
   }
   bench_.link.send({.under_workload = true});
-  workload_.set_up();
+  // Probes on libc must see a built-in's calls, and its control must then be the same program.
+  if (traced && has_bare_form(bench.request.workload.builtin) && has_hooked_code(workload_.pid()))
+    bench.measurement.kept_libc = true;
+  workload_.set_up(bench.request.keeps_libc || bench.measurement.kept_libc);
+
+  if (const BpfBuffers buffers = tracer_ ? tracer_->unread_buffers() : BpfBuffers(); !buffers.empty()) {
+    repetitions_per_round_ =
+        drainer_.fit(buffers, repetitions_per_round_, [&](std::uint64_t count) { workload_.run(count); });
+  }
 }
 
 double Trial::operations_per_round() const {
@@ -77,9 +88,15 @@ double Trial::operations_per_round() const {
 }
 
 BlockTimes Trial::run(std::uint64_t repetitions) {
-  const BlockTimes times = workload_.run(repetitions);
-  if (tracer_) tracer_->drain();
+  const BlockTimes times = run_part(repetitions);
+  drain();
   return times;
+}
+
+BlockTimes Trial::run_part(std::uint64_t repetitions) {
+  drainer_.during(drainer_.has_thread() ? tracer_->unread_buffers() : BpfBuffers(),
+                  [&] { last_times_ = workload_.run(repetitions); });
+  return last_times_;
 }
 
 void Trial::drain() {
@@ -141,35 +158,59 @@ void Trial::record_difference(Observation full, Observation empty, std::uint64_t
 
 void Trial::record(Observation observation, std::uint64_t rounds) {
   observation.discount(harness_events_);
+  const std::uint64_t operations = rounds * repetitions_per_round_ * workload_.last_repetition().operations;
+  const auto add_rate = [&](const std::string& name, const LayerCount& count) {
+    if (count.is_of_peak || count.follows_time) return;
+    const double rate = static_cast<double>(count.seen + count.lost) / static_cast<double>(operations);
+    observation.gauges[name] = {Gauge::Kind::mean, "events/op", {rate}};
+  };
+  if (tracer_ && observation.layers.empty()) add_rate(metric::events_per_op, observation.count());
+  for (std::size_t i = 0; i < observation.layers.size(); ++i)
+    add_rate(metric::events_per_op + ("." + bench_.request.tracer.layers.at(i).name), observation.layers[i]);
   bench_.measurement.observation.add(observation);
-  bench_.measurement.operations += rounds * repetitions_per_round_ * workload_.last_repetition().operations;
+  bench_.measurement.operations += operations;
 }
 
 void Trial::measure_latency() {
-  record_latency(time_each(short_pass()));
+  constexpr std::size_t medians = 5;
+  const std::vector<std::uint64_t> durations = time_each(short_pass());
+  const bool is_divisible = durations.size() >= 4 * medians && !has_threads(bench_.request.workload);
+  record_latency(durations, is_divisible ? medians : 1);
+}
+
+void Trial::record_latency_of_round() {
+  const double timed_by_itself = last_.real_ns.value_or(0) * static_cast<double>(last_.operations);
+  record_latency(
+      {last_.real_ns ? static_cast<std::uint64_t>(std::llround(timed_by_itself)) : last_times_.elapsed_ns});
 }
 
 std::vector<std::uint64_t> Trial::time_each(std::uint64_t repetitions) {
   std::vector<std::uint64_t> durations;
-  observe([&] { durations = workload_.time_each(repetitions); });
+  observe([&] {
+    drainer_.during(tracer_ ? tracer_->unread_buffers() : BpfBuffers(),
+                    [&] { durations = workload_.time_each(repetitions); });
+  });
   return durations;
 }
 
-void Trial::record_latency(std::vector<std::uint64_t> durations) {
-  std::sort(durations.begin(), durations.end());
+void Trial::record_latency(const std::vector<std::uint64_t>& durations, std::size_t medians) {
   const std::uint64_t operations = workload_.last_repetition().operations;
-  const auto percentile = [&](std::size_t percent) {
-    return static_cast<double>(durations[(durations.size() * percent + 99) / 100 - 1]) /
-           static_cast<double>(operations);
+  const auto percentile = [&](std::span<const std::uint64_t> part, std::size_t percent) {
+    std::vector sorted(part.begin(), part.end());
+    const auto place = sorted.begin() + static_cast<std::ptrdiff_t>((part.size() * percent + 99) / 100 - 1);
+    std::ranges::nth_element(sorted, place);
+    return static_cast<double>(*place) / static_cast<double>(operations);
   };
   Measurement& measurement = bench_.measurement;
-  measurement.latency_p50.push_back(percentile(50));
-  measurement.latency_p99.push_back(percentile(99));
+  const std::size_t length = durations.size() / medians;
+  for (std::size_t i = 0; i < medians; ++i)
+    measurement.latency_p50.push_back(percentile(std::span(durations).subspan(i * length, length), 50));
+  measurement.latency_p99.push_back(percentile(durations, 99));
   for (const std::uint64_t duration : durations) measurement.latency.record(duration / operations);
 
   Observation reported{.gauges = workload_.last_metrics(bench_.request.clock)};
   if (bench_.request.workload.builtin == "wakeup") {
-    reported.gauges[latency_max_metric] = {Gauge::Kind::maximum, "ns", {percentile(100)}};
+    reported.gauges[latency_max_metric] = {Gauge::Kind::maximum, "ns", {percentile(durations, 100)}};
   }
   measurement.observation.add(reported);
 }

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "agent/buffer_drainer.h"
 #include "agent/host_link.h"
 #include "agent/workload_process.h"
 #include "model/messages.h"
@@ -29,18 +30,23 @@ class Trial {
   // A command's repetition is one run, which holds any number of operations.
   std::uint64_t repetitions_per_round() const { return repetitions_per_round_; }
   double operations_per_round() const;
+  // Reads the last run's output.
+  std::uint64_t operations_per_repetition() const { return workload_.last_repetition().operations; }
   // Of one operation in the last round, if the workload times itself.
   std::optional<double> own_cost() const { return last_.cpu_ns; }
 
   // Returns once the tracer's readers have caught up too.
   BlockTimes run(std::uint64_t repetitions);
   // A part of a round, after which the readers need not have caught up.
-  BlockTimes run_part(std::uint64_t repetitions) { return workload_.run(repetitions); }
+  BlockTimes run_part(std::uint64_t repetitions);
   void drain();
   // Lets other processes run for a moment, with no idle time.
   void yield() { workload_.run(0); }
   // The CPU time of the tracer's readers so far; unset if there are none.
   std::optional<double> consumer_ns() const;
+  // That of the agent's thread which drains a BPF object's buffers.
+  double draining_ns() const { return drainer_.cpu_ns(); }
+  std::uint64_t servers_children_ns() { return workload_.servers_children_ns(); }
   pid_t workload_pid() const { return workload_.pid(); }
   std::optional<int> workload_cpu() const { return workload_.cpu(); }
   void warm_up();
@@ -64,11 +70,14 @@ class Trial {
   Observation observe(const std::function<void()>& work);
   void record_difference(Observation full, Observation empty, std::uint64_t rounds);
 
-  // Times operations one by one, apart from the cost.
+  // Times operations one by one, apart from the cost. A single thread's pass gives several medians, so that
+  // their spread shows.
   void measure_latency();
   // Its two halves.
   std::vector<std::uint64_t> time_each(std::uint64_t repetitions);
-  void record_latency(std::vector<std::uint64_t> durations);
+  void record_latency(const std::vector<std::uint64_t>& durations, std::size_t medians = 1);
+  // Instead of a pass of its own, for a command whose last round was one run.
+  void record_latency_of_round();
   // Estimates where the cost goes, in a pass of its own. The cost must be known by now.
   void sample_stacks();
   // For a tracer that could not count during the rounds. This comes last.
@@ -95,6 +104,8 @@ class Trial {
   WorkloadProcess workload_;
   std::optional<Wrapper> wrapper_;
   std::unique_ptr<Tracer> tracer_;
+  BufferDrainer drainer_;
+  BlockTimes last_times_;
   Observation harness_events_;
   bool is_counting_ = false;
 };

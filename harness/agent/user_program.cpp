@@ -9,10 +9,13 @@
 #include <utility>
 
 #include "agent/flood.h"
+#include "agent/overtime.h"
 #include "base/error.h"
 #include "base/invoker.h"
 #include "base/programs.h"
 #include "model/parameters.h"
+#include "sys/cpu_time.h"
+#include "sys/process_table.h"
 #include "workload/output.h"
 
 namespace tracegate {
@@ -126,6 +129,7 @@ void UserProgram::run_step(const char* kind, const Strings& command) const {
   Launch launch = step(command);
   launch.fds = {Launch::null_device, output.get(), output.get()};
   Process process(launch);
+  const ShownOnOvertime shown([&] { return reread(output); });
   while (!process.wait(next_flood_check())) check_for_flood({output.get(), server_log_.get()});
   const ExitStatus status = process.stop();
   if (status.success()) return;
@@ -148,7 +152,8 @@ std::string UserProgram::server_problem() const {
 
 void UserProgram::await_server(pid_t server) {
   server_ = Fd(static_cast<int>(syscall(SYS_pidfd_open, server, 0)));
-  if (!server_) throw Unsupported("a 'server' needs Linux 5.3 or later: pidfd_open: " + errno_text(errno));
+  server_pid_ = server;
+  if (!server_) throw KernelLacks("a 'server' needs Linux 5.3 or later: pidfd_open: " + errno_text(errno));
   const Strings ready = workload_.parameters.texts(workload_key::ready);
   for (const Deadline deadline(30s); !ready.empty();) {
     // It is given a moment first, in which it also ends if its port is taken.
@@ -159,6 +164,15 @@ void UserProgram::await_server(pid_t server) {
       if (deadline.passed()) throw;
     }
   }
+}
+
+std::uint64_t UserProgram::servers_children_ns() {
+  std::uint64_t used = 0;
+  for (const pid_t pid : server_ ? process_tree(server_pid_) : std::vector<pid_t>()) {
+    const std::optional<std::uint64_t> now = pid == server_pid_ ? std::nullopt : process_cpu_ns(pid);
+    if (now) used += *now - std::min(*now, std::exchange(children_ns_[pid], *now));
+  }
+  return used;
 }
 
 void UserProgram::set_up() {

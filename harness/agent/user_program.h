@@ -37,6 +37,8 @@ class UserProgram {
   std::vector<int> files() const;
 
   void await_server(pid_t server);
+  // The CPU time, since the last call, of the server's descendants that are still there.
+  std::uint64_t servers_children_ns();
   void set_up();
   // Throws if a step fails, or the server has ended too early.
   void tear_down();
@@ -65,6 +67,8 @@ class UserProgram {
   Fd output_;
   Fd errors_;
   Fd server_;  // a pidfd
+  pid_t server_pid_ = 0;
+  std::map<pid_t, std::uint64_t> children_ns_;
   bool owes_teardown_ = false;
   std::uint64_t empty_iterations_ = 0;
 };

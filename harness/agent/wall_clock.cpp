@@ -6,12 +6,14 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <thread>
 #include <utility>
 
 #include "agent/speed_gauge.h"
 #include "agent/trial.h"
 #include "base/error.h"
 #include "model/mid_median.h"
+#include "sys/kernel_threads.h"
 
 namespace tracegate {
 namespace {
@@ -52,20 +54,35 @@ struct Spent {
   double least_slice_ns = HUGE_VAL;
   std::uint64_t elapsed_ns = 0;
   std::optional<double> consumers;
+  std::optional<double> kernel_threads;
   std::uint64_t rounds = 0;
   double operations = 0;
   SpeedGauge gauge;
+
+  double total_ns() const { return cpu_ns + consumers.value_or(0) + kernel_threads.value_or(0); }
+};
+
+// Some operations, timed one by one.
+struct Timed {
+  std::vector<std::uint64_t> durations;
+  double median = 0;
+  Speed speed;
 };
 
 class WallMeter {
  public:
-  explicit WallMeter(Bench& bench) : bench_(bench), measurement_(bench.measurement) {}
+  explicit WallMeter(Bench& bench) : bench_(bench), measurement_(bench.measurement) {
+    if (KernelThreads::are_visible()) kernel_threads_.emplace();
+  }
 
   void measure_control(ProcessSample& sample) {
     Trial trial(bench_, false);
     const Spent spent = run_rounds(trial, 0);
+    const Timed timed = time_operations(trial);
     trial.tear_down();
-    measurement_.control_cost.push_back(cost_of(spent, 0));
+    measurement_.control_cost.push_back(spent.total_ns() / spent.operations);
+    measurement_.control_latency_p50.push_back(timed.median);
+    sample.control_latency_speed = timed.speed;
     sample.control_speed = spent.gauge.speed();
   }
 
@@ -116,6 +133,28 @@ class WallMeter {
     ++spent.rounds;
   }
 
+  // Adds what kernel threads and a server's children do during `rounds`. Nothing tells for whom a kernel
+  // thread works, so where they do enough to matter, what they do in an idle time as long is taken off.
+  void with_other_processes(Trial& trial, Spent& spent, const std::function<void()>& rounds) {
+    constexpr double negligible_share = 0.01;
+    const auto used_during = [&](const std::function<void()>& work) {
+      kernel_threads_->settle_and_read();
+      work();
+      return static_cast<double>(kernel_threads_->settle_and_read());
+    };
+    trial.servers_children_ns();
+    if (!kernel_threads_) rounds();
+    const auto start = std::chrono::steady_clock::now();
+    if (kernel_threads_) spent.kernel_threads = used_during(rounds);
+    const auto length = std::chrono::steady_clock::now() - start;
+    spent.cpu_ns += static_cast<double>(trial.servers_children_ns());
+    // From then on always, or only the readings that are high by chance would be corrected.
+    are_kernel_threads_busy_ =
+        are_kernel_threads_busy_ || spent.kernel_threads > negligible_share * spent.cpu_ns;
+    if (spent.kernel_threads && are_kernel_threads_busy_)
+      *spent.kernel_threads -= used_during([&] { std::this_thread::sleep_for(length); });
+  }
+
   // Rounds are no larger than on the instruction clock, so that the same buffers are enough.
   Spent run_rounds(Trial& trial, double planted) {
     const Beside beside(trial);
@@ -129,12 +168,14 @@ class WallMeter {
     Spent spent;
     const std::optional<double> before = trial.consumer_ns();
     double own_ns = 0;
-    // By CPU time as far as possible, or a busy machine would get shorter processes than an idle one.
-    while (spent.cpu_ns < least_process_ns && spent.elapsed_ns < 10 * least_process_ns) {
-      trial.measure_round([&](std::uint64_t repetitions) { run_round(trial, repetitions, slices, spent); });
-      own_ns += trial.own_cost().value_or(0) * trial.operations_per_round();
-      spent.operations += trial.operations_per_round();
-    }
+    with_other_processes(trial, spent, [&] {
+      // By CPU time as far as possible, or a busy machine would get shorter processes than an idle one.
+      while (spent.cpu_ns < least_process_ns && spent.elapsed_ns < 10 * least_process_ns) {
+        trial.measure_round([&](std::uint64_t repetitions) { run_round(trial, repetitions, slices, spent); });
+        own_ns += trial.own_cost().value_or(0) * trial.operations_per_round();
+        spent.operations += trial.operations_per_round();
+      }
+    });
     if (trial.own_cost()) spent.cpu_ns = own_ns;
     // Each slice also pays for reading the clocks. The least, since an interrupt would count many times over.
     if (is_builtin()) spent.cpu_ns -= empty.least_slice_ns * static_cast<double>(slices * spent.rounds);
@@ -147,35 +188,41 @@ class WallMeter {
   }
 
   // Planted work is done, and paid for by the operations that were asked for.
-  double cost_of(const Spent& spent, double planted) {
+  void record_cost(const Spent& spent, double planted) {
     const double operations = spent.operations / (1 + planted);
     if (spent.consumers) measurement_.consumer_cost.push_back(*spent.consumers / operations);
-    return (spent.cpu_ns + spent.consumers.value_or(0)) / operations;
+    if (spent.kernel_threads) measurement_.kernel_thread_cost.push_back(*spent.kernel_threads / operations);
+    measurement_.cost.push_back(spent.total_ns() / operations);
   }
 
   // A median from each slice, since their mean follows the mean speed and the median of all would not.
-  Speed measure_latency(Trial& trial) {
+  Timed time_operations(Trial& trial) const {
     const Beside beside(trial);
     const std::uint64_t round = trial.repetitions_per_round();
     const std::uint64_t repetitions = std::clamp(round / 4, std::min<std::uint64_t>(round, 100), most_timed);
     const std::uint64_t slices = slices_of(trial);
     SpeedGauge gauge;
-    std::vector<std::uint64_t> durations;
-    double medians = 0;
+    Timed timed;
     in_slices(repetitions, slices, gauge, [&](std::uint64_t part) {
-      const std::vector<std::uint64_t> timed = trial.time_each(part);
-      medians += mid_median(timed);
-      durations.insert(durations.end(), timed.begin(), timed.end());
+      const std::vector<std::uint64_t> durations = trial.time_each(part);
+      timed.median += mid_median(durations) / static_cast<double>(slices * trial.operations_per_repetition());
+      timed.durations.insert(timed.durations.end(), durations.begin(), durations.end());
     });
-    trial.record_latency(std::move(durations));
-    if (is_builtin()) measurement_.latency_p50.back() = medians / static_cast<double>(slices);
-    return gauge.speed();
+    timed.speed = gauge.speed();
+    return timed;
+  }
+
+  Speed measure_latency(Trial& trial) {
+    const Timed timed = time_operations(trial);
+    trial.record_latency(timed.durations);
+    measurement_.latency_p50.back() = timed.median;
+    return timed.speed;
   }
 
   void measure_rounds(Trial& trial, ProcessSample& sample) {
     const double planted = bench_.request.visit.planted;
     const Spent spent = run_rounds(trial, planted);
-    measurement_.cost.push_back(cost_of(spent, planted));
+    record_cost(spent, planted);
     sample.speed = spent.gauge.speed();
     sample.latency_speed = measure_latency(trial);
     trial.count_if_needed(1);
@@ -200,9 +247,11 @@ class WallMeter {
     Spent spent;
     const std::optional<double> before = trial.consumer_ns();
     const std::uint64_t repetitions = idle_rounds ? 0 : trial.repetitions_per_round();
-    while (idle_rounds ? spent.rounds < *idle_rounds : spent.elapsed_ns < least_session_ns) {
-      seen.add(trial.observe([&] { run_round(trial, repetitions, 1, spent); }));
-    }
+    with_other_processes(trial, spent, [&] {
+      while (idle_rounds ? spent.rounds < *idle_rounds : spent.elapsed_ns < least_session_ns) {
+        seen.add(trial.observe([&] { run_round(trial, repetitions, 1, spent); }));
+      }
+    });
     seen.add(trial.observe([&] { trial.shut_down(); }));
     spent.consumers = consumed_since(trial, before);
     trial.tear_down_session();
@@ -219,7 +268,7 @@ class WallMeter {
     full.operations = trial->operations_per_round() * static_cast<double>(full.rounds);
     // Not held above zero, which would bias the mean.
     if (full.consumers) *full.consumers -= empty.consumers.value_or(0);
-    measurement_.cost.push_back(cost_of(full, bench_.request.visit.planted));
+    record_cost(full, bench_.request.visit.planted);
     sample.speed = full.gauge.speed();
     if (!trial->counts_in_own_pass()) return;
     trial.reset();
@@ -228,6 +277,8 @@ class WallMeter {
 
   Bench& bench_;
   Measurement& measurement_;
+  std::optional<KernelThreads> kernel_threads_;
+  bool are_kernel_threads_busy_ = false;
 };
 
 void explain(Bench& bench) {
@@ -249,10 +300,23 @@ void measure_wall_time(Bench& bench) {
   for (unsigned done = 0; done < visit.processes && (done < 2 || !turn.passed()); ++done) {
     ProcessSample sample;
     const bool control_first = std::bernoulli_distribution()(random);
+    const bool kept_libc = bench.measurement.kept_libc;
     if (traced && control_first) meter.measure_control(sample);
     meter.measure_subject(sample);
-    if (traced && !control_first) meter.measure_control(sample);
+    // That the tracer needs the built-in to keep its libc shows only now.
+    const bool has_wrong_control = control_first && bench.measurement.kept_libc != kept_libc;
+    if (has_wrong_control) {
+      bench.measurement.control_cost.pop_back();
+      bench.measurement.control_latency_p50.pop_back();
+    }
+    if (traced && (!control_first || has_wrong_control)) meter.measure_control(sample);
     bench.measurement.processes.push_back(std::move(sample));
+  }
+  if (!KernelThreads::are_visible()) {
+    bench.measurement.warnings.emplace_back(
+        "the work of kernel threads is not part of the cost: they cannot be seen from a container, or where "
+        "/proc "
+        "hides other users' processes");
   }
 }
 

@@ -12,10 +12,11 @@
 
 #include "agent/flood.h"
 #include "agent/guest_disk.h"
+#include "agent/overtime.h"
 #include "base/error.h"
 #include "sys/machine.h"
+#include "sys/stray_markers.h"
 #include "sys/tracefs.h"
-#include "tracer/tracefs_buffer.h"
 #include "workload/builtins.h"
 
 namespace tracegate {
@@ -41,15 +42,6 @@ void adopt_instances(const Strings& wrapper, Undo& undo) {
     const fs::path instance = fs::path("instances") / word;
     const Tracefs top = Tracefs::open();
     if (!top.has(instance)) undo.push({UndoStep::Kind::remove_folder, top.path() / instance});
-  }
-}
-
-// Those of an untraced process would stay, and the next traced one would take them for someone else's.
-void adopt_markers(Undo& undo) {
-  try {
-    undo.push({UndoStep::Kind::clear, unused_top_level(Tracefs::open()).path() / "trace"});
-  } catch (const Error&) {
-    // The buffer is not ours to empty. The tracer's cell says why.
   }
 }
 
@@ -85,7 +77,7 @@ WorkloadProcess::~WorkloadProcess() {
 }
 
 Launch WorkloadProcess::launch() {
-  if (workload_.writes_markers && kernel_is_shared()) adopt_markers(tracefs_undo_);
+  if (workload_.builtin.empty()) remove_markers_later(tracefs_undo_);
   Launch launch{
       .command = {helper_program("tracegate-workload")},
       .fds = {Launch::null_device, output_.theirs.get(), output_.theirs.get(), orders_.theirs.get()}};
@@ -168,7 +160,7 @@ std::uint64_t WorkloadProcess::repetitions_per_round() const {
   return builtin.round_for(builtin.tuning(workload_.parameters));
 }
 
-void WorkloadProcess::set_up() {
+void WorkloadProcess::set_up(bool keeps_libc) {
   if (program_ && !workload_.server.empty()) {
     pid_t server = 0;
     ask({Order::Kind::set_up}, &server, sizeof server);
@@ -176,7 +168,7 @@ void WorkloadProcess::set_up() {
   }
   if (program_) program_->set_up();
   char done = 0;
-  ask({Order::Kind::set_up}, &done, 1);
+  ask({keeps_libc ? Order::Kind::set_up_with_libc : Order::Kind::set_up}, &done, 1);
   if (program_ && !workload_.benchmark.empty()) {
     run(0);
     program_->note_empty_run();
@@ -208,6 +200,10 @@ std::map<std::string, Gauge> WorkloadProcess::last_metrics(Clock clock) const {
   return program_ ? program_->read_metrics(clock) : std::map<std::string, Gauge>();
 }
 
+std::uint64_t WorkloadProcess::servers_children_ns() {
+  return program_ ? program_->servers_children_ns() : 0;
+}
+
 void WorkloadProcess::tear_down() {
   if (program_) program_->tear_down();
 }
@@ -219,6 +215,7 @@ void WorkloadProcess::ask(const Order& order, void* answer, std::size_t size) {
 }
 
 void WorkloadProcess::await(void* answer, std::size_t size) {
+  const ShownOnOvertime shown([&] { return output_tail_.text(); });
   while (true) {
     const std::optional<int> ready =
         wait_readable({orders_.ours.get(), output_.ours.get()}, program_ ? next_flood_check() : Deadline());
@@ -232,6 +229,8 @@ void WorkloadProcess::await(void* answer, std::size_t size) {
   process_.stop();
   Strings lines = split(last_output(), "\n");
   std::string cause = status ? "its process " + status->describe() : "it stopped answering";
+  if (status && status->shell_code() == kernel_lacks_status && !lines.empty())
+    throw KernelLacks(lines.back());
   if (status && status->shell_code() == unsupported_status && !lines.empty()) throw Unsupported(lines.back());
   // The program's own last words are the cause; what comes before is a command's output.
   if (status && status->shell_code() == 1 && !lines.empty()) {

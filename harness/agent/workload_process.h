@@ -35,12 +35,14 @@ class WorkloadProcess {
   // A command's repetition is one run, which holds any number of operations.
   std::uint64_t repetitions_per_round() const;
 
-  void set_up();
+  // `keeps_libc` keeps a built-in from going on in tracegate-bare.
+  void set_up(bool keeps_libc);
   BlockTimes run(std::uint64_t repetitions);
   std::vector<std::uint64_t> time_each(std::uint64_t repetitions);
   // These two read the last run's output, so they belong outside of what is measured.
   Repetition last_repetition() const;
   std::map<std::string, Gauge> last_metrics(Clock clock) const;
+  std::uint64_t servers_children_ns();
   void tear_down();
 
  private:

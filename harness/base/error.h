@@ -25,6 +25,12 @@ class Unsupported : public Error {
   using Error::Error;
 };
 
+// The kernel itself lacks it, so no package or privilege would help.
+class KernelLacks : public Unsupported {
+ public:
+  using Unsupported::Unsupported;
+};
+
 // A failed system call.
 class SystemError : public Error {
  public:

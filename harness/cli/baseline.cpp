@@ -2,17 +2,25 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/references.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "judge/baseline_store.h"
+#include "judge/judge.h"
 #include "model/names.h"
 #include "report/baseline_text.h"
 
 namespace tracegate {
 
 int baseline_accept_command(const Options& options) {
-  return save_baselines(load_result(options.arguments.at(0)), options) > 0 ? exit_code::pass
-                                                                           : exit_code::incomplete;
+  Result result = load_result(options.arguments.at(0));
+  std::erase_if(result.cells, [&](const Cell& cell) { return result.kernel(cell.kernel).is_reference; });
+  std::erase_if(result.kernels, std::mem_fn(&KernelRun::is_reference));
+  judge(result, replaced_by(result, options), false);
+  for (const Cell& cell : result.cells) {
+    if (cell.differs) tell(fmt::format("changed: {}: {}", cell.path(), join(split(cell.reason, "\n"), "; ")));
+  }
+  return save_baselines(result, options) > 0 ? exit_code::pass : exit_code::incomplete;
 }
 
 int baseline_list_command(const Options& options) {

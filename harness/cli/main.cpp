@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/earlier_reports.h"
 #include "cli/terminal.h"
 #include "sys/waiting.h"
 #include "target/cache_handover.h"
@@ -33,6 +34,19 @@ int exit_code_of(const std::exception& error, const Strings& words) {
   return dynamic_cast<const InputError*>(&error) ? exit_code::bad_input : exit_code::incomplete;
 }
 
+int carry_out(const Strings& words) {
+  Invocation invocation;
+  try {
+    invocation = parse_command_line(words);
+  } catch (const InputError&) {
+    set_earlier_reports_aside(words);
+    throw;
+  }
+  if (invocation.command == nullptr) return exit_code::pass;
+  set_earlier_reports_aside(words);
+  return invocation.command(invocation.options);
+}
+
 }  // namespace
 
 int main(int argc, char** argv) {
@@ -41,8 +55,7 @@ int main(int argc, char** argv) {
     catch_interrupts();
     const CacheHandover handover;
     const CacheTrimming trimming;
-    const Invocation invocation = parse_command_line(words);
-    return invocation.command != nullptr ? invocation.command(invocation.options) : exit_code::pass;
+    return carry_out(words);
   } catch (const Interrupted&) {
     // Dying of the signal tells a calling shell to stop too.
     std::signal(interrupt_signal(), SIG_DFL);

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "cli/earlier_reports.h"
 #include "cli/terminal.h"
 #include "judge/baseline_store.h"
 #include "model/documents.h"
@@ -19,10 +20,12 @@ namespace {
 
 // With nothing to write, an earlier run's file goes, or it would pass for this one's.
 void store(const fs::path& file, std::string_view text) {
-  if (!text.empty()) return write_file_atomically(file, text);
-  if (unlink(file.c_str()) != 0 && errno != ENOENT) {
+  if (!text.empty()) {
+    write_file_atomically(file, text);
+  } else if (unlink(file.c_str()) != 0 && errno != ENOENT) {
     throw Error(fmt::format("cannot remove {}: {}", file.native(), errno_text(errno)));
   }
+  unlink(set_aside_name(file).c_str());
 }
 
 template <typename Document>

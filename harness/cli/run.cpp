@@ -4,11 +4,11 @@
 #include "base/units.h"
 #include "cli/bisect.h"
 #include "cli/commands.h"
+#include "cli/references.h"
 #include "cli/results.h"
 #include "cli/scenarios.h"
 #include "cli/sharding.h"
 #include "cli/terminal.h"
-#include "judge/baseline_store.h"
 #include "judge/judge.h"
 #include "model/matrix_size.h"
 #include "report/summary.h"
@@ -46,20 +46,6 @@ std::map<std::string, double> choose_planted(const Options& options, const Matri
   return planted;
 }
 
-// A saving run reads them too, so that a damaged file is refused before anything is measured.
-References load_references(const Options& options, const std::vector<KernelChoice>& kernels) {
-  if (options.no_baseline || !options.against.empty()) return {};
-  const BaselineStore store(options.baseline_folder());
-  References references{.description = "baselines in " + options.baseline_folder(),
-                        .expected = !options.baseline.empty() || store.holds_any()};
-  for (const KernelChoice& kernel : kernels) {
-    const std::vector<Baseline> found = store.load(kernel.spec.label, kernel.clock);
-    references.baselines.insert(references.baselines.end(), found.begin(), found.end());
-  }
-  references.configs = store.configs_of(references.baselines);
-  return references.expected && !options.save_baseline ? references : References();
-}
-
 std::set<Clock> explained_clocks(const Options& options) {
   if (options.explain) return {Clock::instructions, Clock::wall};
   if (options.save_baseline) return {Clock::instructions};
@@ -67,6 +53,12 @@ std::set<Clock> explained_clocks(const Options& options) {
 }
 
 Result measure_and_judge(Matrix matrix, const References& references, const Options& options) {
+  for (const Baseline& baseline : references.baselines) {
+    for (const BaselineCell& cell : baseline.cells) {
+      if (is_overhead_by_function(cell.metrics))
+        matrix.profiled.insert(fmt::format("{}/{}/{}", baseline.label, baseline.scenario, cell.tracer));
+    }
+  }
   std::optional<Shard> shard;
   if (!options.shard.empty()) shard = cut_to_shard(matrix, choose_shard(options), references);
   Progress progress;
@@ -92,7 +84,7 @@ int run_command(const Options& options) {
                 explained_clocks(options), options.footprint,         choose_sampling(options)};
   check_matrix_size(matrix.kernels.size() * matrix.cells_per_kernel(), "cells");
   matrix.planted = choose_planted(options, matrix);
-  const References references = load_references(options, matrix.kernels);
+  const References references = load_references(options, matrix);
   const fs::path out = options.out_folder();
   require_writable(out);
   if (options.save_baseline) require_writable(options.baseline_folder());

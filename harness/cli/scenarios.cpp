@@ -9,17 +9,27 @@
 namespace tracegate {
 namespace {
 
-fs::path default_suite() {
+// The last is that of a checkout, beside build/.
+std::vector<fs::path> shipped_suites() {
   const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
-  // The last is that of a checkout, beside build/.
-  for (const fs::path& folder :
-       {fs::path("scenarios"), programs / TRACEGATE_INSTALLED_SUITE, programs / "../scenarios"}) {
-    if (fs::is_directory(folder)) return folder.lexically_normal();
+  return {(programs / TRACEGATE_INSTALLED_SUITE).lexically_normal(), programs.parent_path() / "scenarios"};
+}
+
+fs::path default_suite() {
+  if (fs::is_directory("scenarios")) return "scenarios";
+  for (const fs::path& folder : shipped_suites()) {
+    if (fs::is_directory(folder)) return folder;
   }
   throw InputError("there is no ./scenarios and no shipped suite; name a scenario file or folder");
 }
 
 }  // namespace
+
+bool is_shipped(const Scenario& scenario) {
+  return std::ranges::any_of(shipped_suites(), [&](const fs::path& suite) {
+    return is_within(fs::weakly_canonical(scenario.folder), suite);
+  });
+}
 
 std::vector<Scenario> choose_scenarios(const Options& options) {
   Vocabulary vocabulary;

@@ -18,6 +18,8 @@ std::optional<std::string> invalid_figures(const Cell& cell) {
 
 std::optional<std::string> unfit_as_baseline(const Cell& cell) {
   if (auto problem = invalid_figures(cell)) return problem;
+  if (!cell.kernel_reports.empty())
+    return "the kernel reported " + cell.kernel_reports[0].substr(0, cell.kernel_reports[0].find('\n'));
   if (cell.planted) return "a slowdown was planted in it";
   return std::nullopt;
 }
@@ -31,7 +33,8 @@ BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) 
                       .events = cell.events,
                       .metrics = cell.metrics,
                       .profile = cell.profile,
-                      .speed = cell.speed};
+                      .speed = cell.speed,
+                      .boot_reports = cell.boot_reports};
   clear_judged_fields(stored.metrics);
   return stored;
 }
@@ -50,7 +53,8 @@ void clear_judged_fields(Metrics& metrics) {
               .high = figure.high,
               .unit = figure.unit,
               .higher_is_better = figure.higher_is_better,
-              .estimate = figure.estimate};
+              .estimate = figure.estimate,
+              .noise = figure.noise};
   }
 }
 

@@ -112,13 +112,14 @@ class Draft {
     cells.insert(place, std::move(cell));
   }
 
-  // Returns whether the cell was there.
-  bool remove(const BaselineFile& file, std::string_view tracer) {
+  bool holds(const BaselineFile& file, std::string_view tracer) {
+    return find_tracer(open(file).baseline, tracer) != nullptr;
+  }
+
+  void remove(const BaselineFile& file, std::string_view tracer) {
     Entry& entry = open(file);
-    const bool found = std::erase_if(entry.baseline.cells,
-                                     [&](const BaselineCell& cell) { return cell.tracer == tracer; }) > 0;
-    entry.changed |= found;
-    return found;
+    entry.changed |= std::erase_if(entry.baseline.cells,
+                                   [&](const BaselineCell& cell) { return cell.tracer == tracer; }) > 0;
   }
 
   // Returns the files written.
@@ -161,6 +162,10 @@ bool BaselineStore::holds_any() const {
   return !list_all_files(folder_).empty();
 }
 
+bool BaselineStore::holds(std::string_view scenario) const {
+  return std::ranges::count(list_all_files(folder_), scenario, &BaselineFile::scenario) > 0;
+}
+
 std::vector<Baseline> BaselineStore::load(std::string_view label, Clock clock) const {
   return read_baselines(list_files(folder_, label, clock));
 }
@@ -193,10 +198,13 @@ BaselineStore::Saved BaselineStore::save(const Result& result) const {
     if (kernel.is_reference) {
       saved.skipped.push_back(cell.path() + ": measured on the reference kernel");
     } else if (const auto unfit = unfit_as_baseline(cell)) {
-      // Left in the baseline, an unsupported cell would fail every later run.
-      const bool removed = cell.outcome == Outcome::unsupported && draft.remove(file, cell.tracer);
-      saved.skipped.push_back(
-          fmt::format("{}: {}{}", cell.path(), *unfit, removed ? "; removed from the baseline" : ""));
+      // Left in the baseline, what the kernel lacks would fail every later run. A missing tool or privilege
+      // is this machine's affair.
+      const char* const fate = !draft.holds(file, cell.tracer) ? ""
+                               : cell.kernel_lacks             ? "; removed from the baseline"
+                                                               : "; the stored cell is kept";
+      if (cell.kernel_lacks) draft.remove(file, cell.tracer);
+      saved.skipped.push_back(fmt::format("{}: {}{}", cell.path(), *unfit, fate));
     } else {
       draft.put(file, to_baseline_cell(cell, kernel.environment));
       labels_saved.insert(kernel.label);

@@ -24,13 +24,15 @@ class BaselineStore {
   explicit BaselineStore(fs::path folder) : folder_(std::move(folder)) {}
 
   bool holds_any() const;
+  // For any kernel and clock. No file is read.
+  bool holds(std::string_view scenario) const;
   // Sorted by path.
   std::vector<Baseline> load(std::string_view label, Clock clock) const;
   std::vector<Baseline> load_all() const;
   // The configs of the kernels that these were measured on, as far as the folder holds them.
   KernelConfigs configs_of(const std::vector<Baseline>& baselines) const;
 
-  // Replaces the cells that have valid figures, removes those that are now unsupported and keeps the rest.
+  // Replaces the cells that have valid figures, removes those that the kernel now lacks and keeps the rest.
   // Writes nothing if a file that it would change cannot be read.
   Saved save(const Result& result) const;
 

@@ -9,10 +9,13 @@ namespace tracegate {
 // What one cell is held against.
 struct Yardstick {
   const BaselineCell* baseline = nullptr;
-  bool reference_failed = false;  // the same cell of the reference kernel is in error
+  const Cell* unfit = nullptr;  // the same cell of the reference, if it should have been the baseline
+  std::string_view reference;   // "on the reference kernel"
   std::string_view stale_remedy;
-  std::size_t wall_cells = 1;  // that the run judges
-  bool interleaved = false;    // the baseline is of the reference kernel
+  std::size_t wall_cells = 1;                // that the run judges
+  bool interleaved = false;                  // the baseline is of the reference kernel
+  bool is_replaced = false;                  // see References
+  std::optional<double> own_program_growth;  // see GateContext
 };
 
 // Sets the judged fields of the cell and its metrics. Returns whether the baseline applied.

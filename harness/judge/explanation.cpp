@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "judge/judge.h"
+#include "model/stacks.h"
 
 namespace tracegate {
 namespace {
@@ -11,6 +12,13 @@ namespace {
 // Sampling cannot see into code that runs with interrupts off, so the two methods would differ everywhere.
 bool are_comparable(const Profile& a, const Profile& b) {
   return !a.empty() && !b.empty() && a.sampled == b.sampled;
+}
+
+// The counts miss a little: with several CPUs, for one, the ticks that are taken off are not those counted.
+Profile adding_up(Profile profile, const Metrics& metrics) {
+  const double remainder = metrics.at(metric::cost).value - total_of(profile.functions);
+  if (std::abs(remainder) >= 0.05) profile.functions[remainder_name] = std::round(remainder * 100) / 100;
+  return profile;
 }
 
 }  // namespace
@@ -37,18 +45,26 @@ Explanation compare_profiles(const Profile& after, const Profile* before) {
   return explanation;
 }
 
-void explain_cell(Cell& cell, const Profile* baseline, const Cell* control) {
+void explain_cell(Cell& cell, const BaselineCell* baseline, const Cell* control) {
   cell.explanation.clear();
   cell.overhead_explanation.clear();
   cell.reference_stacks.clear();
   if (cell.profile.empty() || count_problem(cell)) return;
 
-  if (baseline != nullptr && !are_comparable(cell.profile, *baseline)) baseline = nullptr;
-  cell.explanation = compare_profiles(cell.profile, baseline);
-  if (baseline != nullptr) cell.reference_stacks = baseline->stacks;
+  const Profile own = adding_up(cell.profile, cell.metrics);
+  if (baseline != nullptr && are_comparable(own, baseline->profile)) {
+    const Profile before = adding_up(baseline->profile, baseline->metrics);
+    cell.explanation = compare_profiles(own, &before);
+    cell.reference_stacks = before.stacks;
+  } else {
+    cell.explanation = compare_profiles(own, nullptr);
+  }
 
-  if (cell.is_control() || control == nullptr || !are_comparable(cell.profile, control->profile)) return;
-  cell.overhead_explanation = compare_profiles(cell.profile, &control->profile);
+  if (cell.is_control() || cell.has_own_control() || control == nullptr ||
+      !are_comparable(own, control->profile))
+    return;
+  const Profile untraced = adding_up(control->profile, control->metrics);
+  cell.overhead_explanation = compare_profiles(own, &untraced);
   std::erase_if(cell.overhead_explanation,
                 [](const FunctionChange& function) { return function.change() == 0; });
 }

@@ -8,6 +8,6 @@ namespace tracegate {
 Explanation compare_profiles(const Profile& after, const Profile* before);
 
 // Sets the cell's explanations afresh. `baseline` and `control` may be null.
-void explain_cell(Cell& cell, const Profile* baseline, const Cell* control);
+void explain_cell(Cell& cell, const BaselineCell* baseline, const Cell* control);
 
 }  // namespace tracegate

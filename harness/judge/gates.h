@@ -24,7 +24,14 @@ struct GateContext {
   std::size_t wall_cells = 1;  // among which the run's chance of a false alarm is shared out
   bool interleaved = false;    // the baseline was measured in turns with the cell
   bool other_cpu = false;      // the baseline was measured on another model of CPU
+  bool other_build = false;    // and this by a tracegate with another compiler or libc
+  bool is_live = false;
+  // Of a built-in on the instruction clock: how many more instructions its control runs in user space than
+  // the baseline's did. Those are tracegate's and libc's, and no fault of the kernel.
+  std::optional<double> own_program_growth;
 };
+
+std::size_t count_gates(const Cell& cell, const GateContext& circumstances);
 
 // One finding for each budget that applies on this clock.
 GateFindings check_budgets(const Cell& cell, const GateContext& circumstances);

@@ -22,8 +22,11 @@ constexpr std::size_t wall_clock_slack = 2;
 double threshold_of(const Cell& cell, const std::string& metric, Clock clock) {
   const Gate& gate = cell.rules.gate;
   const double usual = default_tolerance(clock);
-  const double tolerance =
-      gate.metrics.contains(metric) ? gate.metrics.at(metric) : gate.tolerance.value_or(usual);
+  double tolerance = gate.metrics.contains(metric) ? gate.metrics.at(metric) : gate.tolerance.value_or(usual);
+  // A series is of costs, and this tolerance is a share of the overhead.
+  const double cost = cell.metrics.at(metric::cost).value;
+  if (metric == metric::overhead && gate.metrics.contains(metric) && cost > 0)
+    tolerance = std::max(tolerance * cell.metrics.at(metric).value / cost, usual / 10);
   return clock == Clock::wall ? std::min(tolerance, usual) : tolerance;
 }
 

@@ -33,11 +33,17 @@ const BaselineCell* find_baseline(const std::vector<Baseline>& baselines, const 
   return nullptr;
 }
 
-// Adds the valid cells of `kernel` in `source`, filed under `label`.
-void add_as_baselines(std::vector<Baseline>& baselines, const Result& source, const KernelRun& kernel,
+// Adds the cells of `kernel` in `source`, filed under `label`.
+void add_as_baselines(References& references, const Result& source, const KernelRun& kernel,
                       const std::string& label) {
+  std::vector<Baseline>& baselines = references.baselines;
+  references.configs[kernel.environment.config_hash] = kernel.config;
   for (const Cell& cell : source.cells) {
-    if (cell.kernel != kernel.label || unfit_as_baseline(cell)) continue;
+    if (cell.kernel != kernel.label || cell.outcome == Outcome::unsupported) continue;
+    if (unfit_as_baseline(cell)) {
+      references.unfit.emplace_back(cell).kernel = label;
+      continue;
+    }
     auto baseline = std::find_if(baselines.begin(), baselines.end(), [&](const Baseline& candidate) {
       return candidate.label == label && candidate.scenario == cell.scenario;
     });
@@ -54,11 +60,13 @@ const KernelRun* find_reference(const Result& result) {
   return nullptr;
 }
 
-bool reference_failed(const Result& result, const Cell& cell) {
-  const KernelRun* const reference = find_reference(result);
-  if (reference == nullptr) return false;
-  const Cell* const twin = result.find_cell(reference->label, cell.scenario, cell.tracer);
-  return twin != nullptr && twin->status == Status::error;
+std::optional<double> own_program_growth(const Cell& control, const BaselineCell* baseline) {
+  const Metric* const now = find_metric(control.metrics, metric::user_cost);
+  const Metric* const before =
+      baseline != nullptr ? find_metric(baseline->metrics, metric::user_cost) : nullptr;
+  if (!control.is_builtin() || now == nullptr || before == nullptr) return std::nullopt;
+  // In whole instructions. The rest is that of the blocks that an interrupt has made QEMU start again.
+  return std::round(now->value - before->value);
 }
 
 void add_notes(Result& result, const std::string& label, const Strings& phrases) {
@@ -83,7 +91,7 @@ Strings speed_difference(const Result& result, const KernelRun& kernel) {
   for (const Cell& cell : result.cells) {
     const Metric* const cost =
         cell.kernel == kernel.label ? find_metric(cell.metrics, metric::cost) : nullptr;
-    if (cost != nullptr && cost->expected && cost->baseline > 0)
+    if (cost != nullptr && cell.speed && cost->expected && cost->baseline > 0)
       changes.push_back(*cost->expected / *cost->baseline - 1);
   }
   const double change = changes.empty() ? 0 : median_of(changes);
@@ -93,21 +101,32 @@ Strings speed_difference(const Result& result, const KernelRun& kernel) {
 }
 
 // Returns whether any baseline applied.
-bool judge_kernel(Result& result, const KernelRun& kernel, const std::vector<Baseline>& baselines,
+bool judge_kernel(Result& result, const KernelRun& kernel, const References& references,
                   std::string_view stale_remedy) {
+  const std::vector<Baseline>& baselines = references.baselines;
+  const bool has_reference = find_reference(result) != nullptr;
+  const std::string reference = has_reference ? "on the reference kernel" : "in " + references.description;
   bool applied = false;
-  Yardstick yardstick{.stale_remedy = stale_remedy,
+  Yardstick yardstick{.reference = reference,
+                      .stale_remedy = stale_remedy,
                       .wall_cells = count_wall_cells(result),
-                      .interleaved = find_reference(result) != nullptr};
+                      .interleaved = has_reference,
+                      .is_replaced = references.are_replaced};
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
     const BaselineCell* const baseline = find_baseline(baselines, kernel, cell);
     yardstick.baseline = baseline;
-    yardstick.reference_failed = reference_failed(result, cell);
+    const auto unfit = std::ranges::find(references.unfit, cell.path(), &Cell::path);
+    yardstick.unfit = unfit == references.unfit.end() ? nullptr : &*unfit;
+    const Cell* const control = result.find_cell(kernel.label, cell.scenario, control_tracer);
+    // One build has measured both a kernel and its reference, so even user space differs only by the kernel.
+    yardstick.own_program_growth =
+        control == nullptr || has_reference
+            ? std::nullopt
+            : own_program_growth(*control, find_baseline(baselines, kernel, *control));
     const bool applies = judge_cell(cell, kernel, yardstick);
     applied |= applies;
-    explain_cell(cell, applies ? &baseline->profile : nullptr,
-                 result.find_cell(kernel.label, cell.scenario, control_tracer));
+    explain_cell(cell, applies ? baseline : nullptr, control);
     // A kernel that did not boot has no environment to compare.
     if (baseline == nullptr || kernel.environment.release.empty()) continue;
     add_notes(result, kernel.label, environment_differences(kernel.environment, baseline->environment));
@@ -144,7 +163,8 @@ void set_verdict(Result& result, const std::string& unjudged) {
 
 void judge_all(Result& result, const References& references, bool strict, std::string_view stale_remedy) {
   result.strict = strict;
-  result.judged_against = references.description;
+  result.judged_against = references.are_replaced ? "" : references.description;
+  result.replaces = references.are_replaced ? references.description : "";
   result.notes.clear();
   for (Cell& cell : result.cells) {
     if (!result.kernel(cell.kernel).is_reference) continue;
@@ -152,27 +172,26 @@ void judge_all(Result& result, const References& references, bool strict, std::s
     explain_cell(cell, nullptr, result.find_cell(cell.kernel, cell.scenario, control_tracer));
   }
 
-  bool applied = false;
-  Strings sought;
+  std::size_t kernels = 0;
+  Strings unjudged;
   for (const KernelRun& kernel : result.kernels) {
     if (kernel.is_reference) continue;
-    applied |= judge_kernel(result, kernel, references.baselines, stale_remedy);
+    ++kernels;
+    if (!judge_kernel(result, kernel, references, stale_remedy))
+      unjudged.push_back(fmt::format("{}/{}", kernel.label, name_of(kernel.clock)));
     add_notes(result, kernel.label, config_notes(result, kernel, references.baselines, references.configs));
-    sought.push_back(fmt::format("{}/{}", kernel.label, name_of(kernel.clock)));
   }
-  const bool judged_nothing = references.expected && !applied;
-  set_verdict(result, judged_nothing ? "no baseline applies to these cells of " + join(sought, ", ") : "");
+  // Another shard may hold the cells of a kernel that do have baselines.
+  const bool lacks_baselines =
+      references.expected && !unjudged.empty() && (!result.shard || unjudged.size() == kernels);
+  set_verdict(result, !references.missed.empty() ? references.missed
+                      : lacks_baselines ? "no baseline applies to these cells of " + join(unjudged, ", ")
+                                        : "");
 }
 
 void remove_reference(Result& result) {
   std::erase_if(result.cells, [&](const Cell& cell) { return result.kernel(cell.kernel).is_reference; });
   std::erase_if(result.kernels, [](const KernelRun& kernel) { return kernel.is_reference; });
-}
-
-std::size_t count_invalid_cells(const Result& result, const KernelRun& kernel) {
-  return std::count_if(result.cells.begin(), result.cells.end(), [&](const Cell& cell) {
-    return cell.kernel == kernel.label && cell.outcome != Outcome::unsupported && unfit_as_baseline(cell);
-  });
 }
 
 }  // namespace
@@ -182,18 +201,17 @@ void judge(Result& result, const References& references, bool strict) {
 }
 
 std::vector<Baseline> as_baselines(const Result& result) {
-  std::vector<Baseline> baselines;
-  for (const KernelRun& kernel : result.kernels) add_as_baselines(baselines, result, kernel, kernel.label);
-  return baselines;
+  References references;
+  for (const KernelRun& kernel : result.kernels) add_as_baselines(references, result, kernel, kernel.label);
+  return std::move(references.baselines);
 }
 
 void judge_against_reference(Result& result, bool strict) {
   const KernelRun* const reference = find_reference(result);
   if (reference == nullptr) throw Error("the result has no reference kernel");
   References references{.description = "the reference kernel " + reference->label, .expected = true};
-  references.configs[reference->environment.config_hash] = reference->config;
   for (const KernelRun& kernel : result.kernels) {
-    if (!kernel.is_reference) add_as_baselines(references.baselines, result, *reference, kernel.label);
+    if (!kernel.is_reference) add_as_baselines(references, result, *reference, kernel.label);
   }
   judge_all(result, references, strict, measure_alike);
 }
@@ -219,12 +237,7 @@ Result compare(const Result& old_result, Result new_result, std::string_view old
       clashes.push_back(fmt::format("{}: the clock is {}, but {} in {}", match->label, name_of(match->clock),
                                     name_of(old.clock), old_name));
     } else {
-      add_as_baselines(references.baselines, old_result, old, match->label);
-      references.configs[old.environment.config_hash] = old.config;
-      if (const std::size_t invalid = count_invalid_cells(old_result, old); invalid > 0) {
-        notes.push_back(
-            fmt::format("{}: {} has no valid figures for {} of its cells", match->label, old_name, invalid));
-      }
+      add_as_baselines(references, old_result, old, match->label);
     }
   }
 

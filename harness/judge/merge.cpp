@@ -113,8 +113,8 @@ Result merge_shards(std::vector<ShardFile> files) {
   Result merged{.title = first.title,
                 .tool_version = first.tool_version,
                 .command = without_shard_option(first.command)};
-  References references{.description = first.shard->references.description,
-                        .expected = first.shard->references.expected};
+  References references = first.shard->references;
+  references.baselines.clear();
   std::set<std::string> paths;
   for (ShardFile& file : files) {
     merged.created = std::max(merged.created, file.result.created);

@@ -19,6 +19,7 @@ struct BaselineCell {
   Metrics metrics;
   Profile profile;
   std::optional<Speed> speed;
+  Strings boot_reports;
 };
 
 // The stored figures of one scenario on one kernel and clock.
@@ -35,9 +36,12 @@ using KernelConfigs = std::map<std::string, KernelConfig>;
 // What a result is judged against.
 struct References {
   std::vector<Baseline> baselines;
-  std::string description;  // becomes Result::judged_against
-  bool expected = false;    // the verdict is incomplete if no baseline applies
-  KernelConfigs configs;    // those of the baselines that are known
+  std::string description;    // becomes Result::judged_against
+  bool expected = false;      // the verdict is incomplete if no baseline applies to one of the kernels
+  KernelConfigs configs;      // those of the baselines that are known
+  bool are_replaced = false;  // by this run, which shows how it differs from them and is not gated
+  std::string missed;         // why the verdict is incomplete: baselines that lie where the run did not look
+  std::vector<Cell> unfit;    // cells of another kernel or result that should have been baselines
 };
 
 }  // namespace tracegate

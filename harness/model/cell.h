@@ -20,6 +20,14 @@ inline constexpr const char* cost = "cost";
 inline constexpr const char* overhead = "overhead";
 inline constexpr const char* slowdown = "slowdown";
 inline constexpr const char* consumer_cost = "consumer_cost";
+inline constexpr const char* kernel_cost = "kernel_cost";
+inline constexpr const char* user_cost = "user_cost";
+inline constexpr const char* kernel_thread_cost = "kernel_thread_cost";
+inline constexpr const char* tracer_cost = "tracer_cost";
+// In a stack, each tracer's name follows, after a dot.
+inline constexpr const char* events_per_op = "events_per_op";
+inline constexpr const char* latency_overhead = "latency_overhead";
+inline constexpr const char* latency_slowdown = "latency_slowdown";
 inline constexpr const char* latency_p50 = "latency_p50";
 inline constexpr const char* latency_p99 = "latency_p99";
 inline constexpr const char* function_latency_p50 = "function_latency_p50";
@@ -65,6 +73,12 @@ struct KernelRun {
   bool has_emulated_time() const { return clock == Clock::wall && environment.accelerator == "tcg"; }
 };
 
+// The standard error of a mean over rounds.
+struct Noise {
+  double error = 0;
+  double degrees = 1;  // of freedom
+};
+
 // A figure with its interval. Units: instructions/op, ns/op, ns, virtual-ns, events/op, x.
 struct Metric {
   double value = 0;
@@ -73,15 +87,16 @@ struct Metric {
   std::string unit;
   bool higher_is_better = false;
 
-  // Set by judging. `change` is the growth as a share of what the tolerance refers to: the baseline's cost
-  // for overhead, else the baseline's value. It is unset where that is zero.
+  // Set by judging. `change` and `tolerance` are shares of the baseline's value, or for latency_overhead of
+  // its latency_p50. `change` is unset where that is zero.
   std::optional<double> baseline;
   std::optional<double> change;
   std::optional<double> tolerance;  // set if the metric was gated
 
-  // The rest is of the wall clock alone.
-  std::optional<Estimate> estimate;
-  // Set by judging. `change` counts from `expected`: the baseline at the speed that the machine had now.
+  std::optional<Estimate> estimate;  // on the wall clock
+  std::optional<Noise> noise;        // on the instruction clock, if there were several rounds
+  // Set by judging. `change` counts from `expected`: the baseline at the speed that the machine had now, or
+  // with the user-space instructions that a built-in has now.
   std::optional<double> expected;
   // Of a gated metric, as shares like `change`: its interval, and the least that would have failed.
   std::optional<double> change_low;
@@ -93,10 +108,14 @@ using Metrics = std::map<std::string, Metric>;
 // Null if there is no such metric.
 const Metric* find_metric(const Metrics& metrics, const std::string& name);
 
+// Whether `overhead` was taken from `tracer_cost`, as the workload's noise hid the difference of two costs.
+bool is_overhead_by_function(const Metrics& metrics);
+
 struct Events {
   std::uint64_t seen = 0;
   std::optional<std::uint64_t> expected;
   std::uint64_t lost = 0;
+  bool lost_is_unknown = false;  // none was reported, by a kernel that does not report all
 };
 
 // One tracer of a stack.
@@ -120,7 +139,7 @@ enum class Verdict { pass, fail, incomplete };
 // Raw figures, one for each round, in the unit of `cost`.
 struct Samples {
   std::vector<double> cost;
-  std::vector<double> control_cost;  // wall clock: the untraced block that was paired with each round
+  std::vector<double> control_cost;  // of the cell's own control, if it has one; on the wall clock in pairs
   Histogram latency;                 // of single operations
   Histogram function_latency;
   // Wall clock: during each of `cost` and `control_cost`.
@@ -150,7 +169,10 @@ struct Cell {
   Rules rules;
 
   Outcome outcome = Outcome::error;
-  std::string problem;  // unless measured: the cause on the first line, then any console or log lines
+  std::string problem;        // unless measured: the cause on the first line, then any console or log lines
+  bool kernel_lacks = false;  // unsupported by the kernel itself, and not for want of a tool or privilege
+  Strings kernel_reports;     // each WARN, BUG or sanitizer report that the kernel logged meanwhile
+  Strings boot_reports;       // of a guest's control: those from before it
   std::uint64_t operations = 0;
   Events events;
   Metrics metrics;  // a traced cell lacks overhead and slowdown if its control was not measured
@@ -169,12 +191,18 @@ struct Cell {
   Status status = Status::error;
   std::string reason;
   bool improved = false;
+  bool differs = false;              // from the baseline that it replaces; the reason says how
   bool undecided = false;            // inconclusive in a way that more samples may settle; not stored
   Explanation explanation;           // every function of the profile, against the baseline's
   Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
   Costs reference_stacks;            // the baseline's, if it is another result or kernel
 
   bool is_control() const { return tracer == control_tracer; }
+  bool is_builtin() const { return setup.contains("workload.builtin"); }
+  // Whether the scenario reads this metric from its command's output.
+  bool declares(const std::string& metric) const { return setup.contains("workload.metrics." + metric); }
+  // On the instruction clock: whether it was compared with another program than the scenario's control.
+  bool has_own_control() const { return !speed && !samples.control_cost.empty(); }
   // Unique in a result, since no name holds a slash.
   std::string path() const { return kernel + "/" + scenario + "/" + tracer; }
 };

@@ -14,6 +14,8 @@ struct WindowWeight {
   double weight = 0;
 };
 
+using Windows = std::vector<WindowWeight>;
+
 struct CodeRange {
   std::string function;
   std::uint64_t start = 0;
@@ -22,7 +24,6 @@ struct CodeRange {
 
 // What it takes, with the kernel's symbols, to turn the QEMU plugin's counts into a profile.
 struct CodeMap {
-  std::vector<WindowWeight> windows;
   std::vector<CodeRange> ranges;  // code that neither a file nor those symbols describe
 };
 

@@ -2,9 +2,22 @@
 
 #include "model/config_text.h"
 #include "model/json_fields.h"
+#include "model/migration.h"
 #include "model/soundness.h"
 
 namespace tracegate::json {
+
+// `lost` is null where it is not known.
+void lost_field(auto& self, auto& field) {
+  constexpr bool is_read = !std::is_const_v<std::remove_reference_t<decltype(self)>>;
+  std::optional<std::uint64_t> lost;
+  if (!is_read && !self.lost_is_unknown) lost = self.lost;
+  field("lost", lost);
+  if constexpr (is_read) {
+    self.lost = lost.value_or(0);
+    self.lost_is_unknown = !lost;
+  }
+}
 
 template <>
 struct Fields<KernelRun> {
@@ -52,6 +65,14 @@ struct Fields<Estimate> {
 };
 
 template <>
+struct Fields<Noise> {
+  static void list(auto& self, auto& field) {
+    field("error", self.error);
+    field("degrees", self.degrees);
+  }
+};
+
+template <>
 struct Fields<Metric> {
   static void list(auto& self, auto& field) {
     field("value", self.value);
@@ -67,6 +88,7 @@ struct Fields<Metric> {
     field.sparse("change_high", self.change_high);
     field.sparse("detectable", self.detectable);
     field.sparse("estimate", self.estimate);
+    field.sparse("noise", self.noise);
   }
 };
 
@@ -75,7 +97,7 @@ struct Fields<Events> {
   static void list(auto& self, auto& field) {
     field("seen", self.seen);
     field("expected", self.expected);
-    field("lost", self.lost);
+    lost_field(self, field);
   }
 };
 
@@ -151,8 +173,12 @@ struct Fields<Cell> {
     field("status", self.status);
     field("reason", self.reason);
     field("improved", self.improved);
+    field.sparse("differs", self.differs);
     field("outcome", self.outcome);
     field.sparse("problem", self.problem);
+    field.sparse("kernel_lacks", self.kernel_lacks);
+    field.sparse("kernel_reports", self.kernel_reports);
+    field.sparse("boot_reports", self.boot_reports);
     field("operations", self.operations);
     field("events", self.events);
     field("metrics", self.metrics);
@@ -186,6 +212,7 @@ struct Fields<BaselineCell> {
     field("setup", self.setup);
     field.sparse("contents", self.contents);
     field("environment", self.environment);
+    field.sparse("boot_reports", self.boot_reports);
     field.sparse("profile", self.profile);
   }
 };
@@ -210,6 +237,8 @@ struct Fields<Shard> {
     field("cells", self.cells);
     field("judged_against", self.references.description);
     field("baselines_expected", self.references.expected);
+    field.sparse("baselines_replaced", self.references.are_replaced);
+    field.sparse("baselines_missed", self.references.missed);
     field("baselines", self.references.baselines);
     KernelConfigs folded;
     for (const auto& [hash, config] : self.references.configs) folded[hash] = fold_config(config);
@@ -227,6 +256,7 @@ struct Fields<Result> {
     field("reason", self.reason);
     field("strict", self.strict);
     field("judged_against", self.judged_against);
+    field.sparse("replaces", self.replaces);
     field("notes", self.notes);
     field.sparse("title", self.title);
     field("tool_version", self.tool_version);
@@ -267,7 +297,7 @@ struct Fields<ProbeReport> {
     field("status", self.status);
     field("expected", self.expected);
     field("hits", self.hits);
-    field("lost", self.lost);
+    lost_field(self, field);
     Fields<Finding>::list(self.finding, field);
     field.sparse("error_code", self.error_code);
     field("notes", self.notes);
@@ -377,15 +407,16 @@ Document read_document(std::string_view text, std::string_view source, const For
     Document document;
     json::read(object, document);
     check_soundness(document);
+    if constexpr (std::is_same_v<Document, Result>) migrate(document, found.version);
     return document;
   } catch (const Error& error) {
     throw InputError(fmt::format("{}: cannot be read as a {}: {}", source, format.name, error.what()));
   }
 }
 
-const Format result_format{"tracegate-result", 1};
-const Format baseline_format{"tracegate-baseline", 1};
-const Format validation_format{"tracegate-validation", 1};
+const Format result_format{"tracegate-result", result_version};
+const Format baseline_format{"tracegate-baseline", 2};
+const Format validation_format{"tracegate-validation", 2};
 
 }  // namespace
 

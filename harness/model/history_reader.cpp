@@ -7,14 +7,13 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "model/migration.h"
 #include "model/names.h"
 
 namespace tracegate {
 namespace {
 
 using Value = simdjson::ondemand::value;
-
-constexpr std::uint64_t newest_version = 1;
 
 // A member whose value `visit` leaves alone is skipped.
 void for_members(simdjson::ondemand::object object, const auto& visit) {
@@ -91,9 +90,9 @@ Events events_of(Value& object) {
   Events events;
   for_members(object, [&](std::string_view key, Value& value) {
     if (key == "seen") events.seen = value.get_uint64();
+    if (value.type() == simdjson::ondemand::json_type::null) return;
     if (key == "lost") events.lost = value.get_uint64();
-    if (key == "expected" && value.type() != simdjson::ondemand::json_type::null)
-      events.expected = value.get_uint64().value();
+    if (key == "expected") events.expected = value.get_uint64().value();
   });
   return events;
 }
@@ -137,6 +136,7 @@ Cell cell_of(Value& object) {
     if (key == "contents") cell.contents = texts_of(value);
     if (key == "rules") cell.rules = rules_of(value);
     if (key == "counters") cell.counters.resize(value.count_elements());
+    if (key == "kernel_reports") cell.kernel_reports.resize(value.count_elements());
     if (key != "layers") return;
     for (Value layer : value.get_array()) cell.layers.push_back(layer_of(layer));
   });
@@ -171,7 +171,7 @@ std::optional<Result> skim_document(simdjson::ondemand::document& document) {
   bool is_shard = false;
   for_members(document, [&](std::string_view key, Value& value) {
     is_shard = is_shard || key == "shard";
-    if (key == "version" && value.get_uint64().value() > newest_version)
+    if (key == "version" && value.get_uint64().value() > result_version)
       throw Error("its version is newer than this tracegate reads; upgrade tracegate");
     if (key == "created") result.created = text_of(value);
     if (key == "kernels") {

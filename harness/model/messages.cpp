@@ -36,7 +36,6 @@ struct Fields<Workload> {
     field.sparse("parameters", self.parameters.values);
     field.sparse("benchmark", self.benchmark);
     field.sparse("benchmark_name", self.benchmark_name);
-    field.sparse("writes_markers", self.writes_markers);
     field.sparse("setup", self.setup);
     field.sparse("teardown", self.teardown);
     field.sparse("server", self.server);
@@ -74,6 +73,7 @@ struct Fields<MeasureRequest> {
     field("explain", self.explain);
     field.sparse("footprint", self.footprint);
     if (self.clock == Clock::wall) field("visit", self.visit);
+    field.sparse("keeps_libc", self.keeps_libc);
   }
 };
 
@@ -94,6 +94,15 @@ struct Fields<LayerCount> {
     field("lost", self.lost);
     field.sparse("lost_is_estimate", self.lost_is_estimate);
     field.sparse("skipped", self.skipped);
+    field.sparse("lost_is_unknown", self.lost_is_unknown);
+  }
+};
+
+template <>
+struct Fields<SoughtValue> {
+  static void list(auto& self, auto& field) {
+    field("field", self.field);
+    field("pattern", self.pattern);
   }
 };
 
@@ -120,6 +129,7 @@ struct Fields<TrialRequest> {
     field("script", self.script);
     field("stimulus", self.stimulus);
     field("counts_instructions", self.counts_instructions);
+    field.sparse("sought", self.sought);
   }
 };
 
@@ -171,6 +181,7 @@ struct Fields<ProgramRuns> {
     field("attached", self.attached);
     field("runs", self.runs);
     field("misses", self.misses);
+    field.sparse("misses_are_unknown", self.misses_are_unknown);
   }
 };
 
@@ -182,6 +193,7 @@ struct Fields<Sighting> {
     field("files_before", self.files_before);
     field("files", self.files);
     field("programs", self.programs);
+    field.sparse("overflow", self.overflow);
     field("output", self.output);
     field("stimulus_failure", self.stimulus_failure);
   }
@@ -208,6 +220,7 @@ struct Fields<Request> {
     field("examine", self.examine);
     field("trial", self.trial);
     field("fetch", self.fetch);
+    field.sparse("time_limit_ms", self.time_limit_ms);
   }
 };
 
@@ -225,6 +238,7 @@ struct Fields<Observation> {
     field("samples", self.samples);
     field("layers", self.layers);
     field.sparse("peak", self.peak);
+    field.sparse("lost_is_unknown", self.lost_is_unknown);
     field.sparse("skipped", self.skipped);
   }
 };
@@ -235,8 +249,18 @@ struct Fields<ProcessSample> {
     field("speed", self.speed);
     field("control_speed", self.control_speed);
     field("latency_speed", self.latency_speed);
+    field("control_latency_speed", self.control_latency_speed);
     field("operations", self.operations);
     field("observation", self.observation);
+  }
+};
+
+template <>
+struct Fields<WindowWeight> {
+  static void list(auto& self, auto& field) {
+    field("window", self.window);
+    field("kernel_only", self.kernel_only);
+    field("weight", self.weight);
   }
 };
 
@@ -249,20 +273,15 @@ struct Fields<Measurement> {
     field("consumer_cost", self.consumer_cost);
     field("latency_p50", self.latency_p50);
     field("latency_p99", self.latency_p99);
+    field.sparse("control_latency_p50", self.control_latency_p50);
+    field.sparse("kernel_thread_cost", self.kernel_thread_cost);
     field("latency", self.latency);
     field("observation", self.observation);
     field("profile", self.profile);
     field("warnings", self.warnings);
     field.sparse("processes", self.processes);
-  }
-};
-
-template <>
-struct Fields<WindowWeight> {
-  static void list(auto& self, auto& field) {
-    field("window", self.window);
-    field("kernel_only", self.kernel_only);
-    field("weight", self.weight);
+    field.sparse("kept_libc", self.kept_libc);
+    field.sparse("rounds", self.rounds);
   }
 };
 
@@ -277,10 +296,7 @@ struct Fields<CodeRange> {
 
 template <>
 struct Fields<CodeMap> {
-  static void list(auto& self, auto& field) {
-    field("windows", self.windows);
-    field("ranges", self.ranges);
-  }
+  static void list(auto& self, auto& field) { field("ranges", self.ranges); }
 };
 
 template <>
@@ -290,6 +306,9 @@ struct Fields<Reply> {
     field("under_workload", self.under_workload);
     field("outcome", self.outcome);
     field.sparse("problem", self.problem);
+    field.sparse("kernel_lacks", self.kernel_lacks);
+    field.sparse("kernel_reports", self.kernel_reports);
+    field.sparse("boot_reports", self.boot_reports);
     field("measurement", self.measurement);
     field("exit_status", self.exit_status);
     field("capabilities", self.capabilities);

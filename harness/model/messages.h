@@ -30,6 +30,9 @@ struct MeasureRequest {
   bool explain = false;    // the agent samples; a guest's Target turns this off if QEMU can count instead
   bool footprint = false;  // and nothing else
   Visit visit;
+  bool keeps_libc = false;  // for the control of a cell that has Measurement::kept_libc
+  // All that ran in the control, sorted. With `explain`, it gives Measurement::tracer_cost. It stays behind.
+  Strings control_functions;
 };
 
 // Exactly one of the members after `variables` is set.
@@ -41,6 +44,7 @@ struct Request {
   bool examine = false;
   std::optional<TrialRequest> trial;
   std::vector<Fetch> fetch;
+  std::optional<std::int64_t> time_limit_ms;  // on a live machine; a guest's clock is not ours
 };
 
 // What one process on the wall clock adds to the lists of a Measurement.
@@ -48,6 +52,7 @@ struct ProcessSample {
   Speed speed;
   Speed control_speed;
   Speed latency_speed;
+  Speed control_latency_speed;
   std::uint64_t operations = 0;
   Observation observation;  // only its counters, gauges and latency
 };
@@ -56,14 +61,23 @@ struct Measurement {
   std::uint64_t operations = 0;  // over which `observation` was made
   std::vector<double> cost;
   std::vector<double> control_cost;
-  std::vector<double> consumer_cost;  // the part of `cost`; empty if the tracer has no reader
-  std::vector<double> latency_p50;    // one for each latency pass
+  std::vector<double> consumer_cost;       // the part of `cost`; empty if the tracer has no reader
+  std::vector<double> kernel_thread_cost;  // the part of `cost`; on the wall clock, where they can be seen
+  std::vector<double> latency_p50;         // one for each latency pass, or part of one
   std::vector<double> latency_p99;
+  std::vector<double> control_latency_p50;
   Histogram latency;
   Observation observation;
   Profile profile;
   Strings warnings;
   std::vector<ProcessSample> processes;
+  bool kept_libc = false;       // a tracer had hooked the code of a built-in that would have run bare
+  std::vector<Windows> rounds;  // on the instruction clock: what makes up each of `cost`
+
+  // The host works these out from the QEMU plugin's counts.
+  std::vector<double> user_cost;
+  std::vector<double> tracer_cost;
+  Strings functions_run;  // sorted
 };
 
 // The agent sends its reply in parts, so that what it knew before a crash is not lost.
@@ -77,6 +91,9 @@ struct Reply {
   // The last part has an outcome, and one of the members below.
   std::optional<Outcome> outcome;
   std::string problem;
+  bool kernel_lacks = false;  // these three are as in a Cell
+  Strings kernel_reports;
+  Strings boot_reports;
   std::optional<Measurement> measurement;
   std::optional<int> exit_status;
   std::vector<Capability> capabilities;

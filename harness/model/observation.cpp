@@ -75,15 +75,20 @@ void Observation::add(const Observation& other) {
   for (const auto& [stack, count] : other.samples) samples[stack] += count;
   layers.resize(std::max(layers.size(), other.layers.size()));
   for (std::size_t i = 0; i < other.layers.size(); ++i) {
-    layers[i] = {layers[i].seen + other.layers[i].seen, layers[i].lost + other.layers[i].lost,
+    layers[i] = {layers[i].seen + other.layers[i].seen,
+                 layers[i].lost + other.layers[i].lost,
                  layers[i].is_of_peak || other.layers[i].is_of_peak,
                  layers[i].lost_is_estimate || other.layers[i].lost_is_estimate,
-                 layers[i].skipped + other.layers[i].skipped};
+                 layers[i].skipped + other.layers[i].skipped,
+                 layers[i].lost_is_unknown || other.layers[i].lost_is_unknown,
+                 layers[i].follows_time || other.layers[i].follows_time};
   }
   seen += other.seen;
   lost += other.lost;
   skipped += other.skipped;
   lost_is_estimate = lost_is_estimate || other.lost_is_estimate;
+  lost_is_unknown = lost_is_unknown || other.lost_is_unknown;
+  follows_time = follows_time || other.follows_time;
   latency.add(other.latency);
   for (const auto& [name, histogram] : other.functions) functions[name].add(histogram);
   if (counters.empty()) {

@@ -64,6 +64,8 @@ struct LayerCount {
   bool is_of_peak = false;  // see Observation::peak
   bool lost_is_estimate = false;
   std::uint64_t skipped = 0;
+  bool lost_is_unknown = false;
+  bool follows_time = false;
 };
 
 // What a tracer saw over some stretch of the workload.
@@ -83,7 +85,12 @@ struct Observation {
   std::optional<double> peak;
   // Runs of a BPF program that the kernel skipped before our filter, and that may be any process's.
   std::uint64_t skipped = 0;
+  bool lost_is_unknown = false;  // the kernel does not count one kind of loss
+  bool follows_time = false;     // `seen` is of timer samples or the like, and not of what the workload does
 
+  LayerCount count() const {
+    return {seen, lost, peak.has_value(), lost_is_estimate, skipped, lost_is_unknown, follows_time};
+  }
   void add(const Observation& other);
   // Takes away the counts of `idle`, a stretch in which only the harness ran.
   void discount(const Observation& idle);

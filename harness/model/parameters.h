@@ -35,6 +35,10 @@ inline constexpr const char* latency_max_metric = "latency_max";
 inline constexpr const char* disk_formatter = "mke2fs";
 inline constexpr const char* disk_module_prefix = "disk-module-";
 
+inline bool has_threads(const Workload& workload) {
+  return workload.parameters.count("threads").value_or(1) > 1;
+}
+
 inline bool needs_disk(const Workload& workload) {
   return workload.builtin == "file-io" || workload.parameters.has(workload_key::filesystem);
 }

@@ -44,8 +44,6 @@ struct Workload {
   Strings server;       // runs from before the set-up to the end
   Strings environment;  // NAME=value
   std::vector<OutputMetric> metrics;
-
-  bool writes_markers = false;  // to the top level of tracefs, whether traced or not
 };
 
 // Shares are fractions throughout: 1% is 0.01.

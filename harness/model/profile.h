@@ -16,6 +16,9 @@ using Costs = std::map<std::string, double>;
 // The name under which code without any symbol or file is counted.
 inline constexpr const char* unattributed = "[unknown]";
 
+// In an explanation, what the functions' figures leave of the cost.
+inline constexpr const char* remainder_name = "[remainder]";
+
 // Where a cell's cost goes. A kernel function has its bare name, with the compiler's clones counted under
 // their source function. Any other ends in its place: "read [libc.so.6]", "tick [bpf]", "fill [ext4]".
 struct Profile {

@@ -11,6 +11,12 @@ const Metric* find_metric(const Metrics& metrics, const std::string& name) {
   return found == metrics.end() ? nullptr : &found->second;
 }
 
+bool is_overhead_by_function(const Metrics& metrics) {
+  const Metric* const overhead = find_metric(metrics, metric::overhead);
+  const Metric* const own = find_metric(metrics, metric::tracer_cost);
+  return overhead != nullptr && own != nullptr && overhead->value == own->value;
+}
+
 const KernelRun& Result::kernel(std::string_view label) const {
   for (const KernelRun& run : kernels) {
     if (run.label == label) return run;

@@ -33,6 +33,7 @@ struct Result {
   Verdict verdict = Verdict::incomplete;
   bool strict = false;
   std::string judged_against;  // such as "baselines in ./baselines"; empty if only counts and budgets were
+  std::string replaces;        // likewise, of a run that saves over baselines
   std::string reason;          // why the verdict is not a pass, where no cell shows it
   Strings notes;               // what differs from the baseline, and baseline cells that were not run
 

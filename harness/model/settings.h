@@ -62,8 +62,6 @@ struct TracerSchema {
   std::optional<SettingProblem> (*check)(const Settings&);
   // Whether the tracer, so set up, can report a metric beyond those that every cell has.
   bool (*reports)(const Settings&, std::string_view metric);
-  // Whether a user's program is expected to write to trace_marker, also in the cells of other tracers.
-  bool counts_markers = false;
 };
 
 }  // namespace tracegate

@@ -24,6 +24,10 @@ bool is_sound(const Estimate& estimate, const std::optional<Speed>& speed) {
 void check_metrics(const Metrics& metrics, const std::optional<Speed>& speed, const std::string& tracer) {
   if (!metrics.contains(metric::cost)) throw Error(fmt::format("the cell '{}' has no cost", tracer));
   for (const auto& [name, figure] : metrics) {
+    if (figure.noise && !(figure.noise->error >= 0 && figure.noise->degrees >= 1))
+      throw Error(fmt::format("the cell '{}' has an impossible noise of {}", tracer, printable(name)));
+    if (name == metric::latency_overhead && !metrics.contains(metric::latency_p50))
+      throw Error(fmt::format("the cell '{}' has no {}", tracer, metric::latency_p50));
     if (!figure.estimate || is_sound(*figure.estimate, speed)) continue;
     throw Error(fmt::format("the cell '{}' has an impossible estimate of {}", tracer, printable(name)));
   }

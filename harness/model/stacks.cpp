@@ -11,11 +11,6 @@ std::string innermost(const std::string& stack) {
   return stack.substr(stack.rfind(';') + 1);
 }
 
-bool starts_a_stack(std::string_view function) {
-  return function.starts_with("asm_sysvec_") || function == "irq_entries_start" ||
-         function == "asm_common_interrupt" || function == "tracegate::Driver::run [tracegate-workload]";
-}
-
 // The stack itself, and each of its callers'.
 template <typename Visit>
 void for_each_prefix(std::string_view stack, Visit visit) {
@@ -53,6 +48,12 @@ Costs tidy(Costs costs) {
 }
 
 }  // namespace
+
+bool starts_a_stack(std::string_view function) {
+  return function.starts_with("asm_sysvec_") || function == "irq_entries_start" ||
+         function == "asm_common_interrupt" || function == "tracegate::Driver::run [tracegate-workload]" ||
+         function.starts_with("tracegate::bare::repeat_");
+}
 
 std::string extend_stack(const std::string& stack, const std::string& function) {
   if (stack.empty() || starts_a_stack(function)) return function;

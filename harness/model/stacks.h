@@ -4,8 +4,11 @@
 
 namespace tracegate {
 
-// Adds a function to a stack in the making. The outer functions go where they say nothing: those of our own
-// workload before its loop, and all before an interrupt.
+// Whether the functions outside this one say nothing about it: it is our own workload's loop, or an
+// interrupt's entry.
+bool starts_a_stack(std::string_view function);
+
+// Adds a function to a stack in the making.
 std::string extend_stack(const std::string& stack, const std::string& function);
 
 // From the cost under each stack, of which some may be below zero. Figures are rounded, and stacks that are

@@ -33,6 +33,12 @@ struct Step {
   unsigned alternatives = 0;
 };
 
+// A value that some record's field should have.
+struct SoughtValue {
+  std::string field;
+  std::string pattern;  // a glob
+};
+
 struct TrialRequest {
   Strings modules;  // files, in the order of loading
   std::vector<Step> steps;
@@ -43,6 +49,7 @@ struct TrialRequest {
   std::string script;
   Strings stimulus;  // empty: the built-in one
   bool counts_instructions = false;
+  std::vector<SoughtValue> sought;  // in every record, however many there are
 };
 
 struct Refusal {
@@ -58,7 +65,7 @@ struct FieldValues {
 
   std::uint64_t examined = 0;
   std::uint64_t faults = 0;  // strings that the kernel could not read
-  Strings values;            // distinct, in the order seen
+  Strings values;            // distinct, in the order seen; beyond the limit only those that were sought
 };
 
 struct EventRecords {
@@ -69,12 +76,16 @@ struct EventRecords {
   Strings samples;
 };
 
+// Given as the section of a bpftrace program that a timer or a counter runs.
+inline constexpr const char* perf_event_section = "perf_event";
+
 struct ProgramRuns {
   std::string name;
   std::string section;
   bool attached = true;  // false if its section names no attach point
   std::uint64_t runs = 0;
   std::uint64_t misses = 0;
+  bool misses_are_unknown = false;
 };
 
 // What one run of the stimulus left.
@@ -84,6 +95,7 @@ struct Sighting {
   std::map<std::string, std::string> files_before;
   std::map<std::string, std::string> files;  // those that exist
   std::vector<ProgramRuns> programs;
+  std::uint64_t overflow = 0;    // records that did not fit a BPF object's buffers
   std::string output;            // of bpftrace
   std::string stimulus_failure;  // "exited with status 1", and its last lines
 };
@@ -100,6 +112,7 @@ struct TrialOutcome {
   std::vector<Refusal> refusals;
   std::map<std::string, std::string> files;  // after a refusal
   std::string kernel_log;
+  Strings kernel_reports;     // of the reply that brought this
   std::vector<double> costs;  // of further runs of the stimulus, in the clock's unit
 };
 

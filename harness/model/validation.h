@@ -40,6 +40,7 @@ struct ProbeReport {
   std::string error_code;      // of a rejection: "EINVAL"
   std::uint64_t hits = 0;
   std::uint64_t lost = 0;
+  bool lost_is_unknown = false;  // see Events
   std::vector<ProbePart> parts;
   Strings samples;                     // a few hits, as "path=\"/etc/passwd\" flags=0x0"
   std::optional<Metric> cost_per_hit;  // instructions/hit or ns/hit; unset if there were too few hits to tell

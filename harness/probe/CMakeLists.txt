@@ -7,7 +7,7 @@ tracegate_library(probe_input
   USES model toml)
 
 tracegate_library(probe
-  SOURCES bpf_object.cpp bpftrace.cpp confine.cpp hist_table.cpp kernel_facts.cpp
+  SOURCES bpf_buffers.cpp bpf_object.cpp bpftrace.cpp confine.cpp hist_table.cpp kernel_facts.cpp
           member_path.cpp perf_resolver.cpp record_summary.cpp sinks.cpp stage.cpp tracing_state.cpp
           trial_plan.cpp trigger.cpp
   USES probe_input sys

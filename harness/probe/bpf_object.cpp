@@ -50,14 +50,15 @@ std::vector<Refusal> refusals_one_by_one(const std::string& path, std::size_t co
 
 class ObjectPrograms : public BpfPrograms {
  public:
-  explicit ObjectPrograms(const std::string& path)
-      : object_(open_object(path)), programs_(programs_of(object_)) {
+  ObjectPrograms(const std::string& path, RingSize rings)
+      : object_(open_object(path)), buffers_(buffers_of(*object_, rings)), programs_(programs_of(object_)) {
     if (bpf_object__load(object_.get()) != 0) {
       const Refusal whole = refusal_at("load", programs_.size() == 1 ? programs_[0] : nullptr);
       const auto each =
           programs_.size() > 1 ? refusals_one_by_one(path, programs_.size()) : std::vector<Refusal>();
       throw BpfRefused(each.empty() ? std::vector{whole} : each);
     }
+    for (const auto& buffer : buffers_) buffer->open();
     std::vector<Refusal> refusals;
     for (const bpf_program* program : programs_) {
       collect_bpf_messages();
@@ -73,15 +74,18 @@ class ObjectPrograms : public BpfPrograms {
   std::vector<ProgramRuns> totals() const override {
     std::vector<ProgramRuns> all;
     for (std::size_t i = 0; i < programs_.size(); ++i) {
-      const BpfRunCounts counts = bpf_run_counts(programs_[i]);
+      const BpfRunCounts counts = bpf_run_counts(bpf_program__fd(programs_[i]));
       all.push_back({bpf_program__name(programs_[i]), bpf_program__section_name(programs_[i]),
-                     links_[i] != nullptr, counts.runs, counts.misses});
+                     links_[i] != nullptr, counts.runs, counts.misses.value_or(0), !counts.misses});
     }
     return all;
   }
 
+  BpfBuffers buffers() const override { return buffers_; }
+
  private:
   BpfObject object_;
+  BpfBuffers buffers_;
   std::vector<bpf_program*> programs_;
   std::vector<BpfLink> links_;
 };
@@ -97,13 +101,13 @@ std::string describe(const Refusal& refusal) {
 BpfRefused::BpfRefused(std::vector<Refusal> reasons)
     : Error(describe(reasons.at(0))), refusals(std::move(reasons)) {}
 
-std::unique_ptr<BpfPrograms> attach_object(const std::string& path) {
-  return std::make_unique<ObjectPrograms>(path);
+std::unique_ptr<BpfPrograms> attach_object(const std::string& path, RingSize rings) {
+  return std::make_unique<ObjectPrograms>(path, rings);
 }
 
-std::unique_ptr<BpfPrograms> attach_programs(const TrialRequest& request) {
+std::unique_ptr<BpfPrograms> attach_programs(const TrialRequest& request, RingSize rings) {
   require_bpf();
-  return request.script.empty() ? attach_object(request.object) : attach_bpftrace(request.script);
+  return request.script.empty() ? attach_object(request.object, rings) : attach_bpftrace(request.script);
 }
 
 std::vector<ProgramRuns> list_programs(const std::string& path) {

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "model/trial.h"
+#include "probe/bpf_buffers.h"
 
 namespace tracegate {
 
@@ -16,6 +17,8 @@ class BpfPrograms {
 
   // Since they were loaded. Runs are counted only while BPF statistics are on.
   virtual std::vector<ProgramRuns> totals() const = 0;
+  // None if they have a reader of their own.
+  virtual BpfBuffers buffers() const { return {}; }
   // Ends the program that holds them, if there is one, and returns what it printed.
   virtual std::string finish() { return ""; }
 };
@@ -28,10 +31,10 @@ class BpfRefused : public Error {
 };
 
 // These throw BpfRefused.
-std::unique_ptr<BpfPrograms> attach_object(const std::string& path);
+std::unique_ptr<BpfPrograms> attach_object(const std::string& path, RingSize rings);
 std::unique_ptr<BpfPrograms> attach_bpftrace(const std::string& script);
 // Whichever of the two the request has.
-std::unique_ptr<BpfPrograms> attach_programs(const TrialRequest& request);
+std::unique_ptr<BpfPrograms> attach_programs(const TrialRequest& request, RingSize rings);
 
 // The names and sections of an object's programs. This only reads the file.
 std::vector<ProgramRuns> list_programs(const std::string& path);

@@ -6,6 +6,7 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "probe/bpf_programs.h"
+#include "sys/bpf.h"
 #include "sys/process.h"
 
 namespace tracegate {
@@ -64,11 +65,10 @@ class Bpftrace : public BpfPrograms {
   std::vector<ProgramRuns> totals() const override {
     std::vector<ProgramRuns> all;
     for (const Fd& program : programs_) {
-      bpf_prog_info info{};
-      std::uint32_t size = sizeof info;
-      checked(bpf_obj_get_info_by_fd(program.get(), &info, &size), "cannot read a BPF program's counts");
-      all.push_back({info.name, info.type == BPF_PROG_TYPE_PERF_EVENT ? "perf_event" : "", true, info.run_cnt,
-                     info.recursion_misses});
+      const BpfProgramKind kind = describe_bpf_program(program.get());
+      const BpfRunCounts counts = bpf_run_counts(program.get());
+      all.push_back({kind.name, kind.is_on_perf_event ? perf_event_section : "", true, counts.runs,
+                     counts.misses.value_or(0), !counts.misses});
     }
     return all;
   }
@@ -78,7 +78,7 @@ class Bpftrace : public BpfPrograms {
     programs_.clear();
     Strings lines = split(reread(output_), "\n");
     std::erase_if(lines, [](const std::string& line) {
-      return line == attached_signal || line.starts_with("Attaching ");
+      return line == attached_signal || line.starts_with("Attaching ") || line.starts_with("Attached ");
     });
     return join(lines, "\n");
   }

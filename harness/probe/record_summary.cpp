@@ -61,9 +61,19 @@ void examine(TraceRecord record, Tally& tally) {
   if (!sample.empty() && !is_one_of(sample, tally.records.samples)) tally.records.samples.push_back(sample);
 }
 
+// Returns whether the record has the value, which is then kept.
+bool seek(const SoughtValue& sought, TraceRecord record, Tally& tally) {
+  const RecordField* const field = tally.format.value().find(sought.field);
+  const std::optional<std::string> value = field != nullptr ? field->read_text(record) : std::nullopt;
+  if (!value || !matches_glob(*value, sought.pattern)) return false;
+  Strings& kept = tally.records.fields[sought.field].values;
+  if (!is_one_of(*value, kept)) kept.push_back(*value);
+  return true;
+}
+
 }  // namespace
 
-std::vector<EventRecords> summarise_records(const Tracefs& tracefs) {
+std::vector<EventRecords> summarise_records(const Tracefs& tracefs, std::vector<SoughtValue> sought) {
   const std::unordered_map<std::uint64_t, std::string> events = events_by_id(tracefs);
   std::map<std::uint64_t, Tally> tallies;
   drain_ring_buffers(tracefs, [&](TraceRecord record) {
@@ -75,6 +85,7 @@ std::vector<EventRecords> summarise_records(const Tracefs& tracefs) {
       tally.records.event = event->second == "ftrace/funcgraph_entry" ? function_event : event->second;
     }
     if (++tally.records.count <= most_examined) examine(record, tally);
+    std::erase_if(sought, [&](const SoughtValue& value) { return seek(value, record, tally); });
   });
   std::vector<EventRecords> summary;
   summary.reserve(tallies.size());

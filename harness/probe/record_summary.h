@@ -7,7 +7,8 @@
 
 namespace tracegate {
 
-// Consumes the ring buffers: counts each event's records, and keeps the values of the first ones.
-std::vector<EventRecords> summarise_records(const Tracefs& tracefs);
+// Consumes the ring buffers: counts each event's records, and keeps the values of the first ones, and those
+// that are sought.
+std::vector<EventRecords> summarise_records(const Tracefs& tracefs, std::vector<SoughtValue> sought);
 
 }  // namespace tracegate

@@ -106,7 +106,7 @@ void Stage::drain(const std::string& buffer, std::vector<EventRecords>* into) {
   if (into == nullptr) {
     drain_ring_buffers(tracefs, [](TraceRecord) {});
   } else {
-    for (EventRecords& records : summarise_records(tracefs)) {
+    for (EventRecords& records : summarise_records(tracefs, request_.sought)) {
       records.buffer = buffer;
       into->push_back(std::move(records));
     }

@@ -227,6 +227,8 @@ TrialPlan plan_trial(const Probe& probe, const KernelView& kernel, const PlanOpt
   TrialPlan plan = planner.finish();
   plan.request.object = probe.object;
   plan.request.script = probe.script.text();
+  for (const Expectations::FieldValue& wanted : probe.expect.fields)
+    plan.request.sought.push_back({wanted.name, wanted.pattern});
   return plan;
 }
 

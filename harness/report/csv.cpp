@@ -101,7 +101,8 @@ CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::s
   row.count("operations", is_measured ? std::optional(cell.operations) : std::nullopt);
   row.count("events_seen", has_events ? std::optional(cell.events.seen) : std::nullopt);
   row.count("events_expected", has_events ? cell.events.expected : std::nullopt);
-  row.count("events_lost", has_events ? std::optional(cell.events.lost) : std::nullopt);
+  row.count("events_lost",
+            has_events && !cell.events.lost_is_unknown ? std::optional(cell.events.lost) : std::nullopt);
   row.text("reason", cell.reason);
   for (const std::string& name : further_metrics) {
     const bool is_counter = name.starts_with(metric::counter_prefix);
@@ -123,7 +124,7 @@ CsvRow probe_row(const KernelRun& kernel, const ProbeReport& probe) {
   row.text("status", name_of(probe.status));
   row.text("expected", probe.expected ? "true" : "false");
   row.count("hits", counted_hits(probe));
-  row.count("lost", counted_hits(probe) ? std::optional(probe.lost) : std::nullopt);
+  row.count("lost", counted_hits(probe) && !probe.lost_is_unknown ? std::optional(probe.lost) : std::nullopt);
   row.text("unit", cost != nullptr ? unit_on(kernel, *cost) : "");
   row.number("cost_per_hit", part_of(cost, &Metric::value));
   row.text("error_code", probe.error_code);

@@ -24,6 +24,16 @@ bool has_reference(const Explanation& explanation) {
   return !explanation.empty() && explanation.front().before;
 }
 
+// Without what the functions cost before.
+Explanation costs_in(const Explanation& explanation) {
+  Profile profile;
+  for (const FunctionChange& function : explanation) {
+    if (function.after != 0) profile.functions[function.function] = function.after;
+    if (function.repeating) profile.repeating.push_back(function.function);
+  }
+  return compare_profiles(profile, nullptr);
+}
+
 // The functions that matter beside the first, and then the sum of the rest.
 std::string tabulate(const Explanation& explanation, std::size_t rows) {
   if (explanation.empty()) return "";
@@ -32,8 +42,13 @@ std::string tabulate(const Explanation& explanation, std::size_t rows) {
   const double least = std::max(std::abs(explanation.front().change()) / 100, 0.005);
   Table table({Align::right});
   double rest = 0;
+  double remainder = 0;
   std::size_t others = 0;
   for (const FunctionChange& function : explanation) {
+    if (function.function == remainder_name) {
+      remainder = function.change();
+      continue;
+    }
     if (rows == 0 || std::abs(function.change()) < least) {
       rest += function.change();
       others += function.change() != 0 ? 1 : 0;
@@ -49,6 +64,8 @@ std::string tabulate(const Explanation& explanation, std::size_t rows) {
     table.add({{figure(function.change())}, {function.function}, {join(remarks, "; ")}});
   }
   if (std::abs(rest) >= least) table.add({{figure(rest)}, {"in " + count_of(others, "other function")}});
+  if (std::abs(remainder) >= least)
+    table.add({{figure(remainder)}, {remainder_name}, {"in no function's count"}});
   return table.render({}, 2);
 }
 
@@ -59,7 +76,7 @@ std::string method_of(const Cell& cell) {
 // Beside a baseline, a regression is told by what changed; a broken budget, by where the overhead goes.
 std::string describe_failure(const Cell& cell) {
   const bool regressed = has_regressed(cell);
-  if (regressed && has_reference(cell.explanation)) {
+  if ((regressed || cell.differs) && has_reference(cell.explanation)) {
     const std::string table = tabulate(cell.explanation, most_function_rows);
     if (table.empty()) return "no function's cost changed\n";
     return fmt::format("changed most{}:\n{}", method_of(cell), table);
@@ -71,13 +88,15 @@ std::string describe_failure(const Cell& cell) {
                        tabulate(cell.overhead_explanation, most_function_rows));
   }
   return fmt::format("{}the cost goes to{}:\n{}", caveat, method_of(cell),
-                     tabulate(compare_profiles(cell.profile, nullptr), most_function_rows));
+                     tabulate(costs_in(cell.explanation), most_function_rows));
 }
 
 }  // namespace
 
 std::string explained_reason(const Result& result, const Cell& cell) {
-  if (cell.status != Status::fail || cell.explanation.empty()) return cell.reason;
+  if (cell.explanation.empty() || (cell.status != Status::fail && !cell.differs)) return cell.reason;
+  // A report of the kernel's is not explained by costs.
+  if (!cell.kernel_reports.empty() && !has_regressed(cell)) return cell.reason;
   std::string text = cell.reason + "\n" + describe_failure(cell);
   for (const std::string& note : result.notes) {
     for (const char* subject : {"release", "command line", "config"}) {
@@ -89,6 +108,11 @@ std::string explained_reason(const Result& result, const Cell& cell) {
 
 std::string describe_profiles(const Result& result) {
   constexpr std::size_t rows = 5;
+  // Otherwise they were made only to explain a failure, or to tell a hidden overhead.
+  const auto lacks_profile = [](const Cell& cell) {
+    return cell.outcome == Outcome::measured && cell.profile.empty();
+  };
+  if (std::ranges::any_of(result.cells, lacks_profile)) return "";
   std::string text;
   for (const Cell& cell : result.cells) {
     const KernelRun& kernel = result.kernel(cell.kernel);
@@ -99,7 +123,7 @@ std::string describe_profiles(const Result& result) {
                         is_overhead ? "overhead" : "cost",
                         format_number(is_overhead ? overhead->value : cell.metrics.at(metric::cost).value),
                         cost_unit(kernel), method_of(cell));
-    text += tabulate(is_overhead ? cell.overhead_explanation : compare_profiles(cell.profile, nullptr), rows);
+    text += tabulate(is_overhead ? cell.overhead_explanation : costs_in(cell.explanation), rows);
   }
   return text;
 }

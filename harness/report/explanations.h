@@ -11,8 +11,8 @@ namespace tracegate {
 // The cell's reason; for a failure also the functions that changed most, and what differs in its kernel.
 std::string explained_reason(const Result& result, const Cell& cell);
 
-// A paragraph for each explained cell that has not failed: where a control's cost or a tracer's overhead
-// goes.
+// If all cells were explained, a paragraph for each that has not failed: where a control's cost or a tracer's
+// overhead goes.
 std::string describe_profiles(const Result& result);
 
 }  // namespace tracegate

@@ -24,6 +24,7 @@ std::string verdict_word(const Result& result, const Cell& cell) {
   if (cell.status == Status::fail) return "FAIL";
   if (cell.status == Status::error) return "ERROR";
   if (cell.improved) return "improved";
+  if (cell.differs) return "changed";
   if (cell.status == Status::pass && result.kernel(cell.kernel).is_reference) return "reference";
   return std::string(name_of(cell.status));
 }
@@ -31,6 +32,7 @@ std::string verdict_word(const Result& result, const Cell& cell) {
 Colour verdict_colour(const Result& result, const Cell& cell) {
   if (result.fails_gate(cell) || cell.status == Status::error) return Colour::red;
   if (result.kernel(cell.kernel).is_reference) return Colour::dim;
+  if (cell.differs) return Colour::yellow;
   if (cell.status == Status::pass) return Colour::green;
   return cell.status == Status::fresh ? Colour::plain : Colour::yellow;
 }

@@ -33,7 +33,7 @@ Figures figures_of(const Result& result, const Cell& cell);
 bool has_changes(const Result& result, const KernelRun& kernel);
 
 inline constexpr const char* change_legend =
-    "Change: of cost for 'none'; for a tracer, of overhead as a share of the baseline's cost.";
+    "Change: of cost for 'none'; for a tracer, of the overhead itself.";
 
 // "instructions/op", "ns/op" or "emulated ns/op".
 std::string cost_unit(const KernelRun& kernel);

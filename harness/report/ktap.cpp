@@ -89,10 +89,10 @@ void add_cell(KtapWriter& writer, const Result& result, const Cell& cell) {
   writer.comment("reason", explained_reason(result, cell));
   if (cell.outcome == Outcome::measured && !cell.is_control()) {
     const Events& events = cell.events;
-    writer.comment(
-        "events",
-        fmt::format("{} seen, {}{} lost", events.seen,
-                    events.expected ? fmt::format("{} expected, ", *events.expected) : "", events.lost));
+    writer.comment("events",
+                   fmt::format("{} seen, {}{} lost", events.seen,
+                               events.expected ? fmt::format("{} expected, ", *events.expected) : "",
+                               events.lost_is_unknown ? "unknown" : std::to_string(events.lost)));
   }
   if (!unfit_as_baseline(cell)) add_figures(writer, result.kernel(cell.kernel), cell);
   for (const std::string& warning : cell.warnings) writer.comment("warning", warning);
@@ -114,7 +114,8 @@ void add_probe(KtapWriter& writer, const Validation& validation, const ProbeRepo
   if (probe.status != ProbeStatus::ok)
     writer.comment("reason", to_diagnostic(probe.source, probe.finding, status).render());
   if (const auto hits = counted_hits(probe))
-    writer.comment("events", fmt::format("{} seen, {} lost", *hits, probe.lost));
+    writer.comment("events", fmt::format("{} seen, {} lost", *hits,
+                                         probe.lost_is_unknown ? "unknown" : std::to_string(probe.lost)));
   if (const Metric* const cost = trusted_cost_per_hit(probe)) {
     writer.comment("metric", fmt::format("cost_per_hit {} {}", plain_number(cost->value),
                                          unit_on(kernel_of(validation, probe), *cost)));

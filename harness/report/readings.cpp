@@ -60,14 +60,24 @@ void add_further_metrics(std::vector<Reading>& readings, const Cell& cell, const
   const Strings shown{metric::cost,
                       metric::overhead,
                       metric::slowdown,
+                      metric::kernel_cost,
+                      metric::user_cost,
+                      metric::latency_overhead,
+                      metric::latency_slowdown,
                       metric::latency_p50,
                       metric::latency_p99,
                       metric::function_latency_p50,
                       metric::function_latency_p99};
   for (const auto& [name, figure] : cell.metrics) {
     if (is_one_of(name, shown) || name.starts_with(metric::counter_prefix)) continue;
-    readings.push_back(
-        {name, std::string(trim(format_number(figure.value) + " " + unit_on(kernel, figure)))});
+    const std::string change = figure.change ? format_change(*figure.change) : "";
+    // The counts and the overhead tell these, unless there is something to add.
+    if (name.starts_with(metric::events_per_op) && is_one_of(change, {"", "0.0%"})) continue;
+    if (name == metric::tracer_cost && !is_overhead_by_function(cell.metrics) && !figure.tolerance) continue;
+    if (name == metric::kernel_thread_cost && figure.low < cell.metrics.at(metric::cost).value / 100)
+      continue;
+    const std::string value(trim(format_number(figure.value) + " " + unit_on(kernel, figure)));
+    readings.push_back({name, change.empty() ? value : fmt::format("{} ({})", value, change)});
   }
 }
 
@@ -83,7 +93,8 @@ void add_hottest(std::vector<Reading>& readings, const Profile& recorded) {
 
 std::string describe_events(const Events& events) {
   const std::string expected = events.expected ? " of " + format_count(*events.expected) : "";
-  return fmt::format("{}{}, {} lost", format_count(events.seen), expected, format_count(events.lost));
+  return fmt::format("{}{}, {}", format_count(events.seen), expected,
+                     events.lost_is_unknown ? "losses unknown" : format_count(events.lost) + " lost");
 }
 
 std::vector<Reading> brief_readings_of(const Cell& cell, const KernelRun& kernel) {
@@ -107,6 +118,12 @@ std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
   add_counts(readings, cell);
   // Like its cost, the latency of a cell that missed events flatters it.
   if (count_problem(cell)) return readings;
+  if (cell.metrics.contains(metric::kernel_cost) && cell.metrics.contains(metric::user_cost)) {
+    readings.push_back(
+        {"kernel / user",
+         fmt::format("{} / {} {}", format_cost(cell.metrics.at(metric::kernel_cost).value),
+                     format_cost(cell.metrics.at(metric::user_cost).value), cost_unit(kernel))});
+  }
   add_latency("operation p50 / p99", metric::latency_p50, metric::latency_p99);
   add_latency("function p50 / p99", metric::function_latency_p50, metric::function_latency_p99);
   add_further_metrics(readings, cell, kernel);

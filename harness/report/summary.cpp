@@ -104,7 +104,7 @@ std::vector<CellRemark> problems_of(const Result& result) {
 std::vector<CellRemark> improvements_of(const Result& result) {
   RemarkList list;
   for (const Cell& cell : result.cells) {
-    if (cell.improved) list.add_reason(result, cell);
+    if (cell.improved || (cell.differs && cell.status != Status::fail)) list.add_reason(result, cell);
   }
   return list.finish(result);
 }
@@ -175,6 +175,9 @@ std::string verdict_summary(const Result& result) {
   if (failed_by_strictness) summary += "; --strict accepts only passes";
   if (!result.reason.empty()) {
     summary += "; " + result.reason;
+  } else if (!result.replaces.empty()) {
+    summary += fmt::format("; not gated, as they replace the {}, from which {} differ", result.replaces,
+                           format_count(std::ranges::count(result.cells, true, &Cell::differs)));
   } else if (result.judged_against.empty()) {
     summary += "; no baselines, so only counts and budgets were checked";
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <span>
 
+#include "base/units.h"
 #include "judge/judge.h"
 #include "model/names.h"
 #include "report/figures.h"
@@ -121,18 +122,20 @@ Table totals_table(const Result& result) {
       if (count_problem(cell)) ++bad;
       total.seen += cell.events.seen;
       total.lost += cell.events.lost;
+      total.lost_is_unknown |= cell.events.lost_is_unknown;
     }
     table.add({{"  " + kernel.label},
                {format_count(traced)},
                {format_count(checked)},
                {format_count(bad), bad > 0 ? Colour::red : Colour::plain},
                {format_count(total.seen)},
-               {format_count(total.lost)}});
+               {total.lost_is_unknown && total.lost == 0 ? "unknown" : format_count(total.lost)}});
   }
   return table;
 }
 
-// What totals would hide: loss that a scenario allows, and counters that were not fully counted.
+// What totals would hide: loss that a scenario allows, its own metrics, and counters that were not fully
+// counted.
 Table exceptions_table(const Result& result) {
   Table table;
   for (const KernelRun& kernel : result.kernels) {
@@ -143,6 +146,13 @@ Table exceptions_table(const Result& result) {
         table.add({{kernel.label},
                    {fmt::format("{}/{} saw {}, which is allowed", cell.scenario, cell.tracer,
                                 describe_events(cell.events))}});
+      }
+      for (const auto& [name, figure] : cell.metrics) {
+        if (!cell.declares(name) || !cell.is_control()) continue;
+        table.add({{kernel.label},
+                   {fmt::format("{}: {} is {} {}{}", cell.scenario, name, format_number(figure.value),
+                                unit_on(kernel, figure),
+                                figure.change ? " (" + format_change(*figure.change) + ")" : "")}});
       }
       for (const Counter& counter : cell.counters) {
         if (counter.state == CounterState::counted) continue;

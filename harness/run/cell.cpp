@@ -11,7 +11,9 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/units.h"
+#include "judge/round_noise.h"
 #include "judge/statistics.h"
+#include "model/kernel_report.h"
 #include "model/names.h"
 #include "model/stacks.h"
 #include "run/wall_metrics.h"
@@ -57,6 +59,7 @@ Events events_of(const LayerCount& count, const Rules& rules, std::uint64_t oper
   // Where the count is known, skipped runs are ours only as far as events are missing.
   const std::uint64_t whole = events.expected.value_or(UINT64_MAX);
   events.lost += std::min(count.skipped, whole - std::min(whole, events.seen + events.lost));
+  events.lost_is_unknown = count.lost_is_unknown && events.lost == 0 && events.seen < whole;
   return events;
 }
 
@@ -69,18 +72,17 @@ Metric percentile_metric(const Histogram& histogram, double share, const std::st
   return {bucket.mean(), static_cast<double>(bucket.low), static_cast<double>(bucket.high), unit};
 }
 
-// Round by round, against the control's round of the same number.
-void add_overhead(Cell& cell, const std::vector<double>& control) {
-  std::vector<double> differences;
-  for (std::size_t round = 0; round < std::min(control.size(), cell.samples.cost.size()); ++round) {
-    differences.push_back(cell.samples.cost[round] - control[round]);
+// The wall clock has estimates in place of noise.
+Metric mean_metric(std::span<const double> rounds, const std::string& unit, Clock clock) {
+  Metric figure = metric_of(mean_interval(rounds), unit);
+  if (clock == Clock::instructions) figure.noise = noise_of(rounds);
+  return figure;
+}
+
+void add_kernel_reports(Cell& cell, const Reply& reply) {
+  for (const std::string& report : reply.kernel_reports) {
+    if (!is_known_report(report, cell.kernel_reports)) cell.kernel_reports.push_back(report);
   }
-  const Interval overhead = mean_interval(differences);
-  cell.metrics[metric::overhead] = metric_of(overhead, cell.metrics.at(metric::cost).unit);
-  const double untraced = mean_interval(control).value;
-  if (untraced <= 0) return;
-  cell.metrics[metric::slowdown] = {1 + overhead.value / untraced, 1 + overhead.low / untraced,
-                                    1 + overhead.high / untraced, "x"};
 }
 
 void record_counters(Cell& cell, const std::vector<Counter>& counters) {
@@ -92,7 +94,7 @@ void record_counters(Cell& cell, const std::vector<Counter>& counters) {
   }
 }
 
-void record_gauges(Cell& cell, const std::map<std::string, Gauge>& gauges, const std::string& time_unit) {
+void record_gauges(Cell& cell, const std::map<std::string, Gauge>& gauges, Clock clock) {
   for (const auto& [name, gauge] : gauges) {
     if (gauge.values.empty()) continue;
     const double rate = std::max(0.0, std::reduce(gauge.values.begin(), gauge.values.end())) /
@@ -100,12 +102,12 @@ void record_gauges(Cell& cell, const std::map<std::string, Gauge>& gauges, const
     const double value = gauge.kind == Gauge::Kind::maximum
                              ? *std::max_element(gauge.values.begin(), gauge.values.end())
                              : rate;
-    const Interval interval =
-        gauge.kind == Gauge::Kind::mean ? mean_interval(gauge.values) : Interval{value, value, value};
+    const std::string unit = gauge.unit == "ns" ? time_unit_of(clock) : gauge.unit;
+    Metric figure = gauge.kind == Gauge::Kind::mean ? mean_metric(gauge.values, unit, clock)
+                                                    : Metric{value, value, value, unit};
+    figure.higher_is_better = gauge.higher_is_better;
     // What the agent has measured is not the tracer's or the workload's to replace.
-    cell.metrics.try_emplace(
-        name, Metric{interval.value, interval.low, interval.high, gauge.unit == "ns" ? time_unit : gauge.unit,
-                     gauge.higher_is_better});
+    cell.metrics.try_emplace(name, figure);
   }
 }
 
@@ -126,17 +128,17 @@ void record_functions(Cell& cell, const Observation& observation, const std::str
                    [](const FunctionCalls& a, const FunctionCalls& b) { return a.calls > b.calls; });
 }
 
-void record_observation(Cell& cell, const Observation& observation, const std::string& time_unit) {
+void record_observation(Cell& cell, const Observation& observation, Clock clock) {
   record_counters(cell, observation.counters);
-  record_functions(cell, observation, time_unit);
-  record_gauges(cell, observation.gauges, time_unit);
+  record_functions(cell, observation, time_unit_of(clock));
+  record_gauges(cell, observation.gauges, clock);
 }
 
 std::vector<Metrics> metrics_of_each(const std::vector<ProcessSample>& processes) {
   std::vector<Metrics> metrics;
   for (const ProcessSample& process : processes) {
     Cell alone{.operations = process.operations};
-    record_observation(alone, process.observation, time_unit_of(Clock::wall));
+    record_observation(alone, process.observation, Clock::wall);
     metrics.push_back(std::move(alone.metrics));
   }
   return metrics;
@@ -152,29 +154,35 @@ void record_figures(Cell& cell, Clock clock, const Reply& reply) {
   const Measurement& measured = *reply.measurement;
   cell.operations = measured.operations;
   cell.warnings = measured.warnings;
+  cell.boot_reports = reply.boot_reports;
+  for (const std::string& report : reply.boot_reports)
+    cell.warnings.push_back("the kernel reported at boot: " + report.substr(0, report.find('\n')));
   if (cell.planted)
     cell.warnings.push_back(format_percent(*cell.planted) + " more work was planted in this cell");
   cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
   const Observation& seen = measured.observation;
-  cell.events = events_of({seen.seen, seen.lost, false, seen.lost_is_estimate, seen.skipped}, cell.rules,
-                          cell.operations);
+  cell.events = events_of(seen.count(), cell.rules, cell.operations);
   if (!seen.layers.empty()) cell.events.lost = 0;
   for (std::size_t i = 0; i < std::min(cell.layers.size(), seen.layers.size()); ++i) {
     cell.layers[i].events = events_of(seen.layers[i], cell.layers[i].rules, cell.operations);
     cell.events.lost += cell.layers[i].events.lost;
+    cell.events.lost_is_unknown |= cell.layers[i].events.lost_is_unknown;
   }
+  cell.events.lost_is_unknown &= cell.events.lost == 0;
 
-  const bool counts = clock == Clock::instructions;
-  const std::string time_unit = time_unit_of(clock);
-  cell.metrics[metric::cost] = metric_of(mean_interval(measured.cost), counts ? "instructions/op" : "ns/op");
-  cell.metrics[metric::latency_p50] = metric_of(mean_interval(measured.latency_p50), time_unit);
-  cell.metrics[metric::latency_p99] = metric_of(mean_interval(measured.latency_p99), time_unit);
-  if (!measured.control_cost.empty()) add_overhead(cell, measured.control_cost);
-  if (!measured.consumer_cost.empty()) {
-    cell.metrics[metric::consumer_cost] =
-        metric_of(mean_interval(measured.consumer_cost), cell.metrics[metric::cost].unit);
-  }
-  record_observation(cell, measured.observation, time_unit);
+  const auto add = [&](const char* name, const std::vector<double>& rounds, const char* unit) {
+    if (!rounds.empty()) cell.metrics[name] = mean_metric(rounds, unit, clock);
+  };
+  const char* const cost_unit = clock == Clock::instructions ? "instructions/op" : "ns/op";
+  std::vector<double> in_kernel(measured.user_cost.size());
+  for (std::size_t i = 0; i < in_kernel.size(); ++i)
+    in_kernel[i] = measured.cost.at(i) - measured.user_cost[i];
+  add(metric::cost, measured.cost, cost_unit);
+  add(metric::consumer_cost, measured.consumer_cost, cost_unit);
+  add(metric::kernel_thread_cost, measured.kernel_thread_cost, cost_unit);
+  add(metric::latency_p50, measured.latency_p50, time_unit_of(clock));
+  add(metric::latency_p99, measured.latency_p99, time_unit_of(clock));
+  record_observation(cell, measured.observation, clock);
   if (!measured.processes.empty()) estimate_wall_metrics(cell, measured, metrics_of_each(measured.processes));
   if (!measured.observation.samples.empty())
     cell.recorded = profile_of_samples(measured.observation.samples, 100);
@@ -190,8 +198,9 @@ bool is_plausible(double figure) {
 void check_figures(const Cell& cell) {
   for (const auto& [name, figure] : cell.metrics) {
     const Estimate estimate = figure.estimate.value_or(Estimate());
-    const std::array parts{figure.value,   figure.low,      figure.high,    estimate.value,
-                           estimate.error, estimate.spread, estimate.slope, estimate.slope_error};
+    const std::array parts{figure.value,   figure.low,           figure.high,
+                           estimate.value, estimate.error,       estimate.spread,
+                           estimate.slope, estimate.slope_error, figure.noise.value_or(Noise()).error};
     if (!std::ranges::all_of(parts, is_plausible)) throw Error(name + " is not a number");
   }
   if (cell.speed && !(cell.speed->step_ns > 0 && cell.speed->crowding > 0 &&
@@ -275,12 +284,15 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
 void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   cell.outcome = reply.outcome.value();
   cell.problem = reply.problem;
+  cell.kernel_lacks = reply.kernel_lacks;
+  add_kernel_reports(cell, reply);
   if (cell.outcome != Outcome::measured) return;
   cell.problem = try_to_record(cell, [&](Cell& filled) { record_figures(filled, clock, reply); });
   if (!cell.problem.empty()) cell.outcome = Outcome::error;
 }
 
 void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
+  add_kernel_reports(cell, reply);
   if (!reply.measurement) {
     cell.warnings.push_back("the footprint was not measured: " +
                             reply.problem.substr(0, reply.problem.find('\n')));
@@ -288,13 +300,14 @@ void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
   }
   const std::map<std::string, Gauge>& gauges = reply.measurement->observation.gauges;
   const std::string problem = try_to_record(cell, [&](Cell& filled) {
-    record_gauges(filled, gauges, time_unit_of(clock));
+    record_gauges(filled, gauges, clock);
     for (const auto& [name, gauge] : gauges) estimate_apart(filled, name, gauge.values);
   });
   if (!problem.empty()) cell.warnings.push_back("the footprint was not measured: " + problem);
 }
 
 void record_profile(Cell& cell, const Reply& reply) {
+  add_kernel_reports(cell, reply);
   if (!reply.measurement) {
     cell.warnings.push_back("not explained: " + reply.problem.substr(0, reply.problem.find('\n')));
     return;
@@ -303,18 +316,16 @@ void record_profile(Cell& cell, const Reply& reply) {
     if (!is_one_of(warning, cell.warnings)) cell.warnings.push_back(warning);
   }
   cell.profile = reply.measurement->profile;
-  const double cost = cell.metrics.at(metric::cost).value;
-  const double total = total_of(cell.profile.functions);
-  if (!cell.profile.empty() && std::abs(total - cost) > cost / 100) {
-    cell.warnings.push_back(fmt::format("the functions' figures add up to {}, but the cost is {}",
-                                        format_number(total), format_number(cost)));
-  }
-}
-
-void derive_overhead(Cell& traced, const Cell& control) {
-  if (traced.outcome == Outcome::measured && control.outcome == Outcome::measured) {
-    add_overhead(traced, control.samples.cost);
-  }
+  const Measurement& measured = *reply.measurement;
+  std::vector<double> in_kernel(std::min(measured.cost.size(), measured.user_cost.size()));
+  for (std::size_t i = 0; i < in_kernel.size(); ++i) in_kernel[i] = measured.cost[i] - measured.user_cost[i];
+  const auto add = [&](const char* name, const std::vector<double>& rounds) {
+    if (!rounds.empty())
+      cell.metrics.try_emplace(name, mean_metric(rounds, "instructions/op", Clock::instructions));
+  };
+  add(metric::kernel_cost, in_kernel);
+  add(metric::user_cost, measured.user_cost);
+  add(metric::tracer_cost, measured.tracer_cost);
 }
 
 }  // namespace tracegate

@@ -20,11 +20,8 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply);
 // From a run that measured nothing else.
 void record_footprint(Cell& cell, Clock clock, const Reply& reply);
 
-// Takes only the profile, and what was said about it, from a second measurement of the cell.
+// Takes only what the QEMU plugin or the sampler gave, and the warnings from a second
+// measurement of the cell.
 void record_profile(Cell& cell, const Reply& reply);
-
-// On the instruction clock a traced cell has no paired control, and takes its overhead from the control's
-// cell.
-void derive_overhead(Cell& traced, const Cell& control);
 
 }  // namespace tracegate

@@ -12,6 +12,7 @@
 #include "model/footprint.h"
 #include "run/cell.h"
 #include "run/jobs.h"
+#include "run/overhead.h"
 #include "run/tool_modules.h"
 #include "run/workload_needs.h"
 #include "sys/waiting.h"
@@ -94,7 +95,9 @@ class MatrixRun {
         bundles_(scenario_bundles(matrix)),
         tool_bundles_(tool_bundles(matrix, bundles_)),
         places_(lay_out(matrix, result_)),
-        kernels_(open_kernels(matrix.kernels, settings)) {}
+        kernels_(open_kernels(matrix.kernels, settings)),
+        own_controls_(places_.size()),
+        control_functions_(places_.size()) {}
 
   Result& result() { return result_; }
 
@@ -109,24 +112,22 @@ class MatrixRun {
           [&] { kernel.config = kernels_[index].config(kernel.environment.release, settings_.cell_limit); });
       kernel.environment.config_hash = hash_config(kernel.config);
     }
-    for (const std::size_t index : cells_on(Clock::instructions)) {
-      if (index != places_[index].control) {
-        derive_overhead(result_.cells[index], result_.cells[places_[index].control]);
-      }
-    }
+    derive_overheads();
   }
 
-  // A guest repeats itself, so a second run explains the first. Returns whether there was anything to
-  // explain.
-  bool explain_failures() {
-    if (matrix_.explained.contains(Clock::instructions) || interrupt_signal() != 0) return false;
-    const std::vector<std::size_t> cells = cells_that_explain_failures();
+  // A guest repeats itself, so a second run with call stacks explains the first, and tells an overhead that
+  // the first could not. Returns whether any cell needed one.
+  bool look_closer() {
+    const std::vector<std::size_t> cells =
+        interrupt_signal() == 0 ? cells_to_profile() : std::vector<std::size_t>();
+    if (cells.empty()) return false;
     until_interrupted([&] {
-      for_each_cell(cells, settings_.jobs, [&](std::size_t index) {
-        record_profile(result_.cells[index], ask(index, Errand::profile));
+      controls_first(cells, [&](std::size_t index) {
+        record_profile(result_.cells[index], count(index, Errand::profile));
       });
     });
-    return !cells.empty();
+    derive_overheads();
+    return true;
   }
 
  private:
@@ -142,12 +143,51 @@ class MatrixRun {
   // An instruction count does not care what else runs.
   void count_instructions() {
     const bool explains = matrix_.explained.contains(Clock::instructions);
-    for_each_cell(cells_on(Clock::instructions), settings_.jobs, [&](std::size_t index) {
-      const Reply reply = ask(index, explains ? Errand::profile : Errand::figures);
+    std::set<std::size_t> profiled;
+    for (const std::size_t index : cells_on(Clock::instructions)) {
+      if (explains || matrix_.profiled.contains(result_.cells[index].path()))
+        profiled.insert({index, places_[index].control});
+    }
+    controls_first(cells_on(Clock::instructions), [&](std::size_t index) {
+      const Reply reply = count(index, profiled.contains(index) ? Errand::profile : Errand::figures);
       record_reply(result_.cells[index], Clock::instructions, reply);
       note_environment(index, reply);
       add_footprint(index);
     });
+  }
+
+  Reply count(std::size_t index, Errand errand) {
+    if (own_controls_[index] && control_functions_[index].empty()) count_own_control(index, errand);
+    MeasureRequest request = request_for(index, errand);
+    if (index != places_[index].control)
+      request.control_functions = control_functions_[own_controls_[index] ? index : places_[index].control];
+    Reply reply = ask(index, request);
+    if (!reply.measurement) return reply;
+    if (index == places_[index].control) control_functions_[index] = reply.measurement->functions_run;
+    if (reply.measurement->kept_libc && !own_controls_[index]) {
+      // It was worked out against the wrong control.
+      reply.measurement->tracer_cost.clear();
+      count_own_control(index, errand);
+    }
+    return reply;
+  }
+
+  void count_own_control(std::size_t index, Errand errand) {
+    const std::size_t control = places_[index].control;
+    MeasureRequest request = request_for(control, errand);
+    request.keeps_libc = true;
+    const Reply reply = ask(control, request);
+    if (!own_controls_[index]) record_reply(own_controls_[index].emplace(), Clock::instructions, reply);
+    if (reply.measurement) control_functions_[index] = reply.measurement->functions_run;
+  }
+
+  void derive_overheads() {
+    for (const std::size_t index : cells_on(Clock::instructions)) {
+      if (index == places_[index].control) continue;
+      const std::optional<Cell>& own = own_controls_[index];
+      if (own) result_.cells[index].samples.control_cost = own->samples.cost;
+      derive_overhead(result_.cells[index], own ? *own : result_.cells[places_[index].control]);
+    }
   }
 
   // Wall time does, so these cells run alone.
@@ -163,7 +203,7 @@ class MatrixRun {
         [&](std::size_t index, const Visit& visit) {
           progress_(result_.cells[index], sampler.cells_done(), sampler.cells(), false);
           const auto start = std::chrono::steady_clock::now();
-          Reply reply = ask(index, Errand::figures, visit);
+          Reply reply = ask(index, request_for(index, Errand::figures, visit));
           note_environment(index, reply);
           return Sampler::Visited{std::move(reply), std::chrono::steady_clock::now() - start};
         },
@@ -178,8 +218,8 @@ class MatrixRun {
     for_each_cell(cells, 1, [&](std::size_t index) {
       Cell& cell = result_.cells[index];
       if (explains)
-        record_profile(cell,
-                       ask(index, Errand::profile, {.known_cost = cell.metrics.at(metric::cost).value}));
+        record_profile(cell, ask(index, request_for(index, Errand::profile,
+                                                    {.known_cost = cell.metrics.at(metric::cost).value})));
       add_footprint(index);
     });
   }
@@ -191,7 +231,8 @@ class MatrixRun {
 
   void add_footprint(std::size_t index) {
     Cell& cell = result_.cells[index];
-    if (wants_footprint(cell)) record_footprint(cell, clock_of(index), ask(index, Errand::footprint));
+    if (wants_footprint(cell))
+      record_footprint(cell, clock_of(index), ask(index, request_for(index, Errand::footprint)));
   }
 
   bool wants_footprint(const Cell& cell) const {
@@ -202,34 +243,63 @@ class MatrixRun {
            (matrix_.footprint || std::any_of(footprint_metrics.begin(), footprint_metrics.end(), is_gated));
   }
 
-  Reply ask(std::size_t index, Errand errand, const Visit& visit = {}) const {
+  MeasureRequest request_for(std::size_t index, Errand errand, const Visit& visit = {}) const {
     const Place& place = places_[index];
-    const Scenario& scenario = matrix_.scenarios[place.scenario];
-    const Request request{
-        .folder = scenario.folder,
-        .measure = MeasureRequest{clock_of(index), scenario.workload, *place.tracer,
-                                  errand == Errand::profile, errand == Errand::footprint, visit}};
+    return {clock_of(index),
+            matrix_.scenarios[place.scenario].workload,
+            *place.tracer,
+            errand == Errand::profile,
+            errand == Errand::footprint,
+            visit};
+  }
+
+  Reply ask(std::size_t index, const MeasureRequest& measure) const {
+    const Place& place = places_[index];
+    const Request request{.folder = matrix_.scenarios[place.scenario].folder, .measure = measure};
     const auto own = tool_bundles_.find(place.tracer);
     const Bundle& files = own == tool_bundles_.end() ? bundles_[place.scenario] : own->second;
     return ask_with_modules(kernels_[place.kernel], request, files, settings_);
   }
 
-  // Each failure, its control, and its twin on the reference kernel.
-  std::vector<std::size_t> cells_that_explain_failures() const {
+  // Each cell that has failed or whose overhead is hidden, its twin on the reference kernel, and their
+  // controls; but none that has all that a profile gives.
+  std::vector<std::size_t> cells_to_profile() const {
     std::set<std::size_t> wanted;
     const std::size_t per_kernel = places_.size() / matrix_.kernels.size();
-    for (std::size_t index = 0; index < places_.size(); ++index) {
+    for (const std::size_t index : cells_on(Clock::instructions)) {
       const Cell& cell = result_.cells[index];
-      if (cell.status != Status::fail || unfit_as_baseline(cell) || clock_of(index) != Clock::instructions)
+      const bool is_undecided = cell.undecided && !cell.is_control();
+      if (invalid_figures(cell) || !(cell.status == Status::fail || is_undecided || needs_tracer_cost(cell)))
         continue;
       wanted.insert({index, places_[index].control});
       for (std::size_t kernel = 0; kernel < matrix_.kernels.size(); ++kernel) {
-        if (matrix_.kernels[kernel].is_reference) wanted.insert(kernel * per_kernel + index % per_kernel);
+        if (!matrix_.kernels[kernel].is_reference && !matrix_.kernels[places_[index].kernel].is_reference)
+          continue;
+        const std::size_t twin = kernel * per_kernel + index % per_kernel;
+        wanted.insert({twin, places_[twin].control});
       }
     }
-    std::erase_if(wanted,
-                  [&](std::size_t index) { return result_.cells[index].outcome != Outcome::measured; });
+    std::erase_if(wanted, [&](std::size_t index) {
+      const Cell& cell = result_.cells[index];
+      return cell.outcome != Outcome::measured || (!cell.profile.empty() && !own_controls_[index]);
+    });
     return {wanted.begin(), wanted.end()};
+  }
+
+  // A traced cell's profile needs that of its control.
+  void controls_first(std::vector<std::size_t> cells, const std::function<void(std::size_t)>& work) {
+    std::ranges::stable_partition(cells, [&](std::size_t index) { return index == places_[index].control; });
+    std::vector<std::atomic<bool>> is_pending(places_.size());
+    for (const std::size_t index : cells) is_pending[index] = true;
+    for_each_cell(cells, settings_.jobs, [&](std::size_t index) {
+      const auto release = [](std::atomic<bool>* pending) {
+        *pending = false;
+        pending->notify_all();
+      };
+      const std::unique_ptr<std::atomic<bool>, decltype(release)> done(&is_pending[index]);
+      if (index != places_[index].control) is_pending[places_[index].control].wait(true);
+      work(index);
+    });
   }
 
   void for_each_cell(const std::vector<std::size_t>& cells, unsigned jobs,
@@ -259,6 +329,9 @@ class MatrixRun {
   std::map<const TracerSpec*, Bundle> tool_bundles_;
   std::vector<Place> places_;
   std::vector<OpenKernel> kernels_;
+  // These two are by cell. A control has the functions that ran in it, and so has a cell with its own.
+  std::vector<std::optional<Cell>> own_controls_;
+  std::vector<Strings> control_functions_;
   std::mutex environments_;
 };
 
@@ -275,7 +348,7 @@ Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellP
   MatrixRun run(matrix, settings, progress);
   run.measure(judge);
   judge(run.result());
-  if (run.explain_failures()) judge(run.result());
+  if (run.look_closer()) judge(run.result());
   return std::move(run.result());
 }
 

@@ -182,7 +182,9 @@ TrialOutcome ProbeKernel::run(TrialRequest request, const Strings& modules, cons
   request.counts_instructions = choice().clock == Clock::instructions;
   const Reply reply = ask({.folder = stimulus.folder, .trial = request}, bundle);
   if (!reply.trial) throw TrialBroke("the agent's reply holds no outcome", ProbeStatus::error);
-  return *reply.trial;
+  TrialOutcome outcome = *reply.trial;
+  outcome.kernel_reports = reply.kernel_reports;
+  return outcome;
 }
 
 const std::vector<double>& ProbeKernel::untraced_costs(const Strings& modules, const Stimulus& stimulus) {

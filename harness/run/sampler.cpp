@@ -28,6 +28,8 @@ void add(Measurement& all, const Measurement& more) {
   append(all.cost, more.cost);
   append(all.control_cost, more.control_cost);
   append(all.consumer_cost, more.consumer_cost);
+  append(all.kernel_thread_cost, more.kernel_thread_cost);
+  append(all.control_latency_p50, more.control_latency_p50);
   append(all.latency_p50, more.latency_p50);
   append(all.latency_p99, more.latency_p99);
   append(all.processes, more.processes);
@@ -121,13 +123,17 @@ void Sampler::visit(Tally& tally, std::size_t processes, const Visitor& visitor)
                             tally.described.planted.value_or(0)});
   tally.spent += visited.took;
   const std::optional<Measurement>& measured = visited.reply.measurement;
+  Strings reports = tally.reply.kernel_reports;
+  append(reports, visited.reply.kernel_reports);
   if (visited.reply.outcome != Outcome::measured) {
     tally.reply = std::move(visited.reply);
   } else if (!measured || measured->processes.empty()) {
     tally.reply = {.outcome = Outcome::error, .problem = "the agent's reply holds no samples"};
   } else {
     add(tally.reply.measurement.value(), *measured);
+    tally.reply.boot_reports = visited.reply.boot_reports;
   }
+  tally.reply.kernel_reports = std::move(reports);
 }
 
 bool Sampler::is_exhausted(const Tally& tally) const {
@@ -137,7 +143,7 @@ bool Sampler::is_exhausted(const Tally& tally) const {
 
 bool Sampler::wants_more(const Subject& subject) const {
   const Cell& cell = result_.cells[subject.own.index];
-  if (invalid_figures(cell) || is_exhausted(subject.own)) return false;
+  if (invalid_figures(cell) || !cell.kernel_reports.empty() || is_exhausted(subject.own)) return false;
   return sampling_.for_baseline || cell.undecided || needs_confirming(cell) ||
          (cell.status == Status::fresh && subject.own.processes() < processes_of_new_cell);
 }

@@ -19,8 +19,8 @@ bool has_reference(const Matrix& matrix) {
 // No path goes in, since each job may have a checkout of its own. The kernels themselves are compared by
 // their environments, once they have run.
 std::string plan_hash(const Matrix& matrix, const References& references) {
-  Strings parts{fmt::format("{} {} {} {}", matrix.footprint, matrix.explained.size(),
-                            matrix.sampling.budget.count(), references.expected)};
+  Strings parts{fmt::format("{} {} {} {} {}", matrix.footprint, matrix.explained.size(),
+                            matrix.sampling.budget.count(), references.expected, references.are_replaced)};
   for (const KernelChoice& kernel : matrix.kernels) {
     parts.push_back(fmt::format("{} {} {} {}", kernel.spec.label, static_cast<int>(kernel.clock),
                                 kernel.is_reference, kernel.spec.parameters));

@@ -54,30 +54,42 @@ void estimate_wall_metrics(Cell& cell, const Measurement& measured, const std::v
   if (!samples.control_cost.empty())
     samples.control_speed = speeds_of(measured, &ProcessSample::control_speed);
   const Speed at = cell.speed.emplace(mean_speed(samples.speed));
-  const Sensitivity of_work =
-      cell.setup.contains("workload.builtin") ? Sensitivity::of_builtin() : Sensitivity::of_other_work();
+  const Sensitivity of_work = cell.is_builtin() ? Sensitivity::of_builtin() : Sensitivity::of_other_work();
 
   const Levelled cost = level(samples.cost, samples.speed, at, of_work);
   replace_figure(cell.metrics.at(metric::cost), cost);
+  const auto add_comparison = [&](const char* difference, const char* ratio, const std::string& unit,
+                                  const Levelled& traced, const Levelled& control) {
+    replace_figure(cell.metrics[difference] = {.unit = unit}, difference_of(traced, control));
+    if (median_of(control.values) > 0)
+      replace_figure(cell.metrics[ratio] = {.unit = "x"}, ratio_of(traced, control));
+  };
   if (!samples.control_cost.empty()) {
-    const Levelled control = level(samples.control_cost, samples.control_speed, at, of_work);
-    replace_figure(cell.metrics.at(metric::overhead), difference_of(cost, control));
-    if (cell.metrics.contains(metric::slowdown))
-      replace_figure(cell.metrics.at(metric::slowdown), ratio_of(cost, control));
+    add_comparison(metric::overhead, metric::slowdown, "ns/op", cost,
+                   level(samples.control_cost, samples.control_speed, at, of_work));
   }
-  if (!measured.consumer_cost.empty()) {
-    replace_figure(cell.metrics.at(metric::consumer_cost),
-                   level(measured.consumer_cost, samples.speed, at, Sensitivity::of_other_work()));
+  for (const auto& [name, values] : {std::pair{metric::consumer_cost, &measured.consumer_cost},
+                                     {metric::kernel_thread_cost, &measured.kernel_thread_cost}}) {
+    if (!values->empty())
+      replace_figure(cell.metrics.at(name), level(*values, samples.speed, at, Sensitivity::of_other_work()));
   }
 
-  const std::vector<Speed> timed_at = speeds_of(measured, &ProcessSample::latency_speed);
-  const auto estimate_latency = [&](const char* name, const std::vector<double>& values) {
-    // A sleep takes no longer on a slow day.
-    const double working = cell.metrics.at(metric::cost).value / std::max(median_of(values), 1e-9);
-    replace_figure(cell.metrics.at(name), level(values, timed_at, at, of_work.diluted(working)));
+  const auto level_latency = [&](const std::vector<double>& values, Speed ProcessSample::*speed,
+                                 double work) {
+    // The part of a latency that is spent asleep does not follow the machine's speed.
+    const double working = work / std::max(median_of(values), 1e-9);
+    return level(values, speeds_of(measured, speed), at, of_work.diluted(working));
   };
-  estimate_latency(metric::latency_p50, measured.latency_p50);
-  estimate_latency(metric::latency_p99, measured.latency_p99);
+  const double work = cell.metrics.at(metric::cost).value;
+  const Levelled median = level_latency(measured.latency_p50, &ProcessSample::latency_speed, work);
+  replace_figure(cell.metrics.at(metric::latency_p50), median);
+  replace_figure(cell.metrics.at(metric::latency_p99),
+                 level_latency(measured.latency_p99, &ProcessSample::latency_speed, work));
+  if (!measured.control_latency_p50.empty()) {
+    add_comparison(metric::latency_overhead, metric::latency_slowdown, "ns", median,
+                   level_latency(measured.control_latency_p50, &ProcessSample::control_latency_speed,
+                                 median_of(samples.control_cost)));
+  }
   estimate_further(cell, further, at);
 }
 

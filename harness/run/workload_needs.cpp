@@ -29,9 +29,11 @@ void carry_workload(const Scenario& scenario, Bundle& bundle) {
     // The agent names the package of one that is missing.
     if (find_program(command[0], folder)) bundle.carry_command(command, folder);
   }
-  if (workload.builtin == "exec") {
-    bundle.add_program_as(helper_program(exit_program), fs::path(mailbox::folder) / exit_program);
-  }
+  const auto add_helper = [&](const char* name) {
+    bundle.add_program_as(helper_program(name), fs::path(mailbox::folder) / name);
+  };
+  if (workload.builtin == "exec") add_helper(exit_program);
+  if (has_bare_form(workload.builtin)) add_helper(bare_program);
   for (const std::string& file : workload.files) bundle.carry(folder / file);
 }
 

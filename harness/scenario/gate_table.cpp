@@ -13,10 +13,16 @@ namespace tracegate {
 namespace {
 
 bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary& vocabulary) {
-  if (name == metric::cost || name == metric::latency_p50 || name == metric::latency_p99) return true;
+  if (is_one_of(name, {metric::cost, metric::kernel_cost, metric::user_cost, metric::kernel_thread_cost,
+                       metric::latency_p50, metric::latency_p99})) {
+    return true;
+  }
   if (is_one_of(name, vocabulary.workload_metrics)) return true;
   if (cell.type == control_tracer) return false;
-  if (name == metric::overhead || name == metric::slowdown || is_footprint_metric(name)) return true;
+  if (is_one_of(name, {metric::overhead, metric::slowdown, metric::latency_overhead}) ||
+      is_footprint_metric(name))
+    return true;
+  if (name == metric::events_per_op) return cell.layers.empty();
   const TracerSchema& schema = vocabulary.schema_of(cell.type);
   return schema.reports != nullptr && schema.reports(cell.settings, name);
 }

@@ -47,10 +47,10 @@ std::string home_of(const std::string& key, const Vocabulary& vocabulary) {
   if (key == "metrics") return "under [gate] or [tracer.gate], or under [workload] for a command's output";
   if (is_one_of(key, workload_keys)) return "under [workload]";
   if (is_one_of(key, gate_keys)) return "under [gate], or under [tracer.gate] for one tracer";
+  if (is_one_of(key, tracer_keys)) return "directly under a [[tracer]]";
   if (is_one_of(key, named_metrics()) || key == "counter" || key.starts_with(metric::counter_prefix)) {
     return "under [gate.metrics], or under [tracer.gate.metrics] for one tracer";
   }
-  if (is_one_of(key, tracer_keys)) return "directly under a [[tracer]]";
   const Strings types = types_with_key(key, vocabulary);
   if (!types.empty()) return "directly under a [[tracer]] of type " + join(types, " or ");
   return builtins_with_key(key, vocabulary).empty() ? "" : "under [workload]";
@@ -111,6 +111,13 @@ Strings named_metrics() {
           metric::overhead,
           metric::slowdown,
           metric::consumer_cost,
+          metric::kernel_cost,
+          metric::user_cost,
+          metric::kernel_thread_cost,
+          metric::tracer_cost,
+          metric::events_per_op,
+          metric::latency_overhead,
+          metric::latency_slowdown,
           metric::latency_p50,
           metric::latency_p99,
           metric::function_latency_p50,

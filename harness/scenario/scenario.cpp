@@ -94,14 +94,10 @@ std::vector<Scenario> read_scenarios(const fs::path& path, Vocabulary vocabulary
   faults.raise_if_any();
 
   check_matrix_size(variants.size() * scenario.tracers.size(), "cells");
-  const bool counts_markers = std::ranges::any_of(scenario.tracers, [&](const TracerSpec& tracer) {
-    return tracer.type != control_tracer && vocabulary.schema_of(tracer.type).counts_markers;
-  });
   std::vector<Scenario> scenarios(variants.size(), scenario);
   for (std::size_t i = 0; i < variants.size(); ++i) {
     scenarios[i].name = names[i];
     scenarios[i].workload = variants[i].workload;
-    scenarios[i].workload.writes_markers = counts_markers && variants[i].workload.builtin.empty();
   }
   return scenarios;
 }

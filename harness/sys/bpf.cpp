@@ -1,11 +1,13 @@
 #include "sys/bpf.h"
 
 #include <bpf/bpf.h>
+#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <array>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 
@@ -79,14 +81,14 @@ void require_bpf() {
   const Fd program(bpf_prog_load(BPF_PROG_TYPE_TRACEPOINT, nullptr, "GPL", return_zero.data(),
                                  return_zero.size(), nullptr));
   if (program) return;
-  if (errno == ENOSYS) throw Unsupported("the kernel has no bpf() system call (CONFIG_BPF_SYSCALL)");
+  if (errno == ENOSYS) throw KernelLacks("the kernel has no bpf() system call (CONFIG_BPF_SYSCALL)");
   if (errno == EPERM || errno == EACCES) throw Unsupported(Privileges::of_this_process().bpf_needs());
-  throw Unsupported("the kernel cannot attach BPF programs to events (CONFIG_BPF_EVENTS)");
+  throw KernelLacks("the kernel cannot attach BPF programs to events (CONFIG_BPF_EVENTS)");
 }
 
 void require_kernel_btf() {
   if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-    throw Unsupported("the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
+    throw KernelLacks("the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
   }
 }
 
@@ -97,12 +99,31 @@ Fd count_bpf_runs() {
   throw Unsupported("counting a BPF program's runs needs CAP_SYS_ADMIN, or kernel.bpf_stats_enabled at 1");
 }
 
-BpfRunCounts bpf_run_counts(const bpf_program* program) {
+BpfRunCounts bpf_run_counts(int program_fd) {
   bpf_prog_info info{};
   std::uint32_t size = sizeof info;
-  checked(bpf_obj_get_info_by_fd(bpf_program__fd(program), &info, &size),
-          "cannot read a BPF program's counts");
+  checked(bpf_obj_get_info_by_fd(program_fd, &info, &size), "cannot read a BPF program's counts");
+  // The kernel says how much of the structure it knows.
+  if (size <= offsetof(bpf_prog_info, recursion_misses)) return {info.run_cnt};
   return {info.run_cnt, info.recursion_misses};
+}
+
+BpfProgramKind describe_bpf_program(int program_fd) {
+  bpf_func_info first{};
+  bpf_prog_info info{};
+  info.nr_func_info = 1;
+  info.func_info_rec_size = sizeof first;
+  info.func_info = reinterpret_cast<std::uintptr_t>(&first);
+  std::uint32_t size = sizeof info;
+  checked(bpf_obj_get_info_by_fd(program_fd, &info, &size), "cannot read a BPF program's name");
+  BpfProgramKind kind{info.name, info.type == BPF_PROG_TYPE_PERF_EVENT};
+  if (info.btf_id == 0 || first.type_id == 0) return kind;
+  const std::unique_ptr<btf, void (*)(btf*)> types(btf__load_from_kernel_by_id(info.btf_id), btf__free);
+  const btf_type* const function = types ? btf__type_by_id(types.get(), first.type_id) : nullptr;
+  if (function == nullptr) return kind;
+  const std::string full = btf__name_by_offset(types.get(), function->name_off);
+  if (full.starts_with(kind.name)) kind.name = full;
+  return kind;
 }
 
 std::vector<BpfCode> loaded_bpf_code() {

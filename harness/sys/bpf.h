@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -39,10 +40,16 @@ void require_kernel_btf();
 Fd count_bpf_runs();
 
 struct BpfRunCounts {
-  std::uint64_t runs = 0;  // advances only while BPF statistics are on
-  std::uint64_t misses = 0;
+  std::uint64_t runs = 0;               // advances only while BPF statistics are on
+  std::optional<std::uint64_t> misses;  // unset before Linux 5.12, which does not count them
 };
-BpfRunCounts bpf_run_counts(const bpf_program* program);
+BpfRunCounts bpf_run_counts(int program_fd);
+
+struct BpfProgramKind {
+  std::string name;  // in full, if the program has BTF; else its first 15 characters
+  bool is_on_perf_event = false;
+};
+BpfProgramKind describe_bpf_program(int program_fd);
 
 struct BpfCode {
   std::string program;

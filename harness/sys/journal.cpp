@@ -24,8 +24,9 @@ namespace tracegate {
 namespace {
 
 constexpr const char* format_name = "tracegate-journal-1";
-constexpr auto kind_names = std::to_array<std::string_view>(
-    {"write", "append", "clear", "unlist", "rmdir", "forget-errors", "remove-scratch", "rmmod"});
+constexpr auto kind_names =
+    std::to_array<std::string_view>({"write", "append", "clear", "unlist", "rmdir", "forget-errors",
+                                     "remove-scratch", "rmmod", "remove-markers"});
 
 std::string boot_id() {
   return std::string(trim(try_read_file("/proc/sys/kernel/random/boot_id").value_or("")));

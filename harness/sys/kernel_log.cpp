@@ -4,16 +4,19 @@
 #include <unistd.h>
 
 #include <array>
+#include <bit>
 #include <cerrno>
+
+#include "base/files.h"
+#include "base/text.h"
 
 namespace tracegate {
 
-KernelLog::KernelLog() : device_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
-  if (device_) lseek(device_.get(), 0, SEEK_END);
+KernelLog::KernelLog(From start) : device_(open("/dev/kmsg", O_RDONLY | O_NONBLOCK | O_CLOEXEC)) {
+  if (device_ && start == From::now) lseek(device_.get(), 0, SEEK_END);
 }
 
-std::string KernelLog::read_new() {
-  constexpr std::size_t longest = 65536;
+std::string KernelLog::read_new(std::size_t longest) {
   std::string log;
   std::array<char, 8192> buffer;
   while (log.size() < longest) {
@@ -26,6 +29,16 @@ std::string KernelLog::read_new() {
     log += record.substr(0, record.find('\n') + 1);
   }
   return log;
+}
+
+std::uint64_t kernel_trouble_count() {
+  const auto number_in = [](const char* file) {
+    return parse_unsigned(trim(try_read_file(file).value_or(""))).value_or(0);
+  };
+  // A bad page, an oops, a warning and a soft lockup.
+  constexpr std::uint64_t taints = 1U << 5 | 1U << 7 | 1U << 9 | 1U << 14;
+  return number_in("/sys/kernel/warn_count") + number_in("/sys/kernel/oops_count") +
+         std::popcount(number_in("/proc/sys/kernel/tainted") & taints);
 }
 
 }  // namespace tracegate

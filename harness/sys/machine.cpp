@@ -48,21 +48,6 @@ bool in_initial_pid_namespace() {
   return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == initial;
 }
 
-std::vector<pid_t> process_tree(pid_t root) {
-  std::vector<pid_t> threads;
-  for (Strings processes{std::to_string(root)}; !processes.empty();) {
-    const fs::path tasks = "/proc/" + processes.back() + "/task";
-    processes.pop_back();
-    for (const fs::path& task : list_folder(tasks)) {
-      threads.push_back(static_cast<pid_t>(parse_unsigned(task.filename().native()).value_or(0)));
-      for (const std::string& child : split(try_read_file(task / "children").value_or(""))) {
-        processes.push_back(child);
-      }
-    }
-  }
-  return threads;
-}
-
 fs::path helper_program(std::string_view name) {
   fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / name;
   if (access(path.c_str(), X_OK) != 0) {

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,8 +17,6 @@ std::vector<int> allowed_cpus();
 std::vector<int> parse_cpu_list(std::string_view list);
 
 bool in_initial_pid_namespace();
-// The threads of a process and of all its descendants.
-std::vector<pid_t> process_tree(pid_t root);
 
 // One of tracegate's helper programs, which lie beside the running one.
 fs::path helper_program(std::string_view name);

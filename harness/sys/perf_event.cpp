@@ -9,6 +9,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
@@ -98,6 +99,24 @@ NamedEvents find_tracepoints(const Tracefs& tracefs, std::string_view pattern) {
     }
   }
   return found;
+}
+
+std::vector<CoreEvent> on_each_kind_of_core(const PerfEvent& event, const fs::path& pmus) {
+  std::vector<CoreEvent> events;
+  for (const fs::path& pmu : event.needs_pmu() ? list_folder(pmus) : std::vector<fs::path>()) {
+    // Only the PMU of a core has this file. Those of other units have `cpumask`.
+    const std::vector<int> cpus = parse_cpu_list(try_read_file(pmu / "cpus").value_or(""));
+    const auto type = parse_unsigned(trim(try_read_file(pmu / "type").value_or("")));
+    if (cpus.empty() || !type) continue;
+    PerfEvent own = event;
+    if (event.type == PERF_TYPE_RAW) {
+      own.type = static_cast<std::uint32_t>(*type);
+    } else {
+      own.config |= *type << PERF_PMU_TYPE_SHIFT;
+    }
+    events.push_back({own, cpus});
+  }
+  return events.size() > 1 ? events : std::vector<CoreEvent>{{event}};
 }
 
 Fd open_perf_event(const PerfEvent& event, const PerfSubject& subject, int group_leader) {

@@ -33,6 +33,18 @@ Strings perf_event_names();
 std::vector<std::pair<std::string, PerfEvent>> find_tracepoints(const Tracefs& tracefs,
                                                                 std::string_view pattern);
 
+// An event as one kind of core counts it.
+struct CoreEvent {
+  PerfEvent event;
+  std::vector<int> cpus;  // empty: all
+
+  bool is_on(int cpu) const { return cpus.empty() || std::ranges::count(cpus, cpu) > 0; }
+};
+// A hybrid CPU has a PMU for each kind of core, and a plain hardware event counts on only one of them.
+// Anywhere else, and for other events, this gives the event itself. `pmus` is where sysfs lists them.
+std::vector<CoreEvent> on_each_kind_of_core(const PerfEvent& event,
+                                            const fs::path& pmus = "/sys/bus/event_source/devices");
+
 struct PerfReading {
   std::uint64_t value = 0;
   std::uint64_t enabled_ns = 0;

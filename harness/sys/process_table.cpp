@@ -28,6 +28,7 @@ std::string read_about(pid_t pid, const char* file) {
 struct Running {
   pid_t parent = 0;
   std::string started;  // with the pid, this names one process for good
+  char state = 0;
 };
 
 // The line reads "812 (any name) S 1 ...".
@@ -39,7 +40,7 @@ std::optional<Running> look_up(pid_t pid) {
   if (fields.size() <= start_time) return std::nullopt;
   // A process whose first thread has ended shows as a zombie too.
   if (is_one_of(fields[0], {"Z", "X"}) && fields[threads] == "1") return std::nullopt;
-  return Running{static_cast<pid_t>(parse_unsigned(fields[1]).value_or(0)), fields[start_time]};
+  return Running{static_cast<pid_t>(parse_unsigned(fields[1]).value_or(0)), fields[start_time], fields[0][0]};
 }
 
 std::map<pid_t, Running> look_up_families(const ProcessFilter& chosen) {
@@ -69,6 +70,36 @@ std::vector<pid_t> pids_of(const std::map<pid_t, Running>& processes) {
   return pids;
 }
 
+// Only a kernel with CONFIG_PROC_CHILDREN lists a thread's children. On any other, each process has to be
+// asked for its parent.
+class Parentage {
+ public:
+  std::vector<pid_t> children_of(pid_t pid, pid_t thread) {
+    std::vector<pid_t> children;
+    if (const auto list = try_read_file(fmt::format("/proc/{}/task/{}/children", pid, thread))) {
+      for (const std::string& child : split(*list))
+        children.push_back(static_cast<pid_t>(parse_unsigned(child).value_or(0)));
+    } else if (thread == pid) {
+      if (by_parent_.empty()) ask_all();
+      children = by_parent_[pid];
+    }
+    return children;
+  }
+
+ private:
+  void ask_all() {
+    for (const pid_t pid : all_processes()) {
+      // Not look_up(): the CPU time of a child that has ended counts until it is reaped.
+      const std::string line = read_about(pid, "stat");
+      const Strings fields = split(std::string_view(line).substr(line.rfind(')') + 1));
+      if (fields.size() > 1)
+        by_parent_[static_cast<pid_t>(parse_unsigned(fields[1]).value_or(0))].push_back(pid);
+    }
+  }
+
+  std::map<pid_t, std::vector<pid_t>> by_parent_;
+};
+
 }  // namespace
 
 std::vector<pid_t> all_processes() {
@@ -95,7 +126,44 @@ bool is_running(pid_t pid) {
   return look_up(pid).has_value();
 }
 
-// The file reads "/autogroup-123 nice 0".
+char state_of(pid_t thread) {
+  return look_up(thread).value_or(Running()).state;
+}
+
+std::vector<pid_t> children_of(pid_t pid) {
+  return Parentage().children_of(pid, pid);
+}
+
+std::vector<pid_t> process_tree(pid_t root) {
+  Parentage parentage;
+  std::vector<pid_t> threads;
+  for (std::vector<pid_t> processes{root}; !processes.empty();) {
+    const pid_t pid = processes.back();
+    processes.pop_back();
+    for (const fs::path& task : list_folder(fmt::format("/proc/{}/task", pid))) {
+      threads.push_back(static_cast<pid_t>(parse_unsigned(task.filename().native()).value_or(0)));
+      for (const pid_t child : parentage.children_of(pid, threads.back())) processes.push_back(child);
+    }
+  }
+  return threads;
+}
+
+// A breakpoint turns the page that holds it into the process's own copy.
+bool has_hooked_code(pid_t pid) {
+  const Strings variables = split(read_about(pid, "environ"), nul);
+  if (std::ranges::any_of(variables, [](const std::string& variable) {
+        return variable.starts_with("LD_PRELOAD=") || variable.starts_with("LD_AUDIT=");
+      })) {
+    return true;
+  }
+  const std::string maps = read_about(pid, "smaps");
+  for (std::size_t code = 0; (code = maps.find(" r-xp ", code + 1)) != std::string::npos;) {
+    const std::size_t copied = maps.find("\nAnonymous:", code);
+    if (copied == std::string::npos || split(maps.substr(copied, 40)).at(1) != "0") return true;
+  }
+  return maps.empty();
+}
+
 bool handles_signal(pid_t pid, int signal) {
   const Strings words = split(read_about(pid, "status"));
   const auto key = std::find(words.begin(), words.end(), "SigCgt:");
@@ -103,6 +171,7 @@ bool handles_signal(pid_t pid, int signal) {
   return (std::strtoull(key[1].c_str(), nullptr, 16) >> (signal - 1) & 1U) != 0;
 }
 
+// The file reads "/autogroup-123 nice 0".
 std::string session_serial(pid_t pid) {
   const Strings words = split(read_about(pid, "autogroup"), "- \n");
   return words.size() > 1 ? words[1] : "";

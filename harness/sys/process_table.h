@@ -15,6 +15,14 @@ std::vector<pid_t> all_processes();
 std::string describe_process(pid_t pid);
 // Whether it runs. A zombie does not.
 bool is_running(pid_t pid);
+// The letter that ps shows for a thread, such as R or D; 0 if it is gone.
+char state_of(pid_t thread);
+// Those that its first thread has started.
+std::vector<pid_t> children_of(pid_t pid);
+// The threads of a process and of all its descendants.
+std::vector<pid_t> process_tree(pid_t root);
+// Whether a uprobe, a debugger or a preloaded library has a hand in its code, or that cannot be told.
+bool has_hooked_code(pid_t pid);
 // Whether it has a handler for this signal.
 bool handles_signal(pid_t pid, int signal);
 

@@ -142,6 +142,16 @@ void drain_ring_buffers(const Tracefs& tracefs, const RecordVisitor& on_record, 
   }
 }
 
+std::uint64_t held_records(const Tracefs& tracefs) {
+  std::uint64_t records = 0;
+  for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) {
+    // It starts "entries: 12".
+    const Strings words = split(try_read_file(cpu / "stats").value_or(""));
+    if (words.size() > 1) records += parse_unsigned(words[1]).value_or(0);
+  }
+  return records;
+}
+
 std::uint64_t lost_records(const Tracefs& tracefs) {
   std::uint64_t lost = 0;
   for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) {

@@ -61,6 +61,9 @@ using RecordVisitor = std::function<void(TraceRecord)>;
 // It goes a page at a time, and stops once a CPU has no more than `most_left` records.
 void drain_ring_buffers(const Tracefs& tracefs, const RecordVisitor& on_record, std::uint64_t most_left = 0);
 
+// The records that the buffers of all CPUs hold.
+std::uint64_t held_records(const Tracefs& tracefs);
+
 // Records overwritten or dropped on all CPUs since the buffers were last cleared.
 std::uint64_t lost_records(const Tracefs& tracefs);
 

@@ -123,10 +123,15 @@ class StackSampler::Buffer {
 // An event that children inherit can be mapped only if it is bound to one CPU.
 StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& threads) {
   for (const pid_t thread : threads) mappings_of(thread);
+  const std::vector<CoreEvent> kinds = on_each_kind_of_core(sampling.event);
   for (const int cpu : online_cpus()) {
+    Sampling here = sampling;
+    for (const CoreEvent& kind : kinds) {
+      if (kind.is_on(cpu)) here.event = kind.event;
+    }
     const Buffer* buffer = nullptr;
     for (const pid_t thread : threads) {
-      Fd event = open_sampling_event(sampling, thread, cpu);
+      Fd event = open_sampling_event(here, thread, cpu);
       if (!event) continue;
       if (buffer != nullptr) buffer->share_with(event);
       if (buffer == nullptr)

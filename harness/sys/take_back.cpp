@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 #include "base/fd.h"
+#include "sys/ring_buffer.h"
+#include "sys/stray_markers.h"
 #include "sys/tracefs.h"
 #include "sys/tracing_users.h"
 
@@ -96,6 +98,10 @@ void carry_out(const UndoStep& step, bool is_shared) {
       checked(syscall(SYS_delete_module, fs::path(step.file).filename().c_str(), O_NONBLOCK),
               "delete_module");
       return;
+    case Kind::remove_markers:
+      if (held_records(Tracefs::open()) > 0 && holds_only_stray_markers(read_file(step.file)))
+        truncate(step.file);
+      return;
   }
 }
 
@@ -149,6 +155,8 @@ std::string describe(const UndoStep& step) {
       return fmt::format("remove {}*", (fs::path(step.file) / step.text).native());
     case Kind::unload_module:
       return "unload the module " + fs::path(step.file).filename().string();
+    case Kind::remove_markers:
+      return fmt::format("empty {}, if it holds only a workload's markers", step.file);
   }
   return "";
 }

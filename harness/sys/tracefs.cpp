@@ -30,7 +30,7 @@ const char* find_or_mount() {
   for (const char* place : {usual_place, "/sys/kernel/debug/tracing"}) {
     if (is_tracefs(place)) return place;
   }
-  if (access(usual_place, F_OK) != 0) throw Unsupported("the kernel has no tracefs (CONFIG_FTRACE)");
+  if (access(usual_place, F_OK) != 0) throw KernelLacks("the kernel has no tracefs (CONFIG_FTRACE)");
   // In a namespace of our own, the mount goes away with us.
   if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       mount("tracefs", usual_place, "tracefs", 0, nullptr) != 0) {
@@ -68,7 +68,7 @@ bool Tracefs::has(const fs::path& file) const {
 }
 
 void Tracefs::require(const fs::path& file, std::string_view feature, std::string_view option) const {
-  if (!has(file)) throw Unsupported(fmt::format("the kernel has no {} ({})", feature, option));
+  if (!has(file)) throw KernelLacks(fmt::format("the kernel has no {} ({})", feature, option));
 }
 
 std::string Tracefs::read(const fs::path& file) const {

@@ -21,6 +21,7 @@ struct UndoStep {
     forget_errors,   // empties an error_log that holds only our own refusals
     remove_scratch,  // removes what in the folder has a name that starts with `text`
     unload_module,   // `file` is its folder in /sys/module
+    remove_markers,  // empties a `trace` that holds only the markers of programs that have ended
   };
   Kind kind = Kind::write;
   std::string file;  // absolute

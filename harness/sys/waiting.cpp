@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 #include <csignal>
+#include <utility>
 
 #include "base/error.h"
 
@@ -15,6 +16,9 @@ namespace {
 // A signal handler has no other way out than globals.
 std::atomic<int> received_signal = 0;
 int interrupt_fd = -1;
+
+int watched_fd = -1;
+std::function<void()> on_watched_fd;
 
 void on_interrupt(int signal) {
   const int saved = errno;
@@ -44,6 +48,11 @@ int interrupt_signal() {
   return received_signal;
 }
 
+void interrupt_waits_on(int fd, std::function<void()> act) {
+  watched_fd = fd;
+  on_watched_fd = std::move(act);
+}
+
 int Deadline::milliseconds_left() const {
   if (!end_) return -1;
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(*end_ - std::chrono::steady_clock::now());
@@ -51,7 +60,7 @@ int Deadline::milliseconds_left() const {
 }
 
 std::optional<int> wait_readable(const std::vector<int>& fds, const Deadline& deadline) {
-  std::vector<pollfd> polled{{interrupt_fd, POLLIN, 0}};
+  std::vector<pollfd> polled{{interrupt_fd, POLLIN, 0}, {watched_fd, POLLIN, 0}};
   for (const int fd : fds) polled.push_back({fd, POLLIN, 0});
   // The deadline comes first, or a peer that never stops writing could outlast it.
   while (!deadline.passed()) {
@@ -59,6 +68,11 @@ std::optional<int> wait_readable(const std::vector<int>& fds, const Deadline& de
       throw SystemError("poll");
     }
     if (received_signal != 0) throw Interrupted();
+    if (polled[1].revents != 0) {
+      watched_fd = -1;
+      on_watched_fd();
+      throw Interrupted();
+    }
     for (const pollfd& entry : polled) {
       if (entry.revents != 0) return entry.fd;
     }

@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <exception>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -17,6 +18,10 @@ class Interrupted : public std::exception {
 void catch_interrupts();
 // The signal that arrived, or 0.
 int interrupt_signal();
+
+// From here on wait_readable also watches `fd`. The first time that it can be read, `act` is called and the
+// wait throws Interrupted. For a program that waits in one thread only.
+void interrupt_waits_on(int fd, std::function<void()> act);
 
 class Deadline {
  public:

@@ -4,9 +4,10 @@ tracegate_program(tracegate-relay SOURCES remote/relay.cpp PRIVATE tracegate_liv
 tracegate_travels(tracegate-relay)
 
 tracegate_library(target
-  SOURCES bundle.cpp cache.cpp cache_bound.cpp cache_handover.cpp cache_sizes.cpp code_names.cpp counted_profile.cpp debian.cpp guest.cpp
-          guest_hardware.cpp kernel_build.cpp kernel_config.cpp kernel_fragments.cpp kernel_image.cpp
-          kernel_spec.cpp module_build.cpp module_index.cpp module_source.cpp modules.cpp package.cpp package_family.cpp
+  SOURCES bundle.cpp cache.cpp cache_bound.cpp cache_handover.cpp cache_sizes.cpp code_names.cpp
+          counted_profile.cpp debian.cpp guest.cpp guest_hardware.cpp guest_variables.cpp kernel_build.cpp
+          kernel_config.cpp kernel_fragments.cpp kernel_image.cpp kernel_spec.cpp module_build.cpp
+          module_index.cpp module_source.cpp modules.cpp package.cpp package_family.cpp
           python.cpp qemu.cpp qmp.cpp snapshot.cpp target.cpp xz_reader.cpp
           remote/carried_files.cpp remote/connection.cpp remote/programs.cpp remote/remote.cpp
   USES live

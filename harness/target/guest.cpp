@@ -7,6 +7,7 @@
 #include "model/parameters.h"
 #include "sys/machine.h"
 #include "target/counted_profile.h"
+#include "target/guest_variables.h"
 #include "target/modules.h"
 #include "target/package.h"
 #include "target/reply_reader.h"
@@ -18,36 +19,41 @@ namespace {
 
 using mailbox::Call;
 
-// The host's search paths hold in the guest, since files keep their places. Nothing else of the host's
-// environment goes in: it could hold secrets, and would make a command's cost differ between machines.
-Strings guest_variables() {
-  const char* const path = std::getenv("PATH");
-  Strings variables{fmt::format("PATH={}:/usr/sbin:/sbin", path ? path : "/usr/bin:/bin"), "HOME=/tmp"};
-  if (const char* const libraries = std::getenv("LD_LIBRARY_PATH")) {
-    variables.push_back(std::string("LD_LIBRARY_PATH=") + libraries);
-  }
-  return variables;
-}
-
 bool misses_a_file(const Request& request, const Reply& reply) {
   return request.measure && reply.outcome == Outcome::error && reply.under_workload.value_or(false) &&
          (contains(reply.problem, "No such file") || contains(reply.problem, "not found"));
 }
 
-PluginLoad plugin_claiming(int api_version) {
-  return {api_version, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY), memory_file("")};
+// Even counting user space alone slows QEMU down by a tenth, and a control's count serves its whole scenario.
+bool needs_plugin(const MeasureRequest& request) {
+  const auto& gated = request.tracer.rules.gate.metrics;
+  return request.explain || request.tracer.type == control_tracer || gated.contains(metric::kernel_cost) ||
+         gated.contains(metric::user_cost);
+}
+
+PluginLoad plugin_claiming(int api_version, bool counts_stacks) {
+  return {api_version, counts_stacks, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY),
+          memory_file("")};
 }
 
 // A cell keeps its figures even if they cannot be explained.
-void add_profile(Reply& reply, const PluginLoad& plugin, const Bundle& files) {
+void add_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin, const Bundle& files) {
   if (!reply.measurement) return;
+  Measurement& measured = *reply.measurement;
   try {
+    const std::string records = read_file(fmt::format("/proc/self/fd/{}", plugin.records.get()));
+    // A benchmark's own timer decides which instructions are its cost.
+    if (request.workload.benchmark.empty()) measured.user_cost = user_instructions(records, measured.rounds);
+    if (!plugin.counts_stacks) return;
     if (!reply.code_map || reply.fetched.empty()) throw Error("the guest did not describe its code");
-    reply.measurement->profile =
-        counted_profile(read_file(fmt::format("/proc/self/fd/{}", plugin.records.get())),
-                        reply.code_map->windows, {reply.fetched.back(), reply.code_map->ranges, files});
+    CountedRounds counted =
+        count_rounds(records, measured.rounds, {reply.fetched.back(), reply.code_map->ranges, files},
+                     request.control_functions);
+    measured.profile = std::move(counted.profile);
+    measured.functions_run = std::move(counted.functions_run);
+    measured.tracer_cost = std::move(counted.tracer_cost);
   } catch (const Error& error) {
-    reply.measurement->warnings.push_back(std::string("not explained: ") + error.what());
+    measured.warnings.push_back(std::string("not explained: ") + error.what());
   }
 }
 
@@ -76,16 +82,18 @@ class Guest : public Target {
 
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
     const bool wants_plugin =
-        request.measure && request.measure->explain && config_.acceleration == Acceleration::counting;
+        request.measure && needs_plugin(*request.measure) && config_.acceleration == Acceleration::counting;
     std::optional<PluginLoad> plugin;
-    if (wants_plugin && plugin_support().api_version) plugin = plugin_claiming(*plugin_support().api_version);
+    if (wants_plugin && plugin_support().api_version)
+      plugin = plugin_claiming(*plugin_support().api_version, request.measure->explain);
     GuestConfig config = config_;
     if (request.measure) config.cpus = request.measure->workload.cpus;
 
     Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
-                      plugin ? &*plugin : nullptr, !request.command.empty());
-    if (plugin) add_profile(reply, *plugin, files);
-    if (reply.measurement) add_caveats(reply.measurement->warnings, config, wants_plugin && !plugin);
+                      plugin ? &*plugin : nullptr, request);
+    if (plugin) add_counts(reply, *request.measure, *plugin, files);
+    if (reply.measurement)
+      add_caveats(reply.measurement->warnings, config, wants_plugin && request.measure->explain && !plugin);
     if (misses_a_file(request, reply)) {
       reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
     }
@@ -99,7 +107,7 @@ class Guest : public Target {
   };
 
   Bundle payload_for(Request request, Bundle files, bool has_plugin) const {
-    request.variables = guest_variables();
+    request.variables = guest_variables(files, request.folder);
     if (has_plugin) request.measure->explain = false;
     files.add_folder(request.folder);
     files.add_text(mailbox::request_file, request_to_json(request));
@@ -109,7 +117,7 @@ class Guest : public Target {
   }
 
   Reply run(const GuestConfig& config, const Bundle& payload, TimeLimit limit, const PluginLoad* plugin,
-            bool passes_output) const {
+            const Request& request) const {
     const Snapshot& snapshot = snapshot_of(config);
     ReplyReader reader;
     Reply reply;
@@ -118,7 +126,9 @@ class Guest : public Target {
       Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin);
       qemu_version = qemu.version();
       qemu.monitor().load_from(snapshot.reopen());
-      serve(qemu, PayloadStream(payload), reader, passes_output, plugin != nullptr);
+      if (request.measure || request.trial) qemu.wake_at_limit();
+      serve(qemu, PayloadStream(payload), reader, !request.command.empty(),
+            plugin != nullptr && plugin->counts_stacks);
       reply = reader.reply();
     } catch (const GuestDied& error) {
       reply = reader.end_with(error.what(), true);
@@ -156,7 +166,7 @@ class Guest : public Target {
     std::call_once(plugin_tried_, [&] {
       for (const int version : plugin::api_versions) {
         try {
-          const PluginLoad plugin = plugin_claiming(version);
+          const PluginLoad plugin = plugin_claiming(version, false);
           Qemu(config_, Qemu::Start::from_snapshot, std::chrono::seconds(60), &plugin)
               .monitor()
               .executed_instructions();

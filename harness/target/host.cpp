@@ -50,14 +50,17 @@ Launch guarded_agent(int link, int lifeline, const MachineLock& lock) {
           .grace = guardian::agent_grace + 90s};
 }
 
-Reply read_reply(const Fd& link, Process& agent, TimeLimit limit) {
+Reply read_reply(const Fd& link, Process& agent, TimeLimit limit, std::chrono::seconds grace) {
   ReplyReader reader;
-  const Deadline deadline = limit ? Deadline(*limit) : Deadline();
+  const Deadline deadline = limit ? Deadline(*limit + grace) : Deadline();
   while (!reader.complete()) {
     if (!wait_readable({link.get()}, deadline)) {
       const double seconds = std::chrono::duration<double>(limit.value()).count();
       return reader.end_with(
-          fmt::format("it hung, or needs more than {} s (--timeout)", format_number(seconds)), true);
+          fmt::format(fmt::runtime(grace > 0s ? "it hung: nothing answered when its {} s were up"
+                                              : "it hung, or needs more than {} s (--timeout)"),
+                      format_number(seconds)),
+          true);
     }
     const std::string data = read_some(link.get(), "the agent's reply");
     if (data.empty()) return reader.end_with("the agent " + agent.stop().describe(), false);
@@ -77,10 +80,14 @@ class Host : public Target {
     Process agent(request.command.empty() ? guarded_agent(link.theirs.get(), lifeline.ours.get(), lock())
                                           : plain_agent(link.theirs.get()));
     link.theirs.close();
-    write_all(link.ours.get(), request_to_json(request), "the request");
+    // The agent keeps the time of a workload itself, and tells whether it hangs.
+    const bool runs_workload = request.measure || request.trial;
+    Request timed = request;
+    if (limit && runs_workload) timed.time_limit_ms = limit->count();
+    write_all(link.ours.get(), request_to_json(timed), "the request");
     shutdown(link.ours.get(), SHUT_WR);
 
-    Reply reply = read_reply(link.ours, agent, limit);
+    Reply reply = read_reply(link.ours, agent, limit, runs_workload ? 30s : 0s);
     if (request.command.empty() && !agent.stop().success()) clear_up_for_guardian(link.ours);
     return reply;
   }

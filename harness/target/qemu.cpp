@@ -7,6 +7,7 @@
 
 #include "base/programs.h"
 #include "base/units.h"
+#include "sys/cpu_time.h"
 #include "target/plugin/records.h"
 
 namespace tracegate {
@@ -57,12 +58,13 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
       initramfs_(memory_file(config.initramfs)),
       page_(map_page(memory_)),
       control_(make_socket_pair(SOCK_STREAM)),
+      keyboard_(make_socket_pair(SOCK_STREAM)),
       console_(make_pipe()),
       errors_(make_pipe()),
       process_(launch(config, start, plugin)),
       monitor_(
           std::move(control_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }) {
-  for (FdPair* pair : {&control_, &console_, &errors_}) pair->theirs.close();
+  for (FdPair* pair : {&control_, &keyboard_, &console_, &errors_}) pair->theirs.close();
   // A guest that had to wait for its serial port would execute more instructions.
   fcntl(console_.ours.get(), F_SETPIPE_SZ, 1 << 18);
   version_ = monitor_.greet();
@@ -86,7 +88,7 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
        "-mon",
        "chardev=monitor,mode=control",  //
        "-chardev",
-       "file,id=console,path=/proc/self/fd/1",
+       "stdio,id=console,signal=off",
        "-serial",
        "chardev:console",
        "-initrd",
@@ -99,14 +101,14 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
        fmt::format("pvpanic-pci,addr={}", mailbox::doorbell_slot)});
   if (start == Start::from_snapshot) command.insert(command.end(), {"-incoming", "defer"});
   Launch launch{.command = command,
-                .fds = {Launch::null_device, console_.theirs.get(), errors_.theirs.get(),
+                .fds = {keyboard_.theirs.get(), console_.theirs.get(), errors_.theirs.get(),
                         control_.theirs.get(), initramfs_.get(), memory_.get()}};
   if (plugin == nullptr) return launch;
   static_assert(plugin::output_fd == 6);
   launch.fds.insert(launch.fds.end(), {plugin->records.get(), plugin->library.get()});
   launch.command.insert(launch.command.end(), {"-plugin", "file=/proc/self/fd/7"});
-  launch.variables =
-      variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version)});
+  launch.variables = variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version),
+                                     fmt::format("{}={:d}", plugin::stacks_variable, plugin->counts_stacks)});
   return launch;
 }
 
@@ -126,13 +128,31 @@ mailbox::Call Qemu::run_to_next_call(std::uint64_t value) {
 }
 
 void Qemu::await(int fd) {
-  while (const auto ready = wait_readable({fd, console_.ours.get(), errors_.ours.get()}, deadline_)) {
-    if (*ready == fd) return;
-    read_log(*ready == console_.ours.get() ? console_.ours : errors_.ours);
-  }
-  const double seconds = std::chrono::duration<double>(limit_.value()).count();
+  do {
+    while (const auto ready = wait_readable({fd, console_.ours.get(), errors_.ours.get()}, deadline_)) {
+      if (*ready == fd) return;
+      read_log(*ready == console_.ours.get() ? console_.ours : errors_.ours);
+    }
+  } while (wakes_guest_ && grant_grace());
+  const std::string seconds = format_number(std::chrono::duration<double>(limit_.value()).count());
   throw GuestDied(with_console(
-      fmt::format("the guest hung, or needs more than {} s (--timeout)", format_number(seconds))));
+      wakes_guest_ ? fmt::format("the guest hung: it did not answer when its {} s were up", seconds)
+                   : fmt::format("the guest hung, or needs more than {} s (--timeout)", seconds)));
+}
+
+// By QEMU's CPU time, so that a busy host does not make a guest look hung. One that takes none has halted.
+bool Qemu::grant_grace() {
+  constexpr std::uint64_t most_ns = 20'000'000'000;
+  constexpr std::uint64_t least_step_ns = 20'000'000;
+  const std::uint64_t now = process_cpu_ns(process_.pid()).value_or(0);
+  if (!cpu_ns_at_wakings_.empty() &&
+      (now > cpu_ns_at_wakings_.front() + most_ns || now < cpu_ns_at_wakings_.back() + least_step_ns)) {
+    return false;
+  }
+  cpu_ns_at_wakings_.push_back(now);
+  send(keyboard_.ours.get(), "\n", 1, MSG_NOSIGNAL);
+  deadline_ = Deadline(5s);
+  return true;
 }
 
 void Qemu::read_log(Fd& pipe) {

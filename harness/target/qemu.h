@@ -34,6 +34,7 @@ fs::path find_qemu();
 // Our plugin, for one QEMU process.
 struct PluginLoad {
   int api_version = 0;
+  bool counts_stacks = false;  // and not only the instructions in user space
   Fd library;
   Fd records;
 };
@@ -53,6 +54,9 @@ class Qemu {
   // Answers the pending call with `value`, and runs the guest up to its next one.
   mailbox::Call run_to_next_call(std::uint64_t value = 0);
 
+  // At the limit the guest is then sent a line, and has some more time to say how far it is.
+  void wake_at_limit() { wakes_guest_ = true; }
+
   // Ends QEMU. Returns `cause`, followed by the console's last lines.
   std::string with_console(const std::string& cause);
 
@@ -63,6 +67,7 @@ class Qemu {
 
   Launch launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const;
   void await(int fd);
+  bool grant_grace();
   void read_log(Fd& pipe);
   void drain_logs();
   [[noreturn]] void throw_ended();
@@ -70,10 +75,13 @@ class Qemu {
   bool counting_;
   std::optional<std::chrono::milliseconds> limit_;
   Deadline deadline_;
+  bool wakes_guest_ = false;
+  std::vector<std::uint64_t> cpu_ns_at_wakings_;
   Fd memory_;
   Fd initramfs_;
   std::unique_ptr<mailbox::Page, Unmap> page_;
   FdPair control_;
+  FdPair keyboard_;
   FdPair console_;
   FdPair errors_;
   Process process_;

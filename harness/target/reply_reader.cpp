@@ -30,6 +30,7 @@ void ReplyReader::take_part(const std::string& line) {
   } catch (const Error& error) {
     throw Error(std::string("the agent's reply makes no sense: ") + error.what());
   }
+  if (reply_.outcome == Outcome::crashed) end_with(reply_.problem, true);
   const std::optional<std::uint64_t> size = std::exchange(reply_.attachment_size, std::nullopt);
   if (!size) return;
   if (*size > most_attached - attached_) throw Error("the agent's files are larger than 512 MiB");

@@ -2,8 +2,8 @@ tracegate_library(tracer
   SOURCES command.cpp command_module.cpp command_tool.cpp ebpf.cpp ebpf_counter.cpp ebpf_links.cpp
           ebpf_object.cpp ebpf_reader.cpp ftrace.cpp ftrace_global.cpp ftrace_latency.cpp ftrace_records.cpp
           function_graph.cpp hist.cpp hist_tables.cpp kprobe.cpp kprobe_hist.cpp line_pattern.cpp marker.cpp
-          perf_record.cpp perf_stat.cpp preset.cpp probe.cpp stack.cpp stack_folder.cpp tracefs_buffer.cpp
-          tracefs_events.cpp tracepoint.cpp tracer.cpp uprobe.cpp user_place.cpp
+          perf_record.cpp perf_stat.cpp preset.cpp priced_programs.cpp probe.cpp stack.cpp stack_folder.cpp
+          tracefs_buffer.cpp tracefs_events.cpp tracepoint.cpp tracer.cpp uprobe.cpp user_place.cpp
   USES validate
   PRIVATE PkgConfig::libbpf)
 bpf_skeleton(tracegate_tracer count)

@@ -25,7 +25,7 @@ std::string module_name(const fs::path& file) {
 }  // namespace
 
 void require_modules() {
-  if (!fs::exists("/proc/modules")) throw Unsupported("the kernel loads no modules; it needs CONFIG_MODULES");
+  if (!fs::exists("/proc/modules")) throw KernelLacks("the kernel loads no modules; it needs CONFIG_MODULES");
 }
 
 std::vector<CodeRange> tool_module_ranges() {

@@ -11,6 +11,7 @@
 #include "sys/cpu_time.h"
 #include "sys/machine.h"
 #include "sys/process.h"
+#include "sys/process_table.h"
 #include "tracer/command.h"
 #include "tracer/command_module.h"
 #include "tracer/line_pattern.h"

@@ -54,7 +54,8 @@ std::optional<AttachPoint> parse_user_point(Kind kind, std::string_view place) {
 bool has_kprobe_multi() {
   constexpr std::array<bpf_insn, 2> return_zero{
       {{.code = BPF_ALU64 | BPF_MOV | BPF_K}, {.code = BPF_JMP | BPF_EXIT}}};
-  const bpf_prog_load_opts load{.sz = sizeof load, .expected_attach_type = BPF_TRACE_KPROBE_MULTI};
+  // NOLINTNEXTLINE(misc-const-correctness): from 1.2 on, libbpf writes to it
+  bpf_prog_load_opts load{.sz = sizeof load, .expected_attach_type = BPF_TRACE_KPROBE_MULTI};
   const Fd program(
       bpf_prog_load(BPF_PROG_TYPE_KPROBE, nullptr, "GPL", return_zero.data(), return_zero.size(), &load));
   // Only a kernel that has it gets as far as reading the list of addresses, which is not there.
@@ -168,20 +169,20 @@ void require_attach_kind(Kind kind) {
   const auto lacks = [](const char* path) { return access(path, F_OK) != 0; };
   if (kind == Kind::tracepoint) Tracefs::open();
   if (point.is_trampoline() && lacks("/proc/sys/kernel/ftrace_enabled")) {
-    throw Unsupported("the kernel has no fentry or fexit (CONFIG_FUNCTION_TRACER)");
+    throw KernelLacks("the kernel has no fentry or fexit (CONFIG_FUNCTION_TRACER)");
   }
   if (point.is_kprobe() && lacks("/sys/bus/event_source/devices/kprobe")) {
-    throw Unsupported("the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
+    throw KernelLacks("the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
   }
   if (point.is_kprobe() && kernel_is_shared()) {
     const std::string locked = Privileges::of_this_process().lockdown_forbids("kprobes");
     if (!locked.empty()) throw Unsupported(locked);
   }
   if (point.in_user_space() && lacks("/sys/bus/event_source/devices/uprobe")) {
-    throw Unsupported("the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");
+    throw KernelLacks("the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");
   }
   if (point.is_multi() && !has_kprobe_multi()) {
-    throw Unsupported("the kernel has no kprobe.multi (CONFIG_FPROBE)");
+    throw KernelLacks("the kernel has no kprobe.multi (CONFIG_FPROBE)");
   }
 }
 

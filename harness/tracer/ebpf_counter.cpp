@@ -158,7 +158,11 @@ class BpfCounter : public Tracer {
       }
     }
     if (reader_) sums.seen = reader_->catch_up();
-    for (const bpf_program* program : programs_) sums.skipped += bpf_run_counts(program).misses;
+    for (const bpf_program* program : programs_) {
+      const std::optional<std::uint64_t> misses = bpf_run_counts(bpf_program__fd(program)).misses;
+      sums.skipped += misses.value_or(0);
+      sums.lost_is_unknown = !misses;
+    }
     return sums;
   }
 

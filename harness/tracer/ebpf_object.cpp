@@ -1,8 +1,7 @@
 #include <fmt/core.h>
 
-#include "probe/bpf_programs.h"
-#include "sys/bpf.h"
 #include "tracer/ebpf.h"
+#include "tracer/priced_programs.h"
 
 namespace tracegate {
 namespace {
@@ -17,7 +16,7 @@ class UserBpfObject : public Tracer {
         if (const auto point = parse_attach_point(program.section)) points.push_back(*point);
       }
       for (const AttachPoint& point : points) require_attach_kind(point.kind);
-      programs_ = attach_object(path);
+      programs_.emplace([path](RingSize rings) { return attach_object(path, rings); });
     } catch (const BpfRefused& refused) {
       for (const AttachPoint& point : points) require_target(point, attachment.symbols);
       throw Error(fmt::format("{}: {}", path, refused.what()));
@@ -34,24 +33,29 @@ class UserBpfObject : public Tracer {
     }
   }
 
-  void start() override { at_start_ = programs_->totals(); }
+  void start() override { programs_.value().start(); }
 
   Observation stop() override {
+    Sighting sighting;
+    programs_.value().stop(sighting);
     Observation observation;
-    for (const ProgramRuns& program : runs_between(at_start_, programs_->totals())) {
+    for (const ProgramRuns& program : sighting.programs) {
       observation.seen += program.runs;
       observation.lost += program.misses;
+      observation.lost_is_unknown = program.misses_are_unknown;
     }
+    // A run whose record was lost is not one that was seen.
+    observation.seen -= std::min(observation.seen, sighting.overflow);
+    observation.lost += sighting.overflow;
     return observation;
   }
 
   bool counts_in_own_pass() const override { return true; }
-  void enable_counting() override { statistics_ = count_bpf_runs(); }
+  void enable_counting() override { programs_.value().enable_counting(); }
+  BpfBuffers unread_buffers() const override { return programs_.value().buffers(); }
 
  private:
-  std::unique_ptr<BpfPrograms> programs_;
-  Fd statistics_;
-  std::vector<ProgramRuns> at_start_;
+  std::optional<PricedPrograms> programs_;
 };
 
 }  // namespace

@@ -68,7 +68,7 @@ std::unique_ptr<Tracer> attach_ftrace(const Attachment& attachment) {
   const FtraceKind* const kind = find_kind(attachment.settings);
   if (kind == nullptr) throw Error("ftrace has no tracer " + attachment.settings.text("tracer"));
   if (!kind->is_in(Tracefs::open())) {
-    throw Unsupported(fmt::format("the kernel has no {} tracer (CONFIG_{})", kind->name, kind->option));
+    throw KernelLacks(fmt::format("the kernel has no {} tracer (CONFIG_{})", kind->name, kind->option));
   }
   return kind->attach(attachment);
 }
@@ -159,7 +159,7 @@ std::string examine_ftrace() {
       missing.push_back(fmt::format("{} (CONFIG_{})", kind.name, kind.option));
     }
   }
-  if (present.empty()) throw Unsupported("the kernel lacks " + join(missing, ", "));
+  if (present.empty()) throw KernelLacks("the kernel lacks " + join(missing, ", "));
   return join(present, ", ") + (missing.empty() ? "" : "; lacks " + join(missing, ", "));
 }
 

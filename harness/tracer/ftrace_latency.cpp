@@ -53,7 +53,7 @@ class LatencyTracer : public Tracer {
     buffer_.stop();
     const std::string trace = buffer_.files().read("trace");
     const TraceLength length = length_of_latency_trace(trace);
-    if (length.written == 0) return {};
+    if (length.written == 0) return {.follows_time = true};
     Observation observation{
         .seen = length.kept, .lost = length.written - length.kept, .trace = shortened_trace(trace)};
     const auto microseconds = parse_unsigned(trim(buffer_.files().read("tracing_max_latency")));
@@ -125,7 +125,7 @@ class NoiseTracer : public Tracer {
 
   Observation stop() override {
     constexpr std::size_t samples_kept = 10;
-    Observation observation;
+    Observation observation{.follows_time = true};
     std::multimap<std::uint64_t, std::string, std::greater<>> worst;
     observation.lost = buffer_.drain([&](TraceRecord record) {
       if (!sample_.matches(record)) return;

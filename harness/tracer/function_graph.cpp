@@ -11,7 +11,7 @@ namespace {
 Tracefs tracefs_for_function_graph() {
   Tracefs top = Tracefs::open();
   if (!has_tracer(top, "function_graph")) {
-    throw Unsupported("the kernel has no function_graph tracer (CONFIG_FUNCTION_GRAPH_TRACER)");
+    throw KernelLacks("the kernel has no function_graph tracer (CONFIG_FUNCTION_GRAPH_TRACER)");
   }
   top.require("set_ftrace_filter", "function filters", "CONFIG_DYNAMIC_FTRACE");
   return top;

@@ -65,8 +65,7 @@ std::string examine_marker() {
 TracerType trace_marker_type() {
   return {{.type = "trace-marker",
            .keys = with_buffer_keys({{"match", KeyType::text}}),
-           .check = check_buffer_keys,
-           .counts_markers = true},
+           .check = check_buffer_keys},
           attach_as<Markers>,
           examine_marker};
 }

@@ -35,7 +35,7 @@ PerfEvent find_tracepoint(const std::string& name) {
   const Tracefs tracefs = Tracefs::open();
   const auto found = find_tracepoints(tracefs, name);
   if (found.empty())
-    throw Unsupported(describe_missing_tracepoint(name, split(tracefs.read("available_events"))));
+    throw KernelLacks(describe_missing_tracepoint(name, split(tracefs.read("available_events"))));
   return found[0].second;
 }
 
@@ -55,7 +55,8 @@ class PerfRecord : public Tracer {
  public:
   explicit PerfRecord(const Attachment& attachment)
       : warnings_(attachment.warnings),
-        sampler_(sampling_of(attachment.settings), {attachment.pid.value_or(StackSampler::all_threads)}),
+        sampling_(sampling_of(attachment.settings)),
+        sampler_(sampling_, {attachment.pid.value_or(StackSampler::all_threads)}),
         folder_(attachment.symbols) {}
 
   void start() override {
@@ -72,11 +73,13 @@ class PerfRecord : public Tracer {
     if (sampler_.was_throttled() && !is_one_of(throttled, warnings_)) warnings_.emplace_back(throttled);
     return {.seen = sampler_.samples() - at_start_.seen,
             .lost = lost,
-            .samples = folder_.fold(sampler_.take_stacks())};
+            .samples = folder_.fold(sampler_.take_stacks()),
+            .follows_time = sampling_.frequency > 0 || !sampling_.event.is_tracepoint()};
   }
 
  private:
   Strings& warnings_;
+  Sampling sampling_;
   StackSampler sampler_;
   StackFolder folder_;
   Observation at_start_;

@@ -26,7 +26,7 @@ bool is_tracepoint_pattern(std::string_view name) {
 void throw_unless_missing(std::string_view name, const PerfEvent& event, const PerfSubject& subject) {
   const int code = errno;
   if (code == ENOENT || code == EOPNOTSUPP || code == ENODEV || code == ENXIO || code == EINVAL) return;
-  if (code == ENOSYS) throw Unsupported("the kernel has no perf events (CONFIG_PERF_EVENTS)");
+  if (code == ENOSYS) throw KernelLacks("the kernel has no perf events (CONFIG_PERF_EVENTS)");
   if (code != EACCES && code != EPERM) throw SystemError(fmt::format("cannot open the event {}", name), code);
   throw Unsupported(fmt::format("cannot count {}: {}", name,
                                 Privileges::of_this_process().perf_needs(event.kernel, subject.pid < 0)));
@@ -46,11 +46,16 @@ class PerfStat : public Tracer {
     } else {
       for (const int cpu : online_cpus()) open_all({.cpu = cpu});
     }
+    // A count from only some of the cores would pass for the whole.
+    for (Event& event : events_) {
+      if (event.is_missing) event.fds.clear();
+    }
     if (std::all_of(events_.begin(), events_.end(), [](const Event& event) { return event.fds.empty(); })) {
       Strings reasons = attachment.warnings;
       for (const Event& event : events_) {
         if (event.code) reasons.push_back(fmt::format("the machine has no counter for '{}'", event.name));
       }
+      if (std::ranges::all_of(events_, &Event::is_tracepoint)) throw KernelLacks(join(reasons, "\n"));
       throw Unsupported(join(reasons, "\n"));
     }
   }
@@ -69,6 +74,7 @@ class PerfStat : public Tracer {
       if (event.is_tracepoint) tracepoint_hits = tracepoint_hits.value_or(0) + counter.count;
       if (!first_count && counter.has_count()) first_count = counter.count;
     }
+    observation.follows_time = !tracepoint_hits;
     observation.seen = std::llround(tracepoint_hits.value_or(first_count.value_or(0)));
     return observation;
   }
@@ -78,7 +84,8 @@ class PerfStat : public Tracer {
     std::string name;
     std::optional<PerfEvent> code;  // unset if the kernel has no such tracepoint
     bool is_tracepoint = false;
-    std::vector<Fd> fds;
+    bool is_missing = false;           // on some CPU
+    std::vector<std::vector<Fd>> fds;  // for each subject, one for each kind of core that it can run on
     std::vector<PerfReading> at_start;
   };
 
@@ -100,27 +107,32 @@ class PerfStat : public Tracer {
   // Software events get a group of their own, since in a hardware group they would be multiplexed with it.
   // An event for which its group has no room starts the next one.
   void open_all(const PerfSubject& subject) {
-    std::map<bool, int> leaders;
+    std::map<std::pair<bool, std::vector<int>>, int> leaders;
     for (Event& event : events_) {
       if (!event.code) continue;
-      const auto leader = leaders.find(event.code->needs_pmu());
-      Fd fd = leader == leaders.end() ? Fd() : open_perf_event(*event.code, subject, leader->second);
-      if (!fd) {
-        fd = open_perf_event(*event.code, subject);
+      std::vector<Fd>& fds = event.fds.emplace_back();
+      for (const CoreEvent& kind : on_each_kind_of_core(*event.code)) {
+        if (subject.cpu >= 0 && !kind.is_on(subject.cpu)) continue;
+        int& leader = leaders.try_emplace({kind.event.needs_pmu(), kind.cpus}, -1).first->second;
+        Fd fd = leader < 0 ? Fd() : open_perf_event(kind.event, subject, leader);
         if (!fd) {
-          throw_unless_missing(event.name, *event.code, subject);
-          continue;
+          fd = open_perf_event(kind.event, subject);
+          if (!fd) throw_unless_missing(event.name, kind.event, subject);
+          if (fd) leader = fd.get();
         }
-        leaders[event.code->needs_pmu()] = fd.get();
+        event.is_missing = event.is_missing || !fd;
+        fds.push_back(std::move(fd));
       }
-      event.fds.push_back(std::move(fd));
     }
   }
 
   static std::vector<PerfReading> read(const Event& event) {
     std::vector<PerfReading> readings;
-    readings.reserve(event.fds.size());
-    for (const Fd& fd : event.fds) readings.push_back(read_perf_event(fd));
+    for (const std::vector<Fd>& fds : event.fds) {
+      std::vector<PerfReading> kinds(fds.size());
+      std::ranges::transform(fds, kinds.begin(), read_perf_event);
+      readings.push_back(over_all_kinds_of_core(kinds));
+    }
     return readings;
   }
 
@@ -156,12 +168,21 @@ std::string examine_perf_stat() {
       held.perf_event_paranoid == 2 && !held.perfmon && !held.sys_admin && opens("page-faults:u")) {
     return "only user space; for the kernel's share " + held.perf_needs(true, false);
   }
-  if (!opens("page-faults")) throw Unsupported("the kernel has no software events");
+  if (!opens("page-faults")) throw KernelLacks("the kernel has no software events");
   return opens("instructions") ? "software and hardware counters"
                                : "software counters; no hardware counters, as there is no PMU";
 }
 
 }  // namespace
+
+PerfReading over_all_kinds_of_core(std::span<const PerfReading> kinds) {
+  PerfReading all;
+  for (const PerfReading& kind : kinds) {
+    all = {all.value + kind.value, std::max(all.enabled_ns, kind.enabled_ns),
+           all.running_ns + kind.running_ns};
+  }
+  return all;
+}
 
 Counter counter_between(const std::string& name, std::span<const PerfReading> before,
                         std::span<const PerfReading> after) {

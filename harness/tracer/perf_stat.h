@@ -13,4 +13,7 @@ namespace tracegate {
 Counter counter_between(const std::string& name, std::span<const PerfReading> before,
                         std::span<const PerfReading> after);
 
+// A process's event is enabled on every kind of core at once, and runs on the one that the process is on.
+PerfReading over_all_kinds_of_core(std::span<const PerfReading> kinds);
+
 }  // namespace tracegate

@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/fd.h"
-#include "probe/bpf_programs.h"
 #include "probe/stage.h"
-#include "sys/bpf.h"
 #include "sys/mailbox.h"
+#include "tracer/priced_programs.h"
 #include "tracer/tracer.h"
 #include "validate/error_log.h"
 #include "validate/loss.h"
@@ -49,7 +48,8 @@ class ProbeTracer : public Tracer {
         pid_(attachment.pid) {
     if (tried_.plan.phases.size() > 1)
       throw Error("the recipe sets up more than once, so it cannot stay attached");
-    if (probe_.form != Probe::Form::tracefs) programs_ = attach_programs(tried_.plan.request);
+    if (probe_.form != Probe::Form::tracefs)
+      programs_.emplace([this](RingSize rings) { return attach_programs(tried_.plan.request, rings); });
     if (probe_.form == Probe::Form::bpftrace && !attachment.in_guest) {
       attachment.warnings.emplace_back("the CPU time of the bpftrace process is not part of the cost");
     }
@@ -57,24 +57,30 @@ class ProbeTracer : public Tracer {
   }
 
   void start() override {
-    if (programs_) runs_at_start_ = programs_->totals();
+    if (programs_) programs_->start();
     stage_.begin();
   }
 
   Observation stop() override {
     Sighting sighting = stage_.end();
-    if (programs_) sighting.programs = runs_between(runs_at_start_, programs_->totals());
+    if (programs_) programs_->stop(sighting);
     tried_.outcome.sightings = {sighting};
     const std::vector<Tally> tallies = tally_hits(probe_, tried_);
-    return {.seen = total_hits(tallies), .lost = find_losses(tallies, tried_).lost};
+    const Losses losses = find_losses(tallies, tried_);
+    const std::uint64_t hits = total_hits(tallies);
+    return {.seen = hits - std::min(hits, sighting.overflow),
+            .lost = losses.lost,
+            .lost_is_unknown = losses.are_unknown};
   }
 
   bool counts_in_own_pass() const override { return programs_ || first_witness() < stimulus_step(); }
 
   void enable_counting() override {
-    if (programs_) statistics_ = count_bpf_runs();
+    if (programs_) programs_->enable_counting();
     apply_steps(first_witness(), stimulus_step());
   }
+
+  BpfBuffers unread_buffers() const override { return programs_ ? programs_->buffers() : BpfBuffers(); }
 
  private:
   std::size_t first_witness() const { return tried_.plan.phases.at(0).first_witness_step; }
@@ -102,9 +108,7 @@ class ProbeTracer : public Tracer {
   Tried tried_;
   Stage stage_;
   std::optional<pid_t> pid_;
-  std::unique_ptr<BpfPrograms> programs_;
-  Fd statistics_;
-  std::vector<ProgramRuns> runs_at_start_;
+  std::optional<PricedPrograms> programs_;
 };
 
 Strings probe_files(const Settings& settings, const fs::path& folder) {

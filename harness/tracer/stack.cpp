@@ -16,8 +16,7 @@ std::unique_ptr<Tracer> attach_one(const TracerSpec& spec, const Attachment& wor
 
 // Where two layers report one thing, it is the first's.
 void add_layer(Observation& all, Observation layer) {
-  all.layers.push_back(
-      {layer.seen, layer.lost, layer.peak.has_value(), layer.lost_is_estimate, layer.skipped});
+  all.layers.push_back(layer.count());
   all.seen += layer.seen;
   all.lost += layer.lost;
   for (const Counter& counter : layer.counters) {
@@ -72,6 +71,12 @@ class Stack : public Tracer {
       if (const auto spent = layer->consumer_cpu_ns()) total = total.value_or(0) + *spent;
     }
     return total;
+  }
+
+  BpfBuffers unread_buffers() const override {
+    BpfBuffers all;
+    for (const auto& layer : layers_) std::ranges::copy(layer->unread_buffers(), std::back_inserter(all));
+    return all;
   }
 
  private:

@@ -88,12 +88,7 @@ void set_option(const Tracefs& buffer, const std::string& option, Undo& undo) {
 
 // Choosing a tracer, a clock or a size empties the buffer, and its reader would take our records.
 void require_idle_buffer(const Tracefs& top) {
-  std::uint64_t records = 0;
-  for (const fs::path& cpu : list_folder(top.path() / "per_cpu")) {
-    // It starts "entries: 12".
-    const Strings words = split(try_read_file(cpu / "stats").value_or(""));
-    if (words.size() > 1) records += parse_unsigned(words[1]).value_or(0);
-  }
+  const std::uint64_t records = held_records(top);
   const std::string need = "this tracer needs the top-level buffer";
   if (records > 0) {
     refuse(fmt::format("{}, which holds {} of someone's events (`echo > {}/trace` discards them)", need,

@@ -15,6 +15,7 @@
 #include "base/files.h"
 #include "model/observation.h"
 #include "model/plan.h"
+#include "probe/bpf_buffers.h"
 #include "sys/kernel_symbols.h"
 
 namespace tracegate {
@@ -63,6 +64,10 @@ class Tracer {
   virtual std::optional<std::uint64_t> consumer_cpu_ns() const { return std::nullopt; }
   // Returns once those readers have caught up. This is part of the cost.
   virtual void drain() {}
+
+  // Buffers that nothing reads, and that the agent has to keep from filling up. That is no part of the cost.
+  // start() and stop() drain them too.
+  virtual BpfBuffers unread_buffers() const { return {}; }
 
   // True for a tool that tells what it saw only when it ends. The stop() that follows shut_down() then has
   // all since it was attached, and earlier ones have nothing. Shutting down is part of the cost.

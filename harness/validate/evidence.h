@@ -27,6 +27,7 @@ struct Tried {
 struct Diagnosis {
   ProbeStatus status = ProbeStatus::ok;  // ok: worth a note, and no more
   Remark remark;
+  bool is_unchecked = false;  // an error only because an expectation could not be checked
 };
 
 // A sink, and what the stimulus left there.

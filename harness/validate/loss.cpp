@@ -113,6 +113,16 @@ Losses find_losses(const std::vector<Tally>& tallies, const Tried& tried) {
     add_misses(losses, tried.plan.phases[index], tried.outcome.sightings[index]);
   }
   for (const Tally& tally : tallies) add_drops(losses, tally);
+  for (const Sighting& sighting : tried.outcome.sightings) {
+    add(losses, sighting.overflow,
+        {{},
+         fmt::format("at least {} did not fit the object's buffers",
+                     sighting.overflow == 1 ? "1 record" : number(sighting.overflow) + " records"),
+         {"a ring must be larger than a record; nothing reads while the stimulus runs, so it may send 32 MiB "
+          "to a ring, and 8 MiB to a CPU's perf buffer"}});
+    losses.are_unknown =
+        losses.lost == 0 && std::ranges::any_of(sighting.programs, &ProgramRuns::misses_are_unknown);
+  }
   return losses;
 }
 

@@ -9,6 +9,7 @@ namespace tracegate {
 struct Losses {
   std::uint64_t lost = 0;
   std::uint64_t overwritten = 0;  // records that are hits too, though they were not there to be counted
+  bool are_unknown = false;       // none was reported, by a kernel that does not report all
   std::vector<Diagnosis> diagnoses;
 };
 

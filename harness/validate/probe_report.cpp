@@ -33,15 +33,12 @@ bool is_expected_on(const std::string& pattern, const std::string& label, const 
          matches_glob(release, pattern + "[.+-]*");
 }
 
-std::optional<Diagnosis> find_kernel_warning(const std::string& log) {
-  const Strings lines = split(log, "\n");
-  const auto warning = std::find_if(lines.begin(), lines.end(), [](const std::string& line) {
-    return line.starts_with("WARNING: ") || line.starts_with("BUG: ") || line.starts_with("Oops") ||
-           contains(line, "self-detected stall");
-  });
-  if (warning == lines.end()) return std::nullopt;
-  const Strings shown(warning, warning + std::min<std::ptrdiff_t>(lines.end() - warning, 12));
-  return Diagnosis{ProbeStatus::crashed, {{}, "the kernel warned: " + join(shown, "\n")}};
+Diagnosis diagnose_kernel_report(const std::string& report, bool is_guest) {
+  if (is_guest) return {ProbeStatus::crashed, {{}, "the kernel warned: " + report}};
+  return {ProbeStatus::error,
+          {{},
+           "the kernel warned meanwhile, perhaps of something else: " + report,
+           {"try the probe in a guest"}}};
 }
 
 void add_samples(const Tried& tried, const KernelFacts& kernel, Strings& samples) {
@@ -137,6 +134,7 @@ std::vector<Diagnosis> read_trial(const Tried& tried, const std::vector<Tally>& 
   add_bpftrace_losses(tried, losses);
   report.hits = total_hits(tallies) + losses.overwritten;
   report.lost = losses.lost;
+  report.lost_is_unknown = losses.are_unknown && losses.lost == 0;
   for (const Tally& tally : tallies) {
     if (tallies.size() > 1) report.parts.push_back({tally.sink.name, tally.hits});
   }
@@ -148,7 +146,8 @@ std::vector<Diagnosis> read_trial(const Tried& tried, const std::vector<Tally>& 
     if (const char* const code = strerrorname_np(refusal.code); code != nullptr && refusal.code != 0)
       report.error_code = code;
   }
-  if (auto warning = find_kernel_warning(tried.outcome.kernel_log)) found.push_back(*warning);
+  for (const std::string& logged : tried.outcome.kernel_reports)
+    found.push_back(diagnose_kernel_report(logged, circumstances.is_guest));
   add_caveats(tried, report.hits, found);
   if (!tried.outcome.refusals.empty()) return found;
   for (const auto& more : {find_suspect_values(tried, circumstances),
@@ -160,29 +159,45 @@ std::vector<Diagnosis> read_trial(const Tried& tried, const std::vector<Tally>& 
 
 std::optional<Diagnosis> check_budget(const ProbeReport& report, const Expectations& expect, Clock clock) {
   const bool counts = clock == Clock::instructions;
-  const std::optional<double> budget =
-      counts ? expect.max_overhead.instructions : expect.max_overhead.nanoseconds;
-  if (!budget || report.hits == 0 || report.lost > 0) return std::nullopt;
-  if (!report.cost_per_hit) {
+  const Budget& budgets = expect.max_overhead;
+  const std::optional<double> budget = counts ? budgets.instructions : budgets.nanoseconds;
+  const char* const unit = counts ? "instructions" : "ns";
+  const auto unchecked = [&](const std::string& why, const std::string& hint) {
     return Diagnosis{
-        ProbeStatus::ok,
-        {expect.overhead_span,
-         "the budget was not checked: the hits are too few to show against the stimulus's own cost",
-         {"use a stimulus that does little but make the probe fire"}}};
+        ProbeStatus::error, {expect.overhead_span, "the budget was not checked: " + why, {hint}}, true};
+  };
+  // A probe that should not fire has no hit to price.
+  if ((!budgets.instructions && !budgets.nanoseconds) || report.lost > 0 || expect.hits_per_op == 0.0)
+    return std::nullopt;
+  if (!budget) {
+    return unchecked(fmt::format("a hit is priced in {} here", unit),
+                     R"(give one for each clock, as in max_overhead = ["500 instructions", "200ns"])");
   }
-  if (report.cost_per_hit->low <= *budget) return std::nullopt;
+  const std::string better_stimulus = "use a stimulus that does little but make the probe fire, many times";
+  if (report.hits == 0) return unchecked("there was no hit", better_stimulus);
+  if (!report.cost_per_hit)
+    return unchecked("the hits are too few to show against the stimulus's own cost", better_stimulus);
+  const Metric& price = *report.cost_per_hit;
+  if (price.high <= *budget) return std::nullopt;
+  if (price.low <= *budget) {
+    return unchecked(
+        fmt::format("a hit costs between {} and {} {}, and the budget is {}", format_number(price.low),
+                    format_number(price.high), unit, format_number(*budget)),
+        better_stimulus);
+  }
   return Diagnosis{
       ProbeStatus::over_budget,
-      {expect.overhead_span,
-       fmt::format("a hit costs {} {}, and the budget is {}", format_number(report.cost_per_hit->value),
-                   counts ? "instructions" : "ns", format_number(*budget))}};
+      {expect.overhead_span, fmt::format("a hit costs {} {}, and the budget is {}",
+                                         format_number(price.value), unit, format_number(*budget))}};
 }
 
 void conclude(const Probe& probe, std::vector<Diagnosis> diagnoses, const std::string& release,
               ProbeReport& report) {
   for (const Remark& warning : probe.warnings) diagnoses.push_back({ProbeStatus::ok, warning});
-  std::stable_sort(diagnoses.begin(), diagnoses.end(),
-                   [](const Diagnosis& a, const Diagnosis& b) { return a.status < b.status; });
+  // That an expectation could not be checked matters less than any fault that was found.
+  std::ranges::stable_sort(diagnoses, {}, [](const Diagnosis& one) {
+    return one.is_unchecked ? std::pair(ProbeStatus::over_budget, 1) : std::pair(one.status, 0);
+  });
   report.status = diagnoses.empty() ? ProbeStatus::ok : diagnoses[0].status;
   const bool is_ok = report.status == ProbeStatus::ok;
   const bool should_fail = std::any_of(

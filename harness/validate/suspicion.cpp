@@ -131,14 +131,12 @@ void examine_histogram(const Sink& sink, const Sighting& sighting, std::vector<D
 std::optional<Diagnosis> check_field(const Expectations::FieldValue& wanted, const TrialOutcome& outcome) {
   Strings seen;
   Strings fields;
-  std::uint64_t unread = 0;
   for (const Sighting& sighting : outcome.sightings) {
     for (const EventRecords& records : sighting.events) {
       for (const auto& [name, values] : records.fields) {
         if (!is_one_of(name, fields)) fields.push_back(name);
         if (name != wanted.name) continue;
         append(seen, values.values);
-        unread += records.count - values.examined;
       }
     }
   }
@@ -151,19 +149,11 @@ std::optional<Diagnosis> check_field(const Expectations::FieldValue& wanted, con
                      {wanted.span, fmt::format("no recorded event has a field '{}'", wanted.name),
                       listing_hints(wanted.name, fields, "those recorded are")}};
   }
-  // The value may be among those that were not kept.
-  const bool is_sure = seen.size() < FieldValues::most_values;
   seen.resize(std::min<std::size_t>(seen.size(), 6));
-  Remark remark{wanted.span,
-                fmt::format("{} never is '{}'{}", wanted.name, wanted.pattern,
-                            is_sure ? "" : " among its first values"),
-                {"it was " + (seen.empty() ? "always (fault)" : join(seen, ", "))}};
-  if (unread > 0) {
-    remark.hints.push_back(
-        fmt::format("the last {} hits were not read; if the value comes late, filter the event",
-                    format_number(static_cast<double>(unread))));
-  }
-  return Diagnosis{is_sure ? ProbeStatus::suspect : ProbeStatus::ok, remark};
+  return Diagnosis{ProbeStatus::suspect,
+                   {wanted.span,
+                    fmt::format("{} never is '{}'", wanted.name, wanted.pattern),
+                    {"it was " + (seen.empty() ? "always (fault)" : join(seen, ", "))}}};
 }
 
 }  // namespace
@@ -201,7 +191,11 @@ std::vector<Diagnosis> check_expectations(const Tried& tried, std::uint64_t hits
     }
   }
   for (const Expectations::FieldValue& wanted : expect.fields) {
-    if (hits == 0) break;
+    if (hits == 0) {
+      found.push_back(
+          {ProbeStatus::error, {wanted.span, wanted.name + " was not checked: there was no hit"}, true});
+      continue;
+    }
     if (auto diagnosis = check_field(wanted, tried.outcome)) found.push_back(*diagnosis);
   }
   return found;

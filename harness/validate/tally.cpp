@@ -1,3 +1,5 @@
+#include <cctype>
+
 #include "probe/hist_table.h"
 #include "validate/evidence.h"
 
@@ -25,14 +27,52 @@ Tally tally_of(const Sink& sink, const Sighting& sighting, const std::string& wi
   return tally;
 }
 
-// The kernel keeps 15 characters of a program's name, and bpftrace names each after the end of its attach
-// point.
+// As in the name of a BPF program. The wildcards of an attach point stay.
+std::string sanitised(std::string text) {
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '*' && c != '?'; }, '_');
+  return text;
+}
+
+// Patterns for the name that bpftrace gives to this provider, or to its short form, in a program's name.
+Strings spellings_of(const std::string& provider) {
+  const std::vector<Strings> synonyms{{"kprobe", "k"},
+                                      {"kretprobe", "kr"},
+                                      {"uprobe", "u"},
+                                      {"uretprobe", "ur"},
+                                      {"usdt", "U"},
+                                      {"tracepoint", "t"},
+                                      {"rawtracepoint", "rt"},
+                                      {"interval", "i"},
+                                      {"profile", "p"},
+                                      {"software", "s"},
+                                      {"hardware", "h"},
+                                      {"fentry", "kfunc", "f"},
+                                      {"fexit", "kretfunc", "fr"}};
+  const auto found =
+      std::ranges::find_if(synonyms, [&](const Strings& all) { return is_one_of(provider, all); });
+  return found == synonyms.end() ? Strings{provider} : *found;
+}
+
+// Older releases of bpftrace name a program after the end of its attach point, "vfs_read". Later ones take
+// all of it, and add a number: "kprobe_vfs_read_1". Without BTF the kernel keeps 15 characters.
 bool belongs_to(const ProgramRuns& program, const Sink& sink) {
-  std::string last = sink.name.substr(sink.name.rfind(':') + 1);
-  std::replace_if(
-      last.begin(), last.end(), [](char c) { return c == '.' || c == '+' || c == '-'; }, '_');
-  return program.name.size() < 15 ? matches_glob(program.name, last)
-                                  : matches_glob(program.name, last.substr(0, 15)) || contains(last, "*");
+  const std::string last = sanitised(sink.name.substr(sink.name.rfind(':') + 1));
+  if (matches_glob(program.name, last)) return true;
+  if (program.name.size() == 15 && (matches_glob(program.name, last.substr(0, 15)) || contains(last, "*")))
+    return true;
+  const std::string unnumbered = program.name.substr(0, program.name.find_last_not_of("0123456789") + 1);
+  return std::ranges::any_of(spellings_of(sink.name.substr(0, sink.name.find(':'))),
+                             [&](const auto& provider) {
+                               // A module, a file or a category may stand in between.
+                               return matches_glob(unnumbered, provider + "_" + last + "_") ||
+                                      matches_glob(unnumbered, provider + "_*_" + last + "_") ||
+                                      matches_glob(unnumbered, provider + "_*_" + last + "_loc[0-9]*_");
+                             });
+}
+
+bool is_interval(const Sink& sink) {
+  return is_one_of(sink.name.substr(0, sink.name.find(':')), spellings_of("interval"));
 }
 
 std::vector<Tally> tally_programs(const Probe& probe, const Sighting& sighting) {
@@ -40,7 +80,7 @@ std::vector<Tally> tally_programs(const Probe& probe, const Sighting& sighting) 
   for (const Sink& sink : program_sinks(probe)) {
     tallies.push_back({sink});
     // An interval fires with the clock, not with the stimulus.
-    tallies.back().sink.only_feeds = sink.name.starts_with("interval:") || sink.name.starts_with("i:");
+    tallies.back().sink.only_feeds = is_interval(sink);
   }
   for (const ProgramRuns& program : sighting.programs) {
     // Of attach points that end alike, such as a kprobe and its kretprobe, each gets one program.
@@ -50,6 +90,10 @@ std::vector<Tally> tally_programs(const Probe& probe, const Sighting& sighting) 
                                                               : belongs_to(program, tally.sink);
       if (fits && (owner == nullptr || (owner->hits > 0 && tally.hits == 0))) owner = &tally;
     }
+    // Whatever a release of bpftrace calls it, a timer's runs must not pass for hits.
+    const auto interval = std::ranges::find_if(tallies, is_interval, &Tally::sink);
+    if (owner == nullptr && program.section == perf_event_section && interval != tallies.end())
+      owner = &*interval;
     if (owner == nullptr && program.runs == 0) continue;
     if (owner == nullptr)
       owner = &tallies.emplace_back(Tally{{.kind = Sink::Kind::program, .name = program.name}});

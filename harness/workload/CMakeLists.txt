@@ -4,7 +4,8 @@ tracegate_library(workload
   USES sys
   PRIVATE benchmark::benchmark)
 # The measured loops must compile alike in every build type, or a debug build would fail every baseline.
-target_compile_options(tracegate_workload PRIVATE -O2 -fno-sanitize=all -U_FORTIFY_SOURCE)
+target_compile_options(tracegate_workload PRIVATE -O2 -fno-sanitize=all -fcf-protection=none -fomit-frame-pointer
+                       -U_FORTIFY_SOURCE)
 set_target_properties(tracegate_workload PROPERTIES UNITY_BUILD OFF)
 
 tracegate_program(tracegate-workload SOURCES main.cpp PRIVATE tracegate_workload benchmark::benchmark)
@@ -12,10 +13,16 @@ tracegate_travels(tracegate-workload)
 # With lazy binding, each child of `fork` would look up _exit anew.
 target_link_options(tracegate-workload PRIVATE LINKER:-z,now)
 
-# What `exec` starts. With no loader and no start-up code, nearly all of its cost is the kernel's.
-tracegate_program(tracegate-exit SOURCES exit.cpp)
-target_compile_options(tracegate-exit PRIVATE -O2 -fno-sanitize=all -fno-stack-protector)
-target_link_options(tracegate-exit PRIVATE -static -nostartfiles -s -fno-sanitize=all)
-add_dependencies(tracegate-workload tracegate-exit)
+# The program that `exec` starts, and the one of bare.h.
+foreach(name exit bare)
+  tracegate_program(tracegate-${name} SOURCES ${name}.cpp)
+  target_include_directories(tracegate-${name} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
+  target_compile_options(tracegate-${name} PRIVATE -O2 -ffreestanding -fno-exceptions -fno-pie -fno-sanitize=all
+                         -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
+  target_link_options(tracegate-${name} PRIVATE -static -no-pie -nostdlib -fno-sanitize=all
+                      LINKER:--build-id=none,-T,${CMAKE_CURRENT_SOURCE_DIR}/bare.ld)
+  set_target_properties(tracegate-${name} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/bare.ld)
+  add_dependencies(tracegate-workload tracegate-${name})
+endforeach()
 
 tracegate_library(workload_output SOURCES output.cpp USES model PRIVATE nlohmann_json::nlohmann_json)

@@ -35,10 +35,10 @@ std::span<const Builtin> builtins() {
       {"open", open_benchmark, 2'000},
       {"stat", stat_benchmark, 2'000},
       {"file-io", file_io_benchmark, 200, one_block},
-      {"fork", fork_benchmark, 100},
+      {"fork", fork_benchmark, 100, {}, BareLoop::fork},
       {"exec", exec_benchmark, 100},
-      {"page-fault", page_fault_benchmark, 2'048},
-      {"mmap", mmap_benchmark, 1'000, one_page},
+      {"page-fault", page_fault_benchmark, 2'048, {}, BareLoop::page_fault},
+      {"mmap", mmap_benchmark, 1'000, one_page, BareLoop::mmap},
       {"pipe", pipe_benchmark, 2'000},
       {"context-switch", context_switch_benchmark, 2'000},
       {"futex", futex_benchmark, 2'000},
@@ -60,9 +60,13 @@ const Builtin& find_builtin(std::string_view name) {
   throw Error(fmt::format("there is no built-in workload '{}'", name));
 }
 
+bool has_bare_form(std::string_view name) {
+  return !name.empty() && find_builtin(name).bare_loop != BareLoop::none;
+}
+
 std::vector<Parameter> Builtin::parameters() const {
   std::vector<Parameter> all(own_parameters.begin(), own_parameters.end());
-  all.push_back({"threads", Parameter::Kind::count, 1, 64});
+  all.push_back({"threads", Parameter::Kind::count, 1, BarePlan::most_threads});
   return all;
 }
 

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "model/parameters.h"
 #include "model/settings.h"
+#include "workload/bare.h"
 
 namespace benchmark {
 class State;
@@ -31,6 +32,7 @@ struct Builtin {
   // On the instruction clock. Changing it changes the figures, so it calls for a new method version.
   std::uint64_t operations_per_round;
   std::span<const Parameter> own_parameters = {};
+  BareLoop bare_loop = BareLoop::none;
 
   // Its own, and `threads`.
   std::vector<Parameter> parameters() const;
@@ -42,6 +44,8 @@ struct Builtin {
 std::span<const Builtin> builtins();
 // Throws if there is none of that name.
 const Builtin& find_builtin(std::string_view name);
+// Whether a built-in of that name goes on in tracegate-bare.
+bool has_bare_form(std::string_view name);
 
 void getppid_benchmark(benchmark::State& state, Driver& driver);
 void read_benchmark(benchmark::State& state, Driver& driver);

@@ -82,6 +82,7 @@ void Driver::answer_since(const BlockTimes& start) const {
 
 int report_failure(const std::exception& error) {
   std::fprintf(stderr, "\n%s\n", error.what());
+  if (dynamic_cast<const KernelLacks*>(&error) != nullptr) return kernel_lacks_status;
   return dynamic_cast<const Unsupported*>(&error) != nullptr ? unsupported_status : 1;
 }
 

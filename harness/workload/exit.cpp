@@ -1,8 +1,8 @@
 // tracegate-exit: a program that ends at once.
 
-#include <unistd.h>
+#include "workload/raw_x86_64.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" void _start() {
-  _exit(0);
+  tracegate::raw::call(SYS_exit_group, 0);
 }

@@ -3,8 +3,10 @@
 // CommandPlan, and then gives it orders.
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include "base/fd.h"
+#include "sys/machine.h"
 #include "workload/builtins.h"
 #include "workload/command.h"
 #include "workload/driver.h"
@@ -34,7 +36,20 @@ int run_by_hand(int argc, char** argv) {
   return 0;
 }
 
-void run_builtin(benchmark::State& state, const Strings& words) {
+[[noreturn]] void go_on_bare(BareLoop loop, const Tuning& tuning) {
+  BarePlan plan{loop, static_cast<std::uint64_t>(tuning.size), static_cast<std::uint64_t>(tuning.threads)};
+  const std::vector<int> cpus = allowed_cpus();
+  for (std::size_t i = 0; i < plan.threads; ++i)
+    plan.cpus[i] = static_cast<std::uint16_t>(cpus[i % cpus.size()]);
+  const Fd file = memory_file({reinterpret_cast<const char*>(&plan), sizeof plan});
+  checked(dup2(file.get(), BarePlan::fd), "dup2");
+  for (const int fd : {order_fd, BarePlan::fd}) checked(fcntl(fd, F_SETFD, 0), "fcntl");
+  const char* const no_variables = nullptr;
+  execle(helper_program(bare_program).c_str(), bare_program, nullptr, &no_variables);
+  throw SystemError(std::string("cannot run ") + bare_program);
+}
+
+void run_builtin(benchmark::State& state, const Strings& words, const Order& first) {
   const Builtin& builtin = find_builtin(words.at(0));
   Settings given;
   for (const std::string& word : std::span(words).subspan(1)) {
@@ -42,6 +57,8 @@ void run_builtin(benchmark::State& state, const Strings& words) {
     given.values[parts.at(0)] = static_cast<std::int64_t>(parse_unsigned(parts.at(1)).value());
   }
   Driver driver(order_fd, builtin.tuning(given));
+  if (builtin.bare_loop != BareLoop::none && first.kind != Order::Kind::set_up_with_libc)
+    go_on_bare(builtin.bare_loop, driver.tuning());
   if (driver.tuning().threads > 1) return threaded_benchmark(state, driver, builtin);
   builtin.benchmark(state, driver);
 }
@@ -57,7 +74,7 @@ int run_for_agent(bool is_command, const Strings& words) {
     if (is_command) {
       serve_command(CommandPlan::from_words(words));
     } else {
-      run_builtin(state, words);
+      run_builtin(state, words, order);
     }
     // The one way out of a benchmark before its last iteration.
     state.SkipWithError("ended by the agent");

@@ -12,16 +12,19 @@ inline constexpr int server_log_fd = 4;
 inline constexpr int later_output_fd = 5;
 inline constexpr int later_errors_fd = 6;
 
-// The process's exit status if the machine lacks something. Its last line of output says what.
+// The process's exit status if the machine, or its kernel, lacks something. Its last line of output says
+// what.
 inline constexpr int unsupported_status = 3;
+inline constexpr int kernel_lacks_status = 4;
 
 // The process first reports that it has started, and sets itself up on the first order of any kind.
 // One with a server answers that order with the server's pid_t, and goes on with its set-up on the next.
 struct Order {
   enum class Kind : std::uint64_t {
     set_up,
-    run,        // answered with a BlockTimes
-    time_each,  // answered with one std::uint64_t of nanoseconds for each repetition
+    set_up_with_libc,  // a built-in stays in this program, where a tracer has hooked it
+    run,               // answered with a BlockTimes
+    time_each,         // answered with one std::uint64_t of nanoseconds for each repetition
   };
   Kind kind = Kind::set_up;
   std::uint64_t repetitions = 0;

@@ -7,10 +7,10 @@
 
 namespace tracegate {
 
-// One operation is the first write to an anonymous page. Giving the pages back, 256 at a time, is included.
+// One operation is the first write to an anonymous page. Giving the pages back in batches is included.
 void page_fault_benchmark(benchmark::State& state, Driver& driver) {
   const auto page_size = static_cast<std::size_t>(getpagesize());
-  const std::size_t size = 256 * page_size;
+  const std::size_t size = pages_per_batch * page_size;
   // Within one page table, wherever the mapping lands; a second table would add to the cost.
   const std::size_t alignment = 2 * size;
   void* const mapping =

@@ -16,7 +16,7 @@ namespace {
 Fd loopback_socket(int type) {
   Fd fd(socket(AF_INET, type | SOCK_CLOEXEC, 0));
   if (!fd && (errno == EAFNOSUPPORT || errno == ENOSYS)) {
-    throw Unsupported("the kernel has no TCP/IP (CONFIG_INET)");
+    throw KernelLacks("the kernel has no TCP/IP (CONFIG_INET)");
   }
   const sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
   must(fd && bind(fd.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) == 0,

@@ -6,10 +6,13 @@
 #include "workload/builtins.h"
 #include "workload/driver.h"
 
-// Probes find it by this name, or by the USDT marker tracegate:user_call.
+// Probes find it by this name, or by the USDT marker tracegate:user_call. What a uprobe costs depends on the
+// instruction that it replaces, so those are not left to the compiler.
 extern "C" [[gnu::noinline]] std::uint64_t tracegate_user_call(std::uint64_t value) {
   STAP_PROBE1(tracegate, user_call, value);
-  return value * 3 + 1;
+  std::uint64_t result = 0;
+  asm volatile("lea 1(%1,%1,2), %0" : "=a"(result) : "D"(value));
+  return result;
 }
 
 namespace tracegate {

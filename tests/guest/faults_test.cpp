@@ -5,6 +5,7 @@
 #include "guest/fixture.h"
 #include "model/documents.h"
 #include "sys/machine.h"
+#include "sys/process_table.h"
 
 namespace tracegate {
 namespace {

@@ -37,7 +37,7 @@ std::vector<Change> changes_of(const Result& result) {
     if (cell.outcome != Outcome::measured || count_problem(cell)) continue;
     for (const auto& [name, figure] : cell.metrics) {
       const Metric* const whole =
-          name == metric::overhead ? find_metric(cell.metrics, metric::cost) : &figure;
+          name == metric::latency_overhead ? find_metric(cell.metrics, metric::latency_p50) : &figure;
       const double scale = whole != nullptr ? std::abs(whole->baseline.value_or(0)) : 0;
       if (!figure.tolerance || !figure.change || !figure.baseline || scale == 0) continue;
       changes.push_back({&cell, name, &figure, *figure.change,

@@ -11,8 +11,6 @@ using Kind = Transfer::Kind;
 // Past these limits counts stay exact, and stacks are cut short.
 constexpr std::size_t most_tallies = 4'000'000;
 constexpr std::uint16_t deepest = 200;
-// A guest that never stops opening windows must not fill the host's memory.
-constexpr std::uint32_t most_windows = 256;
 
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   const std::uint64_t product = (a * 0x9e37'79b9'7f4a'7c15 ^ b) * 0xd6e8'feb8'6659'fd93;

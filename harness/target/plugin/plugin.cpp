@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <optional>
+#include <utility>
 
 #include "sys/profile_marks.h"
 #include "target/plugin/call_tree.h"
@@ -17,7 +19,10 @@ struct State {
   int api_version = 0;
   std::vector<CallTree::Cpu> cpus;
   std::deque<Block> blocks;
-  CallTree tree;
+  std::optional<CallTree> tree;
+  UserCountRecord in_user_space;
+  std::uint32_t windows = 0;
+  bool is_open = false;
 };
 // QEMU gives a callback no more than its block. This is never freed: callbacks may run while QEMU exits.
 State* state = nullptr;
@@ -31,8 +36,9 @@ void deliver(std::string_view records) {
   }
 }
 
+// NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where there is a tree
 void on_block(unsigned cpu, void* block) {
-  state->tree.enter(state->cpus[cpu], *static_cast<Block*>(block));
+  state->tree->enter(state->cpus[cpu], *static_cast<Block*>(block));
 }
 
 void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* data) {
@@ -40,15 +46,28 @@ void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* da
   // An indirect call also loads its target.
   if (block.exit.kind == Transfer::Kind::call && block.exit.is_indirect && !qemu_plugin_mem_is_store(kind))
     return;
-  state->tree.touch_slot(state->cpus[cpu], block, address);
+  state->tree->touch_slot(state->cpus[cpu], block, address);
 }
 
-void on_open(unsigned /*cpu*/, void* /*data*/) {
-  deliver(state->tree.open_window());
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+void on_user_block(unsigned /*cpu*/, void* length) {
+  state->in_user_space.instructions += reinterpret_cast<std::uintptr_t>(length);
 }
 
 void on_close(unsigned /*cpu*/, void* /*data*/) {
-  deliver(state->tree.close_window());
+  if (state->tree) deliver(state->tree->close_window());
+  if (!std::exchange(state->is_open, false)) return;
+  deliver(static_cast<char>(Tag::user_count) +
+          std::string(reinterpret_cast<const char*>(&state->in_user_space), sizeof state->in_user_space));
+}
+
+void on_open(unsigned cpu, void* data) {
+  on_close(cpu, data);
+  if (state->tree) deliver(state->tree->open_window());
+  state->in_user_space = {};
+  state->is_open = state->windows < most_windows;
+  state->windows += state->is_open ? 1 : 0;
 }
 
 std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std::span<std::uint8_t> room) {
@@ -64,10 +83,17 @@ void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t>
                                          no_registers, nullptr);
 }
 
-void on_translation(void* first, void* second) {
-  auto* const code = static_cast<qemu_plugin_tb*>(state->api_version < 7 ? second : first);
-  const std::size_t length = qemu_plugin_tb_n_insns(code);
-  if (length == 0) return;
+void follow_user_code(qemu_plugin_tb* code, std::size_t length) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): QEMU only passes it back
+  qemu_plugin_register_vcpu_tb_exec_cb(code, on_user_block, no_registers, reinterpret_cast<void*>(length));
+  for (std::size_t i = 0; i < length; ++i) {
+    qemu_plugin_insn* const instruction = qemu_plugin_tb_get_insn(code, i);
+    std::array<std::uint8_t, 16> room{};
+    watch_for_mark(instruction, bytes_of(instruction, room));
+  }
+}
+
+void follow_calls(qemu_plugin_tb* code, std::size_t length) {
   Block& block = state->blocks.emplace_back();
   BlockRecord& record = block.record;
   qemu_plugin_insn* instruction = qemu_plugin_tb_get_insn(code, 0);
@@ -78,7 +104,6 @@ void on_translation(void* first, void* second) {
     instruction = qemu_plugin_tb_get_insn(code, i);
     std::array<std::uint8_t, 16> room{};
     const std::span<const std::uint8_t> bytes = bytes_of(instruction, room);
-    if (!is_kernel_address(record.address)) watch_for_mark(instruction, bytes);
     for (const std::uint8_t byte : bytes) {
       if (record.size < record.bytes.size()) record.bytes[record.size++] = byte;
     }
@@ -93,6 +118,15 @@ void on_translation(void* first, void* second) {
   if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
     qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
   }
+}
+
+void on_translation(void* first, void* second) {
+  auto* const code = static_cast<qemu_plugin_tb*>(state->api_version < 7 ? second : first);
+  const std::size_t length = qemu_plugin_tb_n_insns(code);
+  if (length == 0) return;
+  if (!is_kernel_address(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(code, 0))))
+    follow_user_code(code, length);
+  if (state->tree) follow_calls(code, length);
 }
 
 int claimed_version() noexcept {
@@ -112,6 +146,8 @@ extern "C" {
   using namespace tracegate::plugin;
   if (!host->system_emulation) return 1;
   state = new State{host->version, std::vector<CallTree::Cpu>(host->most_cpus)};
+  const char* const stacks = std::getenv(stacks_variable);
+  if (stacks != nullptr && stacks[0] == '1') state->tree.emplace();
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation, nullptr);
   return 0;
 }

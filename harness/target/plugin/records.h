@@ -11,11 +11,16 @@ namespace tracegate::plugin {
 inline constexpr const char* api_version_variable = "TRACEGATE_PLUGIN_API";
 // Every QEMU from 6.0 to 11.1 accepts one of these.
 inline constexpr std::array api_versions{1, 2, 7};
+// Unless this variable is 1, it counts only the instructions in user space, which takes next to no time.
+inline constexpr const char* stacks_variable = "TRACEGATE_PLUGIN_STACKS";
 inline constexpr int output_fd = 6;
+
+// A guest that never stops opening windows must not fill the host's memory.
+inline constexpr std::uint32_t most_windows = 256;
 
 // Each record follows its tag. Blocks and frames are numbered from 1 in the order of their records, and come
 // before any record that refers to them.
-enum class Tag : std::uint8_t { block, frame, count, overflow };
+enum class Tag : std::uint8_t { block, frame, count, overflow, user_count };
 
 // A run of instructions that QEMU translated together.
 struct BlockRecord {
@@ -31,6 +36,11 @@ struct BlockRecord {
 struct FrameRecord {
   std::uint32_t parent = 0;
   std::uint32_t site = 0;  // the block that called, or was interrupted
+};
+
+// One for each window, in their order.
+struct UserCountRecord {
+  std::uint64_t instructions = 0;
 };
 
 struct CountRecord {

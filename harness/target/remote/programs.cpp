@@ -50,8 +50,8 @@ std::string with_loader(std::string program, const std::string& loader) {
 std::map<std::string, std::string> remote_programs(const fs::path& folder, std::string_view libc) {
   const bool brings_libc = !can_run_our_programs(libc);
   std::map<std::string, std::string> files;
-  for (const char* const name :
-       {"tracegate-relay", "tracegate-agent", "tracegate-workload", "tracegate-stimulus", "tracegate-exit"}) {
+  for (const char* const name : {"tracegate-relay", "tracegate-agent", "tracegate-workload",
+                                 "tracegate-stimulus", "tracegate-bare", "tracegate-exit"}) {
     const fs::path program = helper_program(name);
     files[name] = read_file(program);
     const fs::path loader = ElfFile::open(program).value().interpreter();

@@ -1,0 +1,50 @@
+#include "cli/earlier_reports.h"
+
+#include "cli/options.h"
+#include "report/formats.h"
+
+namespace tracegate {
+namespace {
+
+Strings file_names_of(const auto& formats) {
+  Strings names;
+  for (const auto& format : formats) {
+    if (!format.file_name.empty()) names.emplace_back(format.file_name);
+  }
+  return names;
+}
+
+}  // namespace
+
+void set_earlier_reports_aside(const Strings& words) {
+  if (words.size() < 2 || !is_one_of(words[1], {"run", "validate", "merge", "compare"})) return;
+  std::string out = words[1] == "compare" ? "" : Options().out_folder();
+  std::vector<fs::path> inputs;
+  for (auto word = words.begin() + 2; word != words.end(); ++word) {
+    if (*word == "--out" && word + 1 != words.end()) {
+      out = *++word;
+    } else if (word->starts_with("--out=")) {
+      out = word->substr(word->find('=') + 1);
+    } else {
+      inputs.insert(inputs.end(), {*word, fs::path(*word) / "result.json"});
+    }
+  }
+  if (out.empty()) return;
+
+  for (const std::string& name :
+       words[1] == "validate" ? file_names_of(validation_formats()) : file_names_of(report_formats())) {
+    // One that is not there needs nothing, and a folder that cannot be written is refused later.
+    std::error_code ignored;
+    const fs::path report = fs::path(out) / name;
+    const auto is_it = [&](const fs::path& input) { return fs::equivalent(input, report, ignored); };
+    const bool is_input = is_one_of(words[1], {"merge", "compare"}) && std::ranges::any_of(inputs, is_it);
+    if (!is_input && fs::is_regular_file(report, ignored))
+      fs::rename(report, set_aside_name(report), ignored);
+  }
+}
+
+fs::path set_aside_name(const fs::path& report) {
+  return report.native() + ".previous";
+}
+
+}  // namespace tracegate

@@ -1,0 +1,30 @@
+#pragma once
+
+// What the kernel does for `fork`, `mmap` and `page-fault` depends on the address space of the process: how
+// many mappings it has, and which pages. In tracegate-workload that is decided by the compiler and the
+// libraries. So these built-ins go on in tracegate-bare, which has no libraries and lays out its own.
+
+#include <cstdint>
+
+namespace tracegate {
+
+inline constexpr const char* bare_program = "tracegate-bare";
+
+enum class BareLoop : std::uint64_t { none, fork, mmap, page_fault };
+
+// The program reads this from the descriptor after order_fd. It then answers the order to set up.
+struct BarePlan {
+  static constexpr int fd = 4;
+  static constexpr std::uint64_t most_threads = 64;
+
+  BareLoop loop = BareLoop::none;
+  std::uint64_t size = 0;
+  std::uint64_t threads = 1;
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): a hardened std::array calls into its library
+  std::uint16_t cpus[most_threads] = {};  // of each thread, if there are several
+};
+
+// `page-fault` gives its pages back so many at a time.
+inline constexpr std::uint64_t pages_per_batch = 256;
+
+}  // namespace tracegate
