@@ -33,3 +33,13 @@ function(tracegate_travels name)
   set_target_properties(${name} PROPERTIES
     INSTALL_RPATH "$ORIGIN/carried" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
+
+# runs_without_libc(NAME OPTIMISATION): a program that is laid out alike by every compiler and linker.
+function(runs_without_libc name optimisation)
+  set(script ${PROJECT_SOURCE_DIR}/harness/workload/bare.ld)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
+  target_compile_options(${name} PRIVATE ${optimisation} -ffreestanding -fno-exceptions -fno-pie -fno-sanitize=all
+                         -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
+  target_link_options(${name} PRIVATE -static -no-pie -nostdlib -fno-sanitize=all LINKER:--build-id=none,-T,${script})
+  set_target_properties(${name} PROPERTIES LINK_DEPENDS ${script})
+endfunction()

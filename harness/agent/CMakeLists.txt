@@ -1,8 +1,8 @@
 tracegate_program(tracegate-agent
   SOURCES buffer_drainer.cpp execute.cpp flood.cpp footprint.cpp guest_disk.cpp host_link.cpp
-          instruction_clock.cpp instruction_meter.cpp kernel_watch.cpp main.cpp overtime.cpp probe_trial.cpp
-          speed_gauge.cpp stimulus_process.cpp ticks.cpp trial.cpp user_program.cpp wall_clock.cpp
-          workload_process.cpp
+          instruction_clock.cpp instruction_meter.cpp kernel_thread_meter.cpp kernel_watch.cpp main.cpp
+          overtime.cpp probe_trial.cpp speed_gauge.cpp stimulus_process.cpp ticks.cpp trial.cpp
+          user_program.cpp wall_clock.cpp workload_process.cpp
   PRIVATE tracegate_tracer tracegate_workload tracegate_workload_output Threads::Threads)
 tracegate_travels(tracegate-agent)
 set_source_files_properties(main.cpp PROPERTIES

@@ -10,6 +10,7 @@
 
 #include "agent/instruction_meter.h"
 #include "agent/trial.h"
+#include "model/parameters.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
 #include "sys/kernel_threads.h"
@@ -23,7 +24,10 @@ namespace {
 constexpr unsigned fewest_rounds = 5;
 constexpr unsigned most_rounds = 40;
 constexpr double wanted_error = 0.0015;
+// More rounds say little more of allocators, whose state lasts. They do average out the turns that threads
+// take.
 constexpr double instruction_budget = 80e6;
+constexpr double budgets_of_threads = 5;
 constexpr unsigned empty_rounds = 3;
 
 // Work that operations put off (RCU callbacks, freeing) comes to far more than the kernel's own housekeeping,
@@ -33,14 +37,14 @@ double deferred_share(double excess, double noise = housekeeping) {
   return std::clamp(excess / noise - 1, 0.0, 1.0);
 }
 
-bool needs_more(const std::vector<double>& samples, double spent) {
+bool needs_more(const std::vector<double>& samples, double spent, const Workload& workload) {
   if (samples.size() < fewest_rounds) return true;
   const auto count = static_cast<double>(samples.size());
   const double mean = std::reduce(samples.begin(), samples.end()) / count;
   double squares = 0;
   for (const double sample : samples) squares += (sample - mean) * (sample - mean);
   return std::sqrt(squares / (count - 1) / count) > wanted_error * mean && samples.size() < most_rounds &&
-         spent < instruction_budget;
+         spent < instruction_budget * (has_threads(workload) || workload.cpus > 1 ? budgets_of_threads : 1);
 }
 
 void keep_least(Account& least, const Account& candidate) {
@@ -121,7 +125,7 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
     deferred_idle = std::min(deferred_idle, deferred);
   }
 
-  for (double spent = 0; needs_more(measurement.cost, spent); spent += round.during.instructions) {
+  for (double spent = 0; needs_more(measurement.cost, spent, workload); spent += round.during.instructions) {
     trial.measure_round(block);
     round.after.add(harness.after, -1);
     round.during.add(harness.during, -1).add(round.after, deferred_share(round.after.instructions));
@@ -130,7 +134,7 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
     record_cost(measurement, trial, round.during, consumed, deferred * deferred_share(deferred));
     if (workload.builtin.empty()) trial.record_latency_of_round();
   }
-  for (double spent = 0; !workload.builtin.empty() && needs_more(measurement.latency_p50, spent);
+  for (double spent = 0; !workload.builtin.empty() && needs_more(measurement.latency_p50, spent, workload);
        spent += round.during.instructions) {
     trial.measure_latency();
   }

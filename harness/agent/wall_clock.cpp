@@ -6,14 +6,13 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
-#include <thread>
 #include <utility>
 
+#include "agent/kernel_thread_meter.h"
 #include "agent/speed_gauge.h"
 #include "agent/trial.h"
 #include "base/error.h"
 #include "model/mid_median.h"
-#include "sys/kernel_threads.h"
 
 namespace tracegate {
 namespace {
@@ -133,26 +132,18 @@ class WallMeter {
     ++spent.rounds;
   }
 
-  // Adds what kernel threads and a server's children do during `rounds`. Nothing tells for whom a kernel
-  // thread works, so where they do enough to matter, what they do in an idle time as long is taken off.
+  // Adds what kernel threads and a server's children do during `rounds`.
   void with_other_processes(Trial& trial, Spent& spent, const std::function<void()>& rounds) {
-    constexpr double negligible_share = 0.01;
-    const auto used_during = [&](const std::function<void()>& work) {
-      kernel_threads_->settle_and_read();
-      work();
-      return static_cast<double>(kernel_threads_->settle_and_read());
+    const auto work = [&] {
+      trial.servers_children_ns();
+      rounds();
+      return spent.cpu_ns += static_cast<double>(trial.servers_children_ns());
     };
-    trial.servers_children_ns();
-    if (!kernel_threads_) rounds();
-    const auto start = std::chrono::steady_clock::now();
-    if (kernel_threads_) spent.kernel_threads = used_during(rounds);
-    const auto length = std::chrono::steady_clock::now() - start;
-    spent.cpu_ns += static_cast<double>(trial.servers_children_ns());
-    // From then on always, or only the readings that are high by chance would be corrected.
-    are_kernel_threads_busy_ =
-        are_kernel_threads_busy_ || spent.kernel_threads > negligible_share * spent.cpu_ns;
-    if (spent.kernel_threads && are_kernel_threads_busy_)
-      *spent.kernel_threads -= used_during([&] { std::this_thread::sleep_for(length); });
+    if (kernel_threads_) {
+      spent.kernel_threads = kernel_threads_->measure(work);
+    } else {
+      work();
+    }
   }
 
   // Rounds are no larger than on the instruction clock, so that the same buffers are enough.
@@ -277,8 +268,7 @@ class WallMeter {
 
   Bench& bench_;
   Measurement& measurement_;
-  std::optional<KernelThreads> kernel_threads_;
-  bool are_kernel_threads_busy_ = false;
+  std::optional<KernelThreadMeter> kernel_threads_;
 };
 
 void explain(Bench& bench) {

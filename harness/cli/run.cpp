@@ -10,6 +10,7 @@
 #include "cli/sharding.h"
 #include "cli/terminal.h"
 #include "judge/judge.h"
+#include "judge/round_noise.h"
 #include "model/matrix_size.h"
 #include "report/summary.h"
 #include "run/matrix.h"
@@ -55,7 +56,7 @@ std::set<Clock> explained_clocks(const Options& options) {
 Result measure_and_judge(Matrix matrix, const References& references, const Options& options) {
   for (const Baseline& baseline : references.baselines) {
     for (const BaselineCell& cell : baseline.cells) {
-      if (is_overhead_by_function(cell.metrics))
+      if (baseline.clock == Clock::instructions && hides_overhead(cell.setup, cell.metrics))
         matrix.profiled.insert(fmt::format("{}/{}/{}", baseline.label, baseline.scenario, cell.tracer));
     }
   }

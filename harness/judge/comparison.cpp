@@ -33,8 +33,12 @@ double doubt_of_timer(const Cell& cell, const Metric& declared) {
   const Metric* const latency = find_metric(cell.metrics, metric::latency_p50);
   const auto operations = cell.setup.find("workload.operations");
   if (!contains(declared.unit, "virtual-") || latency == nullptr || operations == cell.setup.end()) return 0;
-  const double run_ns = latency->value * static_cast<double>(parse_unsigned(operations->second).value_or(1));
-  return std::abs(declared.value) * error_ns / std::max(run_ns, 10 * error_ns);
+  const auto count = static_cast<double>(parse_unsigned(operations->second).value_or(1));
+  double timed_ns = latency->value * count;
+  // A rate tells how much of the run was timed, if it is one of operations.
+  if (declared.unit.ends_with("/virtual-s") && declared.value > 0)
+    timed_ns = std::min(timed_ns, count / declared.value * 1e9);
+  return std::abs(declared.value) * error_ns / std::max(timed_ns, 10 * error_ns);
 }
 
 }  // namespace
@@ -140,7 +144,8 @@ Margins Comparison::margins_of_rounds(double limit) const {
   const bool is_of_tracer = name_ == metric::tracer_cost;
   double doubt = between_guests(cell_.setup, is_of_tracer ? before_.value : whole());
   if (cell_.declares(name_)) doubt += doubt_of_timer(cell_, before_);
-  if (holds_own_program(name_) && name_ != metric::cost && cell_.is_builtin() && circumstances_.other_build)
+  if (holds_own_program(name_) && name_ != metric::cost && cell_.is_builtin() &&
+      (circumstances_.other_build || circumstances_.own_program_growth.value_or(0) != 0))
     doubt += between_timing_loops;
   return counted_margins(
       sum_of({uncertainty_in(cell_.metrics, name_), uncertainty_in(baseline_.metrics, name_)}), doubt, limit);

@@ -36,4 +36,15 @@ Margins counted_margins(const Uncertainty& measured, double doubt, double leeway
           usual};
 }
 
+double reach_of_noise(const Setup& setup, double cost, const Metric& difference) {
+  return counted_margins(uncertainty_of(difference), between_guests(setup, cost), 0).to_fail;
+}
+
+bool hides_overhead(const Setup& setup, const Metrics& metrics) {
+  const Metric* const overhead = find_metric(metrics, metric::overhead);
+  return overhead != nullptr && (is_overhead_by_function(metrics) ||
+                                 reach_of_noise(setup, metrics.at(metric::cost).value, *overhead) >
+                                     std::max(finest_reach, overhead->value / 10));
+}
+
 }  // namespace tracegate

@@ -23,4 +23,12 @@ double between_guests(const Setup& setup, double figure);
 // never from passing. `leeway` is how far the limit lies from an unchanged figure.
 Margins counted_margins(const Uncertainty& measured, double doubt, double leeway);
 
+// How far a difference of two costs may lie from the truth. Up to `finest_reach` instructions is as good as
+// exact.
+double reach_of_noise(const Setup& setup, double cost, const Metric& difference);
+inline constexpr double finest_reach = 2;
+
+// Whether that is too far to show a tenth's growth of the cell's overhead.
+bool hides_overhead(const Setup& setup, const Metrics& metrics);
+
 }  // namespace tracegate

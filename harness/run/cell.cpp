@@ -174,9 +174,6 @@ void record_figures(Cell& cell, Clock clock, const Reply& reply) {
     if (!rounds.empty()) cell.metrics[name] = mean_metric(rounds, unit, clock);
   };
   const char* const cost_unit = clock == Clock::instructions ? "instructions/op" : "ns/op";
-  std::vector<double> in_kernel(measured.user_cost.size());
-  for (std::size_t i = 0; i < in_kernel.size(); ++i)
-    in_kernel[i] = measured.cost.at(i) - measured.user_cost[i];
   add(metric::cost, measured.cost, cost_unit);
   add(metric::consumer_cost, measured.consumer_cost, cost_unit);
   add(metric::kernel_thread_cost, measured.kernel_thread_cost, cost_unit);

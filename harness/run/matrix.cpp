@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "judge/baseline_cell.h"
+#include "judge/round_noise.h"
 #include "model/config_text.h"
 #include "model/footprint.h"
 #include "run/cell.h"
@@ -268,9 +269,10 @@ class MatrixRun {
     const std::size_t per_kernel = places_.size() / matrix_.kernels.size();
     for (const std::size_t index : cells_on(Clock::instructions)) {
       const Cell& cell = result_.cells[index];
+      const bool is_hidden =
+          hides_overhead(cell.setup, cell.metrics) && !cell.metrics.contains(metric::tracer_cost);
       const bool is_undecided = cell.undecided && !cell.is_control();
-      if (invalid_figures(cell) || !(cell.status == Status::fail || is_undecided || needs_tracer_cost(cell)))
-        continue;
+      if (invalid_figures(cell) || !(cell.status == Status::fail || is_undecided || is_hidden)) continue;
       wanted.insert({index, places_[index].control});
       for (std::size_t kernel = 0; kernel < matrix_.kernels.size(); ++kernel) {
         if (!matrix_.kernels[kernel].is_reference && !matrix_.kernels[places_[index].kernel].is_reference)

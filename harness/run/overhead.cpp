@@ -28,29 +28,19 @@ Metric difference_in(const Cell& traced, const Cell& control, const char* name) 
   return difference;
 }
 
-// How far the difference of two costs may lie from the truth.
-double reach_of_noise(const Cell& traced, const Metric& difference) {
-  const double cost = traced.metrics.at(metric::cost).value;
-  return counted_margins(uncertainty_of(difference), between_guests(traced.setup, cost), 0).to_fail;
-}
-
-bool is_hidden(const Cell& traced, const Metric& difference) {
-  constexpr double least_reach = 2;
-  return reach_of_noise(traced, difference) > std::max(least_reach, difference.value / 10);
-}
-
 }  // namespace
 
 void derive_overhead(Cell& traced, const Cell& control) {
   if (traced.outcome != Outcome::measured || control.outcome != Outcome::measured) return;
   borrow_noise(traced, control);
   Metric overhead = difference_in(traced, control, metric::cost);
-  // Where the two disagree, the tracer has made other code slower, and only the difference shows that.
+  // The count by function misses what the tracer makes other code do. So it stands in only for a difference
+  // that is mostly noise, and not for one that clearly disagrees with it.
+  const double reach = reach_of_noise(traced.setup, traced.metrics.at(metric::cost).value, overhead);
   const Metric* const own = find_metric(traced.metrics, metric::tracer_cost);
-  if (own != nullptr && is_hidden(traced, overhead) &&
-      std::abs(own->value - overhead.value) <= reach_of_noise(traced, overhead)) {
+  if (own != nullptr && reach > std::max(finest_reach, own->value / 2) &&
+      std::abs(own->value - overhead.value) <= reach)
     overhead = *own;
-  }
   traced.metrics[metric::overhead] = overhead;
   traced.metrics[metric::latency_overhead] = difference_in(traced, control, metric::latency_p50);
 
@@ -59,11 +49,6 @@ void derive_overhead(Cell& traced, const Cell& control) {
   Metric& slowdown = traced.metrics[metric::slowdown] = {
       1 + overhead.value / untraced, 1 + overhead.low / untraced, 1 + overhead.high / untraced, "x"};
   if (overhead.noise) slowdown.noise = {overhead.noise->error / untraced, overhead.noise->degrees};
-}
-
-bool needs_tracer_cost(const Cell& traced) {
-  const Metric* const overhead = find_metric(traced.metrics, metric::overhead);
-  return overhead != nullptr && !traced.metrics.contains(metric::tracer_cost) && is_hidden(traced, *overhead);
 }
 
 }  // namespace tracegate

@@ -16,12 +16,7 @@ target_link_options(tracegate-workload PRIVATE LINKER:-z,now)
 # The program that `exec` starts, and the one of bare.h.
 foreach(name exit bare)
   tracegate_program(tracegate-${name} SOURCES ${name}.cpp)
-  target_include_directories(tracegate-${name} PRIVATE ${PROJECT_SOURCE_DIR}/harness)
-  target_compile_options(tracegate-${name} PRIVATE -O2 -ffreestanding -fno-exceptions -fno-pie -fno-sanitize=all
-                         -fno-stack-protector -fcf-protection=none -U_FORTIFY_SOURCE)
-  target_link_options(tracegate-${name} PRIVATE -static -no-pie -nostdlib -fno-sanitize=all
-                      LINKER:--build-id=none,-T,${CMAKE_CURRENT_SOURCE_DIR}/bare.ld)
-  set_target_properties(tracegate-${name} PROPERTIES LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/bare.ld)
+  runs_without_libc(tracegate-${name} -O2)
   add_dependencies(tracegate-workload tracegate-${name})
 endforeach()
 

@@ -253,5 +253,29 @@ TEST_F(Packages, TheCacheKeepsWhatThisOrAnotherRunIsUsing) {
   EXPECT_TRUE(exited(fetch("6.3"), 2, "not a size"));
 }
 
+using EarlierReports = CommandTest;
+
+TEST_F(EarlierReports, NeverStandForARunThatFailed) {
+  write("good.toml", "workload.builtin = 'getppid'\n");
+  write("bad.toml", "workload.builtin = 'getpid'\n");
+  const auto names = [&] {
+    Strings found;
+    for (const fs::path& file : list_folder(folder / "out")) found.push_back(file.filename());
+    return found;
+  };
+  for (const Strings& failing : {Strings{"run", "bad.toml", "--out", "out"},
+                                 {"run", "--out=out", "--no-such-option"},
+                                 {"merge", "missing.json", "--out", "out"}}) {
+    ASSERT_TRUE(exited(tracegate({"run", "good.toml", "--time-budget", "0", "--out", "out"}), 0));
+    ASSERT_TRUE(exited(tracegate({"run", "--help", "--out", "out"}), 0));
+    EXPECT_THAT(names(), testing::ElementsAre("junit.xml", "report.html", "result.json", "summary.md"));
+    EXPECT_TRUE(exited(tracegate(failing), 2));
+    EXPECT_THAT(names(), testing::AllOf(testing::SizeIs(4), testing::Each(testing::EndsWith(".previous"))));
+  }
+  write("out/validation.json", "{}");
+  EXPECT_TRUE(exited(tracegate({"validate", "missing.bt", "--out", "out"}), 2));
+  EXPECT_FALSE(fs::exists(folder / "out/validation.json"));
+}
+
 }  // namespace
 }  // namespace tracegate

@@ -10,6 +10,7 @@
 #include "probe/trigger.h"
 #include "report/formats.h"
 #include "run/cell.h"
+#include "run/overhead.h"
 #include "target/kernel_image.h"
 #include "target/reply_reader.h"
 #include "tracer/hist.h"

@@ -1,6 +1,7 @@
 tracegate_command_test(guest
-  adoption_test.cpp faults_test.cpp explain_test.cpp gate_test.cpp machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp
-  tracers_test.cpp wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/cases_test.cpp
+  adoption_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp gate_test.cpp
+  machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp tracers_test.cpp
+  wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/cases_test.cpp
   validate/diagnoses_test.cpp validate/forms_test.cpp
   LONG
   # More of what a shorter test covers: on the other kernel (0 is the older), or with the other cases.
@@ -8,6 +9,7 @@ tracegate_command_test(guest
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* Gate.AgainstAnotherKernel* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
+  FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass*
   # Under emulation, these tools take long to start or to sample.
   Explain.SamplesWhere* Forms.BpftraceScripts Outside.PresetsSee*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
@@ -15,7 +17,7 @@ add_dependencies(guest_test installable)
 
 # What a user would bring: programs and BPF objects.
 target_compile_definitions(guest_test PRIVATE PROGRAMS_DIR="${CMAKE_CURRENT_BINARY_DIR}")
-foreach(program family marked naps stimulus)
+foreach(program deferring family marked naps stimulus)
   add_executable(${program} programs/${program}.c)
   target_compile_options(${program} PRIVATE -fno-sanitize=all)
   target_link_options(${program} PRIVATE -static -fno-sanitize=all)
@@ -27,12 +29,22 @@ target_compile_options(own_benchmark PRIVATE -O2 -fno-sanitize=all)
 target_link_options(own_benchmark PRIVATE -fno-sanitize=all)
 target_link_libraries(own_benchmark PRIVATE benchmark::benchmark)
 add_dependencies(guest_test own_benchmark)
-foreach(stem access_time bursty dead misplaced rejected steady)
+foreach(stem access_time bursty dead misplaced perf_output rejected ring roomy_ring steady tight_ring tiny_ring tunable)
   bpf_object(${CMAKE_CURRENT_SOURCE_DIR}/programs/${stem}.bpf.c ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
   list(APPEND objects ${stem}.bpf.o)
 endforeach()
 add_custom_target(guest_test_objects DEPENDS ${objects})
 add_dependencies(guest_test guest_test_objects)
+
+# Our own programs as another compiler and libc might leave them: with more instructions and more mappings.
+set(workload ${PROJECT_SOURCE_DIR}/harness/workload)
+add_executable(other_workload ${workload}/main.cpp ${workload}/system_calls.cpp)
+target_compile_options(other_workload PRIVATE -O0 -fno-sanitize=all)
+target_link_options(other_workload PRIVATE LINKER:--no-as-needed)
+target_link_libraries(other_workload PRIVATE tracegate_workload benchmark::benchmark PkgConfig::libarchive)
+add_executable(other_bare ${workload}/bare.cpp)
+runs_without_libc(other_bare -Os)
+add_dependencies(guest_test other_bare other_workload)
 
 add_executable(instrumented programs/instrumented.c)
 target_compile_options(instrumented PRIVATE -fPIE -fno-sanitize=all)

@@ -90,17 +90,23 @@ TEST_F(Store, SkipsCellsWithoutValidFiguresAndKeepsWhatItHad) {
   add_scenario(result, guest("ref"), "read", 10, {});
   result.kernels[1].is_reference = true;
 
-  EXPECT_THAT(store.save(result).skipped,
-              ElementsAre("k/read/a: crashed: panic", "k/read/b: saw 1 event, expected 10,000",
-                          "k/read/c: no overhead, since the control was not measured",
-                          "ref/read/none: measured on the reference kernel"));
+  EXPECT_THAT(
+      store.save(result).skipped,
+      ElementsAre("k/read/a: crashed: panic; the stored cell is kept",
+                  "k/read/b: saw 1 event, expected 10,000; the stored cell is kept",
+                  "k/read/c: no overhead, since the control was not measured; the stored cell is kept",
+                  "ref/read/none: measured on the reference kernel"));
   EXPECT_THAT(stored(), ElementsAre("none=1", "a=20", "b=30", "c=40"));
   EXPECT_FALSE(fs::exists(folder / "ref"));
 }
 
-TEST_F(Store, RemovesACellThatIsNowUnsupportedAndThenAnEmptyFile) {
+TEST_F(Store, RemovesOnlyACellThatTheKernelLacksAndThenAnEmptyFile) {
   Result result = made_up::result();
   store.save(result);
+  set_unmeasured(result.cells[1], Outcome::unsupported, "needs root");
+  result.cells[1].kernel_lacks = false;
+  store.save(result);
+  EXPECT_THAT(stored(), ElementsAre("none=1000", "ebpf=2000"));
   set_unmeasured(result.cells[1], Outcome::unsupported, "no BTF");
   EXPECT_THAT(store.save(result).skipped,
               ElementsAre("k/read/ebpf: unsupported: no BTF; removed from the baseline"));

@@ -136,7 +136,7 @@ TEST_F(Bisection, ARegressionOrACrashIsBad) {
 }
 
 TEST_F(Bisection, AnErrorOrAnInconclusiveCellIsSkipped) {
-  at(result, "k/read/none").metrics.erase(metric::latency_p50);
+  at(result, "k/read/none").metrics[metric::latency_p50].noise = {100, 4};
   EXPECT_EQ(answer(), skip);
   result = made_up::result();
   set_unmeasured(at(result, "k/read/ebpf"), Outcome::error, "cannot attach");

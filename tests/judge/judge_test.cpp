@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "judge/fixture.h"
 #include "judge/statistics.h"
 #include "model/documents.h"
 #include "model/names.h"
@@ -68,23 +69,6 @@ TEST(Counts, SilenceFailsUnlessExpectedOrCounting) {
 }
 
 // The control costs 1,000 and the traced cell 2,000, before and now, until a test says otherwise.
-class Judging : public testing::Test {
- protected:
-  void use(const KernelRun& kernel) { before = now = made_up::result(kernel); }
-  Cell& control() { return now.cells[0]; }
-  Cell& traced() { return now.cells[1]; }
-
-  static void set(Cell& cell, const std::string& name, double value, double margin = 0) {
-    cell.metrics[name] = figure(value, cell.metrics[name].unit, margin);
-  }
-  std::string judged(const Cell& cell) {
-    judge(now, {made_up::baselines_of(before), "baselines", !before.cells.empty()}, false);
-    return std::string(name_of(cell.status)) + (cell.reason.empty() ? "" : ": " + cell.reason);
-  }
-
-  Result before = made_up::result();
-  Result now = made_up::result();
-};
 
 TEST_F(Judging, TheControlGatesCostAndMedianLatency) {
   set(control(), "cost", 1010);
@@ -101,11 +85,11 @@ TEST_F(Judging, TheControlGatesCostAndMedianLatency) {
 TEST_F(Judging, OverheadIsHeldToAShareOfTheBaselinesCost) {
   before = made_up::result(made_up::guest("k"), 667, 5671);
   now = made_up::result(made_up::guest("k"), 652, 5741);
-  EXPECT_EQ(judged(traced()), "fail: overhead grew by 85 instructions, 1.5% of cost; tolerance 1%");
+  EXPECT_EQ(judged(traced()), "fail: overhead grew by 85 instructions, 1.7%; tolerance 1% of cost");
   const Metric& overhead = traced().metrics["overhead"];
   EXPECT_EQ(overhead.baseline, 5004.0);
-  EXPECT_EQ(overhead.change, 85.0 / 5671);
-  EXPECT_EQ(overhead.tolerance, 0.01);
+  EXPECT_EQ(overhead.change, 85.0 / 5004);
+  EXPECT_NEAR(overhead.tolerance.value_or(0), 56.71 / 5004, 1e-9);
   EXPECT_EQ(traced().metrics["cost"].change, 70.0 / 5671);
   EXPECT_EQ(traced().metrics["cost"].tolerance, std::nullopt);
 }
@@ -121,7 +105,7 @@ TEST_F(Judging, TolerancesCanBeSetForTheCellAndForEachMetric) {
   traced().rules.gate.tolerance = 0.03;
   EXPECT_EQ(judged(traced()), "pass");
   traced().rules.gate.metrics = {{"overhead", 0.02}};
-  EXPECT_EQ(judged(traced()), "fail: overhead grew by 60 instructions, 3% of cost; tolerance 2%");
+  EXPECT_EQ(judged(traced()), "fail: overhead grew by 60 instructions, 6%; tolerance 2%");
   set(traced(), "slowdown", 2.5);
   traced().rules.gate.metrics = {{"slowdown", 0.1}};
   EXPECT_EQ(judged(traced()), "fail: slowdown grew by 0.5x, 25%; tolerance 10%");
@@ -191,14 +175,14 @@ TEST_F(Judging, ACounterMayGrowFromZeroOnlyByAFloor) {
   EXPECT_EQ(judged(traced()), "fail: counter.faults grew by 0.02 events/op from 0; tolerance 0.01 events/op");
 }
 
-TEST_F(Judging, AGatedMetricThatIsMissingIsInconclusive) {
+TEST_F(Judging, AGatedMetricThatIsMissingIsAnError) {
   add_counter(traced(), "cycles", 0, CounterState::not_supported);
   add_counter(traced(), "faults", 1);
   traced().rules.gate.metrics = {{"consumer_cost", 0.1}, {"counter.cycles", 0.1}, {"counter.faults", 0.1}};
   EXPECT_EQ(judged(traced()),
-            "inconclusive: consumer_cost is gated, but is not reported\n"
+            "error: consumer_cost is gated, but is not reported\n"
             "counter.cycles is gated, but is not supported\n"
-            "counter.faults is gated, but is not in the baseline");
+            "counter.faults is gated, but is not in the baseline; save that again");
 }
 
 TEST_F(Judging, ACounterThatIsGoneFailsThoughNotGated) {
@@ -242,6 +226,8 @@ TEST_F(Judging, OutcomesBecomeStatuses) {
   EXPECT_EQ(judged(traced()), "error: no start");
   made_up::set_unmeasured(traced(), Outcome::unsupported, "no BTF");
   EXPECT_EQ(judged(traced()), "fail: in the baseline, but now unsupported: no BTF");
+  traced().kernel_lacks = false;
+  EXPECT_EQ(judged(traced()), "error: in the baseline, but cannot be measured here: no BTF");
   before.cells.pop_back();
   EXPECT_EQ(judged(traced()), "unsupported: no BTF");
 }

@@ -162,7 +162,7 @@ TEST_F(Against, TheReferenceIsTheBaselineAndIsNotJudged) {
   EXPECT_EQ(result.judged_against, "the reference kernel old");
   tested().metrics["overhead"].value = 1100;
   EXPECT_EQ(verdict(), Verdict::fail);
-  EXPECT_EQ(tested().reason, "overhead grew by 100 instructions, 5% of cost; tolerance 1%");
+  EXPECT_EQ(tested().reason, "overhead grew by 100 instructions, 10%; tolerance 1% of cost");
 }
 
 TEST_F(Against, ABadReferenceCellIsAnErrorOnBothSides) {
@@ -230,8 +230,8 @@ TEST(Compare, AnOldCellWithABadCountIsNoBaseline) {
   Result old = made_up::result(guest("k"), 1000, 1100);
   old.cells[1].events.lost = 5000;
   const Result compared = compare(old, made_up::result(), "old.json", false);
-  EXPECT_EQ(compared.cells[1].status, Status::fresh);
-  EXPECT_THAT(compared.notes, ElementsAre("k: old.json has no valid figures for 1 of its cells"));
+  EXPECT_EQ(compared.cells[1].reason, "cannot be judged: this cell is in error in old.json");
+  EXPECT_EQ(compared.verdict, Verdict::incomplete);
 }
 
 }  // namespace

@@ -145,7 +145,7 @@ TEST(Csv, GivesPythonARowForEachCellOrProbe) {
   EXPECT_EQ(cells[0].at("cost"), "652.25");
   EXPECT_EQ(cells[0].at("events_seen"), "");
   EXPECT_EQ(cells[1].at("counter.page-faults"), "0.5");
-  EXPECT_EQ(cells[2].at("overhead_change"), "0.1");
+  EXPECT_EQ(cells[2].at("overhead_change"), "0.11281749");
   EXPECT_EQ(cells[3].at("cost"), "");
   EXPECT_EQ(cells[4].at("events_lost"), "50");
   EXPECT_EQ(cells[6].at("unit"), "emulated ns/op");

@@ -80,7 +80,7 @@ Result eventful_suite() {
   Cell& lossy = at(result, "debian-6.1/pipe/function-graph");
   lossy.events = {9950, 10'000, 50};
   lossy.rules.max_lost = 0.01;
-  at(result, "debian-6.1/sleep/ebpf").rules.gate.metrics = {{"consumer_cost", 0.1}};
+  at(result, "debian-6.1/sleep/ebpf").metrics[metric::overhead].noise = {20, 4};
   for (Cell& cell : result.cells) {
     if (cell.kernel == "debian-6.1" && cell.tracer == "function-graph")
       cell.warnings = {"used the top-level buffer"};

@@ -9,6 +9,7 @@
 #include "run/cell.h"
 #include "run/jobs.h"
 #include "run/matrix.h"
+#include "run/overhead.h"
 
 namespace tracegate {
 namespace {
@@ -42,10 +43,15 @@ TEST(RecordReply, CostIsTheMeanOfTheRoundsInTheClocksUnit) {
 TEST(RecordReply, PairedRoundsCancelADriftInTheOverhead) {
   Measurement paired = measured({150, 250, 350});
   paired.control_cost = {100, 200, 300};
+  paired.latency_p50 = paired.latency_p99 = {170, 270, 370};
+  paired.control_latency_p50 = paired.control_cost;
+  const Speed steady{1, 1};
+  paired.processes.assign(3, {steady, steady, steady, steady, 1000});
   const Metrics metrics = recorded(paired, Clock::wall).metrics;
   EXPECT_EQ(metrics.at(metric::overhead).low, 50);
   EXPECT_EQ(metrics.at(metric::overhead).high, 50);
   EXPECT_EQ(metrics.at(metric::slowdown).value, 1.25);
+  EXPECT_EQ(metrics.at(metric::latency_overhead).low, 70);
 }
 
 TEST(RecordReply, OverheadNeedsAMeasuredControl) {

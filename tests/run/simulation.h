@@ -51,9 +51,10 @@ class Simulation {
                         is_crowded ? std::uniform_real_distribution(1.08, 1.22)(random_) : 1};
       measured.cost.push_back(sample(cost));
       if (traced) measured.control_cost.push_back(sample(machine.control_cost));
+      if (traced) measured.control_latency_p50.push_back(sample(machine.control_cost));
       measured.latency_p50.push_back(sample(cost));
       measured.latency_p99.push_back(sample(2 * cost));
-      measured.processes.push_back({speed, speed, speed, 1000});
+      measured.processes.push_back({speed, speed, speed, speed, 1000});
     }
     return {{.outcome = Outcome::measured, .measurement = measured},
             visit.processes * std::chrono::milliseconds(20)};

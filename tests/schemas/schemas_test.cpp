@@ -221,7 +221,7 @@ TEST_F(Schemas, RefuseAWrongDocumentAndAcceptALaterOne) {
   const std::string result = result_to_json(made_up::result_saying(made_up::some_time, "name"));
   expect_refusals("result", result,
                   {{"/format", "tracegate-baseline"},
-                   {"/version", 2},
+                   {"/version", 3},
                    {"/verdict", "PASS"},
                    {"/created", "today"},
                    {"/cells", missing},

@@ -105,7 +105,8 @@ inline void set_unmeasured(Cell& cell, Outcome outcome, const std::string& probl
           .setup = cell.setup,
           .rules = cell.rules,
           .outcome = outcome,
-          .problem = problem};
+          .problem = problem,
+          .kernel_lacks = outcome == Outcome::unsupported};
 }
 
 inline void add_counter(Cell& cell, const std::string& name, double per_operation,

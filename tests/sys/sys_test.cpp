@@ -12,6 +12,7 @@
 #include "sys/perf_event.h"
 #include "sys/process.h"
 #include "sys/ring_buffer.h"
+#include "sys/stray_markers.h"
 
 namespace tracegate {
 namespace {
@@ -244,6 +245,37 @@ TEST(Tails, KeepOnlyTheEndOfAFlood) {
   tail.append("the end");
   EXPECT_TRUE(tail.text().ends_with("xthe end"));
   EXPECT_LT(tail.text().size(), 100'000);
+}
+
+TEST(HybridCpu, AHardwareEventIsOpenedOnEachKindOfCore) {
+  const TempFolder pmus;
+  const auto add = [&](const char* pmu, const char* type, const char* file, const char* cpus) {
+    write_file_atomically(pmus.path() / pmu / "type", type);
+    write_file_atomically(pmus.path() / pmu / file, cpus);
+  };
+  const PerfEvent cycles = parse_perf_event("cycles").value();
+  add("cpu_core", "4\n", "cpus", "0-1\n");
+  add("uncore_imc", "20\n", "cpumask", "0\n");
+  ASSERT_EQ(on_each_kind_of_core(cycles, pmus.path()).size(), 1);
+
+  add("cpu_atom", "10\n", "cpus", "2-3\n");
+  const std::vector<CoreEvent> kinds = on_each_kind_of_core(cycles, pmus.path());
+  ASSERT_EQ(kinds.size(), 2);
+  EXPECT_EQ(kinds[0].event.config, std::uint64_t{10} << 32);
+  EXPECT_THAT(kinds[0].cpus, testing::ElementsAre(2, 3));
+  EXPECT_EQ(kinds[1].event.config, std::uint64_t{4} << 32);
+  EXPECT_EQ(on_each_kind_of_core(parse_perf_event("cs").value(), pmus.path()).size(), 1);
+}
+
+TEST(StrayMarkers, AreOnlyThoseOfProcessesThatHaveEnded) {
+  const auto line = [](pid_t pid, const char* event) {
+    return "  sh-" + std::to_string(pid) + "  [001] ...1.  20.5: " + event + ": text\n";
+  };
+  // No pid is this high.
+  const std::string ended = "# tracer: nop\n" + line(99'999'999, "tracing_mark_write");
+  EXPECT_TRUE(holds_only_stray_markers(ended));
+  EXPECT_FALSE(holds_only_stray_markers(ended + line(99'999'999, "sched_switch")));
+  EXPECT_FALSE(holds_only_stray_markers("# tracer: nop\n"));
 }
 
 }  // namespace

@@ -42,7 +42,10 @@ class MadeUpGuest : public testing::Test {
   }
   void next_window() { records_ += tree_.open_window(); }
   Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) {
-    return counted_profile(records_ += tree_.close_window(), windows, {symbols, {}, Bundle()});
+    return count({windows}).profile;
+  }
+  CountedRounds count(const std::vector<Windows>& rounds, const Strings& control_functions = {}) {
+    return count_rounds(records_ += tree_.close_window(), rounds, {symbols, {}, Bundle()}, control_functions);
   }
 
   static Transfer call(std::uint64_t offset) { return {Kind::call, false, text_start + offset}; }
@@ -99,8 +102,25 @@ TEST_F(MadeUpGuest, WindowsAreWeighedAndRepIsMarked) {
   EXPECT_THAT(counted.repeating, ElementsAre("outer"));
 }
 
+TEST_F(MadeUpGuest, ATracersCostIsAllThatRunsUnderFunctionsThatTheControlLacks) {
+  for (int round = 0; round < 2; ++round) {
+    // `outer` calls `inner`, which calls `other`. Then `outer` calls `other` itself.
+    run(0, 5, call(0x100), stack_a);
+    run(0x100, 7, call(0x200), stack_a - 8);
+    run(0x200, 11, ret, stack_a - 8);
+    run(0x107, 2, ret, stack_a);
+    run(5, 3, call(0x200), stack_a);
+    run(0x200, 11, ret, stack_a);
+    run(8, 1, {Kind::jump, false, text_start});
+    next_window();
+  }
+  const CountedRounds counted = count({{{0, false, 1}}, {{1, false, 0.5}}}, {"other", "outer"});
+  EXPECT_THAT(counted.tracer_cost, ElementsAre(20, 10));
+  EXPECT_THAT(counted.functions_run, testing::IsSupersetOf({"inner", "other", "outer"}));
+}
+
 TEST(CountedProfile, RefusesRecordsThatAreCutShort) {
-  EXPECT_THROW(counted_profile(std::string(9, '\0'), {}, {symbols, {}, Bundle()}), Error);
+  EXPECT_THROW(count_rounds(std::string(9, '\0'), {}, {symbols, {}, Bundle()}), Error);
 }
 
 TEST(X86, TellsWhereAnInstructionLeads) {

@@ -5,9 +5,9 @@
 
 #include "validate/error_log.h"
 #include "validate/fetch_reading.h"
+#include "validate/loss.h"
 #include "validate/names.h"
 #include "validate/probe_report.h"
-#include "validate/suspicion.h"
 
 namespace tracegate {
 namespace {
@@ -132,15 +132,48 @@ TEST(Names, AVariantIsTheSameThingInAnotherForm) {
   EXPECT_FALSE(is_variant_of("vfs_read", "vfs_readv"));
 }
 
-TEST(ExpectedField, AMissSaysHowManyHitsWereNotRead) {
-  EventRecords records{.event = "kprobes/a", .count = 1200};
-  records.fields["size"] = {.examined = 1000, .values = {"1"}};
+// The hits that count, when a program of that name has run 7 times and a timer's 100 times.
+std::uint64_t hits_of(const std::string& point, const std::string& program, const std::string& timer) {
+  const Probe probe{.form = Probe::Form::bpftrace,
+                    .script = SourcedText::at(point + " { } k:dead { } interval:ms:1 { }", {1, 1})};
   Tried tried;
-  tried.outcome.sightings.emplace_back().events.push_back(records);
-  Expectations expect;
-  expect.fields.push_back({.name = "size", .pattern = "2"});
-  const std::vector<Diagnosis> found = check_expectations(tried, 1200, expect);
-  EXPECT_THAT(found.at(0).remark.hints, ElementsAre("it was 1", testing::HasSubstr("last 200 hits")));
+  tried.outcome.sightings.emplace_back().programs = {{program, "", true, 7},
+                                                     {timer, perf_event_section, true, 100}};
+  const std::vector<Tally> tallies = tally_hits(probe, tried);
+  EXPECT_EQ(total_hits(tallies), 7) << program;
+  return tallies.at(0).hits;
+}
+
+TEST(Bpftrace, ProgramsAreKnownByTheNamesOfOldAndNewReleases) {
+  EXPECT_EQ(hits_of("kprobe:vfs_read", "vfs_read", "1"), 7);
+  EXPECT_EQ(hits_of("kprobe:vfs_read", "kprobe_vfs_read_1", "interval_ms_1_3"), 7);
+  EXPECT_EQ(hits_of("kfunc:vfs_*", "fentry_vmlinux_vfs_read_12", "p3"), 7);
+  EXPECT_EQ(hits_of("t:sched:sched_switch", "tracepoint_sched_sched_switch_1", "interval_ms_1_3"), 7);
+  EXPECT_EQ(hits_of("usdt:./a.out:mine:tick", "usdt___a_out_mine_tick_loc0_1", "interval_ms_1_3"), 7);
+  EXPECT_EQ(hits_of("kretprobe:vfs_read", "kprobe_vfs_read_1", "interval_ms_1_3"), 0);
+}
+
+TEST(Losses, AreUnknownOnAKernelThatDoesNotCountSkippedRuns) {
+  Tried tried;
+  tried.outcome.sightings.emplace_back().programs = {{.name = "a", .misses_are_unknown = true}};
+  EXPECT_TRUE(find_losses({}, tried).are_unknown);
+}
+
+TEST(Budget, OneThatWasNotCheckedIsAnErrorUnlessSomethingElseIsWrong) {
+  Probe probe = load_probes({}, {"p:a f"}).at(0);
+  probe.expect.max_overhead.instructions = 1000;
+  const auto status_with = [&](std::optional<Metric> price, Clock clock, std::vector<Diagnosis> found = {}) {
+    ProbeReport report{.hits = 3, .cost_per_hit = std::move(price)};
+    if (const auto over = check_budget(report, probe.expect, clock)) found.push_back(*over);
+    conclude(probe, found, "6.12", report);
+    return report.status;
+  };
+  EXPECT_EQ(status_with(Metric{900, 850, 950}, Clock::instructions), ProbeStatus::ok);
+  EXPECT_EQ(status_with(Metric{1100, 1050, 1150}, Clock::instructions), ProbeStatus::over_budget);
+  EXPECT_EQ(status_with(Metric{1100, 900, 1300}, Clock::instructions), ProbeStatus::error);
+  EXPECT_EQ(status_with(Metric{900, 850, 950}, Clock::wall), ProbeStatus::error);
+  EXPECT_EQ(status_with(std::nullopt, Clock::instructions), ProbeStatus::error);
+  EXPECT_EQ(status_with(std::nullopt, Clock::instructions, {{ProbeStatus::silent}}), ProbeStatus::silent);
 }
 
 TEST(PriceOfAHit, IsGivenOnlyWhereItStandsClearOfTheNoise) {

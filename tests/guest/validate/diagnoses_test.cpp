@@ -162,5 +162,30 @@ TEST_F(Diagnoses, ModulesAreLoadedAsNeeded) {
   EXPECT_TRUE(is(run[5], ok));
 }
 
+using Unchecked = ValidateTest;
+
+TEST_F(Unchecked, OneThatWasNotCheckedIsNotMet) {
+  write_program("counts", "#!/bin/sh\nfor n in $(seq 1500); do echo > /tmp/file$n; done 2> /dev/null\n");
+  const std::string opens =
+      "definition = 'p:opens do_sys_openat2 path=+0($arg2):string'\nstimulus = './counts'\n";
+  write("late.toml", opens + "expect.fields.path = '/tmp/file1500'\n");
+  write("never.toml", opens + "expect.fields.path = '/tmp/file1501'\n");
+  write("unpriced.toml",
+        "definition = 'p:execs __x64_sys_execve'\nstimulus = './counts'\nexpect.max_overhead = '1 "
+        "instructions'\n");
+  const Validated ran = validate({"late.toml", "never.toml", "unpriced.toml"});
+  EXPECT_TRUE(is(ran[0], ProbeStatus::ok));
+  EXPECT_TRUE(is(ran[1], ProbeStatus::suspect, {"path never is '/tmp/file1501'"}));
+  EXPECT_TRUE(is(ran[2], ProbeStatus::error, {"the budget was not checked"}));
+}
+
+TEST_F(Unchecked, ARecordThatNoRingCouldTakeIsLost) {
+  bring("tight_ring.bpf.o");
+  bring("tiny_ring.bpf.o");
+  const Validated ran = validate(under_known_stimulus({"tight_ring.bpf.o", "tiny_ring.bpf.o"}));
+  EXPECT_TRUE(is(ran[0], ProbeStatus::ok));
+  EXPECT_TRUE(is(ran[1], ProbeStatus::lossy, {"100 records did not fit"}));
+}
+
 }  // namespace
 }  // namespace tracegate

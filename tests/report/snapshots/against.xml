@@ -84,7 +84,7 @@ counter.page-faults: 0 events/op, baseline 0
 counter.syscalls:sys_enter_open: 1 events/op, baseline 1, change 0.0%
 latency_p50: 5,494 virtual-ns, baseline 4,577, change +20.0%
 latency_p99: 5,534 virtual-ns, baseline 4,617, change +19.9%
-overhead: 457 instructions/op, baseline 457, change 0.0%, tolerance 1%
+overhead: 457 instructions/op, baseline 457, change 0.0%, tolerance 10%
 slowdown: 1.09 x, baseline 1.11, change -1.8%
 counter.cycles: not supported
 counter.branches: multiplexed</system-out>
@@ -97,7 +97,7 @@ function_latency_p50: 812 virtual-ns, baseline 812, change 0.0%
 function_latency_p99: 840 virtual-ns, baseline 840, change 0.0%
 latency_p50: 6,366 virtual-ns, baseline 5,449, change +16.8%
 latency_p99: 6,406 virtual-ns, baseline 5,489, change +16.7%
-overhead: 1,329 instructions/op, baseline 1,329, change 0.0%, tolerance 1%
+overhead: 1,329 instructions/op, baseline 1,329, change 0.0%, tolerance 4.1%
 slowdown: 1.26 x, baseline 1.32, change -4.4%</system-out>
     </testcase>
     <testcase classname="hardened.open" name="hardened/open/kprobe-hist">
@@ -108,7 +108,7 @@ function_latency_p50: 812 virtual-ns, baseline 812, change 0.0%
 function_latency_p99: 840 virtual-ns, baseline 840, change 0.0%
 latency_p50: 10,041 virtual-ns, baseline 9,124, change +10.1%
 latency_p99: 10,081 virtual-ns, baseline 9,164, change +10.0%
-overhead: 5,004 instructions/op, baseline 5,004, change 0.0%, tolerance 1%
+overhead: 5,004 instructions/op, baseline 5,004, change 0.0%, tolerance 1.82%
 slowdown: 1.99 x, baseline 2.21, change -10.0%</system-out>
     </testcase>
     <testcase classname="hardened.open" name="hardened/open/ebpf">
@@ -117,7 +117,7 @@ events: 10,000 of 10,000, 0 lost
 cost: 5,169 instructions/op, baseline 4,252, change +21.6%
 latency_p50: 5,169 virtual-ns, baseline 4,252, change +21.6%
 latency_p99: 5,209 virtual-ns, baseline 4,292, change +21.4%
-overhead: 132 instructions/op, baseline 132, change 0.0%, tolerance 1%
+overhead: 132 instructions/op, baseline 132, change 0.0%, tolerance 10%
 slowdown: 1.03 x, baseline 1.03, change -0.6%</system-out>
     </testcase>
   </testsuite>

@@ -1,0 +1,51 @@
+#include "agent/kernel_thread_meter.h"
+
+#include <ctime>
+#include <thread>
+
+namespace tracegate {
+namespace {
+
+// Shares of the workload's own CPU time.
+constexpr double negligible_share = 0.01;
+constexpr double least_delayed_share = 0.03;
+
+std::chrono::nanoseconds three_ticks() {
+  timespec tick{};
+  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+  return 3 * std::chrono::nanoseconds(tick.tv_nsec);
+}
+
+}  // namespace
+
+double KernelThreadMeter::used_in(std::chrono::nanoseconds idle) {
+  std::this_thread::sleep_for(idle);
+  return static_cast<double>(threads_.settle_and_read());
+}
+
+double KernelThreadMeter::measure(const std::function<double()>& work) {
+  const bool waits = work_is_delayed_ || looks_left_ > 0;
+  // What the warm-up has put off must be over.
+  used_in(waits ? three_ticks() : std::chrono::nanoseconds());
+  const auto start = std::chrono::steady_clock::now();
+  const double own = work();
+  double used = used_in({});
+  std::chrono::nanoseconds length = std::chrono::steady_clock::now() - start;
+
+  if (waits) {
+    const double later = used_in(three_ticks());
+    if (!work_is_delayed_) {
+      --looks_left_;
+      work_is_delayed_ = later > least_delayed_share * own && later > 4 * used_in(three_ticks());
+    }
+    if (work_is_delayed_) {
+      used += later;
+      length += three_ticks();
+    }
+  }
+  // From then on always, or only the readings that are high by chance would be corrected.
+  are_busy_ = are_busy_ || used > negligible_share * own;
+  return are_busy_ ? used - used_in(length) : used;
+}
+
+}  // namespace tracegate
