@@ -20,16 +20,6 @@ struct Experiment {
   bool changes_tracegate = false;  // else the bare loop
 };
 
-double with_workload_libraries(const std::string& kernel, const std::string& workload) {
-  const std::string program = built_file("tracegate-workload");
-  Strings libraries;
-  for (const std::string& line : split(output_of({"ldd", program}), "\n")) {
-    if (contains(line, " => ")) libraries.push_back(split(line).at(2));
-  }
-  const Strings preload{"env", "LD_PRELOAD=" + join(libraries, ":")};
-  return in_guest(kernel, preload + bare_loop(workload), {program}).at("mean");
-}
-
 // The difference between a short run and a long one leaves out the program's start and end.
 double fork_as_command(const std::string& kernel) {
   const TempFolder folder;
@@ -56,21 +46,16 @@ double sleep_in_whole_guest(const std::string& kernel) {
 
 std::vector<Experiment> experiments(const std::string& kernel, const std::string& workload,
                                     const Figures& bare) {
-  if (workload == "fork") {
-    return {
-        {"Bare loop with the workload program's libraries loaded", with_workload_libraries(kernel, workload)},
-        {"tracegate on the bare loop's own process, as a `command`", fork_as_command(kernel), true}};
-  }
+  if (workload == "fork")
+    return {{"tracegate on the bare loop's own process, as a `command`", fork_as_command(kernel), true}};
   if (workload == "open") {
     const Figures burst = in_guest(kernel, bare_loop(workload) + Strings{"40"});
     return {{"Bare loop, its own CPU time only", bare.at("cpu")},
             {"Bare loop, 2,000 opens (one round) instead of 100,000", burst.at("mean")}};
   }
   if (workload == "page-fault") {
-    return {
-        {"Bare loop with the workload program's libraries loaded", with_workload_libraries(kernel, workload)},
-        {"Bare loop with its pages below all other mappings",
-         in_guest(kernel, bare_loop("page-fault-lowest")).at("mean")}};
+    return {{"Bare loop with its pages below all other mappings",
+             in_guest(kernel, bare_loop("page-fault-lowest")).at("mean")}};
   }
   if (workload == "pipe") return {{"Bare loop, its cheapest batch", bare.at("least")}};
   if (workload == "sleep") return {{"Bare loop, all that the guest executes", sleep_in_whole_guest(kernel)}};

@@ -33,6 +33,9 @@ constexpr unsigned empty_rounds = 3;
 // Work that operations put off (RCU callbacks, freeing) comes to far more than the kernel's own housekeeping,
 // which lands in the idle time by luck. The ramp keeps a figure near the limit from jumping.
 constexpr double housekeeping = 30'000;
+// What kernel threads may do for the start and end of a program, which a benchmark leaves out.
+constexpr double after_a_program = 100'000;
+
 double deferred_share(double excess, double noise = housekeeping) {
   return std::clamp(excess / noise - 1, 0.0, 1.0);
 }
@@ -95,6 +98,11 @@ void record_cost(Measurement& measurement, const Trial& trial, const Account& ro
 void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
   settle(trial);
   const Workload& workload = bench.request.workload;
+  // The page allocator's per-CPU lists take some hundreds of operations to reach their length.
+  if (trial.repetitions_per_round() <= 200) {
+    trial.warm_up();
+    trial.warm_up();
+  }
   Measurement& measurement = bench.measurement;
   KernelThreads kernel_threads;
   const auto kernel_threads_ns = [&] {
@@ -131,7 +139,8 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
     round.during.add(harness.during, -1).add(round.after, deferred_share(round.after.instructions));
     if (consumed) *consumed -= consumed_idle;
     deferred -= deferred_idle;
-    record_cost(measurement, trial, round.during, consumed, deferred * deferred_share(deferred));
+    record_cost(measurement, trial, round.during, consumed,
+                deferred * deferred_share(deferred, after_a_program));
     if (workload.builtin.empty()) trial.record_latency_of_round();
   }
   for (double spent = 0; !workload.builtin.empty() && needs_more(measurement.latency_p50, spent, workload);

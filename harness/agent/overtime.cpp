@@ -86,9 +86,10 @@ std::optional<std::string> find_hang(bool counts_instructions) {
 
 Reply overtime_reply(bool counts_instructions) {
   const std::optional<std::string> hang = find_hang(counts_instructions);
-  Reply reply{.outcome = hang ? Outcome::crashed : Outcome::error,
-              .problem = hang ? "the workload hung: " + *hang
-                              : "the workload was still at work when its time was up; raise --timeout"};
+  Reply reply{
+      .outcome = hang ? Outcome::crashed : Outcome::error,
+      .problem = hang ? "the workload hung: " + *hang
+                      : "the workload was still at work, or asleep, when its time was up; raise --timeout"};
   if (const std::string lines = shown_output ? last_lines(shown_output(), 12) : ""; !lines.empty())
     reply.problem += "\nits last output:\n" + lines;
   return reply;

@@ -115,6 +115,7 @@ Result merge_shards(std::vector<ShardFile> files) {
                 .command = without_shard_option(first.command)};
   References references = first.shard->references;
   references.baselines.clear();
+  if (references.are_replaced) references = {};
   std::set<std::string> paths;
   for (ShardFile& file : files) {
     merged.created = std::max(merged.created, file.result.created);
@@ -129,6 +130,10 @@ Result merge_shards(std::vector<ShardFile> files) {
     References& own = file.result.shard->references;
     std::ranges::move(own.baselines, std::back_inserter(references.baselines));
     references.configs.merge(own.configs);
+    if (own.are_replaced && !own.baselines.empty()) {
+      references.are_replaced = true;
+      references.description = own.description;
+    }
   }
   // As one run has them: cells by kernel, and baselines by the names of their files.
   std::ranges::stable_sort(merged.cells, {}, [&](const Cell& cell) { return &merged.kernel(cell.kernel); });

@@ -19,8 +19,8 @@ bool has_reference(const Matrix& matrix) {
 // No path goes in, since each job may have a checkout of its own. The kernels themselves are compared by
 // their environments, once they have run.
 std::string plan_hash(const Matrix& matrix, const References& references) {
-  Strings parts{fmt::format("{} {} {} {} {}", matrix.footprint, matrix.explained.size(),
-                            matrix.sampling.budget.count(), references.expected, references.are_replaced)};
+  Strings parts{fmt::format("{} {} {} {}", matrix.footprint, matrix.explained.size(),
+                            matrix.sampling.budget.count(), references.expected)};
   for (const KernelChoice& kernel : matrix.kernels) {
     parts.push_back(fmt::format("{} {} {} {}", kernel.spec.label, static_cast<int>(kernel.clock),
                                 kernel.is_reference, kernel.spec.parameters));
@@ -32,7 +32,10 @@ std::string plan_hash(const Matrix& matrix, const References& references) {
       described.cells.push_back(describe_cell("", scenario, tracer));
   }
   parts.push_back(result_to_json(described));
-  for (const Baseline& baseline : references.baselines) parts.push_back(baseline_to_json(baseline));
+  // Those that are being replaced change as each shard ends.
+  for (const Baseline& baseline : references.baselines) {
+    if (!references.are_replaced) parts.push_back(baseline_to_json(baseline));
+  }
   return hash_text(join(parts, "\n"));
 }
 

@@ -243,10 +243,15 @@ Word new_stack() {
 void map_like_a_small_program() {
   constexpr Word size = 4 * page_size;
   const Word file = must(call(SYS_open, word("/proc/self/exe"), O_RDONLY), "cannot open /proc/self/exe");
+  const auto map_file = [&](Word protection, Word place = 0) {
+    return must(call(SYS_mmap, place, size, protection, MAP_PRIVATE, file), "mmap");
+  };
+  // The program's own further segments, after the one of bare.ld.
+  constexpr Word program_end = 0x404000;
+  map_file(PROT_READ, program_end);
+  map_file(PROT_READ, program_end + size);
+  raw::touch(map_file(PROT_READ | PROT_WRITE, program_end + 2 * size));
   for (unsigned library = 0; library < 4; ++library) {
-    const auto map_file = [&](Word protection) {
-      return must(call(SYS_mmap, 0, size, protection, MAP_PRIVATE, file), "mmap");
-    };
     const Word data = map_memory(size);
     for (Word offset = 0; offset < size; offset += page_size) raw::touch(data + offset);
     raw::touch(map_file(PROT_READ | PROT_WRITE));

@@ -291,11 +291,11 @@ TEST_F(Host, ProgressIsOnlyForATerminal) {
   EXPECT_EQ(tracegate({"run", "read.toml"}).errors, "");
 }
 
-TEST_F(Host, AWorkloadThatNeverEndsFailsAtTheLimit) {
+TEST_F(Host, AWorkloadThatIsAsleepAtTheLimitIsAnError) {
   write("stuck.toml", "workload.command = ['sleep', 'inf']");
   const Judged ran = judged({"run", "stuck.toml", "--timeout", "3s"});
-  EXPECT_TRUE(exited(ran, 1));
-  EXPECT_TRUE(has_status(ran.cell("stuck/none"), Status::fail, "--timeout"));
+  EXPECT_TRUE(exited(ran, 3));
+  EXPECT_TRUE(has_status(ran.cell("stuck/none"), Status::error, "--timeout"));
 }
 
 TEST_F(Host, CtrlCKeepsFinishedCellsSavesNothingAndLeavesNoProcess) {

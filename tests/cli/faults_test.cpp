@@ -82,7 +82,7 @@ TEST_F(HostFaults, AWorkloadThatCrashesOrFloodsCostsOnlyItsCell) {
   create_folder(folder / "tmp");
   variables.push_back("TMPDIR=" + (folder / "tmp").string());
   const Judged endless = judged({"run", "flood.toml", "--timeout", "1s"});
-  EXPECT_TRUE(has_status(endless.cell("flood/none"), Status::fail, "--timeout"));
+  EXPECT_TRUE(has_status(endless.cell("flood/none"), Status::error, "--timeout"));
   fs::remove(folder / "flood.toml");
 
   const Judged ran = judged({"run", ".", "--time-budget", "0"});

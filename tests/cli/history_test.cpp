@@ -68,7 +68,7 @@ TEST_F(HistoryCommand, PassesOverOtherFilesAndNamesDamagedResults) {
       {"cut-at-a-brace", good.substr(0, good.rfind('}', good.size() - 4) + 1)},
       {"twice", good + good},
       {"binary", "\xff\xfe\x1b[2J"},
-      {"newer", with("\"version\": 1", "\"version\": 2")},
+      {"newer", with("\"version\": 2", "\"version\": 3")},
       {"undated", with("2026-01-31T12:00:00Z", "yesterday")},
       {"wordy", with("\"value\": 1000", R"("value": "1000")")},
       {"costless", with("\"cost\": {", "\"price\": {")},

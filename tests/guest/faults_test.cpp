@@ -4,7 +4,7 @@
 
 #include "guest/fixture.h"
 #include "model/documents.h"
-#include "sys/machine.h"
+#include "sys/cpu_time.h"
 #include "sys/process_table.h"
 
 namespace tracegate {
@@ -20,7 +20,8 @@ TEST_F(GuestFaults, AKilledQemuCostsOneCell) {
   ASSERT_TRUE(eventually([&] {
     return std::ranges::any_of(process_tree(running.pid()), [](pid_t pid) {
       return contains(try_read_file(fmt::format("/proc/{}/cmdline", pid)).value_or(""), "-incoming") &&
-             kill(pid, SIGKILL) == 0;
+             // Not the one that only tries whether the plugin loads.
+             process_cpu_ns(pid) > 2'000'000'000U && kill(pid, SIGKILL) == 0;
     });
   }));
   EXPECT_EQ(running.end_with(0).shell_code(), 3);

@@ -93,7 +93,7 @@ TEST_F(Commands, OneThatNeverEndsFailsAtTheLimit) {
   scenario("stuck", "command = ['sleep', 'inf']");
   const Judged ran = run({"--timeout", "10s"});
   EXPECT_TRUE(exited(ran, 1));
-  EXPECT_TRUE(has_status(ran.cell("stuck/none"), Status::fail, "--timeout"));
+  EXPECT_TRUE(has_status(ran.cell("stuck/none"), Status::fail, "the workload hung"));
 }
 
 TEST_F(Commands, APanicFailsItsCellAndDisturbsNoOther) {

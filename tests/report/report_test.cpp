@@ -80,7 +80,7 @@ Result eventful_suite() {
   Cell& lossy = at(result, "debian-6.1/pipe/function-graph");
   lossy.events = {9950, 10'000, 50};
   lossy.rules.max_lost = 0.01;
-  at(result, "debian-6.1/sleep/ebpf").metrics[metric::overhead].noise = {20, 4};
+  at(result, "debian-6.1/sleep/ebpf").rules.gate.metrics = {{"consumer_cost", 0.1}};
   for (Cell& cell : result.cells) {
     if (cell.kernel == "debian-6.1" && cell.tracer == "function-graph")
       cell.warnings = {"used the top-level buffer"};
@@ -188,9 +188,9 @@ std::vector<int> junit_totals(const Result& result) {
 
 TEST(Junit, AgreesWithTheVerdict) {
   Result result = eventful_suite();
-  EXPECT_THAT(junit_totals(result), ElementsAre(80, 3, 0, 2));
+  EXPECT_THAT(junit_totals(result), ElementsAre(80, 3, 1, 1));
   result.strict = true;
-  EXPECT_THAT(junit_totals(result), ElementsAre(80, 5, 0, 0));
+  EXPECT_THAT(junit_totals(result), ElementsAre(80, 4, 1, 0));
 
   result = made_up::result();
   judge(result, {.description = "baselines in b", .expected = true}, false);
