@@ -7,8 +7,8 @@ namespace tracegate {
 namespace {
 
 // Shares of the workload's own CPU time.
-constexpr double negligible_share = 0.01;
-constexpr double least_delayed_share = 0.03;
+constexpr double negligible_share = 0.02;
+constexpr double least_delayed_share = 0.04;
 
 std::chrono::nanoseconds three_ticks() {
   timespec tick{};
@@ -23,26 +23,21 @@ double KernelThreadMeter::used_in(std::chrono::nanoseconds idle) {
   return static_cast<double>(threads_.settle_and_read());
 }
 
-double KernelThreadMeter::measure(const std::function<double()>& work) {
-  const bool waits = work_is_delayed_ || looks_left_ > 0;
+bool KernelThreadMeter::finds_delayed_work(const Work& work) {
+  const double own = work();
+  used_in({});
+  const double later = used_in(three_ticks());
+  return later > least_delayed_share * own && later > 4 * used_in(three_ticks());
+}
+
+double KernelThreadMeter::measure(const Work& work, bool work_is_delayed) {
+  const std::chrono::nanoseconds wait = work_is_delayed ? three_ticks() : std::chrono::nanoseconds();
   // What the warm-up has put off must be over.
-  used_in(waits ? three_ticks() : std::chrono::nanoseconds());
+  used_in(wait);
   const auto start = std::chrono::steady_clock::now();
   const double own = work();
-  double used = used_in({});
-  std::chrono::nanoseconds length = std::chrono::steady_clock::now() - start;
-
-  if (waits) {
-    const double later = used_in(three_ticks());
-    if (!work_is_delayed_) {
-      --looks_left_;
-      work_is_delayed_ = later > least_delayed_share * own && later > 4 * used_in(three_ticks());
-    }
-    if (work_is_delayed_) {
-      used += later;
-      length += three_ticks();
-    }
-  }
+  const double used = used_in(wait);
+  const std::chrono::nanoseconds length = std::chrono::steady_clock::now() - start;
   // From then on always, or only the readings that are high by chance would be corrected.
   are_busy_ = are_busy_ || used > negligible_share * own;
   return are_busy_ ? used - used_in(length) : used;

@@ -3,8 +3,8 @@
 // What the kernel's threads do for a workload, on the wall clock.
 //
 // Nothing tells for whom a kworker works, so where they do enough to matter, what they do in an idle time
-// as long is taken off. Work may also be put off by a tick or two. Waiting for that after every process would
-// halve the samples, so the first few processes look for it, and the others wait only if it was found.
+// as long is taken off. Work may also be put off by a tick or two. Waiting for that around every process
+// would halve the samples and let the CPU cool, so it is done only for a workload that is found to need it.
 
 #include <chrono>
 #include <functional>
@@ -15,15 +15,17 @@ namespace tracegate {
 
 class KernelThreadMeter {
  public:
-  // Their nanoseconds, which noise can put below zero. `work` returns its own CPU time.
-  double measure(const std::function<double()>& work);
+  // Runs the workload, and returns its own CPU time.
+  using Work = std::function<double()>;
+
+  bool finds_delayed_work(const Work& work);
+  // Their nanoseconds, which noise can put below zero.
+  double measure(const Work& work, bool work_is_delayed);
 
  private:
   double used_in(std::chrono::nanoseconds idle);
 
   KernelThreads threads_;
-  unsigned looks_left_ = 2;  // one for a traced process, and one for its control
-  bool work_is_delayed_ = false;
   bool are_busy_ = false;
 };
 

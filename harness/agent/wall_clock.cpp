@@ -74,6 +74,26 @@ class WallMeter {
     if (KernelThreads::are_visible()) kernel_threads_.emplace();
   }
 
+  // In a process of its own, since the waiting would slow what follows in it.
+  void seek_delayed_work() {
+    const Visit& visit = bench_.request.visit;
+    measurement_.found_delayed_work = visit.has_delayed_work;
+    if (!kernel_threads_ || visit.has_delayed_work || !visit.seeks_delayed_work) return;
+    Trial trial(bench_, bench_.request.tracer.type != control_tracer);
+    measurement_.found_delayed_work = kernel_threads_->finds_delayed_work([&] {
+      std::uint64_t cpu_ns = 0;
+      for (std::uint64_t elapsed_ns = 0; cpu_ns < least_process_ns && elapsed_ns < 10 * least_process_ns;) {
+        trial.observe([&] {
+          const BlockTimes times = trial.run(trial.repetitions_per_round());
+          cpu_ns += times.cpu_ns;
+          elapsed_ns += times.elapsed_ns;
+        });
+      }
+      return static_cast<double>(cpu_ns);
+    });
+    trial.tear_down();
+  }
+
   void measure_control(ProcessSample& sample) {
     Trial trial(bench_, false);
     const Spent spent = run_rounds(trial, 0);
@@ -140,7 +160,7 @@ class WallMeter {
       return spent.cpu_ns += static_cast<double>(trial.servers_children_ns());
     };
     if (kernel_threads_) {
-      spent.kernel_threads = kernel_threads_->measure(work);
+      spent.kernel_threads = kernel_threads_->measure(work, measurement_.found_delayed_work);
     } else {
       work();
     }
@@ -286,6 +306,7 @@ void measure_wall_time(Bench& bench) {
   const Visit& visit = bench.request.visit;
   std::mt19937 random(visit.seed);
   WallMeter meter(bench);
+  meter.seek_delayed_work();
   const Deadline turn(longest_visit);
   for (unsigned done = 0; done < visit.processes && (done < 2 || !turn.passed()); ++done) {
     ProcessSample sample;

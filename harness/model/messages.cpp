@@ -60,6 +60,8 @@ struct Fields<Visit> {
     field("seed", self.seed);
     field("planted", self.planted);
     field("known_cost", self.known_cost);
+    field("seeks_delayed_work", self.seeks_delayed_work);
+    field("has_delayed_work", self.has_delayed_work);
   }
 };
 
@@ -280,6 +282,7 @@ struct Fields<Measurement> {
     field("profile", self.profile);
     field("warnings", self.warnings);
     field.sparse("processes", self.processes);
+    field.sparse("found_delayed_work", self.found_delayed_work);
     field.sparse("kept_libc", self.kept_libc);
     field.sparse("rounds", self.rounds);
   }

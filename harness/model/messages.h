@@ -21,6 +21,9 @@ struct Visit {
   std::uint32_t seed = 0;  // a guest's own random numbers start alike in every visit
   double planted = 0;      // see Cell::planted
   double known_cost = 0;   // for a visit that only explains
+  // Work that kernel threads do some ticks later: whether to look for it, and whether it was found before.
+  bool seeks_delayed_work = false;
+  bool has_delayed_work = false;
 };
 
 struct MeasureRequest {
@@ -71,6 +74,7 @@ struct Measurement {
   Profile profile;
   Strings warnings;
   std::vector<ProcessSample> processes;
+  bool found_delayed_work = false;
   bool kept_libc = false;       // a tracer had hooked the code of a built-in that would have run bare
   std::vector<Windows> rounds;  // on the instruction clock: what makes up each of `cost`
 

@@ -33,6 +33,7 @@ void add(Measurement& all, const Measurement& more) {
   append(all.latency_p50, more.latency_p50);
   append(all.latency_p99, more.latency_p99);
   append(all.processes, more.processes);
+  all.found_delayed_work = all.found_delayed_work || more.found_delayed_work;
   all.latency.add(more.latency);
   all.observation.add(more.observation);
   for (const std::string& warning : more.warnings) {
@@ -120,7 +121,8 @@ bool Sampler::take_turn(Subject& subject, const Visitor& visitor) {
 void Sampler::visit(Tally& tally, std::size_t processes, const Visitor& visitor) {
   Visited visited =
       visitor(tally.index, {static_cast<unsigned>(processes), static_cast<std::uint32_t>(random_()),
-                            tally.described.planted.value_or(0)});
+                            tally.described.planted.value_or(0), 0, tally.processes() < looks.front(),
+                            tally.reply.measurement && tally.reply.measurement->found_delayed_work});
   tally.spent += visited.took;
   const std::optional<Measurement>& measured = visited.reply.measurement;
   Strings reports = tally.reply.kernel_reports;
