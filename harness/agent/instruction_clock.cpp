@@ -133,7 +133,8 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
     deferred_idle = std::min(deferred_idle, deferred);
   }
 
-  for (double spent = 0; needs_more(measurement.cost, spent, workload); spent += round.during.instructions) {
+  double spent = 0;
+  while (needs_more(measurement.cost, spent, workload)) {
     trial.measure_round(block);
     round.after.add(harness.after, -1);
     round.during.add(harness.during, -1).add(round.after, deferred_share(round.after.instructions));
@@ -142,10 +143,12 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
     record_cost(measurement, trial, round.during, consumed,
                 deferred * deferred_share(deferred, after_a_program));
     if (workload.builtin.empty()) trial.record_latency_of_round();
+    spent += round.during.instructions;
   }
-  for (double spent = 0; !workload.builtin.empty() && needs_more(measurement.latency_p50, spent, workload);
-       spent += round.during.instructions) {
+  spent = 0;
+  while (!workload.builtin.empty() && needs_more(measurement.latency_p50, spent, workload)) {
     trial.measure_latency();
+    spent += round.during.instructions;
   }
 }
 

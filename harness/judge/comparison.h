@@ -43,7 +43,7 @@ class Comparison {
   double whole() const { return expectation_.scale; }
 
   // Sets the judged fields of `now`.
-  GateFinding check(Metric& now, const Limit& limit) const;
+  GateFinding check(Metric& now, const Limit& given) const;
 
  private:
   struct Expectation {

@@ -72,7 +72,8 @@ class Ring : public BpfBuffer {
       const std::uint32_t header =
           std::atomic_ref(*reinterpret_cast<std::uint32_t*>(data + (*consumer_ + held.bytes) % size_));
       if ((header & BPF_RINGBUF_BUSY_BIT) != 0) break;
-      const std::uint64_t size = ((header & ~BPF_RINGBUF_DISCARD_BIT) + BPF_RINGBUF_HDR_SZ + 7) / 8 * 8;
+      const std::uint64_t size =
+          (std::uint64_t{header & ~BPF_RINGBUF_DISCARD_BIT} + BPF_RINGBUF_HDR_SZ + 7) / 8 * 8;
       held.add(size);
       if (size < declared_ && admitted + size < limit_) {
         admitted += size;

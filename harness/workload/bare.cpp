@@ -77,7 +77,7 @@ void get(Word fd, void* data, Word size) {
 }
 
 BlockTimes times() {
-  rusage children;  // NOLINT(cppcoreguidelines-pro-type-member-init): the kernel fills it
+  rusage children{};
   must(call(SYS_getrusage, RUSAGE_CHILDREN, word(&children)), "getrusage");
   const auto nanoseconds = [](const timeval& time) {
     return time.tv_sec * Word{1'000'000'000} + time.tv_usec * Word{1000};
@@ -207,7 +207,7 @@ Word new_stack() {
 
 [[noreturn]] void share_out(const BarePlan& plan) {
   constexpr Word as_thread = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD | CLONE_SYSVSEM;
-  int sockets[BarePlan::most_threads][2];
+  int sockets[BarePlan::most_threads][2] = {};
   for (Word i = 0; i < plan.threads; ++i) {
     must(call(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, word(sockets[i])), "socketpair");
     const Task task{&plan, static_cast<Word>(sockets[i][1]), plan.cpus[i]};
