@@ -84,8 +84,10 @@ std::optional<std::string> find_hang(bool counts_instructions) {
   return with_kernel_stack("and all other processes wait, and nothing wakes them", threads.back());
 }
 
-Reply overtime_reply(bool counts_instructions) {
-  const std::optional<std::string> hang = find_hang(counts_instructions);
+Reply overtime_reply(bool counts_instructions, const IsAnswered& is_answered) {
+  std::optional<std::string> hang = find_hang(counts_instructions);
+  // Then it waits for us.
+  if (is_answered()) hang.reset();
   Reply reply{
       .outcome = hang ? Outcome::crashed : Outcome::error,
       .problem = hang ? "the workload hung: " + *hang
@@ -113,9 +115,10 @@ void watch_for_overtime(const Request& request, bool in_guest, std::function<voi
   alarm = open_alarm(request, in_guest);
   const bool counts_instructions = request.measure ? request.measure->clock == Clock::instructions
                                                    : request.trial.value().counts_instructions;
-  interrupt_waits_on(alarm.get(), [counts_instructions, conclude = std::move(conclude)] {
-    conclude(overtime_reply(counts_instructions));
-  });
+  interrupt_waits_on(alarm.get(),
+                     [counts_instructions, conclude = std::move(conclude)](const IsAnswered& is_answered) {
+                       conclude(overtime_reply(counts_instructions, is_answered));
+                     });
 }
 
 ShownOnOvertime::ShownOnOvertime(std::function<std::string()> output) {

@@ -94,8 +94,13 @@ BlockTimes Trial::run(std::uint64_t repetitions) {
 }
 
 BlockTimes Trial::run_part(std::uint64_t repetitions) {
+  const double draining = drainer_.cpu_ns();
   drainer_.during(drainer_.has_thread() ? tracer_->unread_buffers() : BpfBuffers(),
                   [&] { last_times_ = workload_.run(repetitions); });
+  // On one clock for all CPUs, the workload has had to wait for it.
+  if (bench_.request.clock == Clock::instructions)
+    last_times_.elapsed_ns -=
+        std::min<std::uint64_t>(last_times_.elapsed_ns, std::llround(drainer_.cpu_ns() - draining));
   return last_times_;
 }
 

@@ -17,8 +17,8 @@ Strings file_names_of(const auto& formats) {
 }  // namespace
 
 void set_earlier_reports_aside(const Strings& words) {
-  if (words.size() < 2 || !is_one_of(words[1], {"run", "validate", "merge", "compare"})) return;
-  std::string out = words[1] == "compare" ? "" : Options().out_folder();
+  if (words.size() < 2 || !is_one_of(words[1], {"run", "validate", "merge", "compare", "report"})) return;
+  std::string out = is_one_of(words[1], {"compare", "report"}) ? "" : Options().out_folder();
   std::vector<fs::path> inputs;
   for (auto word = words.begin() + 2; word != words.end(); ++word) {
     if (*word == "--out" && word + 1 != words.end()) {
@@ -26,7 +26,8 @@ void set_earlier_reports_aside(const Strings& words) {
     } else if (word->starts_with("--out=")) {
       out = word->substr(word->find('=') + 1);
     } else {
-      inputs.insert(inputs.end(), {*word, fs::path(*word) / "result.json"});
+      inputs.insert(inputs.end(),
+                    {*word, fs::path(*word) / "result.json", fs::path(*word) / "validation.json"});
     }
   }
   if (out.empty()) return;
@@ -37,7 +38,7 @@ void set_earlier_reports_aside(const Strings& words) {
     std::error_code ignored;
     const fs::path report = fs::path(out) / name;
     const auto is_it = [&](const fs::path& input) { return fs::equivalent(input, report, ignored); };
-    const bool is_input = is_one_of(words[1], {"merge", "compare"}) && std::ranges::any_of(inputs, is_it);
+    const bool is_input = !is_one_of(words[1], {"run", "validate"}) && std::ranges::any_of(inputs, is_it);
     if (!is_input && fs::is_regular_file(report, ignored))
       fs::rename(report, set_aside_name(report), ignored);
   }

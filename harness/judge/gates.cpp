@@ -29,6 +29,11 @@ bool is_event_rate(const std::string& name) {
   return name.starts_with(metric::events_per_op) && (name == metric::events_per_op || contains(name, "."));
 }
 
+bool is_rate(const std::string& unit) {
+  const std::string per = unit.substr(unit.find_last_of("/-") + 1);
+  return contains(unit, "/") && is_one_of(per, {"s", "sec", "ms", "us", "min"});
+}
+
 // Whether it means the same on another model of CPU.
 bool is_portable(const std::string& name, const Metric& figure) {
   return figure.unit == "x" || is_event_rate(name);
@@ -46,7 +51,7 @@ bool sees_other_processes(const Setup& setup, const std::string& prefix) {
 std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& circumstances) {
   const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(circumstances.clock));
   std::map<std::string, GateRule> rules;
-  for (const auto& [name, written] : cell.rules.gate.metrics) rules[name] = {written};
+  for (const auto& [name, written] : cell.rules.gate.metrics) rules[name] = {written, is_event_rate(name)};
   constexpr std::string_view declared = "workload.metrics.";
   for (const auto& [key, value] : cell.setup) {
     if (key.starts_with(declared)) rules.try_emplace(key.substr(declared.size()), GateRule{tolerance});
@@ -95,8 +100,13 @@ Limit limit_of(const Cell& cell, const BaselineCell& baseline, const std::string
       limit.allowed = format_percent(limit.amount / scale);
     }
   }
-  limit.is_two_sided = is_event_rate(name);
-  if (scale == 0 && (limit.is_two_sided || name.starts_with(metric::counter_prefix)))
+  // A rate that nobody has thought about gating may well lack its `higher_is_better`.
+  const Metric& now = cell.metrics.at(name);
+  const bool has_unsure_direction = cell.declares(name) && !cell.rules.gate.metrics.contains(name) &&
+                                    !now.higher_is_better && is_rate(now.unit);
+  limit.is_two_sided = is_event_rate(name) || has_unsure_direction;
+  if (has_unsure_direction) limit.allowed += " either way, as it has no higher_is_better";
+  if (scale == 0 && (is_event_rate(name) || name.starts_with(metric::counter_prefix)))
     limit = {counter_floor, 0, amount(counter_floor, "events/op"), "", limit.is_two_sided};
   return limit;
 }

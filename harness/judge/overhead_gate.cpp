@@ -69,14 +69,22 @@ GateFindings check_overhead(Cell& cell, const BaselineCell& baseline, const std:
   const GateFinding of_whole = is_written ? GateFinding() : overall.check(unshown, of_cost);
   const bool has_both =
       cell.metrics.contains(metric::tracer_cost) && baseline.metrics.contains(metric::tracer_cost);
-  if (has_both && (first.undecided || hides_overhead(cell.setup, cell.metrics) ||
-                   hides_overhead(baseline.setup, baseline.metrics))) {
+  const bool is_hidden =
+      clock == Clock::instructions && limit.is_of_difference &&
+      (hides_overhead(cell.setup, cell.metrics) || hides_overhead(baseline.setup, baseline.metrics));
+  if (has_both && (first.undecided || is_hidden)) {
     const Comparison by_function(cell, baseline, metric::tracer_cost, circumstances);
     Metric& figure = cell.metrics.at(metric::tracer_cost);
     figure.tolerance = share;
     const GateFinding second = by_function.check(figure, limit_of(by_function.before()));
     show_as(now, figure, by_function.growth());
     return {second, of_whole.status == Status::fail ? of_whole : GateFinding()};
+  }
+  if (is_hidden && !first.undecided) {
+    return {{Status::inconclusive,
+             "the workload's noise hides the overhead, and one side has no tracer_cost, which takes QEMU's "
+             "plugin",
+             true}};
   }
   // Counters that cost next to nothing would never be decided, and run no code of the user's.
   const bool only_counts =

@@ -145,7 +145,9 @@ bool Sampler::is_exhausted(const Tally& tally) const {
 
 bool Sampler::wants_more(const Subject& subject) const {
   const Cell& cell = result_.cells[subject.own.index];
-  if (invalid_figures(cell) || !cell.kernel_reports.empty() || is_exhausted(subject.own)) return false;
+  const bool kernel_is_at_fault =
+      !cell.kernel_reports.empty() && result_.kernel(cell.kernel).environment.is_guest();
+  if (invalid_figures(cell) || kernel_is_at_fault || is_exhausted(subject.own)) return false;
   return sampling_.for_baseline || cell.undecided || needs_confirming(cell) ||
          (cell.status == Status::fresh && subject.own.processes() < processes_of_new_cell);
 }

@@ -95,6 +95,11 @@ void GateTable::apply_to(TracerSpec& cell, const Vocabulary& vocabulary) const {
   for (const auto& [name, entry] : metrics_) {
     if (can_report(cell, name, vocabulary)) gate.metrics.emplace(name, entry.tolerance);
   }
+  // Each tracer of a stack has its own events.
+  const auto events = metrics_.find(metric::events_per_op);
+  if (events == metrics_.end()) return;
+  for (TracerSpec& layer : cell.layers)
+    layer.rules.gate.metrics.emplace(events->first, events->second.tolerance);
 }
 
 }  // namespace tracegate

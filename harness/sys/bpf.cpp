@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
+#include "sys/machine.h"
 #include "sys/privileges.h"
 
 namespace tracegate {
@@ -83,11 +84,13 @@ void require_bpf() {
   if (program) return;
   if (errno == ENOSYS) throw KernelLacks("the kernel has no bpf() system call (CONFIG_BPF_SYSCALL)");
   if (errno == EPERM || errno == EACCES) throw Unsupported(Privileges::of_this_process().bpf_needs());
+  if (errno != EINVAL) throw SystemError("cannot load a BPF program");
   throw KernelLacks("the kernel cannot attach BPF programs to events (CONFIG_BPF_EVENTS)");
 }
 
 void require_kernel_btf() {
   if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
+    require_sysfs();
     throw KernelLacks("the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
   }
 }

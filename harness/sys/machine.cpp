@@ -48,6 +48,10 @@ bool in_initial_pid_namespace() {
   return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == initial;
 }
 
+void require_sysfs() {
+  if (access("/sys/kernel", F_OK) != 0) throw Unsupported("/sys is not mounted");
+}
+
 fs::path helper_program(std::string_view name) {
   fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / name;
   if (access(path.c_str(), X_OK) != 0) {

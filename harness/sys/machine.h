@@ -17,6 +17,8 @@ std::vector<int> allowed_cpus();
 std::vector<int> parse_cpu_list(std::string_view list);
 
 bool in_initial_pid_namespace();
+// Throws Unsupported if /sys is not mounted, so that what is missing there is not blamed on the kernel.
+void require_sysfs();
 
 // One of tracegate's helper programs, which lie beside the running one.
 fs::path helper_program(std::string_view name);

@@ -18,7 +18,7 @@ std::atomic<int> received_signal = 0;
 int interrupt_fd = -1;
 
 int watched_fd = -1;
-std::function<void()> on_watched_fd;
+std::function<void(const IsAnswered&)> on_watched_fd;
 
 void on_interrupt(int signal) {
   const int saved = errno;
@@ -48,7 +48,7 @@ int interrupt_signal() {
   return received_signal;
 }
 
-void interrupt_waits_on(int fd, std::function<void()> act) {
+void interrupt_waits_on(int fd, std::function<void(const IsAnswered&)> act) {
   watched_fd = fd;
   on_watched_fd = std::move(act);
 }
@@ -70,7 +70,7 @@ std::optional<int> wait_readable(const std::vector<int>& fds, const Deadline& de
     if (received_signal != 0) throw Interrupted();
     if (polled[1].revents != 0) {
       watched_fd = -1;
-      on_watched_fd();
+      on_watched_fd([&] { return poll(polled.data() + 2, fds.size(), 0) > 0; });
       throw Interrupted();
     }
     for (const pollfd& entry : polled) {

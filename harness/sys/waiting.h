@@ -19,9 +19,12 @@ void catch_interrupts();
 // The signal that arrived, or 0.
 int interrupt_signal();
 
+// Whether what the interrupted wait was for has come by now.
+using IsAnswered = std::function<bool()>;
+
 // From here on wait_readable also watches `fd`. The first time that it can be read, `act` is called and the
 // wait throws Interrupted. For a program that waits in one thread only.
-void interrupt_waits_on(int fd, std::function<void()> act);
+void interrupt_waits_on(int fd, std::function<void(const IsAnswered&)> act);
 
 class Deadline {
  public:

@@ -57,18 +57,22 @@ Strings spellings_of(const std::string& provider) {
 // Older releases of bpftrace name a program after the end of its attach point, "vfs_read". Later ones take
 // all of it, and add a number: "kprobe_vfs_read_1". Without BTF the kernel keeps 15 characters.
 bool belongs_to(const ProgramRuns& program, const Sink& sink) {
+  const Strings spellings = spellings_of(sink.name.substr(0, sink.name.find(':')));
+  // A wildcard would take a timer's program too.
+  if (program.section == perf_event_section &&
+      !is_one_of(spellings[0], {"interval", "profile", "software", "hardware"}))
+    return false;
   const std::string last = sanitised(sink.name.substr(sink.name.rfind(':') + 1));
   if (matches_glob(program.name, last)) return true;
   if (program.name.size() == 15 && (matches_glob(program.name, last.substr(0, 15)) || contains(last, "*")))
     return true;
   const std::string unnumbered = program.name.substr(0, program.name.find_last_not_of("0123456789") + 1);
-  return std::ranges::any_of(spellings_of(sink.name.substr(0, sink.name.find(':'))),
-                             [&](const auto& provider) {
-                               // A module, a file or a category may stand in between.
-                               return matches_glob(unnumbered, provider + "_" + last + "_") ||
-                                      matches_glob(unnumbered, provider + "_*_" + last + "_") ||
-                                      matches_glob(unnumbered, provider + "_*_" + last + "_loc[0-9]*_");
-                             });
+  return std::ranges::any_of(spellings, [&](const auto& provider) {
+    // A module, a file or a category may stand in between.
+    return matches_glob(unnumbered, provider + "_" + last + "_") ||
+           matches_glob(unnumbered, provider + "_*_" + last + "_") ||
+           matches_glob(unnumbered, provider + "_*_" + last + "_loc[0-9]*_");
+  });
 }
 
 bool is_interval(const Sink& sink) {

@@ -50,6 +50,7 @@ TEST_F(DefaultGates, AHiddenOverheadIsJudgedByFunctionOrIsInconclusive) {
 
 TEST_F(DefaultGates, AnOverheadThatSeemsUnchangedInTheNoiseIsStillJudgedByFunction) {
   set_light_tracer(400'000, 500, 500);
+  EXPECT_THAT(judged(traced()), StartsWith("inconclusive: the workload's noise hides"));
   set_both(1, metric::tracer_cost, figure(450, "instructions/op"), 900);
   EXPECT_THAT(judged(traced()), StartsWith("fail: tracer_cost grew"));
 }
@@ -82,6 +83,20 @@ TEST_F(DefaultGates, AddedLatencyIsHeldToAShareOfTheLatencyAndWhatTheOverheadMay
   EXPECT_EQ(judged(traced()), "pass");
   traced().metrics.erase(metric::latency_overhead);
   EXPECT_EQ(judged(traced()), "error: latency_overhead is gated, but is not reported");
+}
+
+TEST_F(DefaultGates, ARateWithoutADirectionMayMoveNeitherWay) {
+  control().setup["workload.metrics.rate"] = before.cells[0].setup["workload.metrics.rate"] =
+      "(\\d+) in ops/s";
+  set_both(0, "rate", figure(2000, "ops/virtual-s"), 1100);
+  EXPECT_THAT(judged(control()), StartsWith("fail: rate fell by 900"));
+  set_both(0, "rate", figure(2000, "virtual-ns/op"), 1100);
+  EXPECT_THAT(judged(control()), StartsWith("pass: rate fell by 900"));
+}
+
+TEST_F(DefaultGates, AToleranceForEventsPassesOverATracerThatHasNoRate) {
+  traced().rules.gate.metrics = {{metric::events_per_op, 0.3}};
+  EXPECT_EQ(judged(traced()), "pass");
 }
 
 TEST_F(DefaultGates, AFigureIsJudgedWithTheNoiseOfItsRounds) {

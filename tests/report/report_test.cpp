@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "judge/judge.h"
+#include "judge/round_noise.h"
 #include "model/documents.h"
 #include "report/baseline_text.h"
 #include "report/formats.h"
@@ -60,6 +61,11 @@ Result suite() {
     add_four_tracers(result, guest("debian-6.1", "6.1.0-59-amd64"), name, cost);
   for (const auto& [name, cost] : costs)
     add_four_tracers(result, guest("debian-6.12"), name, std::round(cost * 0.977));
+  // As a real run has it, where the workload's noise hides an overhead.
+  for (Cell& cell : result.cells) {
+    if (hides_overhead(cell.setup, cell.metrics))
+      cell.metrics[metric::tracer_cost] = cell.metrics.at(metric::overhead);
+  }
   return result;
 }
 

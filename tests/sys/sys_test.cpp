@@ -3,6 +3,9 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 #include <linux/perf_event.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
 #include "sys/elf_file.h"
@@ -11,6 +14,7 @@
 #include "sys/machine.h"
 #include "sys/perf_event.h"
 #include "sys/process.h"
+#include "sys/process_table.h"
 #include "sys/ring_buffer.h"
 #include "sys/stray_markers.h"
 
@@ -265,6 +269,23 @@ TEST(HybridCpu, AHardwareEventIsOpenedOnEachKindOfCore) {
   EXPECT_THAT(kinds[0].cpus, testing::ElementsAre(2, 3));
   EXPECT_EQ(kinds[1].event.config, std::uint64_t{4} << 32);
   EXPECT_EQ(on_each_kind_of_core(parse_perf_event("cs").value(), pmus.path()).size(), 1);
+}
+
+// A socket cannot be opened, so one that is mounted over the list stands in for a kernel that has none.
+bool finds_its_child_without_the_list() {
+  const TempFolder temp;
+  const std::string blind = temp.path() / "socket";
+  const std::string list = "/proc/self/task/" + std::to_string(getpid()) + "/children";
+  if (mknod(blind.c_str(), S_IFSOCK | 0600, 0) != 0 || unshare(CLONE_NEWUSER | CLONE_NEWNS) != 0 ||
+      mount(blind.c_str(), list.c_str(), nullptr, MS_BIND, nullptr) != 0 || try_read_file(list)) {
+    return false;
+  }
+  const Process child({.command = {"sleep", "600"}});
+  return process_tree(getpid()) == std::vector{getpid(), child.pid()};
+}
+
+TEST(ProcessTree, NeedsNoConfigProcChildren) {
+  EXPECT_EXIT(_exit(finds_its_child_without_the_list() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
 TEST(StrayMarkers, AreOnlyThoseOfProcessesThatHaveEnded) {

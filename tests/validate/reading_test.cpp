@@ -150,6 +150,7 @@ TEST(Bpftrace, ProgramsAreKnownByTheNamesOfOldAndNewReleases) {
   EXPECT_EQ(hits_of("kfunc:vfs_*", "fentry_vmlinux_vfs_read_12", "p3"), 7);
   EXPECT_EQ(hits_of("t:sched:sched_switch", "tracepoint_sched_sched_switch_1", "interval_ms_1_3"), 7);
   EXPECT_EQ(hits_of("usdt:./a.out:mine:tick", "usdt___a_out_mine_tick_loc0_1", "interval_ms_1_3"), 7);
+  EXPECT_EQ(hits_of("t:sched:*", "tracepoint_sched_sched_switch_1", "interval_ms_1_3"), 7);
   EXPECT_EQ(hits_of("kretprobe:vfs_read", "kprobe_vfs_read_1", "interval_ms_1_3"), 0);
 }
 
