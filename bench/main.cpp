@@ -30,6 +30,7 @@ constexpr auto parts = std::to_array<Part>({
     {"accuracy", "repeat", "The same run again", repeatability},
     {"accuracy", "regressions", "Planted regressions", planted_regressions},
     {"accuracy", "idle", "Idle time is not cost", idle_time},
+    {"parameters", "dummy", "Kernel parameters that do nothing", dummy_parameters},
     {"speed", "exec", "Running a command", exec_speed},
     {"speed", "scenario", "One scenario", scenario_speed},
     {"speed", "explain", "Explaining", explaining},
@@ -47,7 +48,8 @@ std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {
     names.emplace_back(part.name);
     if (wanted.empty() || is_one_of(part.name, wanted)) chosen.push_back(part);
   }
-  if (names.empty()) throw InputError("usage: scripts/benchmark accuracy|speed|verdicts [PART...]");
+  if (names.empty())
+    throw InputError("usage: scripts/benchmark accuracy|parameters|speed|verdicts [PART...]");
   for (const std::string& name : wanted) {
     if (is_one_of(name, names)) continue;
     throw InputError(fmt::format("there is no part '{}'; {}", name, suggest(name, names)));

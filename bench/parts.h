@@ -13,6 +13,8 @@ void repeatability();
 void planted_regressions();
 void idle_time();
 
+void dummy_parameters();
+
 void exec_speed();
 void scenario_speed();
 void explaining();

@@ -147,8 +147,10 @@ Margins Comparison::margins_of_rounds(double limit) const {
   if (holds_own_program(name_) && name_ != metric::cost && cell_.is_builtin() &&
       (circumstances_.other_build || circumstances_.own_program_growth.value_or(0) != 0))
     doubt += between_timing_loops;
-  return counted_margins(
-      sum_of({uncertainty_in(cell_.metrics, name_), uncertainty_in(baseline_.metrics, name_)}), doubt, limit);
+  const Uncertainty measured =
+      sum_of({uncertainty_in(cell_.metrics, name_), uncertainty_in(baseline_.metrics, name_)});
+  // A guest's rounds are not independent, so what varies between them varies more between guests.
+  return counted_margins(measured, std::hypot(doubt, measured.error), limit);
 }
 
 Comparison::Expectation Comparison::expect() const {

@@ -17,10 +17,11 @@ Uncertainty uncertainty_of(const Metric& figure) {
 double between_guests(const Setup& setup, double figure) {
   const auto setting = [&](const char* key) { return setup.contains(key) ? setup.at(key) : ""; };
   const std::string builtin = setting("workload.builtin");
-  // A new process takes objects from dozens of slabs, each of which may or may not be about to run out.
-  const double of_allocators = is_one_of(builtin, {"fork", "exec"}) ? 0.006
-                               : builtin.empty()                    ? 0.0015
-                                                                    : 0.0005;
+  // A new process or a block request takes objects from dozens of slabs, each of which may or may not be
+  // about to run out.
+  const double of_allocators = is_one_of(builtin, {"fork", "exec", "file-io"}) ? 0.006
+                               : builtin.empty()                               ? 0.0015
+                                                                               : 0.0005;
   const double of_cpus = is_one_of(setting("workload.cpus"), {"", "1"}) ? 0 : 0.003;
   return std::abs(figure) * std::hypot(of_allocators, of_cpus);
 }
