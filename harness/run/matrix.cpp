@@ -290,7 +290,8 @@ class MatrixRun {
 
   // A traced cell's profile needs that of its control.
   void controls_first(std::vector<std::size_t> cells, const std::function<void(std::size_t)>& work) {
-    std::ranges::stable_partition(cells, [&](std::size_t index) { return index == places_[index].control; });
+    std::stable_partition(cells.begin(), cells.end(),
+                          [&](std::size_t index) { return index == places_[index].control; });
     std::vector<std::atomic<bool>> is_pending(places_.size());
     for (const std::size_t index : cells) is_pending[index] = true;
     for_each_cell(cells, settings_.jobs, [&](std::size_t index) {
