@@ -83,7 +83,7 @@ TEST_F(Adopted, OverSshTracersAndProbesWorkAndADroppedConnectionLeavesNoProbe) {
            {"type = 'kprobe', function = 'vfs_read', buffer_kb = 64"});
   const Strings options = with_tracegate(
       {"--kernel", new_kernel, "--clock", "wall", "--timeout", "10m", "--carry", ".", "--carry", SSHD},
-      {"agent", "exit", "relay", "stimulus", "workload"});
+      {"agent", "bare", "exit", "relay", "stimulus", "workload"});
   const Ran ran = exec(options, fmt::format(R"sh(set -eu
 : head mktemp uname chmod touch rm
 top=/sys/kernel/tracing

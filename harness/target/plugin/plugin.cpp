@@ -38,10 +38,11 @@ void deliver(std::string_view records) {
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where there is a tree
 void on_block(unsigned cpu, void* block) {
-  state->tree->enter(state->cpus[cpu], *static_cast<Block*>(block));
+  if (state->is_open) state->tree->enter(state->cpus[cpu], *static_cast<Block*>(block));
 }
 
 void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* data) {
+  if (!state->is_open) return;
   const Block& block = *static_cast<Block*>(data);
   // An indirect call also loads its target.
   if (block.exit.kind == Transfer::Kind::call && block.exit.is_indirect && !qemu_plugin_mem_is_store(kind))
@@ -62,7 +63,10 @@ void on_close(unsigned /*cpu*/, void* /*data*/) {
           std::string(reinterpret_cast<const char*>(&state->in_user_space), sizeof state->in_user_space));
 }
 
+// Most of a guest's instructions lie outside the windows, and following those would take most of the time. So
+// after a gap each CPU starts with no stack.
 void on_open(unsigned cpu, void* data) {
+  if (!state->is_open) std::ranges::fill(state->cpus, CallTree::Cpu());
   on_close(cpu, data);
   if (state->tree) deliver(state->tree->open_window());
   state->in_user_space = {};
