@@ -1,7 +1,7 @@
 #include "agent/kernel_thread_meter.h"
 
-#include <ctime>
 #include <thread>
+#include "agent/ticks.h"
 
 namespace tracegate {
 namespace {
@@ -11,9 +11,7 @@ constexpr double negligible_share = 0.02;
 constexpr double least_delayed_share = 0.04;
 
 std::chrono::nanoseconds three_ticks() {
-  timespec tick{};
-  clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
-  return 3 * std::chrono::nanoseconds(tick.tv_nsec);
+  return 3 * tick_period();
 }
 
 }  // namespace

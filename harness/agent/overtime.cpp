@@ -51,10 +51,6 @@ bool spins_in_kernel(pid_t thread, std::chrono::milliseconds patience) {
   return !has_left;
 }
 
-std::string read_about(pid_t thread, const char* file) {
-  return try_read_file(fmt::format("/proc/{}/{}", thread, file)).value_or("");
-}
-
 std::string with_kernel_stack(const std::string& finding, pid_t thread) {
   return std::string(
       trim(fmt::format("{} {}\n{}", describe_process(thread), finding, read_about(thread, "stack"))));

@@ -26,10 +26,13 @@ std::int64_t tick_time() {
 
 }  // namespace
 
-Ticks::Ticks(WindowMarks& marks) {
+std::chrono::nanoseconds tick_period() {
   timespec resolution{};
   clock_getres(tick_clock, &resolution);
-  period_ns_ = nanoseconds(resolution);
+  return std::chrono::nanoseconds(nanoseconds(resolution));
+}
+
+Ticks::Ticks(WindowMarks& marks) : period_ns_(tick_period().count()) {
   std::array<Account, 5> costs;
   for (Account& cost : costs) {
     const WindowWeight window = marks.open_for_kernel();

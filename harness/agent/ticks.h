@@ -1,10 +1,13 @@
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 
 #include "agent/windows.h"
 
 namespace tracegate {
+
+std::chrono::nanoseconds tick_period();
 
 // The kernel's timer tick, as seen from a guest in which one nanosecond is one instruction.
 class Ticks {

@@ -91,7 +91,9 @@ class WallMeter {
       }
       return static_cast<double>(cpu_ns);
     });
-    trial.tear_down();
+    if (!trial.counts_at_end()) return trial.tear_down();
+    trial.observe([&] { trial.shut_down(); });
+    trial.tear_down_session();
   }
 
   void measure_control(ProcessSample& sample) {

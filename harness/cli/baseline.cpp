@@ -14,8 +14,7 @@ namespace tracegate {
 
 int baseline_accept_command(const Options& options) {
   Result result = load_result(options.arguments.at(0));
-  std::erase_if(result.cells, [&](const Cell& cell) { return result.kernel(cell.kernel).is_reference; });
-  std::erase_if(result.kernels, std::mem_fn(&KernelRun::is_reference));
+  remove_reference(result);
   judge(result, replaced_by(result, options), false);
   for (const Cell& cell : result.cells) {
     if (cell.differs) tell(fmt::format("changed: {}: {}", cell.path(), join(split(cell.reason, "\n"), "; ")));

@@ -2,6 +2,8 @@
 
 #include "cli/options.h"
 #include "report/formats.h"
+#include "cli/results.h"
+#include "model/documents.h"
 
 namespace tracegate {
 namespace {
@@ -14,18 +16,27 @@ Strings file_names_of(const auto& formats) {
   return names;
 }
 
+// A pipe is left unread, since the command has yet to read it.
+bool names_validation(const std::string& word) {
+  const fs::path file = newest_document(word);
+  std::error_code ignored;
+  return fs::is_regular_file(file, ignored) && is_validation_json(try_read_file(file).value_or(""));
+}
+
 }  // namespace
 
 void set_earlier_reports_aside(const Strings& words) {
   if (words.size() < 2 || !is_one_of(words[1], {"run", "validate", "merge", "compare", "report"})) return;
   std::string out = is_one_of(words[1], {"compare", "report"}) ? "" : Options().out_folder();
   std::vector<fs::path> inputs;
+  bool writes_validation = words[1] == "validate";
   for (auto word = words.begin() + 2; word != words.end(); ++word) {
     if (*word == "--out" && word + 1 != words.end()) {
       out = *++word;
     } else if (word->starts_with("--out=")) {
       out = word->substr(word->find('=') + 1);
     } else {
+      writes_validation = writes_validation || (words[1] == "report" && names_validation(*word));
       inputs.insert(inputs.end(),
                     {*word, fs::path(*word) / "result.json", fs::path(*word) / "validation.json"});
     }
@@ -33,7 +44,7 @@ void set_earlier_reports_aside(const Strings& words) {
   if (out.empty()) return;
 
   for (const std::string& name :
-       words[1] == "validate" ? file_names_of(validation_formats()) : file_names_of(report_formats())) {
+       writes_validation ? file_names_of(validation_formats()) : file_names_of(report_formats())) {
     // One that is not there needs nothing, and a folder that cannot be written is refused later.
     std::error_code ignored;
     const fs::path report = fs::path(out) / name;

@@ -10,13 +10,7 @@ namespace tracegate {
 
 // Rendering a failed result is no failure.
 int report_command(const Options& options) {
-  fs::path file = options.arguments.at(0);
-  if (std::error_code ignored; fs::is_directory(file, ignored)) {
-    // Both commands may have written there. A file that is missing has the oldest time.
-    const bool is_validation = fs::last_write_time(file / "validation.json", ignored) >
-                               fs::last_write_time(file / "result.json", ignored);
-    file /= is_validation ? "validation.json" : "result.json";
-  }
+  const fs::path file = newest_document(options.arguments.at(0));
   const std::string text = read_document_file(file);
   if (!is_validation_json(text)) {
     publish(result_from_json(text, file.native()), options.format, options.out);

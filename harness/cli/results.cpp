@@ -57,6 +57,15 @@ Result load_result(const fs::path& path) {
   return result_from_json(read_document_file(file), file.native());
 }
 
+fs::path newest_document(const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_directory(path, ignored)) return path;
+  // A file that is missing has the oldest time.
+  const bool is_validation = fs::last_write_time(path / "validation.json", ignored) >
+                             fs::last_write_time(path / "result.json", ignored);
+  return path / (is_validation ? "validation.json" : "result.json");
+}
+
 void publish(const Result& result, const std::string& format, const fs::path& out) {
   publish_as(report_formats(), result, format, out);
 }

@@ -12,6 +12,9 @@ namespace tracegate {
 // A result file, or the folder that holds one. Any failure is an InputError.
 Result load_result(const fs::path& path);
 
+// The path itself, or in a folder the newer of result.json and validation.json.
+fs::path newest_document(const fs::path& path);
+
 // Writes the reports into `out`, unless that is empty, and prints the chosen format.
 void publish(const Result& result, const std::string& format, const fs::path& out);
 void publish(const Validation& validation, const std::string& format, const fs::path& out);

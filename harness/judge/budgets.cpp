@@ -11,9 +11,14 @@ namespace {
 
 Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_share,
                        const GateContext& circumstances) {
-  if (circumstances.clock == Clock::instructions)
-    return counted_margins(uncertainty_of(overhead), 0, HUGE_VAL);
   const Metric& cost = cell.metrics.at(metric::cost);
+  if (circumstances.clock == Clock::instructions) {
+    if (!hides_overhead(cell.setup, cell.metrics) || is_overhead_by_function(cell.metrics))
+      return counted_margins(uncertainty_of(overhead), 0, HUGE_VAL);
+    // The difference of two costs is then mostly chance, and proves nothing in either direction.
+    const double reach = reach_of_noise(cell.setup, cost.value, overhead);
+    return {reach, reach};
+  }
   if (!overhead.estimate || !cost.estimate)
     return {overhead.value - overhead.low, overhead.high - overhead.value};
   const Estimate& estimate = *overhead.estimate;

@@ -189,12 +189,12 @@ void judge_all(Result& result, const References& references, bool strict, std::s
                                         : "");
 }
 
+}  // namespace
+
 void remove_reference(Result& result) {
   std::erase_if(result.cells, [&](const Cell& cell) { return result.kernel(cell.kernel).is_reference; });
   std::erase_if(result.kernels, [](const KernelRun& kernel) { return kernel.is_reference; });
 }
-
-}  // namespace
 
 void judge(Result& result, const References& references, bool strict) {
   judge_all(result, references, strict, save_again);

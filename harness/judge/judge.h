@@ -22,6 +22,9 @@ void judge_against_reference(Result& result, bool strict);
 // one. Reference kernels take no part, and are left out of what is returned.
 Result compare(const Result& old_result, Result new_result, std::string_view old_name, bool strict);
 
+// Leaves out the --against kernel and its cells.
+void remove_reference(Result& result);
+
 // The cells that are fit to be baselines.
 std::vector<Baseline> as_baselines(const Result& result);
 

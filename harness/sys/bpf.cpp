@@ -89,10 +89,7 @@ void require_bpf() {
 }
 
 void require_kernel_btf() {
-  if (access("/sys/kernel/btf/vmlinux", R_OK) != 0) {
-    require_sysfs();
-    throw KernelLacks("the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
-  }
+  require_kernel_file("/sys/kernel/btf/vmlinux", "the kernel has no BTF (CONFIG_DEBUG_INFO_BTF)");
 }
 
 Fd count_bpf_runs() {

@@ -48,8 +48,12 @@ bool in_initial_pid_namespace() {
   return stat("/proc/self/ns/pid", &info) != 0 || info.st_ino == initial;
 }
 
-void require_sysfs() {
-  if (access("/sys/kernel", F_OK) != 0) throw Unsupported("/sys is not mounted");
+void require_kernel_file(std::string_view path, const std::string& reason) {
+  if (access(std::string(path).c_str(), F_OK) == 0) return;
+  const bool in_sysfs = path.starts_with("/sys/");
+  if (access(in_sysfs ? "/sys/kernel" : "/proc/sys/kernel", F_OK) != 0)
+    throw Unsupported(in_sysfs ? "/sys is not mounted" : "/proc is not mounted");
+  throw KernelLacks(reason);
 }
 
 fs::path helper_program(std::string_view name) {

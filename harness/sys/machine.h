@@ -17,8 +17,9 @@ std::vector<int> allowed_cpus();
 std::vector<int> parse_cpu_list(std::string_view list);
 
 bool in_initial_pid_namespace();
-// Throws Unsupported if /sys is not mounted, so that what is missing there is not blamed on the kernel.
-void require_sysfs();
+// Throws KernelLacks with `reason` unless this file of /sys or /proc exists. Where that file system is not
+// mounted, as in a chroot, the kernel is not to blame, and it throws Unsupported.
+void require_kernel_file(std::string_view path, const std::string& reason);
 
 // One of tracegate's helper programs, which lie beside the running one.
 fs::path helper_program(std::string_view name);

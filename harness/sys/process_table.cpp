@@ -21,10 +21,6 @@ using namespace std::chrono_literals;
 
 constexpr std::string_view nul("\0", 1);
 
-std::string read_about(pid_t pid, const char* file) {
-  return try_read_file(fmt::format("/proc/{}/{}", pid, file)).value_or("");
-}
-
 struct Running {
   pid_t parent = 0;
   std::string started;  // with the pid, this names one process for good
@@ -101,6 +97,10 @@ class Parentage {
 };
 
 }  // namespace
+
+std::string read_about(pid_t pid, const char* file) {
+  return try_read_file(fmt::format("/proc/{}/{}", pid, file)).value_or("");
+}
 
 std::vector<pid_t> all_processes() {
   std::vector<pid_t> pids;

@@ -10,6 +10,9 @@
 
 namespace tracegate {
 
+// A file of /proc/PID; empty if the process is gone.
+std::string read_about(pid_t pid, const char* file);
+
 std::vector<pid_t> all_processes();
 // "pid 812 (cat trace_pipe, user root)"
 std::string describe_process(pid_t pid);

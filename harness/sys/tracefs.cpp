@@ -31,8 +31,7 @@ const char* find_or_mount() {
   for (const char* place : {usual_place, "/sys/kernel/debug/tracing"}) {
     if (is_tracefs(place)) return place;
   }
-  require_sysfs();
-  if (access(usual_place, F_OK) != 0) throw KernelLacks("the kernel has no tracefs (CONFIG_FTRACE)");
+  require_kernel_file(usual_place, "the kernel has no tracefs (CONFIG_FTRACE)");
   // In a namespace of our own, the mount goes away with us.
   if (unshare(CLONE_NEWNS) != 0 || mount(nullptr, "/", nullptr, MS_REC | MS_SLAVE, nullptr) != 0 ||
       mount("tracefs", usual_place, "tracefs", 0, nullptr) != 0) {

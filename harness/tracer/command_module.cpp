@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "sys/elf_file.h"
+#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
@@ -25,7 +26,7 @@ std::string module_name(const fs::path& file) {
 }  // namespace
 
 void require_modules() {
-  if (!fs::exists("/proc/modules")) throw KernelLacks("the kernel loads no modules; it needs CONFIG_MODULES");
+  require_kernel_file("/proc/modules", "the kernel loads no modules; it needs CONFIG_MODULES");
 }
 
 std::vector<CodeRange> tool_module_ranges() {

@@ -13,6 +13,7 @@
 #include "sys/privileges.h"
 #include "sys/tracefs.h"
 #include "tracer/user_place.h"
+#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
@@ -166,20 +167,19 @@ std::optional<AttachPoint> parse_attach_point(std::string_view section) {
 
 void require_attach_kind(Kind kind) {
   const AttachPoint point{kind};
-  const auto lacks = [](const char* path) { return access(path, F_OK) != 0; };
   if (kind == Kind::tracepoint) Tracefs::open();
-  if (point.is_trampoline() && lacks("/proc/sys/kernel/ftrace_enabled")) {
-    throw KernelLacks("the kernel has no fentry or fexit (CONFIG_FUNCTION_TRACER)");
+  if (point.is_trampoline()) {
+    require_kernel_file("/proc/sys/kernel/ftrace_enabled", "the kernel has no fentry or fexit (CONFIG_FUNCTION_TRACER)");
   }
-  if (point.is_kprobe() && lacks("/sys/bus/event_source/devices/kprobe")) {
-    throw KernelLacks("the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
+  if (point.is_kprobe()) {
+    require_kernel_file("/sys/bus/event_source/devices/kprobe", "the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
   }
   if (point.is_kprobe() && kernel_is_shared()) {
     const std::string locked = Privileges::of_this_process().lockdown_forbids("kprobes");
     if (!locked.empty()) throw Unsupported(locked);
   }
-  if (point.in_user_space() && lacks("/sys/bus/event_source/devices/uprobe")) {
-    throw KernelLacks("the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");
+  if (point.in_user_space()) {
+    require_kernel_file("/sys/bus/event_source/devices/uprobe", "the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");
   }
   if (point.is_multi() && !has_kprobe_multi()) {
     throw KernelLacks("the kernel has no kprobe.multi (CONFIG_FPROBE)");

@@ -277,5 +277,14 @@ TEST_F(EarlierReports, NeverStandForARunThatFailed) {
   EXPECT_FALSE(fs::exists(folder / "out/validation.json"));
 }
 
+TEST_F(EarlierReports, OfAValidationGiveWayToItsReportAlone) {
+  write("damaged.json", R"({"format": "tracegate-validation", "version": 1})");
+  write("out/validation.json", "{}");
+  write("out/result.json", "{}");
+  EXPECT_TRUE(exited(tracegate({"report", "damaged.json", "--out", "out"}), 2));
+  EXPECT_FALSE(fs::exists(folder / "out/validation.json"));
+  EXPECT_TRUE(fs::exists(folder / "out/result.json"));
+}
+
 }  // namespace
 }  // namespace tracegate

@@ -55,6 +55,17 @@ TEST_F(DefaultGates, AnOverheadThatSeemsUnchangedInTheNoiseIsStillJudgedByFuncti
   EXPECT_THAT(judged(traced()), StartsWith("fail: tracer_cost grew"));
 }
 
+TEST_F(DefaultGates, ABudgetIsNotHeldToAnOverheadThatTheNoiseHides) {
+  for (const double overhead : {28, 450}) {
+    set_light_tracer(400'000, overhead, overhead);
+    traced().rules.max_overhead = {.instructions = 300};
+    EXPECT_THAT(judged(traced()), testing::HasSubstr("too noisy to tell; budget 300 instructions"));
+    EXPECT_EQ(traced().status, Status::inconclusive);
+  }
+  set_both(1, metric::tracer_cost, figure(450, "instructions/op"), 450);
+  EXPECT_EQ(judged(traced()), "fail: overhead is 450 instructions, over the budget of 300 instructions");
+}
+
 TEST_F(DefaultGates, EventsMayNeitherFallNorGrowUnlessTheirNumberIsExpected) {
   for (const auto& [rate, verdict] :
        {std::pair{0.001, "fail: events_per_op fell"}, {1.2, "fail: events_per_op grew"}, {0.95, "pass"}}) {

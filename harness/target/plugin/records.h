@@ -11,7 +11,7 @@ namespace tracegate::plugin {
 inline constexpr const char* api_version_variable = "TRACEGATE_PLUGIN_API";
 // Every QEMU from 6.0 to 11.1 accepts one of these.
 inline constexpr std::array api_versions{1, 2, 7};
-// Unless this variable is 1, it counts only the instructions in user space, which takes next to no time.
+// Unless this variable is 1, it counts only the instructions in user space, which is much faster.
 inline constexpr const char* stacks_variable = "TRACEGATE_PLUGIN_STACKS";
 inline constexpr int output_fd = 6;
 
