@@ -33,8 +33,8 @@ void dummy_parameters() {
   for (unsigned number = 1; number <= parameters; ++number) {
     const std::string parameter = fmt::format("nothing={}", number);
     for (const Cell& cell : kept_run(parameter, {"--append", parameter}).cells) {
-      ++statuses[cell.status];
-      improved += cell.improved ? 1 : 0;
+      ++statuses[cell.judgement.status];
+      improved += cell.judgement.improved ? 1 : 0;
     }
   }
 

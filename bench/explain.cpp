@@ -44,12 +44,13 @@ void print_accuracy(const Result& plain, const Result& explained) {
               std::max(shares.unattributed, functions[unattributed] / cost),
               std::max(shares.disturbance, std::abs(cost / plain_cost - 1))};
   }
-  MarkdownTable table({"Scenario", ">Sum of functions against cost", ">Unattributed",
-                       ">Cost moved by `--explain`", "Target", "Met"});
+  MarkdownTable table(
+      {"Scenario", ">Sum of functions against cost", ">Unattributed", ">Cost moved by `--explain`"});
   for (const auto& [scenario, shares] : worst) {
-    table.add({scenario, format_percent(shares.gap), format_percent(shares.unattributed),
-               format_percent(shares.disturbance), "1%, 1%, 0.1%",
-               met(shares.gap <= 0.01 && shares.unattributed < 0.01 && shares.disturbance <= 0.001)});
+    table.add(
+        {scenario, format_percent(shares.gap), format_percent(shares.unattributed),
+         format_percent(shares.disturbance)},
+        {"1%, 1%, 0.1%", shares.gap <= 0.01 && shares.unattributed < 0.01 && shares.disturbance <= 0.001});
   }
   print_paragraph("The worst cell of each scenario, over all tracers.");
   table.print();
@@ -61,10 +62,10 @@ void explaining() {
   run({"--no-baseline", "--kernel", kernels().back(), "--tracer", control_tracer, scenario_file("read")});
   const auto [plain_result, plain] = run_suite({});
   const auto [explained_result, explained] = run_suite({"--explain"});
-  MarkdownTable table({"What", ">Measured", "Target", "Met"});
-  table.add({"The shipped suite on " + kernels().back(), format_number(plain) + " s", "", ""});
-  table.add({"With `--explain`", format_number(explained) + " s", "", ""});
-  table.add({"Ratio", format_number(explained / plain) + "x", "at most 2x", met(explained <= 2 * plain)});
+  MarkdownTable table({"What", ">Measured"});
+  table.add({"The shipped suite on " + kernels().back(), format_number(plain) + " s"});
+  table.add({"With `--explain`", format_number(explained) + " s"});
+  table.add({"Ratio", format_number(explained / plain) + "x"}, {"at most 2x", explained <= 2 * plain});
   table.print();
   print_accuracy(plain_result, explained_result);
 }

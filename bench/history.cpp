@@ -62,7 +62,7 @@ void history_speed() {
   const TempFolder scratch;
   const std::size_t size = store_results(result, scratch.path() / "runs");
 
-  MarkdownTable table({"What", ">Measured", "Target", "Met"});
+  MarkdownTable table({"What", ">Measured"});
   for (const Strings& options : {Strings{}, Strings{"--out", scratch.path() / "out"}}) {
     std::vector<double> seconds;
     for (int i = 0; i < runs; ++i) {
@@ -75,8 +75,8 @@ void history_speed() {
     std::ranges::sort(seconds);
     const double median = seconds[runs / 2];
     table.add({options.empty() ? "`history DIR`" : "The same with `--out`, for the JSON and the page",
-               fmt::format("{:.2f} s ({:.2f} to {:.2f})", median, seconds.front(), seconds.back()),
-               "under 5 s", met(median < 5)});
+               fmt::format("{:.2f} s ({:.2f} to {:.2f})", median, seconds.front(), seconds.back())},
+              {"under 5 s", median < 5});
   }
   print_paragraph(fmt::format("{} results of {} cells and {} KiB each. Median and range of {} runs.",
                               result_count, result.cells.size(), size / 1024, runs));

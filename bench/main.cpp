@@ -10,7 +10,7 @@
 #include "parts.h"
 #include "sys/machine.h"
 #include "sys/waiting.h"
-#include "target/qemu.h"
+#include "target/guest/qemu.h"
 #include "tool.h"
 
 namespace tracegate::bench {

@@ -19,6 +19,11 @@ std::string with_sign(const std::string& figure) {
 
 }  // namespace
 
+void MarkdownTable::add(const Strings& row, const Target& target) {
+  if (!target.is_met) fmt::print(stderr, "not {}: {}\n", target.words, join(row, " | "));
+  add(row);
+}
+
 void MarkdownTable::print() const {
   Strings names;
   Strings rules;
@@ -35,10 +40,6 @@ void MarkdownTable::print() const {
 
 void print_paragraph(std::string_view text) {
   fmt::print("\n{}\n", text);
-}
-
-std::string met(bool is_met) {
-  return is_met ? "yes" : "**no**";
 }
 
 std::string signed_number(double value) {

@@ -34,7 +34,7 @@ void require_every_event(const Figures& traced, const std::string& tracer) {
 }  // namespace
 
 void tracer_overhead() {
-  MarkdownTable table({"Kernel", "Tracer", ">tracegate", ">Plain tools", ">Difference", "Target", "Met"});
+  MarkdownTable table({"Kernel", "Tracer", ">tracegate", ">Plain tools", ">Difference"});
   for (const std::string& kernel : kernels()) {
     const Result result = run({"--kernel", kernel, "--no-baseline", scenario_file("read")});
     const double untraced = in_guest(kernel, bare_loop("read")).at("mean");
@@ -46,8 +46,8 @@ void tracer_overhead() {
       const double overhead = value_of(cell, metric::overhead);
       const double difference = overhead - reference;
       table.add({kernel, cell.tracer, format_number(overhead), format_number(reference),
-                 fmt::format("{} ({})", signed_number(difference), signed_percent(difference / reference)),
-                 "within 2% or 10", met(std::abs(difference) <= std::max(0.02 * reference, 10.0))});
+                 fmt::format("{} ({})", signed_number(difference), signed_percent(difference / reference))},
+                {"within 2% or 10", std::abs(difference) <= std::max(0.02 * reference, 10.0)});
     }
   }
   print_paragraph("Instructions added to one `read`.");

@@ -139,8 +139,7 @@ void print_cpu_model_experiment(const Result& pinned) {
 
 void reference_costs() {
   const Result result = measure_references();
-  MarkdownTable table(
-      {"Tracer", ">6.1", ">Reference", ">Off by", ">6.12", ">Reference", ">Off by", "Within", "Met"});
+  MarkdownTable table({"Tracer", ">6.1", ">Reference", ">Off by", ">6.12", ">Reference", ">Off by"});
   for (const Reference& reference : references) {
     bool is_met = true;
     Strings row{std::string(reference.label)};
@@ -149,7 +148,7 @@ void reference_costs() {
       row = row + comparison.columns;
       is_met = is_met && comparison.is_met;
     }
-    table.add(row + Strings{format_percent(reference.tolerance), met(is_met)});
+    table.add(row, {"within " + format_percent(reference.tolerance), is_met});
   }
   print_paragraph("Instructions for one `read`, or for one call in user space.");
   table.print();

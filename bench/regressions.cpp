@@ -28,19 +28,17 @@ Strings judge_parameters(const std::string& kernel, const std::string& scenario,
           format_number(old_cost),
           format_number(cost),
           fmt::format("{} ({})", signed_number(cost - old_cost), signed_percent(cost / old_cost - 1)),
-          std::string(name_of(result.verdict)),
-          "fail",
-          met(result.verdict == Verdict::fail)};
+          std::string(name_of(result.verdict))};
 }
 
 }  // namespace
 
 void planted_regressions() {
-  MarkdownTable table(
-      {"Kernel", "Scenario", "Change", ">Baseline", ">Cost", ">Growth", "Verdict", "Target", "Met"});
+  MarkdownTable table({"Kernel", "Scenario", "Change", ">Baseline", ">Cost", ">Growth", "Verdict"});
+  const auto add = [&](const Strings& row) { table.add(row, {"failed", row.back() == "fail"}); };
   for (const std::string& kernel : kernels()) {
-    table.add(judge_parameters(kernel, "open", "", "init_on_free=1"));
-    table.add(judge_parameters(kernel, "getppid", "pti=off", "pti=on"));
+    add(judge_parameters(kernel, "open", "", "init_on_free=1"));
+    add(judge_parameters(kernel, "getppid", "pti=off", "pti=on"));
   }
   print_paragraph("Instructions for one untraced operation, at the shipped tolerances.");
   table.print();
@@ -48,14 +46,14 @@ void planted_regressions() {
 
 void idle_time() {
   constexpr double sleep_ns = 100'000;
-  MarkdownTable table({"Kernel", ">Cost (instructions)", ">Latency p50 (virtual ns)", "Target", "Met"});
+  MarkdownTable table({"Kernel", ">Cost (instructions)", ">Latency p50 (virtual ns)"});
   for (const std::string& kernel : kernels()) {
     const Result result =
         run({"--kernel", kernel, "--no-baseline", "--tracer", control_tracer, scenario_file("sleep")});
     const double cost = value_of(result.cells.at(0), metric::cost);
     const double latency = value_of(result.cells.at(0), metric::latency_p50);
-    table.add({kernel, format_number(cost), format_number(latency), "cost under a tenth of the sleep",
-               met(cost < sleep_ns / 10 && latency >= sleep_ns)});
+    table.add({kernel, format_number(cost), format_number(latency)},
+              {"cost under a tenth of the sleep", cost < sleep_ns / 10 && latency >= sleep_ns});
   }
   print_paragraph("One sleep of 100,000 ns.");
   table.print();

@@ -7,10 +7,10 @@
 #include <thread>
 
 #include "base/units.h"
+#include "cache/cache.h"
 #include "markdown.h"
 #include "parts.h"
 #include "sys/machine.h"
-#include "target/cache.h"
 #include "tool.h"
 
 namespace tracegate::bench {
@@ -67,7 +67,7 @@ bool has_same_samples(const Result& first, const Result& again) {
 void print_changes(const Result& first, const std::vector<Rerun>& reruns) {
   Strings headings{"Scenario"};
   for (const Rerun& rerun : reruns) headings.push_back(">" + rerun.condition);
-  MarkdownTable table(headings + Strings{"Target", "Met"});
+  MarkdownTable table(headings);
 
   std::set<std::string> scenarios;
   for (const Cell& cell : first.cells) scenarios.insert(cell.scenario);
@@ -79,27 +79,27 @@ void print_changes(const Result& first, const std::vector<Rerun>& reruns) {
       row.push_back(format_percent(change));
       is_met = is_met && change <= allowed_change(scenario);
     }
-    table.add(row + Strings{"within " + format_percent(allowed_change(scenario)), met(is_met)});
+    table.add(row, {"within " + format_percent(allowed_change(scenario)), is_met});
   }
 
   Strings failures{fmt::format("False failures in {} cells", first.cells.size())};
   Strings identical{"Every cost sample identical"};
   bool all_pass = true;
   for (const auto& [condition, result] : reruns) {
-    const auto count =
-        std::ranges::count_if(result.cells, [](const Cell& cell) { return cell.status != Status::pass; });
+    const auto count = std::ranges::count_if(
+        result.cells, [](const Cell& cell) { return cell.judgement.status != Status::pass; });
     failures.push_back(std::to_string(count));
     all_pass = all_pass && count == 0;
     identical.emplace_back(has_same_samples(first, result) ? "yes" : "no");
   }
-  table.add(failures + Strings{"none", met(all_pass)});
-  table.add(identical + Strings{"", ""});
+  table.add(failures, {"none", all_pass});
+  table.add(identical);
   table.print();
 
   for (const auto& [condition, result] : reruns) {
     for (const Cell& cell : result.cells) {
-      if (cell.status == Status::pass) continue;
-      print_paragraph(fmt::format("{}, `{}`: {}", condition, cell.path(), cell.reason));
+      if (cell.judgement.status == Status::pass) continue;
+      print_paragraph(fmt::format("{}, `{}`: {}", condition, cell.path(), cell.judgement.reason));
     }
   }
 }

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "kernel/packages/package.h"
 #include "markdown.h"
 #include "parts.h"
-#include "target/package.h"
-#include "target/qemu.h"
+#include "target/guest/qemu.h"
 #include "tool.h"
 
 namespace tracegate::bench {
@@ -38,7 +38,13 @@ class Timings {
 };
 
 MarkdownTable speed_table() {
-  return MarkdownTable({"What", ">Measured", "Target", "Met"});
+  return MarkdownTable({"What", ">Measured"});
+}
+
+fs::path powering_off(const TempFolder& scratch) {
+  fs::path initramfs = scratch.path() / "initramfs";
+  write_file_atomically(initramfs, make_initramfs(read_file(built_file("bench/power-off"))));
+  return initramfs;
 }
 
 void time_boot(Timings& timings, Acceleration acceleration, const fs::path& image,
@@ -57,8 +63,7 @@ void exec_speed() {
   const Strings exec = tracegate_command({"exec", "--kernel", newer_kernel, "--", "true"});
   const fs::path image = fetch(newer_kernel).image;
   const TempFolder scratch;
-  const fs::path initramfs = scratch.path() / "initramfs";
-  write_file_atomically(initramfs, make_initramfs(read_file(built_file("bench/power-off"))));
+  const fs::path initramfs = powering_off(scratch);
   output_of(exec);
 
   // In turns, so that a change of load falls on all alike.
@@ -72,11 +77,11 @@ void exec_speed() {
   }
   const double ratio = plain.median() / warm.median();
   MarkdownTable table = speed_table();
-  table.add({fmt::format("`exec --kernel {} -- true`, warm", newer_kernel), warm.text(), "under 1 s",
-             met(warm.median() < 1)});
-  table.add({"Plain QEMU boot", plain.text(), "", ""});
-  table.add({"The same boot with `-icount`", counting.text(), "", ""});
-  table.add({"Plain boot over `exec`", fmt::format("{:.1f}x", ratio), "at least 5x", met(ratio >= 5)});
+  table.add({fmt::format("`exec --kernel {} -- true`, warm", newer_kernel), warm.text()},
+            {"under 1 s", warm.median() < 1});
+  table.add({"Plain QEMU boot", plain.text()});
+  table.add({"The same boot with `-icount`", counting.text()});
+  table.add({"Plain boot over `exec`", fmt::format("{:.1f}x", ratio)}, {"at least 5x", ratio >= 5});
   print_paragraph(fmt::format("Median and range of {} runs.", runs));
   table.print();
 }
@@ -92,10 +97,10 @@ void scenario_speed() {
   const double memory = usage_of(command).peak_mib;
 
   MarkdownTable table = speed_table();
-  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", newer_kernel), warm.text(),
-             "under 5 s", met(warm.median() < 5)});
-  table.add({"Peak resident memory of the `tracegate` process", fmt::format("{:.1f} MiB", memory),
-             "under 100 MiB", met(memory < 100)});
+  table.add({fmt::format("`run --kernel {} scenarios/read.toml`, warm", newer_kernel), warm.text()},
+            {"under 5 s", warm.median() < 5});
+  table.add({"Peak resident memory of the `tracegate` process", fmt::format("{:.1f} MiB", memory)},
+            {"under 100 MiB", memory < 100});
   print_paragraph(fmt::format("Median and range of {} runs; memory is from one more.", runs));
   table.print();
 }
@@ -119,15 +124,23 @@ void validation_speed() {
     firing.time(one);
     idle.time(unexercised);
   }
+  const fs::path image = fetch(newer_kernel).image;
+  const fs::path initramfs = powering_off(scratch);
   Timings hundred;
-  hundred.time(validate({"--strict", scratch.path() / "probes"}));
+  Timings plain;
+  for (int i = 0; i < 3; ++i) {
+    hundred.time(validate({"--strict", scratch.path() / "probes"}));
+    time_boot(plain, Acceleration::emulation, image, initramfs);
+  }
+  const double boots = hundred.median() / plain.median();
 
   MarkdownTable table = speed_table();
-  table.add({"One probe that fires", firing.text(), "under 3 s", met(firing.median() < 3)});
-  table.add({"One probe that does not", idle.text(), "under 3 s", met(idle.median() < 3)});
-  table.add({fmt::format("{} probes that fire", split(lines, "\n").size()),
-             fmt::format("{:.1f} s", hundred.median()), "under 60 s", met(hundred.median() < 60)});
-  print_paragraph(fmt::format("Median and range of {} runs; the last row is one run.", runs));
+  table.add({"One probe that fires", firing.text()}, {"under 3 s", firing.median() < 3});
+  table.add({"One probe that does not", idle.text()}, {"under 3 s", idle.median() < 3});
+  table.add({fmt::format("{} probes that fire", split(lines, "\n").size()), hundred.text()});
+  table.add({"Plain QEMU boot", plain.text()});
+  table.add({"The hundred, in plain boots", fmt::format("{:.1f}", boots)}, {"at most 3.5", boots <= 3.5});
+  print_paragraph(fmt::format("Median and range of {} runs for one probe, and of 3 for the rest.", runs));
   table.print();
 }
 
@@ -142,8 +155,7 @@ void quickstart_speed() {
         contains(cold.time({source_file("scripts/quickstart")}, cache.variables()), "Debian has moved on");
   }
   MarkdownTable table = speed_table();
-  table.add(
-      {"`scripts/quickstart`, built, no snapshots", cold.text(), "under 120 s", met(cold.median() < 120)});
+  table.add({"`scripts/quickstart`, built, no snapshots", cold.text()}, {"under 120 s", cold.median() < 120});
   print_paragraph(fmt::format("Median and range of {} runs. {}", runs,
                               drifted ? "Debian had moved past the baselines, so each ran the suite twice."
                                       : "The baselines were current, so each ran the suite once."));

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "cache/cache.h"
 #include "model/documents.h"
 #include "sys/process.h"
-#include "target/cache.h"
 
 namespace tracegate::bench {
 namespace {
@@ -97,7 +97,7 @@ std::string firing_probes(std::size_t count) {
   return lines;
 }
 
-FetchedKernel fetch(const std::string& spec) {
+CachedKernel fetch(const std::string& spec) {
   // "LABEL RELEASE PATH", where only the path may hold spaces.
   const std::string line(trim(output_of(tracegate_command({"kernel", "fetch", spec}))));
   return {split(line).at(1), line.substr(line.find('/'))};

@@ -36,11 +36,11 @@ Usage usage_of(const Strings& command);
 // So many lines of kprobes, kretprobes and fprobes, on functions that the built-in stimulus reaches.
 std::string firing_probes(std::size_t count);
 
-struct FetchedKernel {
+struct CachedKernel {
   std::string release;
   fs::path image;
 };
-FetchedKernel fetch(const std::string& spec);
+CachedKernel fetch(const std::string& spec);
 
 // A cache that holds the downloaded kernels, and no snapshot.
 class ColdCache {

@@ -65,8 +65,7 @@ std::vector<Experiment> experiments(const std::string& kernel, const std::string
 }  // namespace
 
 void untraced_cost() {
-  MarkdownTable costs(
-      {"Kernel", "Workload", ">tracegate", ">Bare mean", ">Bare median", ">Difference", "Target", "Met"});
+  MarkdownTable costs({"Kernel", "Workload", ">tracegate", ">Bare mean", ">Bare median", ">Difference"});
   MarkdownTable causes({"Kernel", "Workload", "Experiment", ">Instructions", ">Difference"});
   for (const std::string& kernel : kernels()) {
     const Result result =
@@ -78,10 +77,10 @@ void untraced_cost() {
       // The loop's clock runs on while the CPU idles.
       const bool idles = workload == "sleep";
       const double reference = bare.at(idles ? "cpu" : "mean");
-      costs.add({kernel, workload, format_number(cost),
-                 format_number(reference) + (idles ? " (CPU time)" : ""),
-                 idles ? "-" : format_number(bare.at("median")), signed_number(cost - reference), "within 10",
-                 met(std::abs(cost - reference) <= 10)});
+      costs.add(
+          {kernel, workload, format_number(cost), format_number(reference) + (idles ? " (CPU time)" : ""),
+           idles ? "-" : format_number(bare.at("median")), signed_number(cost - reference)},
+          {"within 10", std::abs(cost - reference) <= 10});
       for (const Experiment& experiment : experiments(kernel, workload, bare)) {
         const double difference =
             experiment.changes_tracegate ? experiment.cost - reference : cost - experiment.cost;

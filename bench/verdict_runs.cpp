@@ -102,7 +102,7 @@ void VerdictRuns::run_suite(const fs::path& file, const Strings& options) const 
   const Result result = run(options + Strings{"--baseline", folder_ / "baselines", folder_ / "scenarios"});
   // Counted, such a run would look like one with no false alarm.
   for (const Cell& cell : result.cells) {
-    if (cell.status == Status::error) throw Error(cell.path() + ": " + cell.reason);
+    if (cell.judgement.status == Status::error) throw Error(cell.path() + ": " + cell.judgement.reason);
   }
   write_file_atomically(file, result_to_json(result));
 }

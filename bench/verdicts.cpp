@@ -68,7 +68,7 @@ Findings findings_of(const VerdictRuns& runs) {
     const Result result = load(file);
     findings.failing_runs.count(result.verdict == Verdict::fail);
     for (const Cell& cell : result.cells)
-      findings.inconclusive_cells.count(cell.status == Status::inconclusive);
+      findings.inconclusive_cells.count(cell.judgement.status == Status::inconclusive);
     findings.runs_with_load.count(
         std::ranges::any_of(result.kernels.at(0).warnings,
                             [](const Disturbance& one) { return one.kind == Disturbance::Kind::load; }));
@@ -77,8 +77,8 @@ Findings findings_of(const VerdictRuns& runs) {
     for (const Cell& cell : load(file).cells) {
       if (!cell.planted) continue;
       Planted& planted = cell.is_control() ? findings.control : findings.traced;
-      planted.failed.count(cell.status == Status::fail);
-      planted.passed.count(cell.status == Status::pass);
+      planted.failed.count(cell.judgement.status == Status::fail);
+      planted.passed.count(cell.judgement.status == Status::pass);
     }
   }
   add_u_test(runs, findings);
@@ -86,39 +86,26 @@ Findings findings_of(const VerdictRuns& runs) {
 }
 
 void print_table(const Findings& idle, const Findings& busy) {
-  constexpr unsigned runs_of_target = 200;
-  MarkdownTable table({"What", ">Idle", ">Busy", "Target", "Met"});
-  // A target that is missed in one half is missed. One that is met needs both.
-  const auto met_in_both = [&](bool is_missed, bool is_whole) {
-    return is_missed || is_whole ? met(!is_missed) : "";
-  };
-  const bool has_both = idle.failing_runs.of > 0 && busy.failing_runs.of > 0;
-
-  table.add({"Unchanged: runs that fail", idle.failing_runs.text(), busy.failing_runs.text(),
-             "at most 2 in 200",
-             met_in_both(idle.failing_runs.hits + busy.failing_runs.hits > 2,
-                         idle.failing_runs.of + busy.failing_runs.of >= runs_of_target)});
-  table.add({"Unchanged: inconclusive cells", idle.inconclusive_cells.text(), busy.inconclusive_cells.text(),
-             "under 10% when idle",
-             idle.inconclusive_cells.of > 0 ? met(idle.inconclusive_cells.value() < 0.1) : ""});
+  MarkdownTable table({"What", ">Idle", ">Busy"});
+  table.add({"Unchanged: runs that fail", idle.failing_runs.text(), busy.failing_runs.text()},
+            {"at most 1%", 100 * (idle.failing_runs.hits + busy.failing_runs.hits) <=
+                               idle.failing_runs.of + busy.failing_runs.of});
+  table.add({"Unchanged: inconclusive cells", idle.inconclusive_cells.text(), busy.inconclusive_cells.text()},
+            {"under 10% when idle", idle.inconclusive_cells.value() < 0.1});
   const auto add_planted = [&](const std::string& where, const Planted& when_idle, const Planted& when_busy) {
-    const auto is_under = [](const Share& share, double least) {
-      return share.of > 0 && share.value() < least;
-    };
-    table.add({"10% planted in " + where + ": fails", when_idle.failed.text(), when_busy.failed.text(),
-               "90% idle, 80% busy",
-               met_in_both(is_under(when_idle.failed, 0.9) || is_under(when_busy.failed, 0.8), has_both)});
-    table.add({"10% planted in " + where + ": passes", when_idle.passed.text(), when_busy.passed.text(),
-               "none", met_in_both(when_idle.passed.hits + when_busy.passed.hits > 0, has_both)});
+    table.add({"10% planted in " + where + ": fails", when_idle.failed.text(), when_busy.failed.text()},
+              {"90% when idle and 80% when busy",
+               when_idle.failed.value() >= 0.9 && when_busy.failed.value() >= 0.8});
+    table.add({"10% planted in " + where + ": passes", when_idle.passed.text(), when_busy.passed.text()},
+              {"none", when_idle.passed.hits + when_busy.passed.hits == 0});
   };
   add_planted("a control", idle.control, busy.control);
   add_planted("a traced cell", idle.traced, busy.traced);
   table.add({"Google Benchmark's U test, unchanged: runs with a difference", idle.u_test_different.text(),
-             busy.u_test_different.text(), "", ""});
+             busy.u_test_different.text()});
   table.add({"The same, counting only what is also over 5% slower", idle.u_test_slower.text(),
-             busy.u_test_slower.text(), "", ""});
-  table.add({"Unchanged: runs that warned of load", idle.runs_with_load.text(), busy.runs_with_load.text(),
-             "", ""});
+             busy.u_test_slower.text()});
+  table.add({"Unchanged: runs that warned of load", idle.runs_with_load.text(), busy.runs_with_load.text()});
   table.print();
 }
 

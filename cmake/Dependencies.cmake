@@ -9,7 +9,7 @@ find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-foreach(library libarchive libbpf libelf liblzma libtraceevent libxxhash)
+foreach(library libarchive libbpf libelf liblzma libtraceevent libutf8proc libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

@@ -34,6 +34,13 @@ function(tracegate_travels name)
     INSTALL_RPATH "$ORIGIN/carried" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 endfunction()
 
+# runs_in_qemu(NAME): a part of the plugin, which runs once for each block of guest code.
+function(runs_in_qemu name)
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/harness)
+  target_compile_options(${name} PRIVATE -O2 -fno-sanitize=all -UNDEBUG)
+  set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
+endfunction()
+
 # runs_without_libc(NAME OPTIMISATION): a program that is laid out alike by every compiler and linker.
 function(runs_without_libc name optimisation)
   set(script ${PROJECT_SOURCE_DIR}/harness/workload/bare.ld)

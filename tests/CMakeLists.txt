@@ -31,6 +31,7 @@ function(tracegate_command_test label)
 endfunction()
 
 # ctest keeps this order. With the long tests first, no CPU waits for the last one.
-foreach(folder guest cli schemas base sys model probe validate tracer scenario target modules judge report run fuzz slow)
+foreach(folder guest cli schemas base arch sys model tracefs tracer scenario agent probe plugin kernel target judge
+               report run fuzz slow)
   add_subdirectory(${folder})
 endforeach()

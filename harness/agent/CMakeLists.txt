@@ -1,10 +1,15 @@
+tracegate_library(accounts SOURCES accounts.cpp USES model)
 tracegate_program(tracegate-agent
-  SOURCES buffer_drainer.cpp execute.cpp flood.cpp footprint.cpp guest_disk.cpp host_link.cpp
+  SOURCES buffer_drainer.cpp execute.cpp fetch.cpp flood.cpp footprint.cpp guest_disk.cpp host_link.cpp
           instruction_clock.cpp instruction_meter.cpp kernel_thread_meter.cpp kernel_watch.cpp main.cpp
-          overtime.cpp probe_trial.cpp speed_gauge.cpp stimulus_process.cpp ticks.cpp trial.cpp
+          measured_process.cpp overtime.cpp probe_trial.cpp speed_gauge.cpp stimulus_process.cpp ticks.cpp
           user_program.cpp wall_clock.cpp workload_process.cpp
-  PRIVATE tracegate_tracer tracegate_workload tracegate_workload_output Threads::Threads)
+  PRIVATE tracegate_accounts tracegate_native tracegate_tracer tracegate_workload tracegate_workload_output Threads::Threads)
 tracegate_travels(tracegate-agent)
+# A broken invariant must end the cell, and not become its figure.
+foreach(target tracegate_accounts tracegate-agent)
+  target_compile_options(${target} PRIVATE -UNDEBUG)
+endforeach()
 set_source_files_properties(main.cpp PROPERTIES
   COMPILE_DEFINITIONS COMPILER="${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
 

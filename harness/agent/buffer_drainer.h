@@ -3,7 +3,7 @@
 #include <chrono>
 #include <functional>
 
-#include "probe/bpf_buffers.h"
+#include "tracer/bpf/buffers.h"
 
 namespace tracegate {
 

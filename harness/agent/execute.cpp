@@ -8,7 +8,7 @@
 #include "base/fd.h"
 #include "base/programs.h"
 #include "sys/process.h"
-#include "sys/tracefs.h"
+#include "tracefs/tracefs.h"
 
 namespace tracegate {
 namespace {

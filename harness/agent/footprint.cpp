@@ -37,7 +37,7 @@ double cost_of_a_system_call() {
   });
 }
 
-double cost_of_an_operation(Trial& bystander) {
+double cost_of_an_operation(MeasuredProcess& bystander) {
   const std::uint64_t repetitions = std::max<std::uint64_t>(1, bystander.repetitions_per_round() / 100);
   const auto cost = [&](std::uint64_t count) {
     return median_of_batches([&] { return static_cast<double>(bystander.run(count).cpu_ns); });
@@ -85,22 +85,22 @@ void measure_footprint(Bench& bench) {
   // The kernel puts off parts of attaching and detaching. In a guest that counts, waiting is free.
   const auto settle = [&] { std::this_thread::sleep_for(counts ? 1000ms : 200ms); };
 
-  std::optional<Trial> bystander;
+  std::optional<MeasuredProcess> bystander;
   if (has_bystander(bench.request)) bystander.emplace(bench, false).warm_up();
   for (unsigned round = 0; round < (counts ? 1U : 5U); ++round) {
     const double system_call = cost_of_a_system_call();
     const double operation = bystander ? cost_of_an_operation(*bystander) : 0;
 
-    Trial trial(bench, true);
-    add(metric::attach_time, "ns", trial.attach_ns());
-    trial.warm_up();
+    MeasuredProcess process(bench, true);
+    add(metric::attach_time, "ns", process.attach_ns());
+    process.warm_up();
     settle();
     add(metric::bystander_syscall_overhead, cost_unit, cost_of_a_system_call() - system_call);
     if (bystander) add(metric::bystander_overhead, cost_unit, cost_of_an_operation(*bystander) - operation);
 
     settle();
     const double attached_kib = kernel_kib(bench.link.in_guest());
-    add(metric::detach_time, "ns", nanoseconds_for([&] { trial.detach(); }));
+    add(metric::detach_time, "ns", nanoseconds_for([&] { process.detach(); }));
     settle();
     add(metric::kernel_memory, "KiB", attached_kib - kernel_kib(bench.link.in_guest()));
   }

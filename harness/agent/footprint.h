@@ -1,6 +1,6 @@
 #pragma once
 
-#include "agent/trial.h"
+#include "agent/measured_process.h"
 
 namespace tracegate {
 

@@ -9,46 +9,20 @@
 #include <thread>
 
 #include "agent/instruction_meter.h"
-#include "agent/trial.h"
+#include "agent/measured_process.h"
 #include "model/parameters.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
 #include "sys/kernel_threads.h"
-#include "tracer/command_module.h"
+#include "tracer/tool/command_module.h"
 
 namespace tracegate {
 namespace {
 
-// Most cells repeat all but exactly, and take the fewest rounds. The others go on until their mean is known
-// well enough, or they have used up their instructions.
-constexpr unsigned fewest_rounds = 5;
-constexpr unsigned most_rounds = 40;
-constexpr double wanted_error = 0.0015;
-// More rounds say little more of allocators, whose state lasts. They do average out the turns that threads
-// take.
-constexpr double instruction_budget = 80e6;
-constexpr double budgets_of_threads = 5;
 constexpr unsigned empty_rounds = 3;
 
-// Work that operations put off (RCU callbacks, freeing) comes to far more than the kernel's own housekeeping,
-// which lands in the idle time by luck. The ramp keeps a figure near the limit from jumping.
-constexpr double housekeeping = 30'000;
 // What kernel threads may do for the start and end of a program, which a benchmark leaves out.
 constexpr double after_a_program = 100'000;
-
-double deferred_share(double excess, double noise = housekeeping) {
-  return std::clamp(excess / noise - 1, 0.0, 1.0);
-}
-
-bool needs_more(const std::vector<double>& samples, double spent, const Workload& workload) {
-  if (samples.size() < fewest_rounds) return true;
-  const auto count = static_cast<double>(samples.size());
-  const double mean = std::reduce(samples.begin(), samples.end()) / count;
-  double squares = 0;
-  for (const double sample : samples) squares += (sample - mean) * (sample - mean);
-  return std::sqrt(squares / (count - 1) / count) > wanted_error * mean && samples.size() < most_rounds &&
-         spent < instruction_budget * (has_threads(workload) || workload.cpus > 1 ? budgets_of_threads : 1);
-}
 
 void keep_least(Account& least, const Account& candidate) {
   if (candidate.instructions < least.instructions) least = candidate;
@@ -75,18 +49,18 @@ void describe_code(HostLink& link, const CodeMap& map) {
   link.send({.code_map = map});
 }
 
-void settle(Trial& trial) {
+void settle(MeasuredProcess& process) {
   // Some of attaching is put off too, such as turning a kprobe's trap into a jump.
   std::this_thread::sleep_for(std::chrono::seconds(1));
-  trial.warm_up();
+  process.warm_up();
 }
 
 // CPU times are counts of instructions too, since the clock is one. `of_kernel_threads` is for a workload
 // that times itself, and so leaves them out.
-void record_cost(Measurement& measurement, const Trial& trial, const Account& round,
+void record_cost(Measurement& measurement, const MeasuredProcess& process, const Account& round,
                  std::optional<double> of_consumers, double of_kernel_threads = 0) {
-  const double operations = trial.operations_per_round();
-  const std::optional<double> own = trial.own_cost();
+  const double operations = process.operations_per_round();
+  const std::optional<double> own = process.own_cost();
   const double instructions =
       own ? *own * operations + of_consumers.value_or(0) + of_kernel_threads : round.instructions;
   measurement.cost.push_back(instructions / operations);
@@ -95,13 +69,13 @@ void record_cost(Measurement& measurement, const Trial& trial, const Account& ro
   measurement.consumer_cost.push_back(std::max(0.0, std::min(*of_consumers, instructions)) / operations);
 }
 
-void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
-  settle(trial);
+void measure_rounds(Bench& bench, InstructionMeter& meter, MeasuredProcess& process) {
+  settle(process);
   const Workload& workload = bench.request.workload;
   // The page allocator's per-CPU lists take some hundreds of operations to reach their length.
-  if (trial.repetitions_per_round() <= 200) {
-    trial.warm_up();
-    trial.warm_up();
+  if (process.repetitions_per_round() <= 200) {
+    process.warm_up();
+    process.warm_up();
   }
   Measurement& measurement = bench.measurement;
   KernelThreads kernel_threads;
@@ -109,24 +83,24 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
     return workload.benchmark.empty() ? 0 : static_cast<double>(kernel_threads.settle_and_read());
   };
 
-  InstructionMeter::Round round;
+  RoundAccounts round;
   std::optional<double> consumed;
   double deferred = 0;
-  const Trial::Block block = [&](std::uint64_t repetitions) {
+  const MeasuredProcess::Block block = [&](std::uint64_t repetitions) {
     kernel_threads_ns();
-    const std::optional<double> before = trial.consumer_ns();
-    const double draining = trial.draining_ns();
-    round = meter.measure([&] { trial.yield(); }, [&] { trial.run(repetitions); });
-    round.during.instructions -= trial.draining_ns() - draining;
-    if (before) consumed = trial.consumer_ns().value_or(0) - *before;
+    const std::optional<double> before = process.consumer_ns();
+    const double draining = process.draining_ns();
+    round = meter.measure([&] { process.yield(); }, [&] { process.run(repetitions); });
+    round.during.instructions -= process.draining_ns() - draining;
+    if (before) consumed = process.consumer_ns().value_or(0) - *before;
     deferred = kernel_threads_ns();
   };
 
-  InstructionMeter::Round harness{{HUGE_VAL}, {HUGE_VAL}};
+  RoundAccounts harness{{HUGE_VAL}, {HUGE_VAL}};
   double consumed_idle = HUGE_VAL;
   double deferred_idle = HUGE_VAL;
   for (unsigned i = 0; i < empty_rounds; ++i) {
-    trial.rehearse(block);
+    process.rehearse(block);
     keep_least(harness.during, round.during);
     keep_least(harness.after, round.after);
     consumed_idle = std::min(consumed_idle, consumed.value_or(0));
@@ -135,26 +109,25 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, Trial& trial) {
 
   double spent = 0;
   while (needs_more(measurement.cost, spent, workload)) {
-    trial.measure_round(block);
-    round.after.add(harness.after, -1);
-    round.during.add(harness.during, -1).add(round.after, deferred_share(round.after.instructions));
+    process.measure_round(block);
+    round.during = net_cost(round, harness);
     if (consumed) *consumed -= consumed_idle;
     deferred -= deferred_idle;
-    record_cost(measurement, trial, round.during, consumed,
+    record_cost(measurement, process, round.during, consumed,
                 deferred * deferred_share(deferred, after_a_program));
-    if (workload.builtin.empty()) trial.record_latency_of_round();
+    if (workload.builtin.empty()) process.record_latency_of_round();
     spent += round.during.instructions;
   }
   spent = 0;
   while (!workload.builtin.empty() && needs_more(measurement.latency_p50, spent, workload)) {
-    trial.measure_latency();
+    process.measure_latency();
     spent += round.during.instructions;
   }
 }
 
 // The whole life of a tool that counts at its end.
 struct Session {
-  InstructionMeter::Round round;  // shutting down is in `after`
+  RoundAccounts round;  // shutting down is in `after`
   std::optional<double> consumed;
   double consumed_at_end = 0;
   Observation observation;
@@ -162,45 +135,45 @@ struct Session {
 };
 
 // One round, and then the end with no gap: a tool may do its work at any time.
-Session measure_session(InstructionMeter& meter, Trial& trial, std::uint64_t repetitions) {
-  settle(trial);
-  trial.measure_latency();
-  Session session{.code = map_code(trial.workload_pid())};
-  const auto yield = [&] { trial.yield(); };
-  trial.observe([&] { meter.measure(yield, [&] { trial.run(0); }); });
+Session measure_session(InstructionMeter& meter, MeasuredProcess& process, std::uint64_t repetitions) {
+  settle(process);
+  process.measure_latency();
+  Session session{.code = map_code(process.workload_pid())};
+  const auto yield = [&] { process.yield(); };
+  process.observe([&] { meter.measure(yield, [&] { process.run(0); }); });
   // One that reads by a timer catches up with all that.
   std::this_thread::sleep_for(std::chrono::seconds(1));
-  const std::optional<double> before = trial.consumer_ns();
+  const std::optional<double> before = process.consumer_ns();
   std::optional<double> at_end;
-  session.observation = trial.observe([&] {
+  session.observation = process.observe([&] {
     session.round = meter.measure(
-        yield, [&] { trial.run(repetitions); },
+        yield, [&] { process.run(repetitions); },
         [&] {
-          at_end = trial.consumer_ns();
-          trial.shut_down();
+          at_end = process.consumer_ns();
+          process.shut_down();
         });
   });
   if (before) {
     session.consumed = at_end.value_or(0) - *before;
-    session.consumed_at_end = trial.consumer_ns().value_or(0) - at_end.value_or(0);
+    session.consumed_at_end = process.consumer_ns().value_or(0) - at_end.value_or(0);
   }
-  trial.tear_down_session();
+  process.tear_down_session();
   return session;
 }
 
-// `trial` is the first, and is left as the last.
-void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Trial>& trial,
+// `process` is the first, and is left as the last.
+void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<MeasuredProcess>& process,
                       const std::function<void()>& done) {
-  const Session empty = measure_session(meter, *trial, 0);
-  if (trial->counts_in_own_pass()) {
-    trial.reset();
-    count_in_own_trials(bench);
+  const Session empty = measure_session(meter, *process, 0);
+  if (process->counts_in_own_pass()) {
+    process.reset();
+    count_in_own_processes(bench);
   }
-  trial.emplace(bench, true);
-  Session full = measure_session(meter, *trial, trial->repetitions_per_round());
-  trial->record_difference(std::move(full.observation), empty.observation, 1);
+  process.emplace(bench, true);
+  Session full = measure_session(meter, *process, process->repetitions_per_round());
+  process->record_difference(std::move(full.observation), empty.observation, 1);
 
-  // Most of an end is the same whatever the tool has seen, but never exactly.
+  // A tool's shutdown costs about the same however many events it saw, so the empty run's is subtracted.
   Account& ending = full.round.after.add(empty.round.after, -1);
   const double share =
       deferred_share(ending.instructions, std::max(housekeeping, empty.round.after.instructions / 100));
@@ -208,10 +181,10 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Trial
   if (full.consumed) {
     *full.consumed += share * (full.consumed_at_end - empty.consumed_at_end) - empty.consumed.value_or(0);
   }
-  record_cost(bench.measurement, *trial, total, full.consumed);
+  record_cost(bench.measurement, *process, total, full.consumed);
   if (bench.request.explain) {
-    trial.emplace(bench, true);
-    trial->sample_stacks();
+    process.emplace(bench, true);
+    process->sample_stacks();
   }
   done();
   describe_code(bench.link, full.code);
@@ -221,14 +194,14 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Trial
 
 void measure_instructions(Bench& bench, const std::function<void()>& done) {
   InstructionMeter meter(bench.link);
-  std::optional<Trial> trial(std::in_place, bench, bench.request.tracer.type != control_tracer);
-  if (trial->counts_at_end()) return measure_sessions(bench, meter, trial, done);
-  measure_rounds(bench, meter, *trial);
-  if (bench.request.explain) trial->sample_stacks();
+  std::optional<MeasuredProcess> process(std::in_place, bench, bench.request.tracer.type != control_tracer);
+  if (process->counts_at_end()) return measure_sessions(bench, meter, process, done);
+  measure_rounds(bench, meter, *process);
+  if (bench.request.explain) process->sample_stacks();
   // Counting may load the programs anew, at other addresses.
-  const CodeMap code = map_code(trial->workload_pid());
-  trial->count_if_needed(fewest_rounds);
-  trial->tear_down();
+  const CodeMap code = map_code(process->workload_pid());
+  process->count_if_needed(fewest_rounds);
+  process->tear_down();
   done();
   describe_code(bench.link, code);
 }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cassert>
 
 #include "base/error.h"
 
@@ -23,9 +24,8 @@ Ticks ticks_at_high_priority(WindowMarks& marks) {
 
 InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority(marks_)) {}
 
-InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& yield,
-                                                  const std::function<void()>& work,
-                                                  const std::function<void()>& then) {
+RoundAccounts InstructionMeter::measure(const std::function<void()>& yield, const std::function<void()>& work,
+                                        const std::function<void()>& then) {
   ticks_.sleep(drain_ticks);
   Ticks::align();
   const WindowWeight first_pause = marks_.open_for_kernel();
@@ -34,15 +34,15 @@ InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& y
 
   // Kernel threads that woke meanwhile have had to wait for the agent. The CPU does not idle while they
   // run, so the clock tells how many instructions to take off.
-  const std::int64_t before_yield = instruction_time::now();
+  const std::int64_t before_yield = native::now();
   yield();
-  const std::int64_t after_yield = instruction_time::now();
+  const std::int64_t after_yield = native::now();
 
   const WindowWeight working = marks_.open();
   const double first_tick = ticks_.count();
   work();
   const double ticks_passed = ticks_.count() - first_tick;
-  const auto elapsed = static_cast<double>(instruction_time::now() - after_yield);
+  const auto elapsed = static_cast<double>(native::now() - after_yield);
   const WindowWeight second_pause = marks_.open_for_kernel();
   const std::uint64_t end = link_.instructions();
   const WindowWeight draining = marks_.open();
@@ -51,10 +51,12 @@ InstructionMeter::Round InstructionMeter::measure(const std::function<void()>& y
   WindowMarks::close();
   const auto after = static_cast<double>(link_.instructions() - end);
 
-  // An idle CPU may skip its ticks, so only those of the busy time are sure to have happened.
+  assert(end > start);
+  // Or the plugin, which numbers the windows by itself, would count others.
+  assert(draining.window == first_pause.window + 3);
   const auto executed = static_cast<double>(end - start - (after_yield - before_yield));
-  Round round{{executed, {first_pause, working}}, {after, {second_pause, draining}}};
-  round.during.add(ticks_.cost(), -ticks_passed * std::min(1.0, executed / elapsed));
+  RoundAccounts round{{executed, {first_pause, working}}, {after, {second_pause, draining}}};
+  round.during.add(ticks_.cost(), -ticks_taken({executed, elapsed, ticks_passed}));
   return round;
 }
 

@@ -10,19 +10,14 @@ namespace tracegate {
 // Counts all that a guest executes for some piece of work.
 class InstructionMeter {
  public:
-  struct Round {
-    Account during;  // less the timer ticks
-    Account after;   // in the idle time that follows
-  };
-
   // Nothing may be tracing yet. From here on the agent outranks every ordinary process, so that it always
   // runs at the same points between their steps, and costs each round the same.
   explicit InstructionMeter(HostLink& link);
 
   // `yield` lets another process run for a moment, and is not counted. `then` comes before the idle time,
   // and shares its account.
-  Round measure(const std::function<void()>& yield, const std::function<void()>& work,
-                const std::function<void()>& then = nullptr);
+  RoundAccounts measure(const std::function<void()>& yield, const std::function<void()>& work,
+                        const std::function<void()>& then = nullptr);
 
  private:
   HostLink& link_;

@@ -1,6 +1,7 @@
 #include "agent/kernel_thread_meter.h"
 
 #include <thread>
+
 #include "agent/ticks.h"
 
 namespace tracegate {
@@ -21,24 +22,39 @@ double KernelThreadMeter::used_in(std::chrono::nanoseconds idle) {
   return static_cast<double>(threads_.settle_and_read());
 }
 
-bool KernelThreadMeter::finds_delayed_work(const Work& work) {
+bool KernelThreadMeter::shows_prompt_work(const Work& work) {
+  used_in({});
+  const double own = work();
+  return used_in({}) > negligible_share * own;
+}
+
+bool KernelThreadMeter::shows_delayed_work(const Work& work) {
   const double own = work();
   used_in({});
   const double later = used_in(three_ticks());
   return later > least_delayed_share * own && later > 4 * used_in(three_ticks());
 }
 
-double KernelThreadMeter::measure(const Work& work, bool work_is_delayed) {
-  const std::chrono::nanoseconds wait = work_is_delayed ? three_ticks() : std::chrono::nanoseconds();
+// Others' work comes in bursts, which seldom fall on several tries in a row.
+KernelWork KernelThreadMeter::seek(const Work& work) {
+  if (shows_delayed_work(work) && shows_delayed_work(work)) return KernelWork::delayed;
+  return shows_prompt_work(work) && shows_prompt_work(work) && shows_prompt_work(work) ? KernelWork::prompt
+                                                                                       : KernelWork::none;
+}
+
+double KernelThreadMeter::measure(const Work& work, KernelWork found) {
+  if (found == KernelWork::none) {
+    work();
+    return 0;
+  }
+  const std::chrono::nanoseconds wait =
+      found == KernelWork::delayed ? three_ticks() : std::chrono::nanoseconds();
   // What the warm-up has put off must be over.
   used_in(wait);
   const auto start = std::chrono::steady_clock::now();
-  const double own = work();
+  work();
   const double used = used_in(wait);
-  const std::chrono::nanoseconds length = std::chrono::steady_clock::now() - start;
-  // From then on always, or only the readings that are high by chance would be corrected.
-  are_busy_ = are_busy_ || used > negligible_share * own;
-  return are_busy_ ? used - used_in(length) : used;
+  return used - used_in(std::chrono::steady_clock::now() - start);
 }
 
 }  // namespace tracegate

@@ -7,18 +7,18 @@
 #include <cstdlib>
 
 #include "agent/execute.h"
+#include "agent/fetch.h"
 #include "agent/footprint.h"
 #include "agent/kernel_watch.h"
+#include "agent/measured_process.h"
 #include "agent/overtime.h"
 #include "agent/probe_trial.h"
-#include "agent/trial.h"
 #include "agent/user_program.h"
 #include "base/error.h"
 #include "base/invoker.h"
-#include "probe/kernel_facts.h"
-#include "sys/guardian.h"
 #include "sys/machine.h"
-#include "tracer/ebpf_reader.h"
+#include "tracefs/undo/guardian.h"
+#include "tracer/bpf/ebpf_reader.h"
 
 namespace tracegate {
 namespace {

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <thread>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/files.h"
@@ -95,7 +96,9 @@ Reply overtime_reply(bool counts_instructions, const IsAnswered& is_answered) {
 
 // A guest's clock is not the host's, so the host sends it a line.
 Fd open_alarm(const Request& request, bool in_guest) {
-  if (in_guest) return Fd(open("/dev/ttyS0", O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
+  if (in_guest)
+    return Fd(open(("/dev/" + architecture().machine.console).c_str(),
+                   O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   if (!request.time_limit_ms) return {};
   Fd timer(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot make a timer"));
   const itimerspec due{

@@ -6,11 +6,11 @@
 
 #include "agent/instruction_meter.h"
 #include "agent/stimulus_process.h"
-#include "probe/bpf_programs.h"
-#include "probe/stage.h"
 #include "sys/bpf.h"
 #include "sys/kernel_log.h"
-#include "sys/stray_markers.h"
+#include "tracefs/step_runner.h"
+#include "tracefs/undo/stray_markers.h"
+#include "tracer/bpf/programs.h"
 
 namespace tracegate {
 namespace {
@@ -33,15 +33,15 @@ double children_cpu_ns() {
          static_cast<double>(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1e3;
 }
 
-bool shows_nothing(const Sighting& sighting) {
+bool shows_nothing(const Recording& recording) {
   const auto has_run = [](const ProgramRuns& program) { return program.runs > 0; };
-  return sighting.events.empty() && sighting.files == sighting.files_before && sighting.output.empty() &&
-         std::none_of(sighting.programs.begin(), sighting.programs.end(), has_run);
+  return recording.events.empty() && recording.files == recording.files_before && recording.output.empty() &&
+         std::none_of(recording.programs.begin(), recording.programs.end(), has_run);
 }
 
-class ProbeTrial {
+class TrialRun {
  public:
-  ProbeTrial(const TrialRequest& request, HostLink& link) : request_(request), link_(link), stage_(request) {
+  TrialRun(const TrialRequest& request, HostLink& link) : request_(request), link_(link), runner_(request) {
     if (!request.stimulus.empty()) remove_markers_later(markers_);
     if (request.counts_instructions) meter_.emplace(link);
     for (const std::string& module : request.modules) load_module(module);
@@ -76,11 +76,11 @@ class ProbeTrial {
     const Step& step = request_.steps[index];
     if (step.kind == Step::Kind::stimulate) return stimulate();
     if (step.kind == Step::Kind::price) return price();
-    std::optional<Refusal> refusal = stage_.take(step, next_stimulus().pid());
+    std::optional<Refusal> refusal = runner_.take(step, next_stimulus().pid());
     if (!refusal) return;
     refusal->step = index;
     outcome_.refusals.push_back(*refusal);
-    outcome_.files = stage_.read_files();
+    outcome_.files = runner_.read_files();
   }
 
   std::vector<ProgramRuns> runs_during(const std::function<void()>& work) const {
@@ -93,26 +93,26 @@ class ProbeTrial {
   void stimulate() {
     StimulusProcess& stimulus = next_stimulus();
     const Fd statistics = programs_ ? count_bpf_runs() : Fd();
-    stage_.hide_harness(true);
+    runner_.hide_harness(true);
+    stimulus.stand_by();
     // BPF programs have no filter for the agent, so its share of their runs is measured and taken off.
     const std::vector<ProgramRuns> harness = runs_during([&] { stimulus.rehearse(); });
     const BpfBuffers buffers = programs_ ? programs_->buffers() : BpfBuffers();
     take_lost(buffers);
-    stage_.begin();
+    runner_.begin();
     const std::vector<ProgramRuns> runs = runs_during([&] { stimulus.run(); });
-    Sighting& sighting = outcome_.sightings.emplace_back(stage_.end());
-    stage_.hide_harness(false);
-    sighting.programs = runs_between(harness, runs);
-    sighting.overflow = take_lost(buffers);
-    sighting.stimulus_failure = stimulus.failure();
-    if (programs_) sighting.output = programs_->finish();
+    Recording& recording = outcome_.recordings.emplace_back(runner_.end());
+    runner_.hide_harness(false);
+    recording.programs = runs_between(harness, runs);
+    recording.overflow = take_lost(buffers);
+    recording.stimulus_failure = stimulus.failure();
+    if (programs_) recording.output = programs_->finish();
     stimulus_.reset();
   }
 
   double cost_of(StimulusProcess& stimulus) {
     if (meter_) {
-      const InstructionMeter::Round round =
-          meter_->measure([&] { stimulus.rehearse(); }, [&] { stimulus.run(); });
+      const RoundAccounts round = meter_->measure([&] { stimulus.rehearse(); }, [&] { stimulus.run(); });
       return round.during.instructions + round.after.instructions;
     }
     const double before = children_cpu_ns();
@@ -124,7 +124,8 @@ class ProbeTrial {
   void price() {
     // With no hit there is nothing to put a price on. With no probe, it is the stimulus that is priced.
     const bool has_probe = programs_ || !request_.buffers.empty();
-    if (has_probe && std::all_of(outcome_.sightings.begin(), outcome_.sightings.end(), shows_nothing)) return;
+    if (has_probe && std::all_of(outcome_.recordings.begin(), outcome_.recordings.end(), shows_nothing))
+      return;
     // A filter on the stimulus's pid would not follow it into further runs.
     const auto names_pid = [](const Step& step) { return contains(step.text, stimulus_pid); };
     if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;
@@ -145,7 +146,7 @@ class ProbeTrial {
   HostLink& link_;
   std::optional<InstructionMeter> meter_;
   Undo markers_;
-  Stage stage_;
+  StepRunner runner_;
   std::unique_ptr<BpfPrograms> programs_;
   std::optional<StimulusProcess> stimulus_;
   TrialOutcome outcome_;
@@ -155,7 +156,7 @@ class ProbeTrial {
 
 void try_probe(const TrialRequest& request, HostLink& link,
                const std::function<void(const TrialOutcome&)>& done) {
-  std::optional<ProbeTrial> trial(std::in_place, request, link);
+  std::optional<TrialRun> trial(std::in_place, request, link);
   const TrialOutcome outcome = trial->run();
   if (!link.in_guest()) trial.reset();
   done(outcome);

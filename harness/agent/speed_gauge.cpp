@@ -6,71 +6,15 @@
 #include <cmath>
 #include <cstdint>
 
-// In assembly, and aligned, since a baseline's speed must mean the same under the next compiler. Changing
-// any of them makes every baseline on the wall clock wrong.
-extern "C" {
-void tracegate_chain_loop(std::uint64_t steps, std::uint64_t* words);
-void tracegate_long_loop(std::uint64_t steps, std::uint64_t* words);
-void tracegate_flags_loop(std::uint64_t steps, std::uint64_t* words);
-void tracegate_locked_loop(std::uint64_t steps, std::uint64_t* words);
-}
-asm(R"(
-  .pushsection .text
-  .p2align 12
-tracegate_chain_loop:
-  movabs $0x9e3779b97f4a7c15, %rcx
-  mov $1, %eax
-  .p2align 6
-1:
-  imul %rcx, %rax
-  mov %rax, %rdx
-  shr $29, %rdx
-  xor %rdx, %rax
-  dec %rdi
-  jnz 1b
-  ret
-
-  .p2align 6
-tracegate_flags_loop:
-  pushf
-  popf
-  dec %rdi
-  jnz tracegate_flags_loop
-  ret
-
-  .p2align 6
-tracegate_locked_loop:
-  lock incq (%rsi)
-  dec %rdi
-  jnz tracegate_locked_loop
-  ret
-
-  .p2align 12
-tracegate_long_loop:
-  .rept 2048
-  add $0x12345678, %rax
-  xor 8(%rsi), %rdx
-  lea 0x1234(%rcx,%r8), %rcx
-  mov %r8, 16(%rsi)
-  .endr
-  dec %rdi
-  jnz tracegate_long_loop
-  ret
-  .popsection
-)");
+#include "arch/native.h"
 
 namespace tracegate {
 namespace {
 
-struct GaugeLoop {
-  void (*run)(std::uint64_t steps, std::uint64_t* words);
-  std::uint64_t steps;
-};
-
-constexpr GaugeLoop chain_loop{tracegate_chain_loop, 8192};
-// What kernel code has much of: more instructions than the decoder's cache holds, microcode, and atomics.
-constexpr std::array<GaugeLoop, SpeedGauge::crowding_loops> kernel_like_loops{
-    {{tracegate_long_loop, 8}, {tracegate_flags_loop, 1000}, {tracegate_locked_loop, 2000}}};
+using native::chain_loop;
+using native::GaugeLoop;
+using native::kernel_like_loops;
+static_assert(kernel_like_loops.size() == SpeedGauge::contention_loops);
 
 // A busy sibling does not slow a loop by more than this. An interrupt does, and says nothing of speed.
 constexpr double most_slowing = 2.5;
@@ -107,17 +51,17 @@ double nanoseconds_of(const GaugeLoop& loop) {
 }  // namespace
 
 void SpeedGauge::read() {
-  for (std::size_t i = 0; i < crowding_loops; ++i)
-    crowding_ns_[i].push_back(nanoseconds_of(kernel_like_loops[i]));
+  for (std::size_t i = 0; i < contention_loops; ++i)
+    contention_ns_[i].push_back(nanoseconds_of(kernel_like_loops[i]));
   chain_ns_.push_back(nanoseconds_of(chain_loop));
 }
 
 Speed SpeedGauge::speed() const {
   const double chain_ns = median_of(chain_ns_);
   double product = 1;
-  for (const std::vector<double>& readings : crowding_ns_)
+  for (const std::vector<double>& readings : contention_ns_)
     product *= mean_of_undisturbed(readings) / chain_ns;
-  return {chain_ns / static_cast<double>(chain_loop.steps), std::pow(product, 1.0 / crowding_loops)};
+  return {chain_ns / static_cast<double>(chain_loop.steps), std::pow(product, 1.0 / contention_loops)};
 }
 
 }  // namespace tracegate

@@ -11,7 +11,7 @@ namespace tracegate {
 // and so cancel its own regression.
 class SpeedGauge {
  public:
-  static constexpr std::size_t crowding_loops = 3;
+  static constexpr std::size_t contention_loops = 3;
 
   // Takes about 40 microseconds.
   void read();
@@ -20,7 +20,7 @@ class SpeedGauge {
 
  private:
   std::vector<double> chain_ns_;
-  std::array<std::vector<double>, crowding_loops> crowding_ns_;
+  std::array<std::vector<double>, contention_loops> contention_ns_;
 };
 
 }  // namespace tracegate

@@ -190,19 +190,31 @@ void use_block_device() {
   ioctl(device, LOOP_CLR_FD, 0);
 }
 
+char stand_by() {
+  void* const memory = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, gate::memory_fd, 0);
+  if (memory == MAP_FAILED) _exit(1);
+  close(gate::memory_fd);
+  close(gate::fd);
+  gate::SharedWord& word = *static_cast<gate::SharedWord*>(memory);
+  for (word = gate::stand_by; word == gate::stand_by;) {
+  }
+  return word;
+}
+
 char wait_at_gate() {
   char word = gate::rehearse;
   while (word == gate::rehearse) {
     if (send(gate::fd, &word, 1, 0) != 1 || recv(gate::fd, &word, 1, 0) != 1) _exit(1);
   }
-  return word;
+  return word == gate::stand_by ? stand_by() : word;
 }
 
 }  // namespace
 
 int main(int argc, char** argv) {
   if (argc == 2 && std::strcmp(argv[1], "--exit") == 0) return 0;
-  must(fcntl(gate::fd, F_SETFD, FD_CLOEXEC), "this program is started by tracegate, not by hand");
+  for (const int fd : {gate::fd, gate::memory_fd})
+    must(fcntl(fd, F_SETFD, FD_CLOEXEC), "this program is started by tracegate, not by hand");
   const char word = wait_at_gate();
   // The program's path, and then its arguments from the zeroth on.
   if (argc > 2) return must(execv(argv[1], argv + 2), argv[1]);

@@ -1,11 +1,13 @@
 #include "agent/stimulus_process.h"
 
 #include <fmt/core.h>
+#include <sys/mman.h>
 #include <sys/socket.h>
+
+#include <thread>
 
 #include "agent/flood.h"
 #include "agent/overtime.h"
-#include "agent/stimulus_gate.h"
 #include "base/error.h"
 #include "base/programs.h"
 #include "sys/machine.h"
@@ -17,6 +19,7 @@ StimulusProcess::StimulusProcess(const Strings& command, bool in_guest)
     : in_guest_(in_guest),
       gate_(make_socket_pair(SOCK_STREAM)),
       errors_(memory_file("")),
+      memory_(memory_file(" ")),
       process_(launch(command)) {
   gate_.theirs.close();
   await_gate();
@@ -24,8 +27,9 @@ StimulusProcess::StimulusProcess(const Strings& command, bool in_guest)
 
 // Its errors go to a file: reading them from a pipe as they come would be hits.
 Launch StimulusProcess::launch(const Strings& command) const {
-  Launch launch{.command = {helper_program("tracegate-stimulus")},
-                .fds = {Launch::null_device, Launch::null_device, errors_.get(), gate_.theirs.get()}};
+  Launch launch{
+      .command = {helper_program("tracegate-stimulus")},
+      .fds = {Launch::null_device, Launch::null_device, errors_.get(), gate_.theirs.get(), memory_.get()}};
   if (command.empty()) {
     launch.folder = scratch_.path();
     return launch;
@@ -43,13 +47,35 @@ void StimulusProcess::await_gate() {
   if (!receive_bytes(gate_.ours.get(), &word, 1)) throw Error("the stimulus did not start: it " + failure());
 }
 
+void StimulusProcess::stand_by() {
+  void* const memory = mmap(nullptr, 1, PROT_READ | PROT_WRITE, MAP_SHARED, memory_.get(), 0);
+  if (memory == MAP_FAILED) throw SystemError("cannot share memory with the stimulus");
+  word_ = {static_cast<stimulus_gate::SharedWord*>(memory), [](void* mapped) { munmap(mapped, 1); }};
+  send_bytes(gate_.ours.get(), &stimulus_gate::stand_by, 1);
+  while (*word_ != stimulus_gate::stand_by) {
+    if (process_.ended()) throw Error("the stimulus did not start: it " + failure());
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+  }
+}
+
 void StimulusProcess::rehearse() {
+  if (word_) {
+    // The calls of waiting for a process, without the wait.
+    wait_readable({errors_.get()});
+    process_.wait(Deadline(std::chrono::milliseconds(0)));
+    return;
+  }
   send_bytes(gate_.ours.get(), &stimulus_gate::rehearse, 1);
   await_gate();
 }
 
 void StimulusProcess::run() {
-  send_bytes(gate_.ours.get(), in_guest_ ? &stimulus_gate::go_in_guest : &stimulus_gate::go, 1);
+  const char go = in_guest_ ? stimulus_gate::go_in_guest : stimulus_gate::go;
+  if (word_) {
+    *word_ = go;
+  } else {
+    send_bytes(gate_.ours.get(), &go, 1);
+  }
   const ShownOnOvertime shown([&] { return reread(errors_); });
   while (!process_.wait(next_flood_check())) check_for_flood({errors_.get()});
 }

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <memory>
 #include <string>
 
+#include "agent/stimulus_gate.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "sys/process.h"
@@ -15,6 +17,8 @@ class StimulusProcess {
   StimulusProcess(const Strings& command, bool in_guest);
 
   pid_t pid() const { return process_.pid(); }
+  // From here on it makes no system call until it runs, but keeps a CPU busy.
+  void stand_by();
   // The agent's part of a run, without the stimulus.
   void rehearse();
   void run();
@@ -29,6 +33,8 @@ class StimulusProcess {
   TempFolder scratch_;
   FdPair gate_;
   Fd errors_;
+  Fd memory_;
+  std::shared_ptr<stimulus_gate::SharedWord> word_;  // once it stands by
   Process process_;
 };
 

@@ -6,7 +6,7 @@
 #include <ctime>
 #include <thread>
 
-#include "sys/instruction_time.h"
+#include "arch/native.h"
 
 namespace tracegate {
 namespace {
@@ -51,9 +51,9 @@ double Ticks::count() const {
 
 std::int64_t Ticks::spin_past_tick() {
   const auto overshoot = [] {
-    const std::int64_t end = instruction_time::now() + 20'000;
-    instruction_time::spin_until(end);
-    return instruction_time::now() - end;
+    const std::int64_t end = native::now() + 20'000;
+    native::spin_until(end);
+    return native::now() - end;
   };
   const std::int64_t before = tick_time();
   std::int64_t with_tick = 0;

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "agent/kernel_thread_meter.h"
+#include "agent/measured_process.h"
 #include "agent/speed_gauge.h"
-#include "agent/trial.h"
 #include "base/error.h"
 #include "model/mid_median.h"
 
@@ -31,9 +31,9 @@ constexpr auto longest_visit = 1s;
 // Keeps us on the workload's CPU, whose speed we are to read. What we start meanwhile would inherit that.
 class Beside {
  public:
-  explicit Beside(const Trial& trial) {
+  explicit Beside(const MeasuredProcess& process) {
     checked(sched_getaffinity(0, sizeof allowed_, &allowed_), "cannot read the CPU affinity");
-    const std::optional<int> cpu = trial.workload_cpu();
+    const std::optional<int> cpu = process.workload_cpu();
     if (!cpu) return;
     cpu_set_t only{};
     CPU_SET(*cpu, &only);
@@ -75,32 +75,33 @@ class WallMeter {
   }
 
   // In a process of its own, since the waiting would slow what follows in it.
-  void seek_delayed_work() {
+  void seek_kernel_work() {
     const Visit& visit = bench_.request.visit;
-    measurement_.found_delayed_work = visit.has_delayed_work;
-    if (!kernel_threads_ || visit.has_delayed_work || !visit.seeks_delayed_work) return;
-    Trial trial(bench_, bench_.request.tracer.type != control_tracer);
-    measurement_.found_delayed_work = kernel_threads_->finds_delayed_work([&] {
+    measurement_.kernel_work = visit.kernel_work;
+    if (!kernel_threads_ || visit.kernel_work == KernelWork::delayed || !visit.seeks_kernel_work) return;
+    MeasuredProcess process(bench_, bench_.request.tracer.type != control_tracer);
+    const KernelWork found = kernel_threads_->seek([&] {
       std::uint64_t cpu_ns = 0;
       for (std::uint64_t elapsed_ns = 0; cpu_ns < least_process_ns && elapsed_ns < 10 * least_process_ns;) {
-        trial.observe([&] {
-          const BlockTimes times = trial.run(trial.repetitions_per_round());
+        process.observe([&] {
+          const BlockTimes times = process.run(process.repetitions_per_round());
           cpu_ns += times.cpu_ns;
           elapsed_ns += times.elapsed_ns;
         });
       }
       return static_cast<double>(cpu_ns);
     });
-    if (!trial.counts_at_end()) return trial.tear_down();
-    trial.observe([&] { trial.shut_down(); });
-    trial.tear_down_session();
+    measurement_.kernel_work = std::max(found, visit.kernel_work);
+    if (!process.counts_at_end()) return process.tear_down();
+    process.observe([&] { process.shut_down(); });
+    process.tear_down_session();
   }
 
   void measure_control(ProcessSample& sample) {
-    Trial trial(bench_, false);
-    const Spent spent = run_rounds(trial, 0);
-    const Timed timed = time_operations(trial);
-    trial.tear_down();
+    MeasuredProcess process(bench_, false);
+    const Spent spent = run_rounds(process, 0);
+    const Timed timed = time_operations(process);
+    process.tear_down();
     measurement_.control_cost.push_back(spent.total_ns() / spent.operations);
     measurement_.control_latency_p50.push_back(timed.median);
     sample.control_latency_speed = timed.speed;
@@ -110,11 +111,12 @@ class WallMeter {
   void measure_subject(ProcessSample& sample) {
     Observation all = std::exchange(measurement_.observation, {});
     const std::uint64_t operations_before = measurement_.operations;
-    std::optional<Trial> trial(std::in_place, bench_, bench_.request.tracer.type != control_tracer);
-    if (trial->counts_at_end()) {
-      measure_sessions(trial, sample);
+    std::optional<MeasuredProcess> process(std::in_place, bench_,
+                                           bench_.request.tracer.type != control_tracer);
+    if (process->counts_at_end()) {
+      measure_sessions(process, sample);
     } else {
-      measure_rounds(*trial, sample);
+      measure_rounds(*process, sample);
     }
     const Observation& own = measurement_.observation;
     sample.operations = measurement_.operations - operations_before;
@@ -127,77 +129,79 @@ class WallMeter {
   bool is_builtin() const { return !bench_.request.workload.builtin.empty(); }
 
   // A command cannot be cut up, and threads that had only a few operations each would hardly meet.
-  std::uint64_t slices_of(const Trial& trial) const {
-    const bool is_divisible = is_builtin() && trial.workload_cpu();
-    return is_divisible ? std::clamp<std::uint64_t>(trial.repetitions_per_round() / 8, 1, slices_per_round)
+  std::uint64_t slices_of(const MeasuredProcess& process) const {
+    const bool is_divisible = is_builtin() && process.workload_cpu();
+    return is_divisible ? std::clamp<std::uint64_t>(process.repetitions_per_round() / 8, 1, slices_per_round)
                         : 1;
   }
 
   // Calls `slice` with each share of the repetitions, and reads the speed equally often however many there
   // are.
   static void in_slices(std::uint64_t repetitions, std::uint64_t slices, SpeedGauge& gauge,
-                        const Trial::Block& slice) {
+                        const MeasuredProcess::Block& slice) {
     for (std::uint64_t index = 0; index < slices; ++index) {
       slice((repetitions + index) / slices);
       for (std::uint64_t reading = 0; reading < slices_per_round / slices; ++reading) gauge.read();
     }
   }
 
-  static void run_round(Trial& trial, std::uint64_t repetitions, std::uint64_t slices, Spent& spent) {
+  static void run_round(MeasuredProcess& process, std::uint64_t repetitions, std::uint64_t slices,
+                        Spent& spent) {
     in_slices(repetitions, slices, spent.gauge, [&](std::uint64_t part) {
-      const BlockTimes times = trial.run_part(part);
+      const BlockTimes times = process.run_part(part);
       spent.cpu_ns += static_cast<double>(times.cpu_ns);
       spent.least_slice_ns = std::min(spent.least_slice_ns, static_cast<double>(times.cpu_ns));
       spent.elapsed_ns += times.elapsed_ns;
     });
-    trial.drain();
+    process.drain();
     ++spent.rounds;
   }
 
   // Adds what kernel threads and a server's children do during `rounds`.
-  void with_other_processes(Trial& trial, Spent& spent, const std::function<void()>& rounds) {
+  void with_other_processes(MeasuredProcess& process, Spent& spent, const std::function<void()>& rounds) {
     const auto work = [&] {
-      trial.servers_children_ns();
+      process.servers_children_ns();
       rounds();
-      return spent.cpu_ns += static_cast<double>(trial.servers_children_ns());
+      return spent.cpu_ns += static_cast<double>(process.servers_children_ns());
     };
     if (kernel_threads_) {
-      spent.kernel_threads = kernel_threads_->measure(work, measurement_.found_delayed_work);
+      spent.kernel_threads = kernel_threads_->measure(work, measurement_.kernel_work);
     } else {
       work();
     }
   }
 
   // Rounds are no larger than on the instruction clock, so that the same buffers are enough.
-  Spent run_rounds(Trial& trial, double planted) {
-    const Beside beside(trial);
-    const std::uint64_t slices = slices_of(trial);
+  Spent run_rounds(MeasuredProcess& process, double planted) {
+    const Beside beside(process);
+    const std::uint64_t slices = slices_of(process);
     // A command has already run once, in its set-up.
-    if (is_builtin()) trial.observe([&] { trial.run(trial.repetitions_per_round() / slices); });
-    trial.lengthen_rounds(planted);
+    if (is_builtin()) process.observe([&] { process.run(process.repetitions_per_round() / slices); });
+    process.lengthen_rounds(planted);
     Spent empty;
-    trial.rehearse([&](std::uint64_t repetitions) { run_round(trial, repetitions, slices, empty); });
+    process.rehearse([&](std::uint64_t repetitions) { run_round(process, repetitions, slices, empty); });
 
     Spent spent;
-    const std::optional<double> before = trial.consumer_ns();
+    const std::optional<double> before = process.consumer_ns();
     double own_ns = 0;
-    with_other_processes(trial, spent, [&] {
+    with_other_processes(process, spent, [&] {
       // By CPU time as far as possible, or a busy machine would get shorter processes than an idle one.
       while (spent.cpu_ns < least_process_ns && spent.elapsed_ns < 10 * least_process_ns) {
-        trial.measure_round([&](std::uint64_t repetitions) { run_round(trial, repetitions, slices, spent); });
-        own_ns += trial.own_cost().value_or(0) * trial.operations_per_round();
-        spent.operations += trial.operations_per_round();
+        process.measure_round(
+            [&](std::uint64_t repetitions) { run_round(process, repetitions, slices, spent); });
+        own_ns += process.own_cost().value_or(0) * process.operations_per_round();
+        spent.operations += process.operations_per_round();
       }
     });
-    if (trial.own_cost()) spent.cpu_ns = own_ns;
+    if (process.own_cost()) spent.cpu_ns = own_ns;
     // Each slice also pays for reading the clocks. The least, since an interrupt would count many times over.
     if (is_builtin()) spent.cpu_ns -= empty.least_slice_ns * static_cast<double>(slices * spent.rounds);
-    spent.consumers = consumed_since(trial, before);
+    spent.consumers = consumed_since(process, before);
     return spent;
   }
 
-  static std::optional<double> consumed_since(const Trial& trial, std::optional<double> before) {
-    return before ? std::optional(trial.consumer_ns().value_or(0) - *before) : std::nullopt;
+  static std::optional<double> consumed_since(const MeasuredProcess& process, std::optional<double> before) {
+    return before ? std::optional(process.consumer_ns().value_or(0) - *before) : std::nullopt;
   }
 
   // Planted work is done, and paid for by the operations that were asked for.
@@ -209,44 +213,45 @@ class WallMeter {
   }
 
   // A median from each slice, since their mean follows the mean speed and the median of all would not.
-  Timed time_operations(Trial& trial) const {
-    const Beside beside(trial);
-    const std::uint64_t round = trial.repetitions_per_round();
+  Timed time_operations(MeasuredProcess& process) const {
+    const Beside beside(process);
+    const std::uint64_t round = process.repetitions_per_round();
     const std::uint64_t repetitions = std::clamp(round / 4, std::min<std::uint64_t>(round, 100), most_timed);
-    const std::uint64_t slices = slices_of(trial);
+    const std::uint64_t slices = slices_of(process);
     SpeedGauge gauge;
     Timed timed;
     in_slices(repetitions, slices, gauge, [&](std::uint64_t part) {
-      const std::vector<std::uint64_t> durations = trial.time_each(part);
-      timed.median += mid_median(durations) / static_cast<double>(slices * trial.operations_per_repetition());
+      const std::vector<std::uint64_t> durations = process.time_each(part);
+      timed.median +=
+          mid_median(durations) / static_cast<double>(slices * process.operations_per_repetition());
       timed.durations.insert(timed.durations.end(), durations.begin(), durations.end());
     });
     timed.speed = gauge.speed();
     return timed;
   }
 
-  Speed measure_latency(Trial& trial) {
-    const Timed timed = time_operations(trial);
-    trial.record_latency(timed.durations);
+  Speed measure_latency(MeasuredProcess& process) {
+    const Timed timed = time_operations(process);
+    process.record_latency(timed.durations);
     measurement_.latency_p50.back() = timed.median;
     return timed.speed;
   }
 
-  void measure_rounds(Trial& trial, ProcessSample& sample) {
+  void measure_rounds(MeasuredProcess& process, ProcessSample& sample) {
     const double planted = bench_.request.visit.planted;
-    const Spent spent = run_rounds(trial, planted);
+    const Spent spent = run_rounds(process, planted);
     record_cost(spent, planted);
     sample.speed = spent.gauge.speed();
-    sample.latency_speed = measure_latency(trial);
-    trial.count_if_needed(1);
-    trial.tear_down();
+    sample.latency_speed = measure_latency(process);
+    process.count_if_needed(1);
+    process.tear_down();
   }
 
   // For a tool that counts at its end. With `idle_rounds`, there are that many and they have no operations.
-  Spent run_session(Trial& trial, std::optional<std::uint64_t> idle_rounds, Observation& seen,
+  Spent run_session(MeasuredProcess& process, std::optional<std::uint64_t> idle_rounds, Observation& seen,
                     ProcessSample& sample) {
-    trial.warm_up();
-    const Speed latency_speed = measure_latency(trial);
+    process.warm_up();
+    const Speed latency_speed = measure_latency(process);
     if (idle_rounds) {
       // It is timed only so that the tool sees as much of it. One process gives one sample.
       measurement_.latency_p50.pop_back();
@@ -254,38 +259,38 @@ class WallMeter {
     } else {
       sample.latency_speed = latency_speed;
     }
-    trial.lengthen_rounds(bench_.request.visit.planted);
-    const Beside beside(trial);
-    trial.observe([&] { trial.run(0); });
+    process.lengthen_rounds(bench_.request.visit.planted);
+    const Beside beside(process);
+    process.observe([&] { process.run(0); });
     Spent spent;
-    const std::optional<double> before = trial.consumer_ns();
-    const std::uint64_t repetitions = idle_rounds ? 0 : trial.repetitions_per_round();
-    with_other_processes(trial, spent, [&] {
+    const std::optional<double> before = process.consumer_ns();
+    const std::uint64_t repetitions = idle_rounds ? 0 : process.repetitions_per_round();
+    with_other_processes(process, spent, [&] {
       while (idle_rounds ? spent.rounds < *idle_rounds : spent.elapsed_ns < least_session_ns) {
-        seen.add(trial.observe([&] { run_round(trial, repetitions, 1, spent); }));
+        seen.add(process.observe([&] { run_round(process, repetitions, 1, spent); }));
       }
     });
-    seen.add(trial.observe([&] { trial.shut_down(); }));
-    spent.consumers = consumed_since(trial, before);
-    trial.tear_down_session();
+    seen.add(process.observe([&] { process.shut_down(); }));
+    spent.consumers = consumed_since(process, before);
+    process.tear_down_session();
     return spent;
   }
 
-  void measure_sessions(std::optional<Trial>& trial, ProcessSample& sample) {
+  void measure_sessions(std::optional<MeasuredProcess>& process, ProcessSample& sample) {
     Observation seen;
-    Spent full = run_session(*trial, std::nullopt, seen, sample);
-    trial.emplace(bench_, true);
+    Spent full = run_session(*process, std::nullopt, seen, sample);
+    process.emplace(bench_, true);
     Observation seen_empty;
-    const Spent empty = run_session(*trial, full.rounds, seen_empty, sample);
-    trial->record_difference(std::move(seen), std::move(seen_empty), full.rounds);
-    full.operations = trial->operations_per_round() * static_cast<double>(full.rounds);
+    const Spent empty = run_session(*process, full.rounds, seen_empty, sample);
+    process->record_difference(std::move(seen), std::move(seen_empty), full.rounds);
+    full.operations = process->operations_per_round() * static_cast<double>(full.rounds);
     // Not held above zero, which would bias the mean.
     if (full.consumers) *full.consumers -= empty.consumers.value_or(0);
     record_cost(full, bench_.request.visit.planted);
     sample.speed = full.gauge.speed();
-    if (!trial->counts_in_own_pass()) return;
-    trial.reset();
-    count_in_own_trials(bench_);
+    if (!process->counts_in_own_pass()) return;
+    process.reset();
+    count_in_own_processes(bench_);
   }
 
   Bench& bench_;
@@ -295,9 +300,9 @@ class WallMeter {
 
 void explain(Bench& bench) {
   bench.measurement.cost = {bench.request.visit.known_cost};
-  Trial trial(bench, bench.request.tracer.type != control_tracer);
-  trial.warm_up();
-  trial.sample_stacks();
+  MeasuredProcess process(bench, bench.request.tracer.type != control_tracer);
+  process.warm_up();
+  process.sample_stacks();
 }
 
 }  // namespace
@@ -308,7 +313,7 @@ void measure_wall_time(Bench& bench) {
   const Visit& visit = bench.request.visit;
   std::mt19937 random(visit.seed);
   WallMeter meter(bench);
-  meter.seek_delayed_work();
+  meter.seek_kernel_work();
   const Deadline turn(longest_visit);
   for (unsigned done = 0; done < visit.processes && (done < 2 || !turn.passed()); ++done) {
     ProcessSample sample;

@@ -15,8 +15,8 @@
 #include "agent/overtime.h"
 #include "base/error.h"
 #include "sys/machine.h"
-#include "sys/stray_markers.h"
-#include "sys/tracefs.h"
+#include "tracefs/tracefs.h"
+#include "tracefs/undo/stray_markers.h"
 #include "workload/builtins.h"
 
 namespace tracegate {

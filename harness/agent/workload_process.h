@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "model/plan.h"
 #include "sys/process.h"
-#include "sys/undo.h"
+#include "tracefs/undo/undo.h"
 #include "workload/orders.h"
 
 namespace tracegate {

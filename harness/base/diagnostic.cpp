@@ -2,33 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <clocale>
-#include <cwchar>
-
 namespace tracegate {
 namespace {
 
 // A line that wraps on the terminal would part from its underline.
 constexpr std::size_t most_characters_shown = 120;
-
-// The terminal columns that printable text takes: two for a CJK character, none for a combining accent.
-std::size_t display_width(const std::string& text) {
-  // The process stays in the "C" locale, which knows the width of ASCII only.
-  const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  if (utf8 == nullptr) return characters(text).size();
-  const locale_t previous = uselocale(utf8);
-  std::size_t width = 0;
-  for (const std::string_view character : characters(text)) {
-    wchar_t wide = 0;
-    std::mbstate_t state{};
-    std::mbrtowc(&wide, character.data(), character.size(), &state);
-    const int columns = wcwidth(wide);
-    width += columns < 0 ? 1 : columns;
-  }
-  uselocale(previous);
-  freelocale(utf8);
-  return width;
-}
 
 std::string one_line(std::string_view text) {
   std::string line;
@@ -74,18 +52,6 @@ std::string Diagnostic::render() const {
     if (!hint.empty()) text += "\nhint: " + one_line(hint);
   }
   return text;
-}
-
-std::vector<std::string_view> characters(std::string_view text) {
-  std::vector<std::string_view> all;
-  while (!text.empty()) {
-    const bool is_lead = static_cast<unsigned char>(text[0]) >= 0xc0;
-    std::size_t size = 1;
-    while (is_lead && size < text.size() && (text[size] & 0xc0) == 0x80) ++size;
-    all.push_back(text.substr(0, size));
-    text.remove_prefix(size);
-  }
-  return all;
 }
 
 void Faults::raise_if_any() const {

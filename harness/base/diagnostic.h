@@ -38,9 +38,6 @@ struct Diagnostic {
   [[noreturn]] void raise() const { throw InputError(render()); }
 };
 
-// The units that a Span counts: UTF-8 sequences, valid or not.
-std::vector<std::string_view> characters(std::string_view text);
-
 // Gathers the InputErrors of independent steps, so that one run shows them all.
 class Faults {
  public:

@@ -1,5 +1,8 @@
 #pragma once
 
+// Every failure travels as an exception, up to the cell that it spoils or to main(). Its type says whose
+// fault it is, since that decides the status and the exit code: the user's input, the machine, or the kernel.
+
 #include <cerrno>
 #include <stdexcept>
 #include <string>

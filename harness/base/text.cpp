@@ -29,25 +29,6 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return row.back();
 }
 
-// The bytes in the first character of `text`, or 0 if it is a control character or not UTF-8.
-std::size_t printable_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return lead == '\n' || (lead >= 0x20 && lead != 0x7f) ? 1 : 0;
-  const std::size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || text.size() < length) return 0;
-  std::uint32_t code = lead & (0x7fU >> length);
-  for (std::size_t i = 1; i < length; ++i) {
-    const auto next = static_cast<unsigned char>(text[i]);
-    if ((next & 0xc0) != 0x80) return 0;
-    code = code << 6 | (next & 0x3f);
-  }
-  const std::uint32_t least = length == 2 ? 0xa0 : length == 3 ? 0x800 : 0x10000;
-  // Some readers end a line at U+2028, and the marks of direction reorder the text around them.
-  const bool moves_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
-  const bool excluded = moves_text || (code >= 0xd800 && code <= 0xdfff) || code == 0xfffe || code == 0xffff;
-  return code >= least && code <= 0x10ffff && !excluded ? length : 0;
-}
-
 }  // namespace
 
 std::string_view trim(std::string_view text) {
@@ -73,6 +54,14 @@ std::string join(const Strings& parts, std::string_view separator) {
     joined += part;
   }
   return joined;
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string replaced;
+  for (std::size_t at = 0; (at = text.find(from)) != std::string_view::npos;
+       text.remove_prefix(at + from.size()))
+    replaced.append(text.substr(0, at)).append(to);
+  return replaced.append(text);
 }
 
 std::string to_lower(std::string_view text) {
@@ -102,6 +91,11 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base) {
   return value;
 }
 
+std::optional<std::uint64_t> parse_number(std::string_view text) {
+  return text.starts_with("0x") || text.starts_with("0X") ? parse_unsigned(text.substr(2), 16)
+                                                          : parse_unsigned(text);
+}
+
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates) {
   const std::string lower = to_lower(word);
   std::size_t best = std::max<std::size_t>(1, word.size() / 3) + 1;
@@ -120,22 +114,6 @@ std::optional<std::string> nearest(std::string_view word, const Strings& candida
 std::string suggest(std::string_view word, const Strings& candidates) {
   if (const auto near = nearest(word, candidates)) return fmt::format("did you mean '{}'?", *near);
   return "expected one of: " + join(candidates, ", ");
-}
-
-std::string printable(std::string_view text) {
-  std::string safe;
-  while (!text.empty()) {
-    const std::size_t length = printable_length(text);
-    if (length > 0) {
-      safe += text.substr(0, length);
-    } else if (text[0] == '\t') {
-      safe += ' ';
-    } else {
-      safe += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
-    }
-    text.remove_prefix(std::max<std::size_t>(length, 1));
-  }
-  return safe;
 }
 
 bool is_plain_name(std::string_view name) {

@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/unicode.h"
+
 namespace tracegate {
 
 using Strings = std::vector<std::string>;
@@ -15,6 +17,7 @@ std::string_view trim(std::string_view text);
 // The pieces between any of `separators`, without the empty ones.
 Strings split(std::string_view text, std::string_view separators = " \t\r\n");
 std::string join(const Strings& parts, std::string_view separator);
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string to_lower(std::string_view text);
 // The last `count` lines that are not blank.
 std::string last_lines(std::string_view text, std::size_t count);
@@ -32,13 +35,13 @@ bool matches_glob(const std::string& name, const std::string& pattern);
 // The whole text as a number, or nothing.
 std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10);
 
+// Decimal, or hexadecimal after 0x.
+std::optional<std::uint64_t> parse_number(std::string_view text);
+
 // The candidate that `word` is most likely a slip for, if any is close.
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
 // "did you mean 'x'?" if a candidate is close, else "expected one of: ...".
 std::string suggest(std::string_view word, const Strings& candidates);
-
-// Valid UTF-8 with no control character but newline: the rest is written as \xNN.
-std::string printable(std::string_view text);
 
 // Whether a label, scenario or tracer name can serve as a file name and a table heading.
 bool is_plain_name(std::string_view name);

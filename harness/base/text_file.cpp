@@ -1,9 +1,9 @@
 #include "base/text_file.h"
 
 #include <fcntl.h>
+#include <iconv.h>
 
-#include <array>
-#include <cstdint>
+#include <memory>
 
 #include "base/fd.h"
 
@@ -27,30 +27,17 @@ std::string read_bytes(const TextFile& file) {
   return bytes;
 }
 
-void append_utf8(std::string& text, std::uint32_t code) {
-  static constexpr std::array<std::uint32_t, 4> lead_marks{0x00, 0xc0, 0xe0, 0xf0};
-  int trailing = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-  text += static_cast<char>(lead_marks[trailing] | code >> (6 * trailing));
-  while (trailing-- > 0) text += static_cast<char>(0x80 | (code >> (6 * trailing) & 0x3f));
-}
-
-// Half a surrogate pair becomes invalid UTF-8, which check_is_text() then reports in its place.
-std::string utf16_to_utf8(std::string_view bytes, bool big_endian) {
-  const auto unit_at = [&](std::size_t at) -> std::uint32_t {
-    const auto first = static_cast<unsigned char>(bytes[at]);
-    const auto second = static_cast<unsigned char>(bytes[at + 1]);
-    return big_endian ? first << 8 | second : second << 8 | first;
-  };
-  std::string text;
-  for (std::size_t at = 0; at < bytes.size(); at += 2) {
-    std::uint32_t code = unit_at(at);
-    if ((code & 0xfc00) == 0xd800 && at + 2 < bytes.size() && (unit_at(at + 2) & 0xfc00) == 0xdc00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(at) & 0x3ff));
-    }
-    append_utf8(text, code);
-  }
-  return text;
+// The byte order mark tells iconv the order.
+std::string from_utf16(const TextFile& file, std::string bytes) {
+  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
+  std::string text(2 * bytes.size(), '\0');
+  char* input = bytes.data();
+  char* output = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  iconv(converter.get(), &input, &unread, &output, &room);
+  if (unread > 0) file.fail({}, "the file has a broken UTF-16 character", {encoding_hint});
+  return text.substr(0, text.size() - room);
 }
 
 std::string with_plain_line_ends(std::string_view text) {
@@ -96,11 +83,7 @@ void TextFile::fail(const Span& span, std::string message, Strings hints) const 
 TextFile read_text_file(const fs::path& path) {
   TextFile file{.path = path};
   std::string bytes = read_bytes(file);
-  const bool big_endian = bytes.starts_with("\xfe\xff");
-  if (big_endian || bytes.starts_with("\xff\xfe")) {
-    if (bytes.size() % 2 != 0) file.fail({}, "the file ends within a UTF-16 character", {encoding_hint});
-    bytes = utf16_to_utf8(bytes, big_endian);
-  }
+  if (bytes.starts_with("\xfe\xff") || bytes.starts_with("\xff\xfe")) bytes = from_utf16(file, bytes);
   const std::string_view byte_order_mark = "\ufeff";
   if (bytes.starts_with(byte_order_mark)) bytes.erase(0, byte_order_mark.size());
   file.text = with_plain_line_ends(bytes);

@@ -5,7 +5,7 @@
 #include "cli/references.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
-#include "judge/baseline_store.h"
+#include "judge/baseline/baseline_store.h"
 #include "judge/judge.h"
 #include "model/names.h"
 #include "report/baseline_text.h"
@@ -17,7 +17,8 @@ int baseline_accept_command(const Options& options) {
   remove_reference(result);
   judge(result, replaced_by(result, options), false);
   for (const Cell& cell : result.cells) {
-    if (cell.differs) tell(fmt::format("changed: {}: {}", cell.path(), join(split(cell.reason, "\n"), "; ")));
+    if (cell.judgement.differs)
+      tell(fmt::format("changed: {}: {}", cell.path(), join(split(cell.judgement.reason, "\n"), "; ")));
   }
   return save_baselines(result, options) > 0 ? exit_code::pass : exit_code::incomplete;
 }

@@ -3,7 +3,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "judge/bisection.h"
-#include "target/qemu.h"
+#include "target/guest/qemu.h"
 
 namespace tracegate {
 

@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
-#include "sys/leftovers.h"
 #include "sys/machine_lock.h"
+#include "tracefs/undo/leftovers.h"
 
 namespace tracegate {
 

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "report/formats.h"
-#include "report/history_formats.h"
+#include "report/history/formats.h"
 
 namespace tracegate {
 namespace {

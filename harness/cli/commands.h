@@ -1,5 +1,9 @@
 #pragma once
 
+// One function for each subcommand. CI acts on the exit code and on the files that are left behind, so this
+// is the only folder that prints errors or picks a code, and bad input is refused before anything is
+// measured.
+
 #include "cli/options.h"
 
 namespace tracegate {

@@ -6,8 +6,8 @@
 #include "cli/terminal.h"
 #include "model/documents.h"
 #include "report/table.h"
-#include "target/qemu.h"
-#include "tracer/preset.h"
+#include "target/guest/qemu.h"
+#include "tracer/tool/preset.h"
 
 namespace tracegate {
 namespace {

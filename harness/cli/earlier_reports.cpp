@@ -1,9 +1,9 @@
 #include "cli/earlier_reports.h"
 
 #include "cli/options.h"
-#include "report/formats.h"
 #include "cli/results.h"
 #include "model/documents.h"
+#include "report/formats.h"
 
 namespace tracegate {
 namespace {

@@ -1,4 +1,4 @@
-#include "judge/history.h"
+#include "judge/history/history.h"
 
 #include <fmt/core.h>
 

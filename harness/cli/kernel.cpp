@@ -3,10 +3,10 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "kernel/build.h"
+#include "kernel/sources/debian.h"
 #include "report/table.h"
 #include "sys/machine.h"
-#include "target/debian.h"
-#include "target/kernel_build.h"
 
 namespace tracegate {
 

@@ -1,12 +1,12 @@
 #include <csignal>
 
 #include "base/error.h"
+#include "cache/handover.h"
 #include "cli/commands.h"
 #include "cli/earlier_reports.h"
 #include "cli/terminal.h"
+#include "kernel/image.h"
 #include "sys/waiting.h"
-#include "target/cache_handover.h"
-#include "target/kernel_image.h"
 
 namespace {
 

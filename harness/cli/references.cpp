@@ -5,7 +5,7 @@
 
 #include "cli/scenarios.h"
 #include "cli/terminal.h"
-#include "judge/baseline_store.h"
+#include "judge/baseline/baseline_store.h"
 
 namespace tracegate {
 namespace {

@@ -10,10 +10,10 @@
 #include "cli/commands.h"
 #include "cli/earlier_reports.h"
 #include "cli/terminal.h"
-#include "judge/baseline_store.h"
+#include "judge/baseline/baseline_store.h"
 #include "model/documents.h"
 #include "report/formats.h"
-#include "report/history_formats.h"
+#include "report/history/formats.h"
 
 namespace tracegate {
 namespace {

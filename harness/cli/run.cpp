@@ -10,7 +10,7 @@
 #include "cli/sharding.h"
 #include "cli/terminal.h"
 #include "judge/judge.h"
-#include "judge/round_noise.h"
+#include "judge/statistics/round_noise.h"
 #include "model/matrix_size.h"
 #include "report/summary.h"
 #include "run/matrix.h"

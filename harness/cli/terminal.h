@@ -4,8 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "cache/cache.h"
 #include "report/style.h"
-#include "target/cache.h"
 
 namespace tracegate {
 

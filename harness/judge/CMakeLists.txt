@@ -1,7 +1,9 @@
 tracegate_library(judge
-  SOURCES bands.cpp baseline_cell.cpp baseline_store.cpp bisection.cpp budgets.cpp cell_status.cpp
-          change_points.cpp comparison.cpp confidence.cpp config_differences.cpp config_store.cpp counts.cpp
-          differences.cpp estimate.cpp explanation.cpp gates.cpp history.cpp judge.cpp merge.cpp
-          overhead_gate.cpp round_noise.cpp statistics.cpp
+  SOURCES bisection.cpp explanation.cpp judge.cpp merge.cpp baseline/baseline_cell.cpp
+          baseline/baseline_store.cpp baseline/config_differences.cpp baseline/config_store.cpp
+          baseline/differences.cpp gate/budgets.cpp gate/cell_status.cpp gate/comparison.cpp gate/counts.cpp
+          gate/gates.cpp gate/overhead_gate.cpp history/change_points.cpp history/history.cpp
+          statistics/bands.cpp statistics/confidence.cpp statistics/estimate.cpp statistics/round_noise.cpp
+          statistics/statistics.cpp
   USES model
   PRIVATE Boost::headers)

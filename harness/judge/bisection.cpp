@@ -6,16 +6,15 @@ namespace tracegate {
 namespace {
 
 std::string trouble_of(const Cell& cell) {
-  return cell.path() + ": " + cell.reason.substr(0, cell.reason.find('\n'));
+  return cell.path() + ": " + cell.judgement.reason.substr(0, cell.judgement.reason.find('\n'));
 }
 
 // An error of the reference kernel, a stale baseline, or one from another CPU model, against which a cost has
 // no change, would be there at every commit.
 bool is_fault_of_the_setup(const Result& result, const Cell& cell) {
-  const Metric* const cost = find_metric(cell.metrics, metric::cost);
-  if (cell.status == Status::inconclusive && cost != nullptr && cost->baseline > 0 && !cost->change)
-    return true;
-  if (cell.status != Status::error) return false;
+  const MetricChange cost = cell.judgement.of(metric::cost);
+  if (cell.judgement.status == Status::inconclusive && cost.baseline > 0 && !cost.change) return true;
+  if (cell.judgement.status != Status::error) return false;
   if (result.kernel(cell.kernel).is_reference) return true;
   const Cell* const control = result.find_cell(cell.kernel, cell.scenario, control_tracer);
   return cell.outcome != Outcome::error && control != nullptr && control->outcome == Outcome::measured;
@@ -30,8 +29,9 @@ BisectStep bisect_step(const Result& result, bool counts_suffice) {
     return found == result.cells.end() ? nullptr : &*found;
   };
   const auto first_tested = [&](Status status) {
-    return first(
-        [&](const Cell& cell) { return cell.status == status && !result.kernel(cell.kernel).is_reference; });
+    return first([&](const Cell& cell) {
+      return cell.judgement.status == status && !result.kernel(cell.kernel).is_reference;
+    });
   };
 
   if (const Cell* cell = first([&](const Cell& one) { return is_fault_of_the_setup(result, one); })) {

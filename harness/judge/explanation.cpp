@@ -45,28 +45,27 @@ Explanation compare_profiles(const Profile& after, const Profile* before) {
   return explanation;
 }
 
-void explain_cell(Cell& cell, const BaselineCell* baseline, const Cell* control) {
-  cell.explanation.clear();
-  cell.overhead_explanation.clear();
-  cell.reference_stacks.clear();
-  if (cell.profile.empty() || count_problem(cell)) return;
+Judgement explained(Judgement judgement, const Cell& cell, const BaselineCell* baseline,
+                    const Cell* control) {
+  if (cell.profile.empty() || count_problem(cell)) return judgement;
 
   const Profile own = adding_up(cell.profile, cell.metrics);
   if (baseline != nullptr && are_comparable(own, baseline->profile)) {
     const Profile before = adding_up(baseline->profile, baseline->metrics);
-    cell.explanation = compare_profiles(own, &before);
-    cell.reference_stacks = before.stacks;
+    judgement.explanation = compare_profiles(own, &before);
+    judgement.reference_stacks = before.stacks;
   } else {
-    cell.explanation = compare_profiles(own, nullptr);
+    judgement.explanation = compare_profiles(own, nullptr);
   }
 
   if (cell.is_control() || cell.has_own_control() || control == nullptr ||
       !are_comparable(own, control->profile))
-    return;
+    return judgement;
   const Profile untraced = adding_up(control->profile, control->metrics);
-  cell.overhead_explanation = compare_profiles(own, &untraced);
-  std::erase_if(cell.overhead_explanation,
+  judgement.overhead_explanation = compare_profiles(own, &untraced);
+  std::erase_if(judgement.overhead_explanation,
                 [](const FunctionChange& function) { return function.change() == 0; });
+  return judgement;
 }
 
 }  // namespace tracegate

@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "judge/baseline_cell.h"
-#include "judge/cell_status.h"
-#include "judge/config_differences.h"
-#include "judge/differences.h"
+#include "judge/baseline/baseline_cell.h"
+#include "judge/baseline/config_differences.h"
+#include "judge/baseline/differences.h"
 #include "judge/explanation.h"
-#include "judge/statistics.h"
+#include "judge/gate/cell_status.h"
+#include "judge/statistics/statistics.h"
 #include "model/names.h"
 
 namespace tracegate {
@@ -89,10 +89,9 @@ Strings speed_difference(const Result& result, const KernelRun& kernel) {
   constexpr double worth_telling = 0.03;
   std::vector<double> changes;
   for (const Cell& cell : result.cells) {
-    const Metric* const cost =
-        cell.kernel == kernel.label ? find_metric(cell.metrics, metric::cost) : nullptr;
-    if (cost != nullptr && cell.speed && cost->expected && cost->baseline > 0)
-      changes.push_back(*cost->expected / *cost->baseline - 1);
+    const MetricChange cost = cell.judgement.of(metric::cost);
+    if (cell.kernel == kernel.label && cell.speed && cost.expected && cost.baseline > 0)
+      changes.push_back(*cost.expected / *cost.baseline - 1);
   }
   const double change = changes.empty() ? 0 : median_of(changes);
   if (std::abs(change) < worth_telling) return {};
@@ -107,26 +106,26 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
   const bool has_reference = find_reference(result) != nullptr;
   const std::string reference = has_reference ? "on the reference kernel" : "in " + references.description;
   bool applied = false;
-  Yardstick yardstick{.reference = reference,
-                      .stale_remedy = stale_remedy,
-                      .wall_cells = count_wall_cells(result),
-                      .interleaved = has_reference,
-                      .is_replaced = references.are_replaced};
+  CellReference against{.reference = reference,
+                        .stale_remedy = stale_remedy,
+                        .wall_cells = count_wall_cells(result),
+                        .interleaved = has_reference,
+                        .is_replaced = references.are_replaced};
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
     const BaselineCell* const baseline = find_baseline(baselines, kernel, cell);
-    yardstick.baseline = baseline;
+    against.baseline = baseline;
     const auto unfit = std::ranges::find(references.unfit, cell.path(), &Cell::path);
-    yardstick.unfit = unfit == references.unfit.end() ? nullptr : &*unfit;
+    against.unfit = unfit == references.unfit.end() ? nullptr : &*unfit;
     const Cell* const control = result.find_cell(kernel.label, cell.scenario, control_tracer);
     // One build has measured both a kernel and its reference, so even user space differs only by the kernel.
-    yardstick.own_program_growth =
+    against.own_program_growth =
         control == nullptr || has_reference
             ? std::nullopt
             : own_program_growth(*control, find_baseline(baselines, kernel, *control));
-    const bool applies = judge_cell(cell, kernel, yardstick);
-    applied |= applies;
-    explain_cell(cell, applies ? baseline : nullptr, control);
+    const Judgement judgement = judge_cell(cell, kernel, against);
+    applied |= judgement.compared;
+    cell.judgement = explained(judgement, cell, judgement.compared ? baseline : nullptr, control);
     // A kernel that did not boot has no environment to compare.
     if (baseline == nullptr || kernel.environment.release.empty()) continue;
     add_notes(result, kernel.label, environment_differences(kernel.environment, baseline->environment));
@@ -148,7 +147,7 @@ void set_verdict(Result& result, const std::string& unjudged) {
   bool measured = false;
   for (const Cell& cell : result.cells) {
     failed |= result.fails_gate(cell);
-    has_error |= cell.status == Status::error;
+    has_error |= cell.judgement.status == Status::error;
     measured |= cell.outcome == Outcome::measured && !result.kernel(cell.kernel).is_reference;
   }
   result.reason.clear();
@@ -168,8 +167,8 @@ void judge_all(Result& result, const References& references, bool strict, std::s
   result.notes.clear();
   for (Cell& cell : result.cells) {
     if (!result.kernel(cell.kernel).is_reference) continue;
-    judge_reference_cell(cell);
-    explain_cell(cell, nullptr, result.find_cell(cell.kernel, cell.scenario, control_tracer));
+    cell.judgement = explained(judge_reference_cell(cell), cell, nullptr,
+                               result.find_cell(cell.kernel, cell.scenario, control_tracer));
   }
 
   std::size_t kernels = 0;

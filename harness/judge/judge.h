@@ -1,5 +1,13 @@
 #pragma once
 
+// From figures to a verdict. A false pass and a false alarm are both faults, so a check that cannot be
+// decided is `inconclusive`, and one that could not be made is an `error`; neither counts towards a pass.
+//
+// Judging is a pure function of a result and its references, so it can be redone from a file: by `compare`,
+// by `merge`, and after each further sample on the wall clock. gate/ holds one cell to its limits,
+// statistics/ tells how sure a figure is, baseline/ stores figures, and history/ looks for steps in many
+// results.
+
 #include <optional>
 #include <string>
 #include <string_view>
@@ -9,8 +17,6 @@
 #include "model/result.h"
 
 namespace tracegate {
-
-// Judging sets every judged field afresh from what was measured, so a result can be judged again.
 
 // Against stored baselines. With none, only counts and budgets are checked.
 void judge(Result& result, const References& references, bool strict);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/judgement.h"
 #include "model/observation.h"
 #include "model/plan.h"
 #include "model/profile.h"
@@ -87,21 +88,8 @@ struct Metric {
   std::string unit;
   bool higher_is_better = false;
 
-  // Set by judging. `change` and `tolerance` are shares of the baseline's value, or for latency_overhead of
-  // its latency_p50. `change` is unset where that is zero.
-  std::optional<double> baseline;
-  std::optional<double> change;
-  std::optional<double> tolerance;  // set if the metric was gated
-
   std::optional<Estimate> estimate;  // on the wall clock
   std::optional<Noise> noise;        // on the instruction clock, if there were several rounds
-  // Set by judging. `change` counts from `expected`: the baseline at the speed that the machine had now, or
-  // with the user-space instructions that a built-in has now.
-  std::optional<double> expected;
-  // Of a gated metric, as shares like `change`: its interval, and the least that would have failed.
-  std::optional<double> change_low;
-  std::optional<double> change_high;
-  std::optional<double> detectable;
 };
 using Metrics = std::map<std::string, Metric>;
 
@@ -125,16 +113,13 @@ struct Layer {
   Events events;
 };
 
-// How measuring ended. Judging reads this and never changes it.
+// How measuring ended.
 enum class Outcome {
   measured,
   unsupported,
   error,    // a boot, the tracer's start, the workload or the harness failed
   crashed,  // an oops, panic or hang under the workload
 };
-
-enum class Status { pass, fail, inconclusive, fresh /* "new" */, unsupported, error };
-enum class Verdict { pass, fail, incomplete };
 
 // Raw figures, one for each round, in the unit of `cost`.
 struct Samples {
@@ -160,6 +145,8 @@ using Setup = std::map<std::string, std::string>;
 // Hashes of the user's programs and BPF objects, by the path that the scenario gave.
 using Contents = std::map<std::string, std::string>;
 
+// One kernel, scenario and tracer: what was planned, and what was measured. Judging reads these, and
+// replaces `judgement` whole.
 struct Cell {
   std::string kernel;  // label
   std::string scenario;
@@ -187,15 +174,7 @@ struct Cell {
   std::optional<Speed> speed;     // wall clock: the mean, at which the metrics hold
   std::optional<double> planted;  // the share of extra work that was added, to try the gate
 
-  // Set by judging.
-  Status status = Status::error;
-  std::string reason;
-  bool improved = false;
-  bool differs = false;              // from the baseline that it replaces; the reason says how
-  bool undecided = false;            // inconclusive in a way that more samples may settle; not stored
-  Explanation explanation;           // every function of the profile, against the baseline's
-  Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
-  Costs reference_stacks;            // the baseline's, if it is another result or kernel
+  Judgement judgement;
 
   bool is_control() const { return tracer == control_tracer; }
   bool is_builtin() const { return setup.contains("workload.builtin"); }

@@ -81,17 +81,42 @@ struct Fields<Metric> {
     field("high", self.high);
     field("unit", self.unit);
     field.sparse("higher_is_better", self.higher_is_better);
-    field.sparse("baseline", self.baseline);
-    field.sparse("change", self.change);
-    field.sparse("tolerance", self.tolerance);
-    field.sparse("expected", self.expected);
-    field.sparse("change_low", self.change_low);
-    field.sparse("change_high", self.change_high);
-    field.sparse("detectable", self.detectable);
     field.sparse("estimate", self.estimate);
     field.sparse("noise", self.noise);
   }
 };
+
+// A result has each metric's judgement beside its figures.
+struct JudgedMetric {
+  Metric figure;
+  MetricChange judged;
+};
+
+template <>
+struct Fields<JudgedMetric> {
+  static void list(auto& self, auto& field) {
+    Fields<Metric>::list(self.figure, field);
+    field.sparse("baseline", self.judged.baseline);
+    field.sparse("change", self.judged.change);
+    field.sparse("tolerance", self.judged.tolerance);
+    field.sparse("expected", self.judged.expected);
+    field.sparse("change_low", self.judged.change_low);
+    field.sparse("change_high", self.judged.change_high);
+    field.sparse("detectable", self.judged.detectable);
+  }
+};
+
+void metrics_field(auto& cell, auto& field) {
+  std::map<std::string, JudgedMetric> metrics;
+  for (const auto& [name, figure] : cell.metrics) metrics[name] = {figure, cell.judgement.of(name)};
+  field("metrics", metrics);
+  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(cell)>>) {
+    for (const auto& [name, metric] : metrics) {
+      cell.metrics[name] = metric.figure;
+      cell.judgement.changes[name] = metric.judged;
+    }
+  }
+}
 
 template <>
 struct Fields<Events> {
@@ -171,10 +196,10 @@ struct Fields<Cell> {
     field("kernel", self.kernel);
     field("scenario", self.scenario);
     field("tracer", self.tracer);
-    field("status", self.status);
-    field("reason", self.reason);
-    field("improved", self.improved);
-    field.sparse("differs", self.differs);
+    field("status", self.judgement.status);
+    field("reason", self.judgement.reason);
+    field("improved", self.judgement.improved);
+    field.sparse("differs", self.judgement.differs);
     field("outcome", self.outcome);
     field.sparse("problem", self.problem);
     field.sparse("kernel_lacks", self.kernel_lacks);
@@ -182,11 +207,11 @@ struct Fields<Cell> {
     field.sparse("boot_reports", self.boot_reports);
     field("operations", self.operations);
     field("events", self.events);
-    field("metrics", self.metrics);
+    metrics_field(self, field);
     field.sparse("speed", self.speed);
     field.sparse("planted", self.planted);
-    field("explanation", self.explanation);
-    field.sparse("overhead_explanation", self.overhead_explanation);
+    field("explanation", self.judgement.explanation);
+    field.sparse("overhead_explanation", self.judgement.overhead_explanation);
     field.sparse("counters", self.counters);
     field.sparse("functions", self.functions);
     field.sparse("layers", self.layers);
@@ -198,7 +223,7 @@ struct Fields<Cell> {
     field("rules", self.rules);
     field("samples", self.samples);
     field.sparse("profile", self.profile);
-    field.sparse("reference_stacks", self.reference_stacks);
+    field.sparse("reference_stacks", self.judgement.reference_stacks);
   }
 };
 
@@ -306,6 +331,7 @@ struct Fields<ProbeReport> {
     field("samples", self.samples);
     field("cost_per_hit", self.cost_per_hit);
     field("modules", self.modules);
+    field.sparse("reads", self.reads);
   }
 };
 

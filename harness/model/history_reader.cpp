@@ -127,7 +127,7 @@ Cell cell_of(Value& object) {
     if (key == "kernel") cell.kernel = text_of(value);
     if (key == "scenario") cell.scenario = text_of(value);
     if (key == "tracer") cell.tracer = text_of(value);
-    if (key == "status") cell.status = enum_of<Status>(value);
+    if (key == "status") cell.judgement.status = enum_of<Status>(value);
     if (key == "outcome") cell.outcome = enum_of<Outcome>(value);
     if (key == "planted") cell.planted = value.get_double().value();
     if (key == "events") cell.events = events_of(value);

@@ -8,6 +8,8 @@
 
 namespace tracegate {
 
+// The JSON library of the other documents is too slow for a thousand results, even if it keeps nothing.
+//
 // Reads of a result only what a trend needs, and passes over samples, profiles and configs unparsed.
 // Of a cell that is its names, set-up, contents and status, the values of cost and overhead, the gate's
 // tolerances, and all that unfit_as_baseline() looks at. It keeps its buffers: give each thread its own.

@@ -240,7 +240,7 @@ template <>
 struct Fields<Speed> {
   static void list(auto& self, auto& field) {
     field("step_ns", self.step_ns);
-    field("crowding", self.crowding);
+    field("crowding", self.contention);
   }
 };
 

@@ -8,6 +8,11 @@ template <>
 inline constexpr auto enum_names<Step::Kind> =
     std::to_array<std::string_view>({"write", "append", "mkdir", "rmdir", "stimulate", "price"});
 template <>
+inline constexpr auto enum_names<HitSource::Kind> =
+    std::to_array<std::string_view>({"records", "histogram", "program", "attach_point"});
+template <>
+inline constexpr auto enum_names<KernelWork> = std::to_array<std::string_view>({"none", "prompt", "delayed"});
+template <>
 inline constexpr auto enum_names<Gauge::Kind> = std::to_array<std::string_view>({"per_operation", "maximum",
                                                                                  "mean"});
 
@@ -45,11 +50,70 @@ struct Fields<Workload> {
 };
 
 template <>
+struct Fields<SoughtValue> {
+  static void list(auto& self, auto& field) {
+    field("field", self.field);
+    field("pattern", self.pattern);
+  }
+};
+
+template <>
+struct Fields<Step> {
+  static void list(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("file", self.file);
+    field("text", self.text);
+    field("may_fail", self.may_fail);
+    field.sparse("alternatives", self.alternatives);
+  }
+};
+
+template <>
+struct Fields<TrialRequest> {
+  static void list(auto& self, auto& field) {
+    field("modules", self.modules);
+    field("steps", self.steps);
+    field("cleanup", self.cleanup);
+    field("buffers", self.buffers);
+    field("files", self.files);
+    field("object", self.object);
+    field("script", self.script);
+    field("stimulus", self.stimulus);
+    field("counts_instructions", self.counts_instructions);
+    field.sparse("sought", self.sought);
+  }
+};
+
+template <>
+struct Fields<HitSource> {
+  static void list(auto& self, auto& field) {
+    field("kind", self.kind);
+    field("name", self.name);
+    field("buffer", self.buffer);
+    field("event", self.event);
+    field("position", self.position);
+    field("only_feeds", self.only_feeds);
+  }
+};
+
+template <>
+struct Fields<ProbeAttachment> {
+  static void list(auto& self, auto& field) {
+    field("request", self.request);
+    field("counting_steps", self.counting_steps);
+    field("sources", self.sources);
+    field("lossy_buffers", self.lossy_buffers);
+    field("kprobes", self.kprobes);
+  }
+};
+
+template <>
 struct Fields<TracerSpec> {
   static void list(auto& self, auto& field) {
     field("type", self.type);
     field("settings", self.settings.values);
     field("scope", self.scope);
+    field.sparse("probe", self.probe);
   }
 };
 
@@ -60,8 +124,8 @@ struct Fields<Visit> {
     field("seed", self.seed);
     field("planted", self.planted);
     field("known_cost", self.known_cost);
-    field("seeks_delayed_work", self.seeks_delayed_work);
-    field("has_delayed_work", self.has_delayed_work);
+    field("seeks_kernel_work", self.seeks_kernel_work);
+    field("kernel_work", self.kernel_work);
   }
 };
 
@@ -97,41 +161,6 @@ struct Fields<LayerCount> {
     field.sparse("lost_is_estimate", self.lost_is_estimate);
     field.sparse("skipped", self.skipped);
     field.sparse("lost_is_unknown", self.lost_is_unknown);
-  }
-};
-
-template <>
-struct Fields<SoughtValue> {
-  static void list(auto& self, auto& field) {
-    field("field", self.field);
-    field("pattern", self.pattern);
-  }
-};
-
-template <>
-struct Fields<Step> {
-  static void list(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("file", self.file);
-    field("text", self.text);
-    field("may_fail", self.may_fail);
-    field.sparse("alternatives", self.alternatives);
-  }
-};
-
-template <>
-struct Fields<TrialRequest> {
-  static void list(auto& self, auto& field) {
-    field("modules", self.modules);
-    field("steps", self.steps);
-    field("cleanup", self.cleanup);
-    field("buffers", self.buffers);
-    field("files", self.files);
-    field("object", self.object);
-    field("script", self.script);
-    field("stimulus", self.stimulus);
-    field("counts_instructions", self.counts_instructions);
-    field.sparse("sought", self.sought);
   }
 };
 
@@ -188,7 +217,7 @@ struct Fields<ProgramRuns> {
 };
 
 template <>
-struct Fields<Sighting> {
+struct Fields<Recording> {
   static void list(auto& self, auto& field) {
     field("events", self.events);
     field("overruns", self.overruns);
@@ -204,7 +233,7 @@ struct Fields<Sighting> {
 template <>
 struct Fields<TrialOutcome> {
   static void list(auto& self, auto& field) {
-    field("sightings", self.sightings);
+    field("recordings", self.recordings);
     field("refusals", self.refusals);
     field("files", self.files);
     field("kernel_log", self.kernel_log);
@@ -282,7 +311,7 @@ struct Fields<Measurement> {
     field("profile", self.profile);
     field("warnings", self.warnings);
     field.sparse("processes", self.processes);
-    field.sparse("found_delayed_work", self.found_delayed_work);
+    field.sparse("kernel_work", self.kernel_work);
     field.sparse("kept_libc", self.kept_libc);
     field.sparse("rounds", self.rounds);
   }
@@ -326,6 +355,25 @@ struct Fields<Reply> {
 
 namespace tracegate {
 
+namespace {
+
+template <typename Message>
+Message change_texts(const Message& message, const TextChange& change) {
+  json::Json tree = json::write(message);
+  for (std::vector<json::Json*> open{&tree}; !open.empty();) {
+    json::Json& node = *open.back();
+    open.pop_back();
+    if (node.is_string()) node = change(node.get<std::string>());
+    if (!node.is_structured()) continue;
+    for (json::Json& child : node) open.push_back(&child);
+  }
+  Message changed;
+  json::read(tree, changed);
+  return changed;
+}
+
+}  // namespace
+
 std::string request_to_json(const Request& request) {
   return json::dump(json::write(request));
 }
@@ -336,19 +384,12 @@ Request request_from_json(std::string_view text) {
   return request;
 }
 
-Request with_texts_changed(const Request& request,
-                           const std::function<std::string(std::string_view)>& change) {
-  json::Json tree = json::write(request);
-  for (std::vector<json::Json*> open{&tree}; !open.empty();) {
-    json::Json& node = *open.back();
-    open.pop_back();
-    if (node.is_string()) node = change(node.get<std::string>());
-    if (!node.is_structured()) continue;
-    for (json::Json& child : node) open.push_back(&child);
-  }
-  Request changed;
-  json::read(tree, changed);
-  return changed;
+Request with_texts_changed(const Request& request, const TextChange& change) {
+  return change_texts(request, change);
+}
+
+ProbeAttachment with_texts_changed(const ProbeAttachment& probe, const TextChange& change) {
+  return change_texts(probe, change);
 }
 
 std::string reply_to_json(const Reply& part) {

@@ -15,15 +15,18 @@ namespace tracegate {
 
 // What passes between tracegate and its agent. Both come from one build, so this is no stable format.
 
+// What kernel threads are found to do for a workload: nothing that matters, work at once, or some ticks
+// later.
+enum class KernelWork { none, prompt, delayed };
+
 // One turn of a cell on the wall clock.
 struct Visit {
   unsigned processes = 0;  // at most; fewer if they are slow
   std::uint32_t seed = 0;  // a guest's own random numbers start alike in every visit
   double planted = 0;      // see Cell::planted
   double known_cost = 0;   // for a visit that only explains
-  // Work that kernel threads do some ticks later: whether to look for it, and whether it was found before.
-  bool seeks_delayed_work = false;
-  bool has_delayed_work = false;
+  bool seeks_kernel_work = false;
+  KernelWork kernel_work = KernelWork::none;  // as found in earlier visits
 };
 
 struct MeasureRequest {
@@ -74,7 +77,7 @@ struct Measurement {
   Profile profile;
   Strings warnings;
   std::vector<ProcessSample> processes;
-  bool found_delayed_work = false;
+  KernelWork kernel_work = KernelWork::none;
   bool kept_libc = false;       // a tracer had hooked the code of a built-in that would have run bare
   std::vector<Windows> rounds;  // on the instruction clock: what makes up each of `cost`
 
@@ -111,9 +114,11 @@ struct Reply {
 std::string request_to_json(const Request& request);
 Request request_from_json(std::string_view text);
 
-// Passes every text of the request through `change`.
-Request with_texts_changed(const Request& request,
-                           const std::function<std::string(std::string_view)>& change);
+// These pass every text of the message through `change`.
+using TextChange = std::function<std::string(std::string_view)>;
+Request with_texts_changed(const Request& request, const TextChange& change);
+ProbeAttachment with_texts_changed(const ProbeAttachment& probe, const TextChange& change);
+
 // One line, without the newline.
 std::string reply_to_json(const Reply& part);
 void merge_reply_part(std::string_view text, Reply& reply);

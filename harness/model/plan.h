@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "model/settings.h"
+#include "model/trial.h"
 
 namespace tracegate {
 
@@ -74,7 +75,8 @@ struct TracerSpec {
   Settings settings;
   Scope scope = Scope::workload;
   Rules rules;
-  std::vector<TracerSpec> layers;  // the tracers of a stack
+  std::vector<TracerSpec> layers;        // the tracers of a stack
+  std::optional<ProbeAttachment> probe;  // of the type `probe`, once its kernel is known
 };
 
 struct Scenario {

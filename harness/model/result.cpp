@@ -33,9 +33,9 @@ const Cell* Result::find_cell(std::string_view label, std::string_view scenario,
 }
 
 bool Result::fails_gate(const Cell& cell) const {
-  if (cell.status == Status::pass || cell.status == Status::error) return false;
+  if (cell.judgement.status == Status::pass || cell.judgement.status == Status::error) return false;
   // What the reference kernel lacks is no fault of the kernel under test.
-  return cell.status == Status::fail || (strict && !kernel(cell.kernel).is_reference);
+  return cell.judgement.status == Status::fail || (strict && !kernel(cell.kernel).is_reference);
 }
 
 }  // namespace tracegate

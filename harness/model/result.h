@@ -1,5 +1,12 @@
 #pragma once
 
+// Plain data that the other folders pass around, and its JSON.
+//
+// What users have stored must open in every later release. So each type has one list of members for reading
+// and writing, each document has a version, and an older one is migrated as it is read. A stored file may be
+// damaged or come from elsewhere, so it is checked before anything divides by its numbers or makes paths of
+// its names.
+
 #include <optional>
 #include <string>
 #include <string_view>

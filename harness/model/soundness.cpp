@@ -17,7 +17,7 @@ void check_name(const std::string& name) {
 
 // Judging divides by these.
 bool is_sound(const Estimate& estimate, const std::optional<Speed>& speed) {
-  return speed && speed->step_ns > 0 && speed->crowding > 0 && estimate.degrees >= 1 &&
+  return speed && speed->step_ns > 0 && speed->contention > 0 && estimate.degrees >= 1 &&
          estimate.stretches != 1;
 }
 

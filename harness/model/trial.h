@@ -52,6 +52,34 @@ struct TrialRequest {
   std::vector<SoughtValue> sought;  // in every record, however many there are
 };
 
+// Where the hits of a probe show.
+struct HitSource {
+  enum class Kind {
+    records,       // in a ring buffer
+    histogram,     // in a hist trigger's table
+    program,       // the runs of the BPF program of that name
+    attach_point,  // the runs of the programs that bpftrace makes of it
+  };
+  Kind kind = Kind::records;
+  std::string name;
+  std::string buffer;
+  std::string event;         // a pattern
+  std::size_t position = 0;  // of a histogram among those of its event, oldest first
+  bool only_feeds = false;   // it passes values to another source, whose hits are the ones that count
+};
+
+// In a ProbeAttachment, this stands for a name that the agent chooses each time that it attaches.
+inline constexpr const char* unique_tracing_name = "tracegate_UNIQUE";
+
+// A probe file as a tracer, planned for one kernel.
+struct ProbeAttachment {
+  TrialRequest request;              // its steps attach the probe
+  std::vector<Step> counting_steps;  // they would add to the cost, and so come after it is measured
+  std::vector<HitSource> sources;
+  Strings lossy_buffers;  // in which an overrun is a loss
+  Strings kprobes;        // whose misses are
+};
+
 struct Refusal {
   std::optional<std::size_t> step;
   std::string program;  // of a BPF object
@@ -89,7 +117,7 @@ struct ProgramRuns {
 };
 
 // What one run of the stimulus left.
-struct Sighting {
+struct Recording {
   std::vector<EventRecords> events;
   std::map<std::string, std::uint64_t> overruns;  // by buffer
   std::map<std::string, std::string> files_before;
@@ -108,7 +136,7 @@ struct Fetch {
 };
 
 struct TrialOutcome {
-  std::vector<Sighting> sightings;  // one for each `stimulate` step that was reached
+  std::vector<Recording> recordings;  // one for each `stimulate` step that was reached
   std::vector<Refusal> refusals;
   std::map<std::string, std::string> files;  // after a refusal
   std::string kernel_log;

@@ -45,6 +45,7 @@ struct ProbeReport {
   Strings samples;                     // a few hits, as "path=\"/etc/passwd\" flags=0x0"
   std::optional<Metric> cost_per_hit;  // instructions/hit or ns/hit; unset if there were too few hits to tell
   Strings modules;                     // that were loaded for it
+  Strings reads;                       // the members that its fetches by offset read, as "mode=file->f_mode"
 
   bool fails_gate(bool strict) const;
 };

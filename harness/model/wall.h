@@ -12,12 +12,12 @@ namespace tracegate {
 struct Speed {
   double step_ns = 0;  // of a chain of dependent instructions, which follows the CPU's clock alone
   // The time of three other loops over that of the chain. It rises while the core's other thread works.
-  double crowding = 0;
+  double contention = 0;
 };
 
-// The processes of a cell that met nearly the same crowding.
+// The processes of a cell that met nearly the same contention.
 struct Band {
-  int index = 0;  // 100 times the crowding's natural logarithm, rounded down
+  int index = 0;  // 100 times the contention's natural logarithm, rounded down
   unsigned processes = 0;
   double value = 0;  // at the cell's mean Speed::step_ns
   double error = 0;
@@ -35,7 +35,7 @@ struct Estimate {
   // The share of the value that grows in step with Speed::step_ns.
   double clock_share = 0;
   double clock_share_error = 0;
-  // Its growth for each unit of Speed::crowding.
+  // Its growth for each unit of Speed::contention.
   double slope = 0;
   double slope_error = 0;
   // Only of a time. `band_spread` is what is left of `spread` when each process is held to its own band.

@@ -1,5 +1,12 @@
 #pragma once
 
+// Whether a user's probe attaches, fires and reads what it means to.
+//
+// The kernel is the judge: its syntax changes from release to release, so nothing here tries to predict its
+// answer. input/ reads a probe in whatever form it was written, and never runs it. plan/ turns it into steps
+// for one kernel. The agent carries those out, and diagnose/ explains what came back. All three run on the
+// host, at native speed and with every kernel in view; each piece of text keeps its place in the user's file.
+
 #include <cstdint>
 #include <map>
 #include <memory>
@@ -7,9 +14,9 @@
 #include <string>
 #include <vector>
 
+#include "base/sourced_text.h"
 #include "base/text_file.h"
 #include "model/plan.h"
-#include "probe/sourced_text.h"
 
 namespace tracegate {
 

@@ -1,16 +1,16 @@
 tracegate_library(report
-  SOURCES axis.cpp baseline_text.cpp benchfmt.cpp csv.cpp exchange.cpp explanations.cpp figures.cpp folded.cpp
-          formats.cpp gbench.cpp github.cpp history_findings.cpp history_formats.cpp history_html.cpp history_text.cpp
-          html_page.cpp junit.cpp junit_writer.cpp ktap.cpp markdown.cpp markdown_writer.cpp
-          overhead_chart.cpp probe_diagnostics.cpp probe_figures.cpp readings.cpp selfcheck_text.cpp style.cpp
-          summary.cpp table.cpp text.cpp text_tables.cpp validation_junit.cpp validation_markdown.cpp
-          validation_text.cpp html/changes.cpp html/costs.cpp html/flames.cpp html/functions.cpp
-          html/latency.cpp html/result_page.cpp html/setting.cpp html/validation_page.cpp
+  SOURCES axis.cpp baseline_text.cpp csv.cpp exchange.cpp formats.cpp github.cpp html_page.cpp
+          html_setting.cpp html_table.cpp junit_writer.cpp ktap.cpp markdown_writer.cpp numbers.cpp
+          selfcheck_text.cpp style.cpp summary.cpp table.cpp history/findings.cpp history/formats.cpp
+          history/html.cpp history/text.cpp result/benchfmt.cpp result/cost_table.cpp result/explanations.cpp
+          result/figures.cpp result/folded.cpp result/gbench.cpp result/junit.cpp result/markdown.cpp
+          result/overhead_chart.cpp result/readings.cpp result/text.cpp result/text_tables.cpp
+          validation/diagnostics.cpp validation/figures.cpp validation/html.cpp validation/junit.cpp
+          validation/markdown.cpp validation/text.cpp result/html/changes.cpp result/html/costs.cpp
+          result/html/flames.cpp result/html/functions.cpp result/html/latency.cpp result/html/page.cpp
   USES judge
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml)
 
 embed_templates(tracegate_report
-  change_table.html changes.html chart.css chart.svg costs.html flames.css flames.html flames.js
-  function_table.html latency.html latency_table.html overhead.html probes.html repeating.html report.css
-  page.css page.html
-  history.css history_chart.html history_finding.html history_shifts.html history_trends.html)
+  changes.html chart.css chart.svg flames.css flames.html flames.js latency.html overhead.html repeating.html
+  report.css page.css page.html history.css history_chart.html history_finding.html history_trends.html)

@@ -6,8 +6,8 @@
 
 #include "base/units.h"
 #include "model/names.h"
-#include "report/figures.h"
-#include "report/readings.h"
+#include "report/numbers.h"
+#include "report/result/readings.h"
 #include "report/table.h"
 
 namespace tracegate {
@@ -84,7 +84,7 @@ std::string render_baseline(const Baseline& baseline) {
     }
     if (!cell.speed) continue;
     table.add({{}, {"machine's step"}, {format_number(cell.speed->step_ns)}, {"ns"}});
-    table.add({{}, {"machine's crowding"}, {format_number(cell.speed->crowding)}, {"x"}});
+    table.add({{}, {"SMT contention"}, {format_number(cell.speed->contention)}, {"x"}});
   }
   std::string text =
       printable(fmt::format("{}/{}/{}\n", baseline.label, name_of(baseline.clock), baseline.scenario));

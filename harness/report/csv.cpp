@@ -4,12 +4,12 @@
 
 #include <set>
 
-#include "judge/baseline_cell.h"
+#include "judge/baseline/baseline_cell.h"
 #include "model/names.h"
 #include "report/exchange.h"
-#include "report/figures.h"
 #include "report/formats.h"
-#include "report/probe_figures.h"
+#include "report/result/figures.h"
+#include "report/validation/figures.h"
 
 namespace tracegate {
 namespace {
@@ -56,8 +56,7 @@ void add_kernel(CsvRow& row, const KernelRun& kernel) {
   row.text("clock", name_of(kernel.clock));
 }
 
-template <typename Member>
-std::optional<double> part_of(const Metric* figure, Member Metric::*member) {
+std::optional<double> part_of(const Metric* figure, double Metric::*member) {
   if (figure == nullptr) return std::nullopt;
   return figure->*member;
 }
@@ -80,14 +79,14 @@ CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::s
   add_kernel(row, kernel);
   row.text("scenario", cell.scenario);
   row.text("tracer", cell.tracer);
-  row.text("status", name_of(cell.status));
+  row.text("status", name_of(cell.judgement.status));
   row.text("unit", unit(metric::cost));
   for (const std::string name : {metric::cost, metric::overhead}) {
     row.number(name, value(name));
     row.number(name + "_low", part_of(figure(name), &Metric::low));
     row.number(name + "_high", part_of(figure(name), &Metric::high));
-    row.number(name + "_baseline", part_of(figure(name), &Metric::baseline));
-    row.number(name + "_change", part_of(figure(name), &Metric::change));
+    row.number(name + "_baseline", is_fit ? cell.judgement.of(name).baseline : std::nullopt);
+    row.number(name + "_change", is_fit ? cell.judgement.of(name).change : std::nullopt);
   }
   for (const char* name : {metric::consumer_cost, metric::slowdown}) row.number(name, value(name));
   row.text("latency_unit", unit(metric::latency_p50));
@@ -103,7 +102,7 @@ CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::s
   row.count("events_expected", has_events ? cell.events.expected : std::nullopt);
   row.count("events_lost",
             has_events && !cell.events.lost_is_unknown ? std::optional(cell.events.lost) : std::nullopt);
-  row.text("reason", cell.reason);
+  row.text("reason", cell.judgement.reason);
   for (const std::string& name : further_metrics) {
     const bool is_counter = name.starts_with(metric::counter_prefix);
     // A user's name for a metric could be that of a column.

@@ -1,5 +1,12 @@
 #pragma once
 
+// Every report is a pure function of a stored document, so `tracegate report` can render it again anywhere.
+//
+// All that a report quotes may come from a kernel's console or a user's program, and ends up in a terminal, a
+// pull request or a browser. So the wording and the tables are built once, from raw text, and each format
+// escapes them on its way out. This folder has what the formats share; result/, validation/ and history/ have
+// the reports of each document.
+
 #include <span>
 #include <string>
 #include <string_view>

@@ -4,9 +4,9 @@
 
 #include "base/files.h"
 #include "report/formats.h"
-#include "report/probe_diagnostics.h"
-#include "report/probe_figures.h"
 #include "report/summary.h"
+#include "report/validation/diagnostics.h"
+#include "report/validation/figures.h"
 
 namespace tracegate {
 namespace {

@@ -83,6 +83,11 @@ Markup banner(std::string_view word, Colour colour, std::string_view summary) {
   return markup(R"(<p class="banner {}">{} <span>{}</span></p>)", tone(colour), badge(word, colour), summary);
 }
 
+Markup disclosure(bool is_open, std::string_view title, std::string_view remark, const Markup& body) {
+  return markup("<details{}><summary><b>{}</b> <span class=\"dim\">{}</span></summary>\n{}</details>\n",
+                is_open ? " open" : "", title, remark, body);
+}
+
 std::string render_page(const HtmlPage& page) {
   Markup links;
   Markup sections;

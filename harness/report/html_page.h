@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "report/style.h"
+#include "report/table.h"
 
 // What all pages share. Their classes are in reports/templates/page.css.
 namespace tracegate::html {
@@ -58,6 +59,14 @@ const char* tone(Colour colour);
 Markup badge(std::string_view word, Colour colour);
 // A page's conclusion: "FAIL", "80 cells: 78 pass, 2 fail".
 Markup banner(std::string_view word, Colour colour, std::string_view summary);
+
+// Under a heading that opens and closes it.
+Markup disclosure(bool is_open, std::string_view title, std::string_view remark, const Markup& body);
+Markup render_table(const Table& table, std::string_view classes);
+// An entry that only a page can show.
+inline Table::Entry entry(const Markup& content) {
+  return {.html = content.source};
+}
 
 struct PageSection {
   std::string id;

@@ -3,15 +3,15 @@
 
 #include <fmt/core.h>
 
-#include "judge/baseline_cell.h"
+#include "judge/baseline/baseline_cell.h"
 #include "model/names.h"
 #include "report/exchange.h"
-#include "report/explanations.h"
-#include "report/figures.h"
 #include "report/formats.h"
-#include "report/probe_diagnostics.h"
-#include "report/probe_figures.h"
+#include "report/result/explanations.h"
+#include "report/result/figures.h"
 #include "report/summary.h"
+#include "report/validation/diagnostics.h"
+#include "report/validation/figures.h"
 
 namespace tracegate {
 namespace {
@@ -78,14 +78,15 @@ class KtapWriter {
 void add_figures(KtapWriter& writer, const KernelRun& kernel, const Cell& cell) {
   for (const auto& [name, figure] : cell.metrics) {
     std::string line = fmt::format("{} {} {}", name, plain_number(figure.value), unit_on(kernel, figure));
-    if (figure.baseline) line += ", baseline " + plain_number(*figure.baseline);
-    if (figure.expected) line += ", at this speed " + plain_number(*figure.expected);
+    const MetricChange judged = cell.judgement.of(name);
+    if (judged.baseline) line += ", baseline " + plain_number(*judged.baseline);
+    if (judged.expected) line += ", at this speed " + plain_number(*judged.expected);
     writer.comment("metric", line);
   }
 }
 
 void add_cell(KtapWriter& writer, const Result& result, const Cell& cell) {
-  writer.comment("status", name_of(cell.status));
+  writer.comment("status", name_of(cell.judgement.status));
   writer.comment("reason", explained_reason(result, cell));
   if (cell.outcome == Outcome::measured && !cell.is_control()) {
     const Events& events = cell.events;
@@ -99,10 +100,11 @@ void add_cell(KtapWriter& writer, const Result& result, const Cell& cell) {
 
   if (result.fails_gate(cell)) {
     writer.test(false, cell.path());
-  } else if (cell.status == Status::error) {
-    writer.test(false, cell.path(), "ERROR", cell.reason);
-  } else if (cell.status == Status::unsupported || cell.status == Status::inconclusive) {
-    writer.test(true, cell.path(), "SKIP", fmt::format("{}: {}", name_of(cell.status), cell.reason));
+  } else if (cell.judgement.status == Status::error) {
+    writer.test(false, cell.path(), "ERROR", cell.judgement.reason);
+  } else if (cell.judgement.status == Status::unsupported || cell.judgement.status == Status::inconclusive) {
+    writer.test(true, cell.path(), "SKIP",
+                fmt::format("{}: {}", name_of(cell.judgement.status), cell.judgement.reason));
   } else {
     writer.test(true, cell.path());
   }

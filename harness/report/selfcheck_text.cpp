@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/units.h"
-#include "report/figures.h"
+#include "report/numbers.h"
 #include "report/table.h"
 
 namespace tracegate {

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "model/names.h"
-#include "report/explanations.h"
-#include "report/figures.h"
+#include "report/result/explanations.h"
+#include "report/result/figures.h"
 
 namespace tracegate {
 namespace {
@@ -94,7 +94,7 @@ std::vector<CellRemark> problems_of(const Result& result) {
   for (const Status status :
        {Status::fail, Status::error, Status::inconclusive, Status::unsupported, Status::fresh}) {
     for (const Cell& cell : result.cells) {
-      if (cell.status != status || (status == Status::fresh && !result.fails_gate(cell))) continue;
+      if (cell.judgement.status != status || (status == Status::fresh && !result.fails_gate(cell))) continue;
       list.add_reason(result, cell);
     }
   }
@@ -104,7 +104,8 @@ std::vector<CellRemark> problems_of(const Result& result) {
 std::vector<CellRemark> improvements_of(const Result& result) {
   RemarkList list;
   for (const Cell& cell : result.cells) {
-    if (cell.improved || (cell.differs && cell.status != Status::fail)) list.add_reason(result, cell);
+    if (cell.judgement.improved || (cell.judgement.differs && cell.judgement.status != Status::fail))
+      list.add_reason(result, cell);
   }
   return list.finish(result);
 }
@@ -157,10 +158,11 @@ std::string verdict_summary(const Result& result) {
   std::size_t references = 0;
   bool failed_by_strictness = false;
   for (const Cell& cell : result.cells) {
-    const bool is_reference = cell.status == Status::pass && result.kernel(cell.kernel).is_reference;
-    ++(is_reference ? references : counts[cell.status]);
-    if (cell.improved) ++improved;
-    failed_by_strictness |= cell.status != Status::fail && result.fails_gate(cell);
+    const bool is_reference =
+        cell.judgement.status == Status::pass && result.kernel(cell.kernel).is_reference;
+    ++(is_reference ? references : counts[cell.judgement.status]);
+    if (cell.judgement.improved) ++improved;
+    failed_by_strictness |= cell.judgement.status != Status::fail && result.fails_gate(cell);
   }
 
   Strings parts;
@@ -177,7 +179,8 @@ std::string verdict_summary(const Result& result) {
     summary += "; " + result.reason;
   } else if (!result.replaces.empty()) {
     summary += fmt::format("; not gated, as they replace the {}, from which {} differ", result.replaces,
-                           format_count(std::ranges::count(result.cells, true, &Cell::differs)));
+                           format_count(std::ranges::count_if(
+                               result.cells, [](const Cell& cell) { return cell.judgement.differs; })));
   } else if (result.judged_against.empty()) {
     summary += "; no baselines, so only counts and budgets were checked";
   }

@@ -14,51 +14,71 @@ namespace {
 
 constexpr std::size_t column_gap = 2;
 
-// wcwidth() would make a report depend on the locale. These are the main blocks that are not one column wide.
-std::size_t code_point_width(char32_t code) {
-  struct Block {
-    char32_t first;
-    char32_t last;
-    std::size_t width;
-  };
-  static constexpr auto blocks = std::to_array<Block>({
-      {0x0300, 0x036f, 0},    // combining marks
-      {0x200b, 0x200f, 0},    // zero-width spaces and joiners
-      {0xfe00, 0xfe0f, 0},    // variation selectors
-      {0x1100, 0x115f, 2},    // Hangul Jamo
-      {0x2e80, 0xa4cf, 2},    // CJK, kana
-      {0xac00, 0xd7a3, 2},    // Hangul
-      {0xf900, 0xfaff, 2},    // CJK compatibility
-      {0xff00, 0xff60, 2},    // fullwidth forms
-      {0x1f300, 0x1faff, 2},  // emoji
-      {0x20000, 0x3fffd, 2},  // CJK extensions
-  });
-  for (const Block& block : blocks) {
-    if (code >= block.first && code <= block.last) return block.width;
-  }
-  return 1;
-}
-
 std::size_t total_width(std::span<const std::size_t> columns) {
   if (columns.empty()) return 0;
   return std::accumulate(columns.begin(), columns.end(), column_gap * (columns.size() - 1));
 }
 
-}  // namespace
-
-std::size_t display_width(std::string_view text) {
-  std::size_t width = 0;
-  while (!text.empty()) {
-    const auto lead = static_cast<unsigned char>(text[0]);
-    const int ones = std::countl_one(lead);
-    const std::size_t length = std::clamp<std::size_t>(ones, 1, text.size());
-    char32_t code = lead & (0x7fU >> ones);
-    for (std::size_t i = 1; i < length; ++i) code = code << 6 | (static_cast<unsigned char>(text[i]) & 0x3fU);
-    width += code_point_width(code);
-    text.remove_prefix(length);
+std::vector<std::size_t> column_widths(const std::vector<Table::Row>& rows) {
+  std::vector<std::size_t> widths;
+  // Spanning entries come second, so that they widen their last column only by what is still missing.
+  for (const bool spanning : {false, true}) {
+    for (const Table::Row& row : rows) {
+      std::size_t column = 0;
+      for (const Table::Entry& entry : row) {
+        widths.resize(std::max(widths.size(), column + entry.span));
+        const auto columns = std::span(widths).subspan(column, entry.span);
+        const std::size_t room = total_width(columns);
+        if ((entry.span > 1) == spanning) columns.back() += std::max(display_width(entry.text), room) - room;
+        column += entry.span;
+      }
+    }
   }
-  return width;
+  return widths;
 }
+
+// The table's headings, sections and groups as plain rows.
+struct Grid {
+  std::vector<Align> alignments;
+  std::vector<Table::Row> rows;
+};
+
+Grid grid_of(const Table& table) {
+  Grid grid;
+  Table::Row titles(table.groups.empty() ? 0 : table.groups[0].first);
+  Table::Row headings;
+  for (const Table::Column& column : table.columns) {
+    grid.alignments.push_back(column.align);
+    headings.push_back({column.heading.text, Colour::dim});
+  }
+  // An empty column before each group sets it apart.
+  const auto set_apart = [&](auto row) {
+    for (std::size_t i = table.groups.size(); i-- > 0;)
+      row.emplace(row.begin() + static_cast<std::ptrdiff_t>(table.groups[i].first));
+    return row;
+  };
+  grid.alignments = set_apart(grid.alignments);
+  for (const Table::Group& group : table.groups) {
+    const std::string unit = group.unit.empty() ? "" : " (" + group.unit + ")";
+    titles.insert(titles.end(), {{}, {printable(group.title + unit), Colour::bold, group.size}});
+  }
+  if (!titles.empty()) grid.rows.push_back(titles);
+  const bool has_titles = !table.section_heading.empty();
+  if (std::ranges::any_of(headings, [](const Table::Entry& heading) { return !heading.text.empty(); })) {
+    if (has_titles) headings[0].text.clear();
+    grid.rows.push_back(set_apart(headings));
+  }
+  for (const Table::Section& section : table.sections) {
+    if (has_titles) grid.rows.push_back({{printable(section.title), Colour::bold}});
+    for (Table::Row row : section.rows) {
+      if (has_titles && !row[0].text.empty()) row[0].text.insert(0, "  ");
+      grid.rows.push_back(set_apart(row));
+    }
+  }
+  return grid;
+}
+
+}  // namespace
 
 std::string shorten(std::string_view text, std::size_t width) {
   std::string line = printable(text);
@@ -80,47 +100,45 @@ std::string shorten(std::string_view text, std::size_t width) {
   return head + "..." + tail;
 }
 
-void Table::add(Row row) {
-  for (Entry& entry : row) {
+Table::Table(const std::vector<Align>& alignments) {
+  for (const Align align : alignments) columns.push_back({.align = align});
+}
+
+Table Table::with_columns(std::vector<Column> columns) {
+  Table table;
+  table.columns = std::move(columns);
+  return table;
+}
+
+void Table::add_group(std::string title, std::string unit, const std::vector<Column>& members) {
+  groups.push_back({columns.size(), members.size(), std::move(title), std::move(unit)});
+  columns.insert(columns.end(), members.begin(), members.end());
+}
+
+void Table::add(Table::Row row) {
+  for (Table::Entry& entry : row) {
     entry.text = printable(entry.text);
     std::replace(entry.text.begin(), entry.text.end(), '\n', ' ');
   }
-  rows_.push_back(std::move(row));
-}
-
-std::vector<std::size_t> Table::column_widths() const {
-  std::vector<std::size_t> widths;
-  // Spanning entries come second, so that they widen their last column only by what is still missing.
-  for (const bool spanning : {false, true}) {
-    for (const Row& row : rows_) {
-      std::size_t column = 0;
-      for (const Entry& entry : row) {
-        widths.resize(std::max(widths.size(), column + entry.span));
-        const auto columns = std::span(widths).subspan(column, entry.span);
-        const std::size_t room = total_width(columns);
-        if ((entry.span > 1) == spanning) columns.back() += std::max(display_width(entry.text), room) - room;
-        column += entry.span;
-      }
-    }
-  }
-  return widths;
+  if (sections.empty()) sections.emplace_back();
+  sections.back().rows.push_back(std::move(row));
 }
 
 std::size_t Table::width() const {
-  return total_width(column_widths());
+  return total_width(column_widths(grid_of(*this).rows));
 }
 
 std::string Table::render(const Style& style, std::size_t indent) const {
-  const std::vector<std::size_t> widths = column_widths();
+  const auto [alignments, rows] = grid_of(*this);
+  const std::vector<std::size_t> widths = column_widths(rows);
   std::string text;
-  for (const Row& row : rows_) {
+  for (const Table::Row& row : rows) {
     std::size_t column = 0;
     std::size_t spaces = indent;  // written only if more text follows
-    for (const Entry& entry : row) {
+    for (const Table::Entry& entry : row) {
       const std::size_t room = total_width(std::span(widths).subspan(column, entry.span));
       const std::size_t padding = room - display_width(entry.text);
-      const bool right =
-          entry.span == 1 && column < alignments_.size() && alignments_[column] == Align::right;
+      const bool right = entry.span == 1 && column < alignments.size() && alignments[column] == Align::right;
       if (right) spaces += padding;
       if (!entry.text.empty()) {
         text.append(std::exchange(spaces, 0), ' ');

@@ -12,32 +12,53 @@ namespace tracegate {
 
 enum class Align { left, right };
 
-// Text in aligned columns, two spaces apart.
-class Table {
- public:
+// One model of a table, which text, Markdown and HTML each lay out in their own way.
+struct Table {
   struct Entry {
+    enum class Form { plain, code, status };
     std::string text;
     Colour colour = Colour::plain;
     std::size_t span = 1;  // columns; an entry that spans several is aligned left
+    Form form = Form::plain;
+    std::string html;  // a link or a chart that a page shows instead; already safe
   };
   using Row = std::vector<Entry>;
 
-  // Columns beyond those given are aligned left.
-  explicit Table(std::vector<Align> alignments = {}) : alignments_(std::move(alignments)) {}
+  struct Column {
+    Entry heading;
+    Align align = Align::left;
+    std::string classes;  // for a page's styles
+  };
+  // Neighbouring columns under one title, such as a kernel's.
+  struct Group {
+    std::size_t first = 0;
+    std::size_t size = 0;
+    std::string title;
+    std::string unit;
+  };
+  // Rows under one title, such as a scenario's.
+  struct Section {
+    std::string title;
+    std::vector<Row> rows;
+  };
 
-  // As in add({{"kprobes"}, {"yes", Colour::green}}). Each text is made printable, on one line.
-  // A row may be short, or empty.
+  // With no headings. Columns beyond those given are aligned left.
+  explicit Table(const std::vector<Align>& alignments = {});
+  static Table with_columns(std::vector<Column> columns);
+
+  void add_group(std::string title, std::string unit, const std::vector<Column>& members);
+  // As in add({{"kprobes"}, {"yes", Colour::green}}), to the last section. Each text is made printable, on
+  // one line. A row may be short, or empty.
   void add(Row row);
 
-  std::size_t width() const;
-  // Each line ends in a newline, with no spaces before it.
+  // As text, in columns two spaces apart. Each line ends in a newline, with no spaces before it.
   std::string render(const Style& style = {}, std::size_t indent = 0) const;
+  std::size_t width() const;
 
- private:
-  std::vector<std::size_t> column_widths() const;
-
-  std::vector<Align> alignments_;
-  std::vector<Row> rows_;
+  std::vector<Column> columns;
+  std::vector<Group> groups;
+  std::string section_heading;  // what the sections' titles are; empty if they have none
+  std::vector<Section> sections;
 };
 
 // Tables that `build` makes of as many of the items at a time as fit the width, with a blank line between.
@@ -54,8 +75,6 @@ std::string render_side_by_side(std::span<const Item> items, std::size_t width, 
   return text;
 }
 
-// The terminal columns that valid UTF-8 takes.
-std::size_t display_width(std::string_view text);
 // One printable line of at most `width` columns, with "..." for its middle if need be.
 std::string shorten(std::string_view text, std::size_t width);
 

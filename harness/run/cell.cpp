@@ -11,11 +11,12 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/units.h"
-#include "judge/round_noise.h"
-#include "judge/statistics.h"
+#include "judge/statistics/round_noise.h"
+#include "judge/statistics/statistics.h"
 #include "model/kernel_report.h"
 #include "model/names.h"
 #include "model/stacks.h"
+#include "probe/attachment.h"
 #include "run/wall_metrics.h"
 #include "run/workload_needs.h"
 #include "tracer/stack.h"
@@ -200,8 +201,8 @@ void check_figures(const Cell& cell) {
                            estimate.slope, estimate.slope_error, figure.noise.value_or(Noise()).error};
     if (!std::ranges::all_of(parts, is_plausible)) throw Error(name + " is not a number");
   }
-  if (cell.speed && !(cell.speed->step_ns > 0 && cell.speed->crowding > 0 &&
-                      is_plausible(cell.speed->step_ns + cell.speed->crowding))) {
+  if (cell.speed && !(cell.speed->step_ns > 0 && cell.speed->contention > 0 &&
+                      is_plausible(cell.speed->step_ns + cell.speed->contention))) {
     throw Error("the machine has no speed");
   }
   for (const Profile* profile : {&cell.profile, &cell.recorded}) {
@@ -251,8 +252,9 @@ Strings more_tracer_files(const TracerSpec& tracer, const fs::path& folder) {
   Strings files;
   for (const TracerSpec& layer : layers_of(tracer)) {
     const auto more = find_tracer_type(layer.type).more_files;
-    for (const std::string& file : more == nullptr ? Strings() : more(layer.settings, folder))
-      files.push_back(file);
+    if (more != nullptr) std::ranges::move(more(layer.settings, folder), std::back_inserter(files));
+    if (layer.type == probe_tracer)
+      std::ranges::move(probe_files(layer.settings.text("file"), folder), std::back_inserter(files));
   }
   return files;
 }

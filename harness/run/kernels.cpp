@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "kernel/config.h"
 #include "run/jobs.h"
 #include "sys/waiting.h"
-#include "target/kernel_config.h"
 
 namespace tracegate {
 namespace {

@@ -3,21 +3,22 @@
 #include <fmt/core.h>
 
 #include <atomic>
+#include <deque>
 #include <mutex>
 #include <numeric>
 
 #include "base/error.h"
-#include "judge/baseline_cell.h"
-#include "judge/round_noise.h"
+#include "judge/baseline/baseline_cell.h"
+#include "judge/statistics/round_noise.h"
 #include "model/config_text.h"
 #include "model/footprint.h"
 #include "run/cell.h"
+#include "run/cell_files.h"
 #include "run/jobs.h"
 #include "run/overhead.h"
+#include "run/probe_tracers.h"
 #include "run/tool_modules.h"
-#include "run/workload_needs.h"
 #include "sys/waiting.h"
-#include "tracer/stack.h"
 
 namespace tracegate {
 namespace {
@@ -29,40 +30,6 @@ struct Place {
   const TracerSpec* tracer;
   std::size_t control;  // the index of its control's cell
 };
-
-// All cells of a scenario get the same files, so that their guests differ in the tracer alone.
-std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
-  std::vector<Bundle> bundles(matrix.scenarios.size(), common_bundle(matrix.kernels, matrix.carried));
-  if (!needs_carrying(matrix.kernels)) return bundles;
-  for (std::size_t i = 0; i < bundles.size(); ++i) {
-    const Scenario& scenario = matrix.scenarios[i];
-    const fs::path folder = scenario.folder;
-    carry_workload(scenario, bundles[i]);
-    for (const TracerSpec& tracer : scenario.tracers) {
-      for (const std::string& file : tracer_files(tracer)) bundles[i].carry(folder / file);
-      for (const std::string& file : more_tracer_files(tracer, folder)) bundles[i].carry(folder / file);
-    }
-  }
-  return bundles;
-}
-
-// Outside tools are large, so only the cells that run them get them.
-std::map<const TracerSpec*, Bundle> tool_bundles(const Matrix& matrix, const std::vector<Bundle>& shared) {
-  std::map<const TracerSpec*, Bundle> bundles;
-  for (std::size_t i = 0; needs_carrying(matrix.kernels) && i < shared.size(); ++i) {
-    const fs::path folder = matrix.scenarios[i].folder;
-    for (const TracerSpec& tracer : matrix.scenarios[i].tracers) {
-      for (const TracerSpec& layer : layers_of(tracer)) {
-        if (layer.type == control_tracer || !find_tracer_type(layer.type).tools) continue;
-        const Tools tools = find_tracer_type(layer.type).tools(layer.settings, folder);
-        Bundle& bundle = bundles.try_emplace(&tracer, shared[i]).first->second;
-        for (const Strings& command : tools.commands) bundle.carry_command(command, folder);
-        for (const std::string& file : tools.files) bundle.carry(folder / file);
-      }
-    }
-  }
-  return bundles;
-}
 
 std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
   std::vector<Place> places;
@@ -84,8 +51,7 @@ std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
   return places;
 }
 
-// What a request to the agent is for.
-enum class Errand { figures, profile, footprint };
+enum class Purpose { figures, profile, footprint };
 
 class MatrixRun {
  public:
@@ -93,12 +59,13 @@ class MatrixRun {
       : matrix_(matrix),
         settings_(settings),
         progress_(progress),
-        bundles_(scenario_bundles(matrix)),
-        tool_bundles_(tool_bundles(matrix, bundles_)),
+        files_(matrix),
         places_(lay_out(matrix, result_)),
         kernels_(open_kernels(matrix.kernels, settings)),
         own_controls_(places_.size()),
-        control_functions_(places_.size()) {}
+        control_functions_(places_.size()) {
+    for (const OpenKernel& kernel : kernels_) probe_tracers_.emplace_back(kernel, settings);
+  }
 
   Result& result() { return result_; }
 
@@ -124,7 +91,7 @@ class MatrixRun {
     if (cells.empty()) return false;
     until_interrupted([&] {
       controls_first(cells, [&](std::size_t index) {
-        record_profile(result_.cells[index], count(index, Errand::profile));
+        record_profile(result_.cells[index], count(index, Purpose::profile));
       });
     });
     derive_overheads();
@@ -141,7 +108,7 @@ class MatrixRun {
     return cells;
   }
 
-  // An instruction count does not care what else runs.
+  // Load on the host does not change an instruction count, so these cells run in parallel.
   void count_instructions() {
     const bool explains = matrix_.explained.contains(Clock::instructions);
     std::set<std::size_t> profiled;
@@ -150,16 +117,16 @@ class MatrixRun {
         profiled.insert({index, places_[index].control});
     }
     controls_first(cells_on(Clock::instructions), [&](std::size_t index) {
-      const Reply reply = count(index, profiled.contains(index) ? Errand::profile : Errand::figures);
+      const Reply reply = count(index, profiled.contains(index) ? Purpose::profile : Purpose::figures);
       record_reply(result_.cells[index], Clock::instructions, reply);
       note_environment(index, reply);
       add_footprint(index);
     });
   }
 
-  Reply count(std::size_t index, Errand errand) {
-    if (own_controls_[index] && control_functions_[index].empty()) count_own_control(index, errand);
-    MeasureRequest request = request_for(index, errand);
+  Reply count(std::size_t index, Purpose purpose) {
+    if (own_controls_[index] && control_functions_[index].empty()) count_own_control(index, purpose);
+    MeasureRequest request = request_for(index, purpose);
     if (index != places_[index].control)
       request.control_functions = control_functions_[own_controls_[index] ? index : places_[index].control];
     Reply reply = ask(index, request);
@@ -168,14 +135,14 @@ class MatrixRun {
     if (reply.measurement->kept_libc && !own_controls_[index]) {
       // It was worked out against the wrong control.
       reply.measurement->tracer_cost.clear();
-      count_own_control(index, errand);
+      count_own_control(index, purpose);
     }
     return reply;
   }
 
-  void count_own_control(std::size_t index, Errand errand) {
+  void count_own_control(std::size_t index, Purpose purpose) {
     const std::size_t control = places_[index].control;
-    MeasureRequest request = request_for(control, errand);
+    MeasureRequest request = request_for(control, purpose);
     request.keeps_libc = true;
     const Reply reply = ask(control, request);
     if (!own_controls_[index]) record_reply(own_controls_[index].emplace(), Clock::instructions, reply);
@@ -191,7 +158,7 @@ class MatrixRun {
     }
   }
 
-  // Wall time does, so these cells run alone.
+  // Cells on the wall clock run one at a time, or they would slow each other down.
   void sample_wall_time(const Sampler::Judge& judge) {
     std::vector<std::size_t> cells = cells_on(Clock::wall);
     if (cells.empty()) return;
@@ -204,7 +171,7 @@ class MatrixRun {
         [&](std::size_t index, const Visit& visit) {
           progress_(result_.cells[index], sampler.cells_done(), sampler.cells(), false);
           const auto start = std::chrono::steady_clock::now();
-          Reply reply = ask(index, request_for(index, Errand::figures, visit));
+          Reply reply = ask(index, request_for(index, Purpose::figures, visit));
           note_environment(index, reply);
           return Sampler::Visited{std::move(reply), std::chrono::steady_clock::now() - start};
         },
@@ -219,7 +186,7 @@ class MatrixRun {
     for_each_cell(cells, 1, [&](std::size_t index) {
       Cell& cell = result_.cells[index];
       if (explains)
-        record_profile(cell, ask(index, request_for(index, Errand::profile,
+        record_profile(cell, ask(index, request_for(index, Purpose::profile,
                                                     {.known_cost = cell.metrics.at(metric::cost).value})));
       add_footprint(index);
     });
@@ -233,7 +200,7 @@ class MatrixRun {
   void add_footprint(std::size_t index) {
     Cell& cell = result_.cells[index];
     if (wants_footprint(cell))
-      record_footprint(cell, clock_of(index), ask(index, request_for(index, Errand::footprint)));
+      record_footprint(cell, clock_of(index), ask(index, request_for(index, Purpose::footprint)));
   }
 
   bool wants_footprint(const Cell& cell) const {
@@ -244,22 +211,26 @@ class MatrixRun {
            (matrix_.footprint || std::any_of(footprint_metrics.begin(), footprint_metrics.end(), is_gated));
   }
 
-  MeasureRequest request_for(std::size_t index, Errand errand, const Visit& visit = {}) const {
+  MeasureRequest request_for(std::size_t index, Purpose purpose, const Visit& visit = {}) const {
     const Place& place = places_[index];
     return {clock_of(index),
             matrix_.scenarios[place.scenario].workload,
             *place.tracer,
-            errand == Errand::profile,
-            errand == Errand::footprint,
+            purpose == Purpose::profile,
+            purpose == Purpose::footprint,
             visit};
   }
 
-  Reply ask(std::size_t index, const MeasureRequest& measure) const {
+  Reply ask(std::size_t index, const MeasureRequest& measure) {
     const Place& place = places_[index];
-    const Request request{.folder = matrix_.scenarios[place.scenario].folder, .measure = measure};
-    const auto own = tool_bundles_.find(place.tracer);
-    const Bundle& files = own == tool_bundles_.end() ? bundles_[place.scenario] : own->second;
-    return ask_with_modules(kernels_[place.kernel], request, files, settings_);
+    Request request{.folder = matrix_.scenarios[place.scenario].folder, .measure = measure};
+    try {
+      probe_tracers_[place.kernel].plan(request.measure->tracer, request.folder);
+    } catch (const std::runtime_error& error) {
+      return {.outcome = Outcome::error, .problem = error.what()};
+    }
+    return ask_with_modules(kernels_[place.kernel], request, files_.of(place.scenario, *place.tracer),
+                            settings_);
   }
 
   // Each cell that has failed or whose overhead is hidden, its twin on the reference kernel, and their
@@ -271,8 +242,9 @@ class MatrixRun {
       const Cell& cell = result_.cells[index];
       const bool is_hidden =
           hides_overhead(cell.setup, cell.metrics) && !cell.metrics.contains(metric::tracer_cost);
-      const bool is_undecided = cell.undecided && !cell.is_control();
-      if (invalid_figures(cell) || !(cell.status == Status::fail || is_undecided || is_hidden)) continue;
+      const bool is_undecided = cell.judgement.undecided && !cell.is_control();
+      if (invalid_figures(cell) || !(cell.judgement.status == Status::fail || is_undecided || is_hidden))
+        continue;
       wanted.insert({index, places_[index].control});
       for (std::size_t kernel = 0; kernel < matrix_.kernels.size(); ++kernel) {
         if (!matrix_.kernels[kernel].is_reference && !matrix_.kernels[places_[index].kernel].is_reference)
@@ -328,10 +300,10 @@ class MatrixRun {
   const RunSettings& settings_;
   const CellProgress& progress_;
   Result result_;
-  std::vector<Bundle> bundles_;
-  std::map<const TracerSpec*, Bundle> tool_bundles_;
+  CellFiles files_;
   std::vector<Place> places_;
   std::vector<OpenKernel> kernels_;
+  std::deque<ProbeTracers> probe_tracers_;
   // These two are by cell. A control has the functions that ran in it, and so has a cell with its own.
   std::vector<std::optional<Cell>> own_controls_;
   std::vector<Strings> control_functions_;

@@ -1,5 +1,11 @@
 #pragma once
 
+// Runs every cell, that is each tracer of each scenario on each kernel, and gathers a result.
+//
+// One cell's failure must not cost the others, so it becomes that cell's outcome. Instruction counts do not
+// depend on the host's load, so their cells run in parallel, and run again with call stacks where a verdict
+// needs explaining. Cells on the wall clock take turns until each is decided.
+
 #include <functional>
 #include <map>
 #include <set>

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "judge/round_noise.h"
+#include "judge/statistics/round_noise.h"
 
 namespace tracegate {
 namespace {

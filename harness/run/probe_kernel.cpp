@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/hash.h"
+#include "probe/diagnose/names.h"
 #include "sys/mailbox.h"
 #include "target/remote/carried_files.h"
-#include "validate/names.h"
 
 namespace tracegate {
 namespace {
@@ -44,14 +44,16 @@ void store_fetched(const fs::path& folder, const Strings& contents) {
 
 }  // namespace
 
+void ProbeKernel::note_environment(const Reply& reply) {
+  const std::lock_guard lock(mutex_);
+  if (reply.environment) environment_ = *reply.environment;
+}
+
 Reply ProbeKernel::ask(const Request& request, const Bundle& files) {
   std::unique_lock turn(turn_, std::defer_lock);
   if (!is_guest()) turn.lock();
   Reply reply = kernel_.ask(request, files, settings_.cell_limit);
-  if (reply.environment) {
-    const std::lock_guard lock(mutex_);
-    environment_ = *reply.environment;
-  }
+  note_environment(reply);
   if (reply.outcome == Outcome::measured) return reply;
   // What the kernel lacks or forbids, it would refuse of any tool.
   if (reply.outcome == Outcome::unsupported) throw TrialBroke(reply.problem, ProbeStatus::rejected);

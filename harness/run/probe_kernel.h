@@ -5,10 +5,10 @@
 #include <mutex>
 #include <optional>
 
+#include "kernel/modules/module_store.h"
+#include "probe/diagnose/call_graph.h"
+#include "probe/diagnose/evidence.h"
 #include "run/kernels.h"
-#include "target/modules.h"
-#include "validate/call_graph.h"
-#include "validate/evidence.h"
 
 namespace tracegate {
 
@@ -41,6 +41,8 @@ class ProbeKernel {
   const KernelFacts& facts() const { return facts_.value(); }
   Environment environment() const;
   const CallGraph& call_graph();
+  // Throws TrialBroke.
+  Strings fetch(const std::vector<Fetch>& wanted);
 
   // The modules that hold what the probe names and the kernel itself lacks.
   Strings modules_for(const Probe& probe) const;
@@ -60,7 +62,7 @@ class ProbeKernel {
   };
 
   Reply ask(const Request& request, const Bundle& files);
-  Strings fetch(const std::vector<Fetch>& wanted);
+  void note_environment(const Reply& reply);
   void require_same_there(const fs::path& file);
 
   const OpenKernel& kernel_;

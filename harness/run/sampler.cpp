@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "judge/baseline_cell.h"
-#include "judge/confidence.h"
+#include "judge/baseline/baseline_cell.h"
+#include "judge/statistics/confidence.h"
 #include "run/cell.h"
 
 namespace tracegate {
@@ -33,7 +33,7 @@ void add(Measurement& all, const Measurement& more) {
   append(all.latency_p50, more.latency_p50);
   append(all.latency_p99, more.latency_p99);
   append(all.processes, more.processes);
-  all.found_delayed_work = all.found_delayed_work || more.found_delayed_work;
+  all.kernel_work = std::max(all.kernel_work, more.kernel_work);
   all.latency.add(more.latency);
   all.observation.add(more.observation);
   for (const std::string& warning : more.warnings) {
@@ -41,15 +41,15 @@ void add(Measurement& all, const Measurement& more) {
   }
 }
 
-// A machine has moods of a second or two, which can move every process of a short run by a tenth. So a
-// failure must last to the end of the budget, unless it is far beyond that.
+// Noise on a machine comes in bursts of a second or two, which can move every sample of a short run by a
+// tenth. So a failure must last to the end of the budget, unless it is far beyond that.
 bool needs_confirming(const Cell& cell) {
-  constexpr double beyond_any_mood = 0.5;
-  return cell.status == Status::fail && std::ranges::none_of(cell.metrics, [](const auto& named) {
-           const Metric& figure = named.second;
-           if (!figure.tolerance || !figure.change_low || !figure.change_high) return false;
-           const double least = figure.higher_is_better ? -*figure.change_high : *figure.change_low;
-           return least > *figure.tolerance + beyond_any_mood;
+  constexpr double more_than_any_burst = 0.5;
+  return cell.judgement.status == Status::fail && std::ranges::none_of(cell.metrics, [&](const auto& named) {
+           const MetricChange judged = cell.judgement.of(named.first);
+           if (!judged.tolerance || !judged.change_low || !judged.change_high) return false;
+           const double least = named.second.higher_is_better ? -*judged.change_high : *judged.change_low;
+           return least > *judged.tolerance + more_than_any_burst;
          });
 }
 
@@ -119,10 +119,10 @@ bool Sampler::take_turn(Subject& subject, const Visitor& visitor) {
 }
 
 void Sampler::visit(Tally& tally, std::size_t processes, const Visitor& visitor) {
-  Visited visited =
-      visitor(tally.index, {static_cast<unsigned>(processes), static_cast<std::uint32_t>(random_()),
-                            tally.described.planted.value_or(0), 0, tally.processes() < looks.front(),
-                            tally.reply.measurement && tally.reply.measurement->found_delayed_work});
+  Visited visited = visitor(
+      tally.index, {static_cast<unsigned>(processes), static_cast<std::uint32_t>(random_()),
+                    tally.described.planted.value_or(0), 0, tally.processes() < looks.front(),
+                    tally.reply.measurement ? tally.reply.measurement->kernel_work : KernelWork::none});
   tally.spent += visited.took;
   const std::optional<Measurement>& measured = visited.reply.measurement;
   Strings reports = tally.reply.kernel_reports;
@@ -148,8 +148,8 @@ bool Sampler::wants_more(const Subject& subject) const {
   const bool kernel_is_at_fault =
       !cell.kernel_reports.empty() && result_.kernel(cell.kernel).environment.is_guest();
   if (invalid_figures(cell) || kernel_is_at_fault || is_exhausted(subject.own)) return false;
-  return sampling_.for_baseline || cell.undecided || needs_confirming(cell) ||
-         (cell.status == Status::fresh && subject.own.processes() < processes_of_new_cell);
+  return sampling_.for_baseline || cell.judgement.undecided || needs_confirming(cell) ||
+         (cell.judgement.status == Status::fresh && subject.own.processes() < processes_of_new_cell);
 }
 
 void Sampler::record(const Subject& subject) {

@@ -16,8 +16,8 @@ struct WallSampling {
   bool for_baseline = false;           // it samples longer, so that the spread shows
 };
 
-// Measures a result's cells on the wall clock. They take short turns in random order, so that each meets the
-// machine in many moods, and each goes on until it is decided or its time is spent.
+// Measures a result's cells on the wall clock. They take short turns in random order, so that a burst of
+// noise falls on all alike, and each goes on until it is decided or its time is spent.
 class Sampler {
  public:
   struct Visited {

@@ -6,9 +6,9 @@
 
 #include "base/error.h"
 #include "base/units.h"
-#include "judge/baseline_cell.h"
+#include "judge/baseline/baseline_cell.h"
 #include "judge/judge.h"
-#include "judge/statistics.h"
+#include "judge/statistics/statistics.h"
 #include "sys/waiting.h"
 
 namespace tracegate {
@@ -24,9 +24,9 @@ std::string name_of(const Cell& cell) {
 }
 
 void count(StatusTally& tally, const Cell& cell) {
-  if (cell.status == Status::pass) ++tally.pass;
-  if (cell.status == Status::fail) ++tally.fail;
-  if (cell.status == Status::inconclusive) ++tally.inconclusive;
+  if (cell.judgement.status == Status::pass) ++tally.pass;
+  if (cell.judgement.status == Status::fail) ++tally.fail;
+  if (cell.judgement.status == Status::inconclusive) ++tally.inconclusive;
 }
 
 class SelfcheckRun {
@@ -78,7 +78,7 @@ class SelfcheckRun {
     Result result = measure_(matrix_, [&](Result& measured) { judge(measured, references_, false); });
     if (interrupt_signal() != 0) throw Interrupted();
     for (const Cell& cell : result.cells) {
-      if (cell.status == Status::error) throw Error(cell.path() + ": " + cell.reason);
+      if (cell.judgement.status == Status::error) throw Error(cell.path() + ": " + cell.judgement.reason);
     }
     for (const Disturbance& warning : result.kernels.at(0).warnings) {
       const auto is_alike = [&](const Disturbance& known) { return known.kind == warning.kind; };

@@ -2,8 +2,8 @@
 
 #include <vector>
 
+#include "cache/cache.h"
 #include "judge/merge.h"
-#include "target/cache.h"
 
 namespace tracegate {
 

@@ -4,9 +4,9 @@
 #include <sys/utsname.h>
 
 #include "base/error.h"
+#include "kernel/modules/module_build.h"
 #include "sys/mailbox.h"
-#include "target/module_build.h"
-#include "tracer/preset.h"
+#include "tracer/tool/preset.h"
 
 namespace tracegate {
 namespace {

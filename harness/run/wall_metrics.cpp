@@ -1,7 +1,7 @@
 #include "run/wall_metrics.h"
 
-#include "judge/estimate.h"
-#include "judge/statistics.h"
+#include "judge/statistics/estimate.h"
+#include "judge/statistics/statistics.h"
 
 namespace tracegate {
 namespace {

@@ -1,5 +1,11 @@
 #pragma once
 
+// From a scenario's TOML to plain data.
+//
+// A key that is mistyped and ignored would turn a gate off without a word. So every key is known, has a type
+// and is checked before any kernel boots. The tracers and workloads describe their own keys, which this
+// folder gets as a Vocabulary, so adding one changes nothing here.
+
 #include <map>
 #include <vector>
 

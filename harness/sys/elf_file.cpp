@@ -8,6 +8,8 @@
 #include <set>
 #include <tuple>
 
+#include "arch/architecture.h"
+
 namespace tracegate {
 namespace {
 
@@ -169,7 +171,8 @@ std::optional<ElfFile> ElfFile::from_memory(std::string contents) {
 
 bool ElfFile::is_dynamic() const {
   GElf_Ehdr header{};
-  if (gelf_getehdr(elf_.get(), &header) == nullptr || header.e_machine != EM_X86_64) return false;
+  if (gelf_getehdr(elf_.get(), &header) == nullptr || header.e_machine != architecture().elf_machine)
+    return false;
   for (Elf_Data* data : segments(elf_.get(), PT_DYNAMIC, ELF_T_DYN)) {
     GElf_Dyn entry{};
     for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr; ++i) {

@@ -15,7 +15,7 @@
 #include <cstdint>
 #include <initializer_list>
 
-#include "sys/instruction_time.h"
+#include "arch/native.h"
 
 namespace tracegate::mailbox {
 
@@ -74,7 +74,7 @@ class Port {
     page_->value = value;
     page_->call = call;
     std::atomic_thread_fence(std::memory_order_seq_cst);
-    const std::int64_t rung = instruction_time::now();
+    const std::int64_t rung = native::now();
     *doorbell_ = 1;
     // Without -icount the guest may run on for a moment before it pauses.
     while (page_->call != Call::none) {
@@ -94,7 +94,7 @@ class Port {
   void even_out_pause(std::int64_t rung) {
     constexpr std::int64_t longest_tick = 10'000'000;
     for (const std::int64_t margin : {100'000, 1'100'000, 1'300'000}) {
-      spun_ += instruction_time::spin_until(rung + longest_tick + margin);
+      spun_ += native::spin_until(rung + longest_tick + margin);
     }
   }
 

@@ -1,5 +1,7 @@
 #include "target/reply_reader.h"
 
+#include <utility>
+
 #include "base/error.h"
 
 namespace tracegate {

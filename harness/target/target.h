@@ -1,13 +1,19 @@
 #pragma once
 
+// Where a request runs: in a guest, on this machine, or over ssh.
+//
+// Figures compare only if all kernels are measured by the same code. So a target does no measuring: it takes
+// a request and its files to the agent, and brings the reply back. The kernel there may crash or hang, and a
+// guest's may be anyone's build, so every wait has a limit and every reply is checked.
+
 #include <chrono>
 #include <memory>
 #include <optional>
 
+#include "cache/cache.h"
+#include "kernel/image.h"
 #include "model/messages.h"
 #include "target/bundle.h"
-#include "target/cache.h"
-#include "target/kernel_image.h"
 
 namespace tracegate {
 

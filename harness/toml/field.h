@@ -1,5 +1,9 @@
 #pragma once
 
+// Typed reading of TOML, in which every fault points to its line and column.
+//
+// The TOML library is slow to compile, so one file turns its tree into ours, and the rest sees only that.
+
 #include <cstdint>
 #include <functional>
 #include <optional>

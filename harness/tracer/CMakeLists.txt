@@ -1,10 +1,14 @@
 tracegate_library(tracer
-  SOURCES command.cpp command_module.cpp command_tool.cpp ebpf.cpp ebpf_counter.cpp ebpf_links.cpp
-          ebpf_object.cpp ebpf_reader.cpp ftrace.cpp ftrace_global.cpp ftrace_latency.cpp ftrace_records.cpp
-          function_graph.cpp hist.cpp hist_tables.cpp kprobe.cpp kprobe_hist.cpp line_pattern.cpp marker.cpp
-          perf_record.cpp perf_stat.cpp preset.cpp priced_programs.cpp probe.cpp stack.cpp stack_folder.cpp
-          tracefs_buffer.cpp tracefs_events.cpp tracepoint.cpp tracer.cpp uprobe.cpp user_place.cpp
-  USES validate
+  SOURCES probe.cpp probe_hits.cpp stack.cpp tracer.cpp user_place.cpp bpf/bpftrace_programs.cpp
+          bpf/buffers.cpp bpf/ebpf.cpp bpf/ebpf_counter.cpp bpf/ebpf_links.cpp bpf/ebpf_object.cpp
+          bpf/ebpf_reader.cpp bpf/object_programs.cpp bpf/priced_programs.cpp ftrace/ftrace.cpp
+          ftrace/ftrace_global.cpp ftrace/ftrace_latency.cpp ftrace/ftrace_records.cpp
+          ftrace/function_graph.cpp ftrace/hist.cpp ftrace/hist_metrics.cpp ftrace/kprobe.cpp
+          ftrace/kprobe_hist.cpp ftrace/marker.cpp ftrace/trace_buffer.cpp ftrace/trace_events.cpp
+          ftrace/tracepoint.cpp ftrace/uprobe.cpp perf/perf_event.cpp perf/perf_record.cpp perf/perf_stat.cpp
+          perf/stack_folder.cpp perf/stack_sampler.cpp tool/command.cpp tool/command_module.cpp
+          tool/command_tool.cpp tool/line_pattern.cpp tool/preset.cpp
+  USES toml tracefs
   PRIVATE PkgConfig::libbpf)
 bpf_skeleton(tracegate_tracer count)
 
@@ -18,4 +22,4 @@ foreach(preset IN LISTS presets)
   string(APPEND entries "{\"${type}\", R\"preset(${text})preset\"},\n")
 endforeach()
 file(CONFIGURE OUTPUT presets/presets.inc CONTENT "@entries@" @ONLY)
-set_source_files_properties(preset.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/presets)
+set_source_files_properties(tool/preset.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/presets)

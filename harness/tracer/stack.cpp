@@ -11,7 +11,7 @@ std::unique_ptr<Tracer> attach_one(const TracerSpec& spec, const Attachment& wor
   const auto pid = spec.scope == Scope::workload ? workload.pid : std::nullopt;
   return find_tracer_type(spec.type).attach({spec.settings, pid, workload.cpu, workload.symbols,
                                              workload.warnings, workload.in_guest, workload.program,
-                                             workload.wrapper});
+                                             workload.wrapper, spec.probe});
 }
 
 // Where two layers report one thing, it is the first's.

@@ -7,8 +7,8 @@
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/machine.h"
-#include "tracer/preset.h"
 #include "tracer/stack.h"
+#include "tracer/tool/preset.h"
 
 namespace tracegate {
 

@@ -1,5 +1,12 @@
 #pragma once
 
+// Each mechanism of tracing, behind one interface.
+//
+// A tracer that failed to attach, dropped events or took its error path looks cheap, so none has a cost
+// without a count: each tells what it saw and what it lost. It must cost what it would in production, so
+// bookkeeping that only counting needs waits for a pass of its own. And it may run on a machine that others
+// use, so it works under names of its own, and its destructor takes back every change.
+
 #include <sys/types.h>
 
 #include <cstdint>
@@ -15,8 +22,8 @@
 #include "base/files.h"
 #include "model/observation.h"
 #include "model/plan.h"
-#include "probe/bpf_buffers.h"
 #include "sys/kernel_symbols.h"
+#include "tracer/bpf/buffers.h"
 
 namespace tracegate {
 
@@ -40,6 +47,7 @@ struct Attachment {
   bool in_guest = false;
   fs::path program;  // in which the operations run: tracegate-workload, or the user's
   const Wrapper* wrapper = nullptr;
+  std::optional<ProbeAttachment> probe;
 };
 
 // A tracer that exists is attached and costs what it would in production; its destructor detaches it.
@@ -94,6 +102,9 @@ struct TracerType {
   std::function<Strings(const Settings&, Scope, const fs::path& program, const fs::path& folder)> wrap =
       nullptr;
 };
+
+// The type whose file the host has to plan for each kernel.
+inline constexpr const char* probe_tracer = "probe";
 
 std::span<const TracerType> tracer_types();
 // Throws if there is none of that name.

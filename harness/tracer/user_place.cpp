@@ -5,9 +5,9 @@
 #include <cstdlib>
 #include <set>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
-#include "probe/perf_resolver.h"
 #include "sys/elf_file.h"
 #include "sys/function_names.h"
 
@@ -28,10 +28,9 @@ fs::path find_file(const std::string& name, const fs::path& folder) {
   if (fs::is_regular_file(folder / name, ignored)) return folder / name;
   if (const auto program = find_program(name, folder)) return *program;
   const char* const own_places = std::getenv("LD_LIBRARY_PATH");
-  const std::string places = fmt::format(
-      "{}:/usr/local/lib:/usr/lib/x86_64-linux-gnu:/lib/x86_64-linux-gnu:"
-      "/usr/lib64:/lib64:/usr/lib:/lib",
-      own_places != nullptr ? own_places : "");
+  const std::string places =
+      fmt::format("{0}:/usr/local/lib:/usr/lib/{1}:/lib/{1}:/usr/lib64:/lib64:/usr/lib:/lib",
+                  own_places != nullptr ? own_places : "", architecture().triplet);
   for (const fs::path place : contains(name, "/") ? Strings() : split(places, ":")) {
     if (fs::is_regular_file(place / name, ignored)) return place / name;
   }
@@ -49,6 +48,18 @@ fs::path find_binary(const std::string& name, const fs::path& folder) {
 std::string binary_to_carry(const std::string& name, const fs::path& folder) {
   const fs::path binary = find_binary(name, folder);
   return binary == folder / name ? name : binary.string();
+}
+
+std::vector<std::uint64_t> function_offsets(const fs::path& binary, const std::string& pattern) {
+  const auto elf = ElfFile::open(binary);
+  std::set<std::uint64_t> offsets;
+  std::set<std::string> names;
+  for (const ElfSymbol& symbol : elf ? elf->symbols() : std::vector<ElfSymbol>()) {
+    // Of a name's versions the default comes first, and is the one that programs call.
+    if (!matches_glob(symbol.name, pattern) || !names.insert(symbol.name).second) continue;
+    if (symbol.is_function && !symbol.is_indirect) offsets.insert(symbol.file_offset);
+  }
+  return {offsets.begin(), offsets.end()};
 }
 
 std::vector<UserPlace> function_places(const fs::path& binary, const std::string& function) {

@@ -25,4 +25,7 @@ std::vector<UserPlace> function_places(const fs::path& binary, const std::string
 // `wanted` is PROVIDER:NAME.
 std::vector<UserPlace> marker_places(const fs::path& binary, const std::string& wanted);
 
+// The file offsets at which a uprobe sees the function called; empty if the file has none of that name.
+std::vector<std::uint64_t> function_offsets(const fs::path& binary, const std::string& pattern);
+
 }  // namespace tracegate

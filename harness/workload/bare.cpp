@@ -12,15 +12,15 @@
 #include <csignal>
 #include <ctime>
 
+#include "arch/native.h"
 #include "workload/orders.h"
-#include "workload/raw_x86_64.h"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays,performance-no-int-to-ptr): there is no library
 namespace tracegate::bare {
 namespace {
 
-using raw::call;
-using raw::page_size;
+using native::call;
+using native::page_size;
 using Word = std::uint64_t;
 
 Word word(const volatile void* pointer) {
@@ -155,7 +155,7 @@ Word cost_of_timing() {
 [[noreturn, gnu::noinline]] void repeat_mmap(Word fd, Word size) {
   repeat(fd, [size] {
     const Word mapping = map_memory(size);
-    for (Word offset = 0; offset < size; offset += page_size) raw::touch(mapping + offset);
+    for (Word offset = 0; offset < size; offset += page_size) native::touch(mapping + offset);
     must(call(SYS_munmap, mapping, size), "munmap");
   });
 }
@@ -169,7 +169,7 @@ Word cost_of_timing() {
   const Word pages = mapping + -mapping % alignment;
   Word offset = 0;
   repeat(fd, [&] {
-    raw::touch(pages + offset);
+    native::touch(pages + offset);
     offset += page_size;
     if (offset < size) return;
     must(call(SYS_madvise, pages, size, MADV_DONTNEED), "madvise");
@@ -211,7 +211,7 @@ Word new_stack() {
   for (Word i = 0; i < plan.threads; ++i) {
     must(call(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, word(sockets[i])), "socketpair");
     const Task task{&plan, static_cast<Word>(sockets[i][1]), plan.cpus[i]};
-    must(raw::start_thread(as_thread, new_stack(), run_loop, word(&task)), "cannot start a thread");
+    must(native::start_thread(as_thread, new_stack(), run_loop, word(&task)), "cannot start a thread");
     char set_up = 0;
     get(sockets[i][0], &set_up, 1);
   }
@@ -250,11 +250,11 @@ void map_like_a_small_program() {
   constexpr Word program_end = 0x404000;
   map_file(PROT_READ, program_end);
   map_file(PROT_READ, program_end + size);
-  raw::touch(map_file(PROT_READ | PROT_WRITE, program_end + 2 * size));
+  native::touch(map_file(PROT_READ | PROT_WRITE, program_end + 2 * size));
   for (unsigned library = 0; library < 4; ++library) {
     const Word data = map_memory(size);
-    for (Word offset = 0; offset < size; offset += page_size) raw::touch(data + offset);
-    raw::touch(map_file(PROT_READ | PROT_WRITE));
+    for (Word offset = 0; offset < size; offset += page_size) native::touch(data + offset);
+    native::touch(map_file(PROT_READ | PROT_WRITE));
     map_file(PROT_READ);
     map_file(PROT_READ | PROT_EXEC);
   }
@@ -275,7 +275,7 @@ extern "C" [[noreturn, gnu::force_align_arg_pointer]] void _start() {
   map_like_a_small_program();
   if (plan.threads > 1) share_out(plan);
   const Task task{&plan, order_fd, 0};
-  raw::run_on_stack(new_stack(), run_loop, word(&task));
+  native::run_on_stack(new_stack(), run_loop, word(&task));
 }
 
 // A compiler may call these of its own accord.

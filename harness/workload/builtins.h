@@ -1,5 +1,11 @@
 #pragma once
 
+// The workloads that tracegate brings, and the process that runs a user's command.
+//
+// A figure must depend on the kernel and the tracer, and not on who built tracegate. So the measured loops
+// are compiled alike in every build type, and those whose cost depends on the address space run without libc.
+// The agent orders each round, so that it can start and stop a tracer between them.
+
 #include <cstdint>
 #include <span>
 #include <string_view>

@@ -1,8 +1,8 @@
 // tracegate-exit: a program that ends at once.
 
-#include "workload/raw_x86_64.h"
+#include "arch/native.h"
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" void _start() {
-  tracegate::raw::call(SYS_exit_group, 0);
+  tracegate::native::call(SYS_exit_group, 0);
 }

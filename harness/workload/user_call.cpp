@@ -2,7 +2,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "sys/tracefs_marker.h"
+#include "arch/native.h"
+#include "tracefs/marker_instance.h"
 #include "workload/builtins.h"
 #include "workload/driver.h"
 
@@ -10,9 +11,7 @@
 // instruction that it replaces, so those are not left to the compiler.
 extern "C" [[gnu::noinline]] std::uint64_t tracegate_user_call(std::uint64_t value) {
   STAP_PROBE1(tracegate, user_call, value);
-  std::uint64_t result = 0;
-  asm volatile("lea 1(%1,%1,2), %0" : "=a"(result) : "D"(value));
-  return result;
+  return tracegate::native::probed_work(value);
 }
 
 namespace tracegate {

@@ -96,9 +96,9 @@ TEST_F(TextFiles, Utf16IsDecoded) {
 }
 
 TEST_F(TextFiles, DamagedUtf16IsRefused) {
-  EXPECT_EQ(refusal(write("f", "\xff\xfex")),
-            ": error: the file ends within a UTF-16 character\nhint: save the file as UTF-8");
-  EXPECT_TRUE(refusal(write("f", "\xff\xfex\0\x3d\xd8"sv)).starts_with(":1:2: error: "));
+  for (const std::string_view bytes : {"\xff\xfex"sv, "\xff\xfex\0\x3d\xd8"sv, "\xff\xfe\x3d\xd8x\0"sv})
+    EXPECT_EQ(refusal(write("f", bytes)),
+              ": error: the file has a broken UTF-16 character\nhint: save the file as UTF-8");
 }
 
 TEST_F(TextFiles, OtherEncodingsAreRefused) {

@@ -178,7 +178,7 @@ TEST_F(StoredResults, CompareFailsARegressionAndPassesTheReverse) {
   EXPECT_TRUE(has_status(worse.cell("read/ebpf"), Status::fail, "overhead grew by 500"));
   const Judged better = judged({"compare", "new.json", "old.json"});
   EXPECT_TRUE(exited(better, 0));
-  EXPECT_TRUE(better.cell("read/ebpf").improved);
+  EXPECT_TRUE(better.cell("read/ebpf").judgement.improved);
   EXPECT_FALSE(fs::exists(folder / "reports"));
 }
 
@@ -252,9 +252,9 @@ TEST_F(Host, TheWallClockPairsEachTracedRoundWithAControl) {
   EXPECT_EQ(read_file(folder / "reports/latest/result.json"), ran.output);
 
   const Cell& counted = ran.cell("faults/perf-stat");
-  if (counted.status == Status::unsupported) {
+  if (counted.judgement.status == Status::unsupported) {
     // Debian's default for an ordinary user. The guest tests count on a host as root.
-    EXPECT_THAT(counted.reason, HasSubstr("perf"));
+    EXPECT_THAT(counted.judgement.reason, HasSubstr("perf"));
     return;
   }
   EXPECT_NEAR(ran.figure("faults/perf-stat", "counter.page-faults"), 1, 0.01);
@@ -275,13 +275,13 @@ TEST_F(Host, TheWallClockIsExplainedBySamples) {
   const Judged ran = judged({"run", "calls.toml", "--explain"});
   ASSERT_TRUE(exited(ran, 0));
   const Cell& cell = ran.cell("calls/none");
-  if (cell.explanation.empty()) {
+  if (cell.judgement.explanation.empty()) {
     // As above, for an ordinary user.
     EXPECT_THAT(cell.warnings, testing::Contains(HasSubstr("not explained: cannot sample")));
     return;
   }
   EXPECT_TRUE(cell.profile.sampled);
-  EXPECT_THAT(cell.explanation[0].function, HasSubstr(" [tracegate-workload]"));
+  EXPECT_THAT(cell.judgement.explanation[0].function, HasSubstr(" [tracegate-workload]"));
 }
 
 TEST_F(Host, ProgressIsOnlyForATerminal) {

@@ -98,7 +98,7 @@ TEST_F(HistoryCommand, ReadsWhatTheFullReaderDoes) {
   ASSERT_EQ(skimmed.cells.size(), full.cells.size());
   for (std::size_t i = 0; i < full.cells.size(); ++i) {
     const auto outline = [](const Cell& cell) {
-      return std::tuple(cell.path(), cell.status, cell.outcome, cell.setup, cell.contents,
+      return std::tuple(cell.path(), cell.judgement.status, cell.outcome, cell.setup, cell.contents,
                         count_problem(cell), cell.rules.gate.tolerance, cell.rules.gate.metrics);
     };
     EXPECT_EQ(outline(skimmed.cells[i]), outline(full.cells[i]));

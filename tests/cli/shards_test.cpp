@@ -168,7 +168,7 @@ TEST_F(MockSlurm, CtrlCCancelsTheJobAndKeepsFinishedShards) {
   const Result result = result_from_json(read_file(folder / "reports/latest/result.json"), "the result");
   std::vector<Status> statuses;
   statuses.reserve(result.cells.size());
-  for (const Cell& cell : result.cells) statuses.push_back(cell.status);
+  for (const Cell& cell : result.cells) statuses.push_back(cell.judgement.status);
   EXPECT_THAT(statuses, ElementsAre(Status::fresh, Status::error, Status::fresh));
   EXPECT_EQ(result.verdict, Verdict::incomplete);
 }

@@ -2,18 +2,19 @@
 
 #include <stdexcept>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "judge/judge.h"
+#include "kernel/image.h"
 #include "model/documents.h"
-#include "probe/definition.h"
 #include "probe/probe.h"
-#include "probe/trigger.h"
 #include "report/formats.h"
 #include "run/cell.h"
 #include "run/overhead.h"
-#include "target/kernel_image.h"
 #include "target/reply_reader.h"
-#include "tracer/hist.h"
+#include "tracefs/definition.h"
+#include "tracefs/trigger.h"
+#include "tracer/ftrace/hist.h"
 
 namespace tracegate::fuzz {
 namespace {
@@ -55,10 +56,8 @@ void recipe(std::string_view bytes) {
 }
 
 void hist(std::string_view bytes) {
-  unless_refused([&] { parse_hist_table(bytes); });
-  unless_refused([&] { parse_hist_totals(bytes); });
   unless_refused([&] {
-    for (const TriggerTable& one : parse_trigger_tables(bytes)) hist_gauges({}, one.table, {"ns", true});
+    for (const HistTable& one : parse_hist_file(bytes)) hist_gauges({}, one, {"ns", true});
   });
 }
 
@@ -80,8 +79,9 @@ void protocol(std::string_view bytes) {
 }
 
 void image(std::string_view bytes) {
-  require(bzimage_release(bytes).value_or("").size() <= 64, "a release is short");
-  const std::string_view payload = bzimage_payload(bytes);
+  require(architecture().boot.header(bytes).value_or(BootHeader()).release.size() <= 64,
+          "a release is short");
+  const std::string_view payload = architecture().boot.payload(bytes);
   require(payload.empty() || (payload.begin() >= bytes.begin() && payload.end() <= bytes.end()),
           "the payload lies in the image");
 }

@@ -4,14 +4,14 @@ tracegate_command_test(guest
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/cases_test.cpp
   validate/diagnoses_test.cpp validate/forms_test.cpp
   LONG
-  # More of what a shorter test covers: on the other kernel (0 is the older), or with the other cases.
-  Debian/ShippedSuite.*/0 Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*/1 Others/ProbeCases.*
+  # More of what a shorter test covers: on the other kernel (0 is the older), or by another way.
+  Debian/ShippedSuite.*/0 Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*/1
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
-  Commands.ThreadsShare* Gate.AgainstAnotherKernel* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
+  Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
   FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass*
-  # Under emulation, these tools take long to start or to sample.
-  Explain.SamplesWhere* Forms.BpftraceScripts Outside.PresetsSee*)
+  # Under emulation, sampling takes long.
+  Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
 add_dependencies(guest_test installable)
 

@@ -66,9 +66,10 @@ TEST_F(Adopted, MergedShardsEqualTheWholeRun) {
     Cell& cell = merged.cells[i];
     for (const auto& [name, figure] : whole.cells[i].metrics) {
       EXPECT_NEAR(cell.metrics.at(name).value, figure.value, figure.value / 1000) << cell.path() << name;
-      EXPECT_EQ(cell.metrics.at(name).baseline, figure.baseline);
+      EXPECT_EQ(cell.judgement.of(name).baseline, whole.cells[i].judgement.of(name).baseline);
     }
     cell.metrics = whole.cells[i].metrics;
+    cell.judgement.changes = whole.cells[i].judgement.changes;
     cell.samples = whole.cells[i].samples;
   }
   merged.created = whole.created;

@@ -39,8 +39,8 @@ TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
     expect_whole(cell);
     const double cost = plain.figure(cell.path(), metric::cost);
     EXPECT_NEAR(ran.figure(cell.path(), metric::cost), cost, cost / 1000) << cell.path();
-    EXPECT_TRUE(plain.cell(cell.path()).explanation.empty());
-    EXPECT_EQ(cell.explanation.at(0).before, std::nullopt);
+    EXPECT_TRUE(plain.cell(cell.path()).judgement.explanation.empty());
+    EXPECT_EQ(cell.judgement.explanation.at(0).before, std::nullopt);
   }
   const Cell& control = ran.cell("read/none");
   EXPECT_GT(cost_in(control, "read [libc.so.6]"), 0);
@@ -59,7 +59,8 @@ TEST_F(Explain, NamesEveryKindOfCodeAndDisturbsNothing) {
       EXPECT_TRUE(cost < 5 || stack.starts_with("tracegate::Driver::run")) << stack;
     }
     double overhead = 0;
-    for (const FunctionChange& function : traced.overhead_explanation) overhead += function.change();
+    for (const FunctionChange& function : traced.judgement.overhead_explanation)
+      overhead += function.change();
     EXPECT_NEAR(overhead, ran.figure(path, metric::overhead), overhead / 100);
   }
 }

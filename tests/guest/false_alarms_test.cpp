@@ -63,7 +63,7 @@ TEST_F(FalseAlarms, ACellThatDoesNotRepeatIsJudgedWithItsSpread) {
     // What else a guest holds moves the CPUs' turns.
     write("ballast", std::string(rerun * 10'000, 'x'));
     const Judged ran = run({"--carry", "ballast"});
-    EXPECT_TRUE(exited(ran, 0)) << ran.cell("true/none").reason;
+    EXPECT_TRUE(exited(ran, 0)) << ran.cell("true/none").judgement.reason;
     EXPECT_GT(ran.cell("true/none").metrics.at(metric::cost).noise.value_or(Noise()).error, 0);
   }
 }
@@ -85,9 +85,9 @@ TEST_F(FalseAlarms, AChangeOnSeveralCpusIsExplainedInFull) {
   const Cell& cell = ran.cell("calls/none");
   ASSERT_TRUE(has_status(cell, Status::fail, "cost grew"));
   double explained = 0;
-  for (const FunctionChange& function : cell.explanation) explained += function.change();
+  for (const FunctionChange& function : cell.judgement.explanation) explained += function.change();
   const Metric& cost = cell.metrics.at(metric::cost);
-  EXPECT_NEAR(explained, cost.value - cost.baseline.value_or(0), 0.2);
+  EXPECT_NEAR(explained, cost.value - cell.judgement.of(metric::cost).baseline.value_or(0), 0.2);
 }
 
 // The limit has to let a guest start on a busy machine, and these workloads never end.
@@ -106,7 +106,7 @@ TEST_F(Overtime, AWorkloadThatIsStillAtWorkIsAnErrorAndNoBadCommit) {
   EXPECT_TRUE(exited(ran, 128, "cannot go on"));
   for (const char* part : {"still at work", "--timeout", "step one"})
     EXPECT_TRUE(has_status(ran.cell("slow/none"), Status::error, part));
-  EXPECT_THAT(ran.cell("slow/none").reason, Not(HasSubstr("hung")));
+  EXPECT_THAT(ran.cell("slow/none").judgement.reason, Not(HasSubstr("hung")));
 }
 
 TEST_F(Overtime, OnlyARealHangFails) {

@@ -64,9 +64,11 @@ TEST_F(FalsePasses, AnOverheadsOwnGrowthFailsHoweverHeavyTheWorkload) {
   const Judged ran = run();
   for (const char* path : {"pipeline/ebpf", "fork/tight"}) {
     EXPECT_TRUE(has_status(ran.cell(path), Status::fail, "tracer_cost grew"));
-    const Metric& overhead = ran.cell(path).metrics.at(metric::overhead);
+    const MetricChange overhead = ran.cell(path).judgement.of(metric::overhead);
     EXPECT_THAT(overhead.change.value_or(0), testing::AllOf(testing::Gt(0.1), testing::Lt(0.5))) << path;
-    EXPECT_NEAR(overhead.value, overhead.baseline.value_or(0) * (1 + overhead.change.value_or(0)), 1) << path;
+    EXPECT_NEAR(ran.cell(path).metrics.at(metric::overhead).value,
+                overhead.baseline.value_or(0) * (1 + overhead.change.value_or(0)), 1)
+        << path;
   }
   EXPECT_TRUE(has_status(ran.cell("fork/loose"), Status::pass));
   EXPECT_THAT(report(), ContainsRegex(R"(tight .* \+[1-4][0-9]\.[0-9]% +FAIL)"));
@@ -190,7 +192,7 @@ TEST_F(FalsePasses, SavingKeepsWhatOnlyThisMachineLacksAndShowsWhatChanged) {
   write_program("script", "#!/bin/sh\nexec ./family 0 2000\n");
   const Judged saved = run({"--save-baseline"});
   EXPECT_TRUE(exited(saved, 0, "the stored cell is kept"));
-  EXPECT_TRUE(saved.cell("calls/none").differs);
+  EXPECT_TRUE(saved.cell("calls/none").judgement.differs);
   EXPECT_THAT(report(), ContainsRegex("none .*% +changed"));
   EXPECT_THAT(report(), HasSubstr("cost grew by"));
 

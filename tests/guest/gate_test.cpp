@@ -77,11 +77,12 @@ TEST_F(Gate, AKernelRegressionFailsTheControl) {
   EXPECT_THAT(slower.result.notes, testing::Contains(HasSubstr("init_on_free=1")));
 
   // The baseline kept its figures by function, and the failure was explained without being asked.
-  const FunctionChange& worst = slower.cell("open/none").explanation.at(0);
+  const FunctionChange& worst = slower.cell("open/none").judgement.explanation.at(0);
   EXPECT_THAT(worst.function, HasSubstr("memset"));
   const Metric& cost = slower.cell("open/none").metrics.at(metric::cost);
-  EXPECT_GT(worst.change(), (cost.value - cost.baseline.value()) / 2);
-  EXPECT_TRUE(slower.cell("open/ebpf").explanation.empty());
+  EXPECT_GT(worst.change(),
+            (cost.value - slower.cell("open/none").judgement.of(metric::cost).baseline.value()) / 2);
+  EXPECT_TRUE(slower.cell("open/ebpf").judgement.explanation.empty());
   EXPECT_THAT(tracegate({"report", "reports/latest"}).output,
               testing::ContainsRegex("changed most:\n +\\+[0-9]+  [_a-z]*memset"));
 }
@@ -91,8 +92,9 @@ TEST_F(Gate, AgainstAnotherKernelAFewInstructionsShow) {
   const Judged ran = run({"--append", "pti=on", "--against", new_kernel, "--against-append", "pti=off"});
   EXPECT_TRUE(exited(ran, 1));
   EXPECT_TRUE(has_status(ran.cell("getppid/none"), Status::fail, "cost grew"));
-  EXPECT_THAT(ran.cell("getppid/none").explanation.at(0).function, testing::ContainsRegex("SYSCALL|sysret"));
-  EXPECT_FALSE(ran.cell("getppid/none").reference_stacks.empty());
+  EXPECT_THAT(ran.cell("getppid/none").judgement.explanation.at(0).function,
+              testing::ContainsRegex("SYSCALL|sysret"));
+  EXPECT_FALSE(ran.cell("getppid/none").judgement.reference_stacks.empty());
   const KernelRun& reference = ran.result.kernels.at(1);
   EXPECT_TRUE(reference.is_reference);
   EXPECT_THAT(reference.environment.command_line, testing::Not(HasSubstr("pti=on")));

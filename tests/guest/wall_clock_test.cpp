@@ -30,7 +30,7 @@ TEST_F(SteadyMachine, PlantedWorkFailsItsCellByAsMuchAsWasPlanted) {
   const Judged inner{ran, result_from_json(ran.output, "the inner run")};
   const Cell& cell = inner.cell("calls/none");
   EXPECT_TRUE(has_status(cell, Status::fail, "cost grew"));
-  EXPECT_NEAR(cell.metrics.at(metric::cost).change.value_or(0), 1, 0.02);
+  EXPECT_NEAR(cell.judgement.of(metric::cost).change.value_or(0), 1, 0.02);
 }
 
 TEST_F(SteadyMachine, WorkThatMovesIntoAKworkerIsStillCost) {
@@ -41,8 +41,8 @@ TEST_F(SteadyMachine, WorkThatMovesIntoAKworkerIsStillCost) {
   const Judged inner{ran, result_from_json(ran.output, "the inner run")};
   const Cell& cell = inner.cell("calls/none");
   EXPECT_TRUE(has_status(cell, Status::fail, "kernel_thread_cost grew"));
-  EXPECT_GT(cell.metrics.at(metric::kernel_thread_cost).change.value_or(0), 0.15);
-  EXPECT_NEAR(cell.metrics.at(metric::cost).change.value_or(1), 0, 0.03);
+  EXPECT_GT(cell.judgement.of(metric::kernel_thread_cost).change.value_or(0), 0.15);
+  EXPECT_NEAR(cell.judgement.of(metric::cost).change.value_or(1), 0, 0.03);
 }
 
 TEST_F(SteadyMachine, AKernelsReportMayBeSomeoneElsesAndMarkersDoNotStay) {

@@ -1,3 +1,5 @@
 tracegate_unit_test(judge
-  SOURCES baseline_store_test.cpp configs_test.cpp default_gates_test.cpp history_test.cpp judge_test.cpp references_test.cpp statistics_test.cpp
+  SOURCES references_test.cpp baseline/baseline_store_test.cpp baseline/configs_test.cpp
+          gate/cell_status_test.cpp gate/default_gates_test.cpp history/history_test.cpp
+          statistics/statistics_test.cpp
   PRIVATE Threads::Threads)

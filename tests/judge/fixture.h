@@ -19,7 +19,8 @@ class Judging : public testing::Test {
   }
   std::string judged(const Cell& cell) {
     judge(now, {made_up::baselines_of(before), "baselines", !before.cells.empty()}, false);
-    return std::string(name_of(cell.status)) + (cell.reason.empty() ? "" : ": " + cell.reason);
+    return std::string(name_of(cell.judgement.status)) +
+           (cell.judgement.reason.empty() ? "" : ": " + cell.judgement.reason);
   }
 
   Result before = made_up::result();

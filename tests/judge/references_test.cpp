@@ -58,12 +58,12 @@ TEST(Staleness, NamesWhatDiffersAndTheRemedy) {
   Result result = made_up::result();
   result.cells[1].setup["tracer.attach"] = "fexit/vfs_read";
   result = judged(result, made_up::result());
-  EXPECT_EQ(result.cells[1].status, Status::error);
-  EXPECT_EQ(result.cells[1].reason,
+  EXPECT_EQ(result.cells[1].judgement.status, Status::error);
+  EXPECT_EQ(result.cells[1].judgement.reason,
             "the baseline is stale: tracer.attach is 'fexit/vfs_read', was not set\n"
             "if that is intended, replace it with --save-baseline or `tracegate baseline accept`");
-  EXPECT_EQ(result.cells[1].metrics["cost"].baseline, std::nullopt);
-  EXPECT_EQ(result.cells[0].status, Status::pass);
+  EXPECT_EQ(result.cells[1].judgement.of("cost").baseline, std::nullopt);
+  EXPECT_EQ(result.cells[0].judgement.status, Status::pass);
   EXPECT_EQ(result.verdict, Verdict::incomplete);
 }
 
@@ -73,7 +73,7 @@ TEST(Staleness, FollowsTheMethodAndAGuestsMachine) {
   kernel.environment.accelerator = "kvm";
   kernel.environment.cpu_model = "host";
   kernel.environment.cpu_count = 2;
-  EXPECT_THAT(judged(made_up::result(kernel), made_up::result()).cells[0].reason,
+  EXPECT_THAT(judged(made_up::result(kernel), made_up::result()).cells[0].judgement.reason,
               HasSubstr("stale: the measuring method's version is 2, was 1; accelerator is kvm, was tcg; "
                         "CPU model is host, was max,-erms; CPU count is 2, was 1\n"));
 }
@@ -82,14 +82,14 @@ TEST(Staleness, DoesNotHideABrokenBudget) {
   Result result = made_up::result();
   result.cells[1].setup.clear();
   result.cells[1].rules.max_overhead.instructions = 5;
-  EXPECT_EQ(judged(result, made_up::result()).cells[1].status, Status::fail);
+  EXPECT_EQ(judged(result, made_up::result()).cells[1].judgement.status, Status::fail);
 }
 
 TEST(Staleness, ANewSettingThatIsUnsupportedIsNoRegression) {
   Result result = made_up::result();
   result.cells[1].setup["tracer.attach"] = "kprobe.multi/vfs_read";
   set_unmeasured(result.cells[1], Outcome::unsupported, "no fprobe");
-  EXPECT_EQ(judged(result, made_up::result()).cells[1].status, Status::error);
+  EXPECT_EQ(judged(result, made_up::result()).cells[1].judgement.status, Status::error);
 }
 
 TEST(Notes, ListWhatIsUnderTestOnce) {
@@ -158,22 +158,22 @@ class Against : public testing::Test {
 TEST_F(Against, TheReferenceIsTheBaselineAndIsNotJudged) {
   reference().rules.max_overhead.instructions = 1;
   EXPECT_EQ(verdict(true), Verdict::pass);
-  EXPECT_EQ(reference().reason, "reference");
+  EXPECT_EQ(reference().judgement.reason, "reference");
   EXPECT_EQ(result.judged_against, "the reference kernel old");
   tested().metrics["overhead"].value = 1100;
   EXPECT_EQ(verdict(), Verdict::fail);
-  EXPECT_EQ(tested().reason, "overhead grew by 100 instructions, 10%; tolerance 1% of cost");
+  EXPECT_EQ(tested().judgement.reason, "overhead grew by 100 instructions, 10%; tolerance 1% of cost");
 }
 
 TEST_F(Against, ABadReferenceCellIsAnErrorOnBothSides) {
   reference().events.lost = 1;
   EXPECT_EQ(verdict(), Verdict::incomplete);
-  EXPECT_EQ(reference().status, Status::error);
-  EXPECT_EQ(tested().reason, "cannot be judged: this cell is in error on the reference kernel");
+  EXPECT_EQ(reference().judgement.status, Status::error);
+  EXPECT_EQ(tested().judgement.reason, "cannot be judged: this cell is in error on the reference kernel");
   set_unmeasured(reference(), Outcome::crashed, "panic");
   EXPECT_EQ(verdict(true), Verdict::incomplete);
-  EXPECT_EQ(reference().status, Status::error);
-  EXPECT_EQ(tested().status, Status::error);
+  EXPECT_EQ(reference().judgement.status, Status::error);
+  EXPECT_EQ(tested().judgement.status, Status::error);
   tested().events.seen = 0;
   EXPECT_EQ(verdict(), Verdict::fail);
 }
@@ -181,7 +181,7 @@ TEST_F(Against, ABadReferenceCellIsAnErrorOnBothSides) {
 TEST_F(Against, WhatTheReferenceLacksNeverFails) {
   set_unmeasured(reference(), Outcome::unsupported, "no BTF");
   EXPECT_EQ(verdict(), Verdict::pass);
-  EXPECT_EQ(tested().status, Status::fresh);
+  EXPECT_EQ(tested().judgement.status, Status::fresh);
   tested().rules.max_overhead.instructions = 5000;
   EXPECT_EQ(verdict(true), Verdict::pass);
 }
@@ -230,7 +230,7 @@ TEST(Compare, AnOldCellWithABadCountIsNoBaseline) {
   Result old = made_up::result(guest("k"), 1000, 1100);
   old.cells[1].events.lost = 5000;
   const Result compared = compare(old, made_up::result(), "old.json", false);
-  EXPECT_EQ(compared.cells[1].reason, "cannot be judged: this cell is in error in old.json");
+  EXPECT_EQ(compared.cells[1].judgement.reason, "cannot be judged: this cell is in error in old.json");
   EXPECT_EQ(compared.verdict, Verdict::incomplete);
 }
 

@@ -91,14 +91,15 @@ Result full_result() {
   result.strict = true;
   result.notes = {"a note"};
   Cell& cell = result.cells[1];
-  cell.status = Status::fail;
-  cell.reason = "overhead grew";
-  cell.metrics["cost"] = {5741, 5740, 5742, "instructions/op", false, 5671, 0.0123, 0.01};
+  cell.judgement.status = Status::fail;
+  cell.judgement.reason = "overhead grew";
+  cell.metrics["cost"] = {5741, 5740, 5742, "instructions/op", false};
+  cell.judgement.changes["cost"] = {.baseline = 5671, .change = 0.0123, .tolerance = 0.01};
   cell.rules = {{0, {{"latency_p99", 0.1}}}, {0.25, 200, 150}, 1, 0.02, 0.03};
   cell.contents = {{"mine.bpf.o", "0011"}};
   cell.samples.latency = histogram_of({5700, 5800});
   cell.functions = {{"vfs_read", 10'000, 310.5, 300, 400}};
-  cell.explanation = {{"some_function", 120, 190}, {"other", std::nullopt, 5}};
+  cell.judgement.explanation = {{"some_function", 120, 190}, {"other", std::nullopt, 5}};
   cell.warnings = {"a warning"};
   made_up::add_counter(cell, "page-faults", 0.5, CounterState::multiplexed);
   made_up::add_counter(cell, "cycles", 0, CounterState::not_supported);
@@ -142,8 +143,8 @@ TEST(Documents, ABaselineSurvivesARoundTrip) {
 
 TEST(Documents, BytesThatAreNotUtf8AreReplaced) {
   Result result = made_up::result();
-  result.cells[0].reason = "bad \xff byte";
-  EXPECT_EQ(result_from_json(result_to_json(result), "r.json").cells[0].reason, "bad \uFFFD byte");
+  result.cells[0].judgement.reason = "bad \xff byte";
+  EXPECT_EQ(result_from_json(result_to_json(result), "r.json").cells[0].judgement.reason, "bad \uFFFD byte");
 }
 
 void expect_refused(const std::string& text, const std::string& why) {

@@ -30,12 +30,12 @@ TEST(StoredFiles, AResultOfVersion1OpensWholeWithItsOverheadsChangeAsAShareOfIts
   const std::string sample = sample_of("result-1");
   const Result result = result_from_json(sample, "the sample");
   expect_nothing_lost(sample, result_to_json(result), {"*/overhead/change", "*/overhead/tolerance"});
-  const Metrics& metrics = result.cells.at(2).metrics;
-  const Metric& overhead = metrics.at(metric::overhead);
+  const Cell& cell = result.cells.at(2);
+  const MetricChange overhead = cell.judgement.of(metric::overhead);
   const double before = overhead.baseline.value_or(0);
-  EXPECT_NEAR(overhead.change.value_or(0), overhead.value / before - 1, 1e-8);
-  EXPECT_NEAR(overhead.tolerance.value_or(0) * before, metrics.at(metric::cost).baseline.value_or(0) / 50,
-              1e-6);
+  EXPECT_NEAR(overhead.change.value_or(0), cell.metrics.at(metric::overhead).value / before - 1, 1e-8);
+  EXPECT_NEAR(overhead.tolerance.value_or(0) * before,
+              cell.judgement.of(metric::cost).baseline.value_or(0) / 50, 1e-6);
 }
 
 TEST(StoredFiles, AResultOfVersion2OpensWhole) {

@@ -1,1 +1,3 @@
-tracegate_unit_test(probe_input SOURCES input_forms_test.cpp input_recipe_test.cpp)
+tracegate_unit_test(probe
+  SOURCES diagnose/diagnoses_test.cpp diagnose/reading_test.cpp input/forms_test.cpp input/recipe_test.cpp
+          plan/plan_test.cpp)

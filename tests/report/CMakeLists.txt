@@ -1,3 +1,3 @@
 tracegate_unit_test(report
-  SOURCES formats_test.cpp html_test.cpp report_test.cpp validation_test.cpp
+  SOURCES result/formats_test.cpp result/html_test.cpp result/report_test.cpp validation/validation_test.cpp
   PRIVATE nlohmann_json::nlohmann_json pugixml::pugixml tracegate_sys)

@@ -50,36 +50,36 @@ TEST_F(Sampled, ASlowDayIsNoRegression) {
   EXPECT_THAT(result.notes, testing::Contains(testing::HasSubstr("costs 15% higher")));
 }
 
-TEST_F(Sampled, AJumpInCostUnderCrowdingNeitherHidesARegressionNorLooksLikeOne) {
+TEST_F(Sampled, AJumpInCostUnderContentionNeitherHidesARegressionNorLooksLikeOne) {
   for (const auto& [then, now] : {std::pair{0.95, 0.1}, {0.05, 0.9}, {0.5, 0.5}}) {
-    store_baseline({.crowded_share = then});
-    for (const Cell& cell : measure({.crowded_share = now}).cells)
-      EXPECT_NE(cell.status, Status::fail) << then;
-    EXPECT_TRUE(has_status(measure({.control_cost = 110, .crowded_share = now}).cells[0], Status::fail))
+    store_baseline({.shared_share = then});
+    for (const Cell& cell : measure({.shared_share = now}).cells)
+      EXPECT_NE(cell.judgement.status, Status::fail) << then;
+    EXPECT_TRUE(has_status(measure({.control_cost = 110, .shared_share = now}).cells[0], Status::fail))
         << then;
-    EXPECT_TRUE(has_status(measure({.overhead = 66, .crowded_share = now}).cells[1], Status::fail)) << then;
+    EXPECT_TRUE(has_status(measure({.overhead = 66, .shared_share = now}).cells[1], Status::fail)) << then;
   }
 }
 
 TEST_F(Sampled, AnotherNeighbourNeitherHidesARegressionNorLooksLikeOne) {
   for (int run = 0; run < 5; ++run) {
-    store_baseline({.crowded_share = 0.8});
-    EXPECT_EQ(measure({.crowded_share = 0.8, .crowded_cost = 1.45}).verdict, Verdict::pass);
-    EXPECT_TRUE(has_status(
-        measure({.control_cost = 110, .crowded_share = 0.8, .crowded_cost = 1.16}).cells[0], Status::fail));
+    store_baseline({.shared_share = 0.8});
+    EXPECT_EQ(measure({.shared_share = 0.8, .shared_cost = 1.45}).verdict, Verdict::pass);
+    EXPECT_TRUE(has_status(measure({.control_cost = 110, .shared_share = 0.8, .shared_cost = 1.16}).cells[0],
+                           Status::fail));
   }
 }
 
-TEST_F(Sampled, CrowdingThatTheBaselineNeverMetIsInconclusive) {
-  store_baseline({.crowded_share = 1});
+TEST_F(Sampled, ContentionThatTheBaselineNeverMetIsInconclusive) {
+  store_baseline({.shared_share = 1});
   EXPECT_TRUE(has_status(measure({.control_cost = 115}).cells[0], Status::inconclusive));
   store_baseline();
-  EXPECT_TRUE(has_status(measure({.crowded_share = 1}).cells[0], Status::inconclusive));
+  EXPECT_TRUE(has_status(measure({.shared_share = 1}).cells[0], Status::inconclusive));
 }
 
-TEST_F(Sampled, APassingMoodIsNoRegression) {
+TEST_F(Sampled, ABurstOfNoiseIsNoRegression) {
   store_baseline();
-  EXPECT_TRUE(has_status(measure({.moody_visits = 4}).cells[0], Status::pass));
+  EXPECT_TRUE(has_status(measure({.noisy_visits = 4}).cells[0], Status::pass));
 }
 
 TEST_F(Sampled, OnlyAGrossRegressionFailsBeforeTheBudgetEnds) {
@@ -110,7 +110,7 @@ TEST_F(Sampled, NoiseUsesTheBudgetAndTellsWhatCouldHaveBeenSeen) {
   const Cell cell = measure({.noise = 0.5, .control_cost = 105}).cells[0];
   EXPECT_TRUE(has_status(cell, Status::inconclusive, "the smallest change that could have been seen is"));
   EXPECT_EQ(cell.samples.cost.size(), 256);
-  EXPECT_GT(cell.metrics.at(metric::cost).detectable, 0.1);
+  EXPECT_GT(cell.judgement.of(metric::cost).detectable, 0.1);
 }
 
 TEST_F(Sampled, AcrossCpuModelsOnlyRatiosAreJudged) {

@@ -13,10 +13,10 @@ struct SimulatedMachine {
   double control_cost = 100;
   double overhead = 50;
   std::string cpu_model = "one";
-  unsigned moody_visits = 0;  // the first so many are 12% slower, which the speed does not show
+  unsigned noisy_visits = 0;  // the first so many are 12% slower, which the speed does not show
   // Of the processes, those that share their core. They cost more, however busy its other thread is.
-  double crowded_share = 0;
-  double crowded_cost = 1.28;
+  double shared_share = 0;
+  double shared_cost = 1.28;
 };
 
 // Its noise is seeded, so a test gives the same verdicts every time.
@@ -37,18 +37,18 @@ class Simulation {
 
  private:
   Sampler::Visited visit_to(const SimulatedMachine& machine, bool traced, const Visit& visit) {
-    const double mood = visits_++ < machine.moody_visits ? 1.12 : 1;
-    bool is_crowded = false;
+    const double burst = visits_++ < machine.noisy_visits ? 1.12 : 1;
+    bool shares_core = false;
     const auto sample = [&](double truth) {
-      return truth * mood * (is_crowded ? machine.crowded_cost : 1) * machine.slowness *
+      return truth * burst * (shares_core ? machine.shared_cost : 1) * machine.slowness *
              std::lognormal_distribution(0.0, machine.noise)(random_);
     };
     const double cost = (machine.control_cost + (traced ? machine.overhead : 0)) * (1 + visit.planted);
     Measurement measured{.operations = 1000, .observation = {.seen = 1000}};
     for (unsigned process = 0; process < visit.processes; ++process) {
-      is_crowded = std::bernoulli_distribution(machine.crowded_share)(random_);
+      shares_core = std::bernoulli_distribution(machine.shared_share)(random_);
       const Speed speed{machine.slowness,
-                        is_crowded ? std::uniform_real_distribution(1.08, 1.22)(random_) : 1};
+                        shares_core ? std::uniform_real_distribution(1.08, 1.22)(random_) : 1};
       measured.cost.push_back(sample(cost));
       if (traced) measured.control_cost.push_back(sample(machine.control_cost));
       if (traced) measured.control_latency_p50.push_back(sample(machine.control_cost));

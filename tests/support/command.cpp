@@ -39,9 +39,9 @@ testing::AssertionResult exited(const Ran& ran, int status, std::string_view par
 }
 
 testing::AssertionResult has_status(const Cell& cell, Status status, std::string_view part) {
-  const std::string words = cell.reason + "\n" + cell.problem;
-  return testing::AssertionResult(cell.status == status && contains(words, part))
-         << cell.path() << " is " << name_of(cell.status) << ": " << words;
+  const std::string words = cell.judgement.reason + "\n" + cell.problem;
+  return testing::AssertionResult(cell.judgement.status == status && contains(words, part))
+         << cell.path() << " is " << name_of(cell.judgement.status) << ": " << words;
 }
 
 testing::AssertionResult saw_exactly(const Cell& cell, std::uint64_t per_operation) {
@@ -126,7 +126,7 @@ Judged CommandTest::judged(Strings arguments) const {
   const Result result = result_from_json(ran.output, "standard output");
   for (const Cell& cell : result.cells) {
     // For the message of a failed `exited`.
-    if (!cell.reason.empty()) ran.errors += cell.path() + ": " + cell.reason + "\n";
+    if (!cell.judgement.reason.empty()) ran.errors += cell.path() + ": " + cell.judgement.reason + "\n";
   }
   return {ran, result};
 }

@@ -37,24 +37,26 @@ inline Result result_saying(const std::string& text, const std::string& name) {
     one.rules.max_overhead = {0.25, 200, 150};
     add_counter(one, text, 2);
     add_counter(one, text + "2", 0, CounterState::not_supported);
-    one.metrics[text] = {3, 2, 4, text, true, 2, 0.5, 0.1};
+    one.metrics[text] = {3, 2, 4, text, true};
+    one.judgement.changes[text] = {.baseline = 2, .change = 0.5, .tolerance = 0.1};
     one.samples.control_cost = {1000};
     one.samples.latency.record(2000);
     one.samples.function_latency.record(800);
     one.functions = {{text, 10, 800, 790, 900}};
     one.profile = {
         .sampled = true, .functions = {{text, 2000}}, .repeating = {text}, .stacks = {{text, 2000}}};
-    one.explanation = one.overhead_explanation = {{text, 1000, 2000, true}, {text + "2", std::nullopt, 5}};
-    one.reference_stacks = {{text, 1000}};
+    one.judgement.explanation =
+        one.judgement.overhead_explanation = {{text, 1000, 2000, true}, {text + "2", std::nullopt, 5}};
+    one.judgement.reference_stacks = {{text, 1000}};
     one.layers = {{text, one.rules, one.events}};
     one.trace = text;
     one.recorded = one.profile;
     one.warnings = {text};
     if (status == Status::unsupported) set_unmeasured(one, Outcome::unsupported, text);
     if (status == Status::error) set_unmeasured(one, Outcome::error, text);
-    one.status = status;
-    one.reason = text;
-    one.improved = status == Status::pass;
+    one.judgement.status = status;
+    one.judgement.reason = text;
+    one.judgement.improved = status == Status::pass;
   }
   made.reason = text;
   return made;

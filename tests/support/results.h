@@ -123,8 +123,15 @@ inline std::vector<Baseline> baselines_of(const Result& result) {
   for (const Cell& cell : result.cells) {
     const KernelRun& kernel = result.kernel(cell.kernel);
     if (cell.is_control()) baselines.push_back({kernel.label, kernel.clock, cell.scenario});
-    baselines.back().cells.push_back({cell.tracer, kernel.environment, cell.setup, cell.contents,
-                                      cell.operations, cell.events, cell.metrics});
+    baselines.back().cells.push_back({cell.tracer,
+                                      kernel.environment,
+                                      cell.setup,
+                                      cell.contents,
+                                      cell.operations,
+                                      cell.events,
+                                      cell.metrics,
+                                      {},
+                                      cell.speed});
   }
   return baselines;
 }

@@ -1,145 +1,15 @@
-// Finding kernels and reading what guests say. Booting is tested in guests.
+// Reading what guests say.
 
 #include "target/target.h"
-#include "target/reply_reader.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
-#include "support/kernels.h"
-#include "target/debian.h"
-#include "target/package.h"
-#include "target/qemu.h"
+#include "target/guest/qemu.h"
+#include "target/reply_reader.h"
 
 namespace tracegate {
 namespace {
-
-using testing::HasSubstr;
-
-auto is_refused(const char* words) {
-  return testing::ThrowsMessage<InputError>(HasSubstr(words));
-}
-
-class KernelFiles : public testing::Test {
- protected:
-  fs::path write(const fs::path& name, std::string_view contents) const {
-    write_file_atomically(folder / name, contents);
-    return folder / name;
-  }
-  KernelImage find(const fs::path& path) const {
-    return find_kernel_image(parse_kernel_spec(path.native()), Cache(folder / "cache"), {});
-  }
-
-  const TempFolder temp;
-  const fs::path folder = temp.path();
-  const std::string image = made_up::bzimage("6.99.1-test");
-};
-
-TEST(KernelSpecs, GetTheirDefaultLabels) {
-  EXPECT_FALSE(parse_kernel_spec("host").is_guest());
-  EXPECT_EQ(parse_kernel_spec("debian:6.12").label, "debian-6.12");
-  EXPECT_EQ(parse_kernel_spec("debian:6.1.0-59").debian.version, "6.1.0-59");
-  const KernelSpec spec = parse_kernel_spec("ci=debian:6.12.122-rt");
-  EXPECT_EQ(spec.label, "ci");
-  EXPECT_EQ(spec.debian.version, "6.12.122");
-  EXPECT_EQ(spec.debian.flavour, "rt");
-}
-
-TEST(KernelSpecs, ThatNameNoKernelAreRefused) {
-  for (const char* text :
-       {"debian:", "debian:6", "debian:6..1", "debian:6.12-", "debian:6.12-rtt", "debian:rt"}) {
-    EXPECT_THAT([&] { parse_kernel_spec(text); }, is_refused("names no kernel")) << text;
-  }
-  EXPECT_THAT([] { parse_kernel_spec("debian-6.12"); }, is_refused("did you mean 'debian:6.12'?"));
-  EXPECT_THAT([] { parse_kernel_spec("/no/such/bzImage"); }, is_refused("there is no kernel"));
-  for (const char* text : {"=host", "../up=host", "..=host"}) {
-    EXPECT_THAT([&] { parse_kernel_spec(text); }, is_refused("cannot be a kernel's label")) << text;
-  }
-}
-
-TEST_F(KernelFiles, APathIsLabelledByItsNameAndMayHoldAnEqualsSign) {
-  const fs::path file = write("O=out/linux/bzImage", image);
-  EXPECT_EQ(parse_kernel_spec(file.native()).label, "bzImage");
-  EXPECT_EQ(parse_kernel_spec(file.parent_path().string() + "/").label, "linux");
-  EXPECT_EQ(parse_kernel_spec("ci=" + file.string()).text, file);
-}
-
-TEST_F(KernelFiles, ABzImageGivesItsRelease) {
-  EXPECT_EQ(bzimage_release(image), "6.99.1-test");
-  EXPECT_EQ(bzimage_release(image.substr(0, 0x240)), "");
-  EXPECT_EQ(bzimage_release(image.substr(0, 0x210)), std::nullopt);
-  EXPECT_EQ(bzimage_release(std::string(4096, 'x')), std::nullopt);
-}
-
-TEST_F(KernelFiles, OneKernelHasOneHashInEveryForm) {
-  const std::string hash = find(write("bzImage", image)).hash;
-  write("tree/arch/x86/boot/bzImage", image);
-  EXPECT_EQ(find(folder / "tree").hash, hash);
-  for (const std::string compression : {"none", "gzip", "xz"}) {
-    made_up::write_package(folder / "linux.deb", "boot/vmlinuz-6.99.1-test", image, compression);
-    EXPECT_EQ(find(folder / "linux.deb").hash, hash) << compression;
-  }
-  EXPECT_NE(find(write("other", made_up::bzimage("6.99.2"))).hash, hash);
-}
-
-TEST_F(KernelFiles, FilesThatCannotBootAreRefused) {
-  EXPECT_THAT([&] { find(write("empty", "")); }, is_refused("is not a bzImage"));
-  EXPECT_THAT([&] { find(write("short", image.substr(0, 1500))); }, is_refused("is cut short"));
-  EXPECT_THAT([&] { find(write("source/Makefile", "").parent_path()); },
-              is_refused("build the kernel first"));
-  EXPECT_THAT([&] { inspect_image("/proc/self/exe"); }, is_refused("CONFIG_PVH"));
-}
-
-TEST_F(KernelFiles, PackagesWithoutAWholeKernelAreRefused) {
-  made_up::write_package(folder / "meta.deb", "usr/share/doc/copyright", "text");
-  EXPECT_THAT([&] { find(folder / "meta.deb"); }, is_refused("holds no vmlinuz"));
-  made_up::write_package(folder / "whole.deb", "boot/vmlinuz-6.99", image + std::string(100'000, 'x'));
-  const fs::path cut = write("cut.deb", read_file(folder / "whole.deb").substr(0, 50'000));
-  EXPECT_THAT([&] { find(cut); }, is_refused("damaged or cut short"));
-}
-
-TEST(Initramfs, DependsOnTheInitAlone) {
-  EXPECT_EQ(make_initramfs("one"), make_initramfs("one"));
-  EXPECT_NE(make_initramfs("one"), make_initramfs("two"));
-}
-
-std::vector<DebianKernel> archive() {
-  std::string records;
-  for (const char* entry :
-       {"amd64 6.1.100-1", "6.12-amd64 6.12.10-1", "6.1.0-9-amd64 6.1.27-1",
-        "6.1.0-10-amd64-unsigned 6.1.100-1", "6.1.0-10-amd64 6.1.100-1", "6.1.0-11-amd64-dbg 6.1.101-1",
-        "6.1.0-9-rt-amd64 6.1.27-1", "6.12.9+deb12-amd64 6.12.9-1~deb12u1",
-        "6.12.10+deb12-amd64-unsigned 6.12.10-1~deb12u1", "6.12.9+deb12-cloud-amd64 6.12.9-1~deb12u1"}) {
-    const Strings words = split(entry);
-    records += "Package: linux-image-" + words[0] + "\nSource: linux\nVersion: " + words[1] + "\n\n";
-  }
-  return parse_apt_records(records);
-}
-
-std::string newest(const std::string& version, const std::string& flavour = "") {
-  return newest_match(archive(), {version, flavour}).value_or(DebianKernel{"none"}).package;
-}
-
-TEST(DebianKernels, MetaAndDebugPackagesAreNone) {
-  EXPECT_EQ(archive().size(), 7);
-  EXPECT_EQ(archive().at(0), (DebianKernel{"linux-image-6.1.0-9-amd64", "6.1.27-1"}));
-}
-
-TEST(DebianKernels, ASeriesMeansItsNewestByNumberSignedIfPossible) {
-  EXPECT_EQ(newest("6.1"), "linux-image-6.1.0-10-amd64");
-  EXPECT_EQ(newest("6.12"), "linux-image-6.12.10+deb12-amd64-unsigned");
-  EXPECT_EQ(newest("6.2"), "none");
-}
-
-TEST(DebianKernels, FlavoursAndReleasesMatchExactly) {
-  EXPECT_EQ(newest("6.1", "rt"), "linux-image-6.1.0-9-rt-amd64");
-  EXPECT_EQ(newest("6.12", "cloud"), "linux-image-6.12.9+deb12-cloud-amd64");
-  EXPECT_EQ(newest("6.12", "rt"), "none");
-  EXPECT_EQ(newest("6.12.9"), "linux-image-6.12.9+deb12-amd64");
-  EXPECT_EQ(newest("6.12.1"), "none");
-  EXPECT_EQ(newest("6.1.27"), "linux-image-6.1.0-9-amd64");
-  EXPECT_EQ(newest("6.1.0-9"), "linux-image-6.1.0-9-amd64");
-}
 
 TEST(CrashHeadline, IsTheOopsAndNotThePanicThatFollows) {
   const std::string panic = "[    2.1] Kernel panic - not syncing: Fatal exception\r\n";

@@ -1,1 +1,2 @@
-tracegate_unit_test(tracer SOURCES command_test.cpp tracefs_test.cpp tracer_test.cpp)
+tracegate_unit_test(tracer
+  SOURCES tracer_test.cpp ftrace/ftrace_test.cpp perf/perf_event_test.cpp tool/command_test.cpp)

@@ -6,51 +6,15 @@
 #include <gtest/gtest.h>
 
 #include "base/error.h"
-#include "probe/hist_table.h"
-#include "tracer/ebpf.h"
-#include "tracer/perf_stat.h"
+#include "tracefs/hist_table.h"
+#include "tracer/bpf/ebpf.h"
+#include "tracer/perf/perf_stat.h"
 
 namespace tracegate {
 namespace {
 
 using namespace std::string_literals;
 using testing::HasSubstr;
-
-constexpr std::string_view hist_file = R"(# event histogram
-#
-# trigger info: hist:keys=latency.log2:vals=hitcount,latency:sort=hitcount:size=2048 [active]
-#
-
-{ latency: ~ 2^15 } hitcount:          3  latency:      81200
-{ latency: ~ 2^11 } hitcount:       4997  latency:    9149507
-
-Totals:
-    Hits: 5007
-    Entries: 2
-    Dropped: 7
-)";
-
-TEST(HistTables, GiveRowsAndDrops) {
-  const HistTable table = parse_hist_table(hist_file);
-  ASSERT_EQ(table.rows.size(), 2);
-  EXPECT_EQ(table.rows[0].key, "latency: ~ 2^15");
-  EXPECT_EQ(table.rows[1].values.at("hitcount"), 4997);
-  EXPECT_EQ(table.rows[1].values.at("latency"), 9'149'507);
-  EXPECT_EQ(table.dropped, 7);
-}
-
-TEST(HistTables, MayHaveNoRows) {
-  EXPECT_TRUE(parse_hist_table("Totals:\n    Hits: 0\n    Entries: 0\n    Dropped: 0\n").rows.empty());
-}
-
-TEST(HistTables, AreRefusedIfDamagedOrCutShort) {
-  EXPECT_THROW(parse_hist_table(""), Error);
-  EXPECT_THROW(parse_hist_table(hist_file.substr(0, hist_file.find("Totals"))), Error);
-  for (const std::string row :
-       {"{ pid: 1 hitcount: 1", "{ pid: 1 } hitcount:", "{ pid: 1 } hitcount: many"}) {
-    EXPECT_THROW(parse_hist_table(row + "\nDropped: 0\n"), Error) << row;
-  }
-}
 
 Counter between(const std::vector<PerfReading>& before, const std::vector<PerfReading>& after) {
   return counter_between("cycles", before, after);

@@ -2,12 +2,12 @@
 
 #include <fmt/core.h>
 
-#include "probe/definition.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
 #include "probe/input/perf_spec.h"
 #include "probe/input/shell_output.h"
 #include "probe/input/unclear.h"
+#include "tracefs/definition.h"
 
 namespace tracegate {
 namespace {

@@ -10,6 +10,10 @@ bool is_definition(std::string_view line) {
   if (line.empty() || std::isalpha(static_cast<unsigned char>(line[0])) == 0) return false;
   const std::size_t end = line.find_first_not_of("0123456789", 1);
   if (end != npos && line[end] == ':') return true;
+  // A mistyped maxactive, as in "r1a111 vfs_read". Functions that start so, f2fs's for one, have underscores.
+  const std::size_t head = line.find_first_of(" \t");
+  if (contains("rf", line.substr(0, 1)) && end > 1 && head != npos && line.find_first_of("_%+@=") > head)
+    return true;
   return contains("prfte", line.substr(0, 1)) && (end == npos || line[end] == ' ' || line[end] == '\t');
 }
 

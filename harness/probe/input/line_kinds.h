@@ -3,7 +3,7 @@
 #include <string_view>
 #include <vector>
 
-#include "probe/sourced_text.h"
+#include "base/sourced_text.h"
 
 namespace tracegate {
 

@@ -4,8 +4,8 @@
 
 #include <cctype>
 
-#include "probe/definition.h"
 #include "probe/input/unclear.h"
+#include "tracefs/definition.h"
 
 namespace tracegate {
 namespace {

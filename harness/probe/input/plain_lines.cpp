@@ -4,11 +4,11 @@
 
 #include <map>
 
-#include "probe/definition.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
 #include "probe/input/perf_spec.h"
 #include "probe/input/unclear.h"
+#include "tracefs/definition.h"
 
 namespace tracegate {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "probe/sourced_text.h"
+#include "base/sourced_text.h"
 #include "toml/field.h"
 
 namespace tracegate {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
 #include "target/remote/programs.h"
@@ -82,8 +83,9 @@ void SshConnection::start_relay() {
   // A login may print anything first.
   std::string line;
   while (!line.starts_with(greeting)) line = read_line(deadline);
-  if (const std::string system = line.substr(greeting.size()); system != "Linux x86_64")
-    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on x86-64", destination_, system));
+  if (const std::string system = line.substr(greeting.size()); system != "Linux " + architecture().uname)
+    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on {}", destination_, system,
+                            architecture().name));
   const std::string libc = read_line(deadline);
   folder_ = read_line(deadline);
 

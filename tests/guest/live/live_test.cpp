@@ -110,6 +110,20 @@ grep -c precious $top/trace
   EXPECT_EQ(parts["shared"], "1\n");
 }
 
+TEST_P(LiveMachineOfAnyAge, SavingWithoutSysfsKeepsTheStoredCell) {
+  quick_scenario("probed", {"type = 'ebpf', attach = 'kprobe/vfs_read', events_per_op = 0"});
+  auto parts = in_guest(R"(
+tracegate run probed.toml --time-budget 0 --save-baseline > /dev/null
+mount -t tmpfs none /sys
+echo == saved
+tracegate run probed.toml --time-budget 0 --save-baseline 2>&1 || true
+echo == kept
+grep -c '"tracer": "ebpf"' baselines/host/wall/probed.json
+)");
+  EXPECT_THAT(parts["saved"], HasSubstr("/sys is not mounted"));
+  EXPECT_EQ(parts["kept"], "1\n");
+}
+
 TEST_P(LiveMachineOfAnyAge, RunsQueueAndCleanRemovesOnlyWhatIsOurs) {
   scenario("holds", "command = ['sh', '-c', ': > held; exec sleep 999']");
   scenario("quick", "command = ['sh', '-c', 'exit 1']");

@@ -43,8 +43,7 @@ TEST_P(ProbeCases, GetTheOutcomeSeenOnEachKernel) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(First, ProbeCases, testing::Values(0));
-INSTANTIATE_TEST_SUITE_P(Others, ProbeCases, testing::Range<std::size_t>(1, batches));
+INSTANTIATE_TEST_SUITE_P(All, ProbeCases, testing::Range<std::size_t>(0, batches));
 
 }  // namespace
 }  // namespace tracegate

@@ -187,5 +187,15 @@ TEST_F(Unchecked, ARecordThatNoRingCouldTakeIsLost) {
   EXPECT_TRUE(is(ran[1], ProbeStatus::lossy, {"100 records did not fit"}));
 }
 
+class Stimuli : public ValidateTest {};
+
+TEST_F(Stimuli, StartWithoutAHitOfTheirOwn) {
+  const Validated run = validate_lines({"p:a kfree_skb_reason", "p:a unix_release", "r:a unix_stream_recvmsg",
+                                        "p:a vfs_read mode=+68($arg1):u32"},
+                                       under_known_stimulus(), {old_kernel});
+  for (std::size_t i = 0; i < 3; ++i) EXPECT_TRUE(is(run[i], ProbeStatus::silent));
+  EXPECT_THAT(run[3].reads, testing::ElementsAre(testing::StartsWith("mode=file->")));
+}
+
 }  // namespace
 }  // namespace tracegate

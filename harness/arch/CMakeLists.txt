@@ -1,0 +1,8 @@
+tracegate_library(arch
+  SOURCES x86_64/architecture.cpp x86_64/bzimage.cpp
+  USES base)
+
+# These two need nothing else of ours.
+add_library(tracegate_native STATIC x86_64/gauge_loops.cpp)
+add_library(tracegate_instructions STATIC x86_64/instructions.cpp)
+runs_in_qemu(tracegate_instructions)

@@ -1,0 +1,95 @@
+#pragma once
+
+// All that tracegate knows of one CPU architecture. The rest of the code names no register, opcode, QEMU
+// machine or symbol prefix, so another architecture is another folder here.
+//
+// The knowledge is needed in three places that can share no code, and each has its header:
+//
+//   architecture.h   what the host asks about a kernel: how to find, boot and read it
+//   instructions.h   what the QEMU plugin decodes; it runs inside QEMU and links no library of ours
+//   native.h         what the programs beside the kernel execute; it is chosen when they are compiled
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/text.h"
+
+namespace tracegate {
+
+enum class Acceleration {
+  counting,  // emulation with -icount: one instruction is one guest nanosecond
+  emulation,
+  kvm,
+};
+
+// The header of a kernel in the architecture's boot format.
+struct BootHeader {
+  std::string release;         // empty if it does not say
+  std::size_t least_size = 0;  // of the whole file
+};
+
+struct Architecture {
+  struct Boot {
+    std::string format;        // "bzImage"
+    std::string tree_folder;   // the architecture's own in a kernel tree
+    std::string image_folder;  // where a build leaves the image
+    std::string make_arch;     // the value of ARCH
+    // Nothing unless the bytes start such an image.
+    std::optional<BootHeader> (*header)(std::string_view start);
+    // The compressed vmlinux in a whole image; empty if its header points to none.
+    std::string_view (*payload)(std::string_view image);
+    // QEMU enters a vmlinux only through this ELF note, which `entry_option` adds.
+    std::string entry_note_owner;
+    unsigned entry_note_type = 0;
+    std::string entry_option;
+  };
+
+  struct Machine {
+    std::string qemu_program;
+    std::string qemu_package;
+    std::string qemu_machine;
+    std::string emulated_cpu;
+    std::string console;  // a device in /dev
+    Strings kvm_flags;    // of /proc/cpuinfo: one of them is needed
+    std::string (*kernel_parameters)(Acceleration acceleration);
+  };
+
+  // Registers go by their names in struct pt_regs, which probes use too.
+  struct Calls {
+    Strings arguments;
+    Strings syscall_arguments;
+    std::string result;
+    Strings special;          // those that never hold an argument
+    Strings syscall_context;  // what else a probe may sensibly read of a system call's pt_regs
+    std::string syscall_prefix;
+    std::string compat_syscall_prefix;
+  };
+
+  // These search bytes without decoding them, so they may find what is not there, and miss nothing.
+  struct Code {
+    // Passes the target of each direct call or long jump in `code`, which is loaded at `address`.
+    void (*for_each_branch)(std::string_view code, std::uint64_t address,
+                            const std::function<void(std::uint64_t target)>& visit);
+    bool (*has_short_jump_to)(std::string_view code, std::uint64_t offset);
+    // Whether code or data holds the address of a kernel function.
+    bool (*holds_address)(std::string_view memory, std::uint64_t address);
+  };
+
+  std::string name;     // as people write it
+  std::string uname;    // as `uname -m` does
+  std::string debian;   // as Debian does
+  std::string triplet;  // of the multiarch library folders
+  std::uint16_t elf_machine = 0;
+  Boot boot;
+  Machine machine;
+  Calls calls;
+  Code code;
+};
+
+// That of the kernels under test.
+const Architecture& architecture();
+
+}  // namespace tracegate

@@ -1,0 +1,34 @@
+#pragma once
+
+// What the QEMU plugin needs to know of an instruction set. It is linked with one implementation.
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+namespace tracegate {
+
+// Where an instruction lets the CPU go next, if nothing traps.
+struct Transfer {
+  enum class Kind : std::uint8_t { onward, jump, repeat, call, function_return, system_call, trap_return };
+  Kind kind = Kind::onward;
+  bool is_indirect = false;
+  std::uint64_t target = 0;  // of a direct jump or call; a `rep` instruction's is itself
+};
+
+Transfer decode_transfer(std::span<const std::uint8_t> bytes, std::uint64_t address);
+// The numbers by which the agent tells the plugin when to count. It executes them whether or not the plugin
+// is there, so a guest cannot tell that it is being profiled.
+namespace profile_mark {
+inline constexpr std::uint32_t open_window = 0x7467'0001;
+inline constexpr std::uint32_t close_window = 0x7467'0002;
+}  // namespace profile_mark
+
+// The number in a nop of native::mark().
+std::optional<std::uint32_t> decode_mark(std::span<const std::uint8_t> bytes);
+
+inline bool is_kernel_address(std::uint64_t address) {
+  return address >> 63 != 0;
+}
+
+}  // namespace tracegate

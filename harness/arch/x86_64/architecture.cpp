@@ -1,0 +1,90 @@
+#include "arch/architecture.h"
+
+#include <elf.h>
+
+#include <cstring>
+
+#include "arch/x86_64/bzimage.h"
+
+namespace tracegate {
+namespace {
+
+// Listed feature by feature, since `max` means something else in each QEMU release. The level is x86-64-v3.
+// ERMS is left out: with it the kernel copies by `rep movsb`, and every byte would count as an instruction.
+constexpr const char* pinned_cpu =
+    "qemu64,-svm,+ssse3,+sse4.1,+sse4.2,+popcnt,+abm,+movbe,+aes,+pclmulqdq,+xsave,+xsaveopt,+avx,+avx2,"
+    "+fma,+f16c,+bmi1,+bmi2,+adx,+rdrand,+rdtscp,+fsgsbase,+smep,+smap,+arat";
+
+std::string timer_parameters(Acceleration acceleration) {
+  std::string parameters = "no_timer_check";
+  if (acceleration != Acceleration::kvm) parameters += " tsc=reliable";
+  // The kernel's own calibration is slow, and gives slightly different results from build to build.
+  if (acceleration == Acceleration::counting) parameters += " lpj=4000000 tsc_early_khz=1000000";
+  return parameters;
+}
+
+// call, jmp and jcc with a 32-bit displacement.
+void for_each_branch(std::string_view code, std::uint64_t address,
+                     const std::function<void(std::uint64_t target)>& visit) {
+  for (std::uint64_t at = 0; at + 5 <= code.size(); ++at) {
+    const auto opcode = static_cast<unsigned char>(code[at]);
+    if (opcode != 0xe8 && opcode != 0xe9 && !((opcode & 0xf0) == 0x80 && at > 0 && code[at - 1] == 0x0f))
+      continue;
+    std::int32_t displacement = 0;
+    std::memcpy(&displacement, &code[at + 1], sizeof displacement);
+    visit(address + at + 5 + displacement);
+  }
+}
+
+bool has_short_jump_to(std::string_view code, std::uint64_t offset) {
+  for (std::uint64_t at = std::max<std::uint64_t>(offset, 130) - 130;
+       at < offset + 128 && at + 1 < code.size(); ++at) {
+    const auto opcode = static_cast<unsigned char>(code[at]);
+    if ((opcode == 0xeb || (opcode & 0xf0) == 0x70) &&
+        at + 2 + static_cast<std::int8_t>(code[at + 1]) == offset)
+      return true;
+  }
+  return false;
+}
+
+// The low half is the same four bytes in a pointer and in a sign-extended immediate.
+bool holds_address(std::string_view memory, std::uint64_t address) {
+  return contains(memory, std::string_view(reinterpret_cast<const char*>(&address), 4));
+}
+
+}  // namespace
+
+const Architecture& architecture() {
+  static const Architecture x86{.name = "x86-64",
+                                .uname = "x86_64",
+                                .debian = "amd64",
+                                .triplet = "x86_64-linux-gnu",
+                                .elf_machine = EM_X86_64,
+                                .boot = {.format = "bzImage",
+                                         .tree_folder = "arch/x86",
+                                         .image_folder = "arch/x86/boot",
+                                         .make_arch = "x86_64",
+                                         .header = x86_64::bzimage_header,
+                                         .payload = x86_64::bzimage_payload,
+                                         .entry_note_owner = "Xen",
+                                         .entry_note_type = 18,
+                                         .entry_option = "CONFIG_PVH"},
+                                .machine = {.qemu_program = "qemu-system-x86_64",
+                                            .qemu_package = "qemu-system-x86",
+                                            .qemu_machine = "pc",
+                                            .emulated_cpu = pinned_cpu,
+                                            .console = "ttyS0",
+                                            .kvm_flags = {"vmx", "svm"},
+                                            .kernel_parameters = timer_parameters},
+                                .calls = {.arguments = {"di", "si", "dx", "cx", "r8", "r9"},
+                                          .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},
+                                          .result = "ax",
+                                          .special = {"ip", "sp", "bp", "flags", "cs", "ss", "orig_ax"},
+                                          .syscall_context = {"orig_ax", "ax", "ip", "sp", "flags"},
+                                          .syscall_prefix = "__x64_sys_",
+                                          .compat_syscall_prefix = "__ia32_sys_"},
+                                .code = {for_each_branch, has_short_jump_to, holds_address}};
+  return x86;
+}
+
+}  // namespace tracegate

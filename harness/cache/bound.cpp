@@ -1,0 +1,146 @@
+// Keeps the cache within its size.
+
+#include <fmt/core.h>
+#include <sys/file.h>
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+#include <set>
+
+#include "arch/architecture.h"
+#include "base/error.h"
+#include "base/programs.h"
+#include "base/units.h"
+#include "cache/cache.h"
+#include "cache/sizes.h"
+
+namespace tracegate {
+namespace {
+
+// A lock on a file belongs to the process, so there is one of these.
+struct CacheUse {
+  std::mutex mutex;
+  fs::path folder;
+  Fd lock;
+  double bound = 0;
+  std::set<fs::path> used;
+};
+
+CacheUse& cache_use() {
+  static CacheUse use;
+  return use;
+}
+
+double bound_from_environment() {
+  const std::string text = environment_variable("TRACEGATE_CACHE_SIZE");
+  const auto size = parse_quantity(text.empty() ? "10 GiB" : text);
+  constexpr std::string_view prefixes = "kmgt";
+  if (!size || size->unit.empty() || !contains(prefixes, size->unit.substr(0, 1)) ||
+      !is_one_of(size->unit.substr(1), {"", "ib"})) {
+    throw InputError(fmt::format("TRACEGATE_CACHE_SIZE: '{}' is not a size such as 10GiB or 500MiB", text));
+  }
+  return size->number * std::pow(1024, prefixes.find(size->unit[0]) + 1);
+}
+
+// By the names that we give them, in case the folder also holds something of the user's.
+std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>& debris) {
+  std::string hash;
+  for (int digit = 0; digit < 16; ++digit) hash += "[0-9a-f]";
+  const std::string release = "[0-9]*-" + architecture().debian;
+  std::vector<std::pair<fs::path, Strings>> parts{{"kernels", {"linux-image-*_*[0-9]", "package-" + hash}},
+                                                  {"snapshots", {hash + ".state", hash + ".checksum"}},
+                                                  {"configs", {hash, hash + ".packaged"}},
+                                                  {"facts", {hash}},
+                                                  {"builds", {hash, hash + "-no-btf"}},
+                                                  {"headers", {release, release + "-dbg"}},
+                                                  {"tool-modules", {hash, "kept-" + hash}}};
+  for (const fs::path& family : list_folder(cache / "modules")) parts.push_back({family, {hash}});
+
+  std::vector<fs::path> entries;
+  for (const auto& [part, patterns] : parts) {
+    for (const fs::path& path : list_folder(cache / part)) {
+      const std::string name = path.filename();
+      if (name.starts_with(".tracegate-") || name.starts_with(".partial-")) debris.push_back(path);
+      if (std::ranges::any_of(patterns, [&](const std::string& one) { return matches_glob(name, one); }))
+        entries.push_back(path);
+    }
+  }
+  return entries;
+}
+
+// Renamed first, so that a kill cannot leave half an entry that passes for a whole one.
+void remove_entry(const fs::path& entry) {
+  const TempFolder bin(entry.parent_path());
+  fs::rename(entry, bin.path() / "entry");
+}
+
+// Those of write_file_atomically(). The entry keeps its place among the least recently used.
+void remove_partial_files(const fs::path& entry) {
+  std::error_code not_ours;
+  const fs::file_time_type last_used = fs::last_write_time(entry, not_ours);
+  for (const fs::path& file : list_folder(entry)) {
+    if (file.filename().native().starts_with(".partial-") && fs::remove(file, not_ours))
+      fs::last_write_time(entry, last_used, not_ours);
+  }
+}
+
+void settle(const CacheUse& use) {
+  std::vector<fs::path> debris;
+  std::vector<fs::path> entries = cache_entries(use.folder, debris);
+  const auto is_used = [&](const fs::path& entry) {
+    return std::ranges::any_of(use.used, [&](const fs::path& path) { return is_within(path, entry); });
+  };
+  std::error_code not_ours;
+  for (const fs::path& entry : entries) {
+    if (is_used(entry)) fs::last_write_time(entry, fs::file_time_type::clock::now(), not_ours);
+  }
+  if (flock(use.lock.get(), LOCK_EX | LOCK_NB) != 0) return;
+
+  for (const fs::path& path : debris) fs::remove_all(path, not_ours);
+  for (const fs::path& entry : entries) remove_partial_files(entry);
+  std::ranges::sort(entries, std::greater(),
+                    [](const fs::path& entry) { return fs::last_write_time(entry); });
+  CacheSizes sizes(use.folder);
+  double total = 0;
+  for (const fs::path& entry : entries) {
+    total += static_cast<double>(sizes.bytes_of(entry));
+    if (total > use.bound && !is_used(entry)) remove_entry(entry);
+  }
+  sizes.save();
+}
+
+}  // namespace
+
+void Cache::hold() const {
+  CacheUse& use = cache_use();
+  const std::lock_guard guard(use.mutex);
+  if (use.folder == folder_) return;
+  use.bound = bound_from_environment();
+  use.lock = await_lock("in-use", LOCK_SH);
+  use.folder = folder_;
+}
+
+fs::path Cache::mark_used(fs::path path) const {
+  hold();
+  CacheUse& use = cache_use();
+  const std::lock_guard guard(use.mutex);
+  use.used.insert(fs::weakly_canonical(fs::absolute(path)));
+  return path;
+}
+
+CacheTrimming::~CacheTrimming() {
+  CacheUse& use = cache_use();
+  try {
+    if (!use.folder.empty()) {
+      use.folder = fs::canonical(use.folder);
+      settle(use);
+    }
+  } catch (const std::exception&) {
+    // The run's own work is done, and the next tries again.
+  }
+  use.lock.close();
+  use.folder.clear();
+}
+
+}  // namespace tracegate

@@ -1,0 +1,47 @@
+#include "judge/baseline/baseline_cell.h"
+
+#include "judge/judge.h"
+#include "model/names.h"
+
+namespace tracegate {
+
+std::optional<std::string> invalid_figures(const Cell& cell) {
+  if (cell.outcome != Outcome::measured) {
+    return std::string(name_of(cell.outcome)) + ": " + cell.problem.substr(0, cell.problem.find('\n'));
+  }
+  if (auto problem = count_problem(cell)) return problem;
+  if (!cell.is_control() && !cell.metrics.contains(metric::overhead)) {
+    return "no overhead, since the control was not measured";
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> unfit_as_baseline(const Cell& cell) {
+  if (auto problem = invalid_figures(cell)) return problem;
+  if (!cell.kernel_reports.empty())
+    return "the kernel reported " + cell.kernel_reports[0].substr(0, cell.kernel_reports[0].find('\n'));
+  if (cell.planted) return "a slowdown was planted in it";
+  return std::nullopt;
+}
+
+BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) {
+  return {.tracer = cell.tracer,
+          .environment = environment,
+          .setup = cell.setup,
+          .contents = cell.contents,
+          .operations = cell.operations,
+          .events = cell.events,
+          .metrics = cell.metrics,
+          .profile = cell.profile,
+          .speed = cell.speed,
+          .boot_reports = cell.boot_reports};
+}
+
+const BaselineCell* find_tracer(const Baseline& baseline, std::string_view tracer) {
+  for (const BaselineCell& cell : baseline.cells) {
+    if (cell.tracer == tracer) return &cell;
+  }
+  return nullptr;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,119 @@
+#include "judge/baseline/config_differences.h"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <tuple>
+
+#include "model/config_text.h"
+
+namespace tracegate {
+namespace {
+
+constexpr std::size_t options_named = 12;
+constexpr const char* not_set = "not set";
+
+bool matches_any(const std::string& name, std::initializer_list<const char*> patterns) {
+  return std::any_of(patterns.begin(), patterns.end(),
+                     [&](const char* pattern) { return matches_glob(name, pattern); });
+}
+
+// Not all of CC_* and LD_* is derived: CC_OPTIMIZE_FOR_SIZE is a choice.
+bool comes_with_the_build(const std::string& name) {
+  return matches_any(name, {"*_VERSION_TEXT", "GCC_VERSION",     "CLANG_VERSION",     "LD_VERSION",
+                            "LLD_VERSION",    "CC_IS_*",         "CC_HAS_*",          "CC_CAN_*",
+                            "CC_NO_*",        "CC_IMPLICIT_*",   "GCC*_NO_*",         "GCC_ASM_*",
+                            "AS_*",           "LD_IS_*",         "LD_CAN_*",          "PAHOLE_*",
+                            "RUSTC_*",        "TOOLS_SUPPORT_*", "RUST_IS_AVAILABLE", "BUILD_SALT"});
+}
+
+// What is likeliest to change a cost comes first.
+enum class Bearing { built_in, capability, module };
+
+struct Change {
+  Bearing bearing;
+  std::string name;
+  std::string now;
+  std::string before;
+};
+
+std::string value_in(const KernelConfig& config, const std::string& option) {
+  const auto found = config.find(option);
+  return found == config.end() ? not_set : found->second;
+}
+
+// The first word is only the name that the compiler was called by.
+std::string_view version_in(std::string_view compiler) {
+  return compiler.substr(compiler.find(' ') + 1);
+}
+
+Bearing bearing_of(const std::string& name, const std::string& now, const std::string& before) {
+  if (is_one_of(now, {"m", not_set}) && is_one_of(before, {"m", not_set})) return Bearing::module;
+  // No user sets these: they say what the source can do.
+  return matches_any(name, {"HAVE_*", "ARCH_*", "GENERIC_*"}) ? Bearing::capability : Bearing::built_in;
+}
+
+std::vector<Change> changes_between(const KernelConfig& now, const KernelConfig& before) {
+  KernelConfig either = now;
+  either.insert(before.begin(), before.end());
+  std::vector<Change> changes;
+  for (const auto& [option, unused] : either) {
+    const std::string value = value_in(now, option);
+    const std::string old_value = value_in(before, option);
+    const std::string name = option.substr(option.starts_with(config_prefix) ? config_prefix.size() : 0);
+    if (value == old_value || comes_with_the_build(name)) continue;
+    changes.push_back({bearing_of(name, value, old_value), name, value, old_value});
+  }
+  std::sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
+    return std::tie(a.bearing, a.name) < std::tie(b.bearing, b.name);
+  });
+  return changes;
+}
+
+}  // namespace
+
+Strings config_differences(const KernelConfig& now, const KernelConfig& before) {
+  const std::vector<Change> changes = changes_between(now, before);
+  Strings named;
+  for (std::size_t i = 0; i < std::min(changes.size(), options_named); ++i) {
+    named.push_back(fmt::format("{} is {}, was {}", changes[i].name, changes[i].now, changes[i].before));
+  }
+  if (changes.size() > named.size())
+    named.push_back(fmt::format("and {} more", changes.size() - named.size()));
+
+  Strings phrases;
+  if (!named.empty()) phrases.push_back("config: " + join(named, "; "));
+  const std::string compiler = value_in(now, "CONFIG_CC_VERSION_TEXT");
+  const std::string old_compiler = value_in(before, "CONFIG_CC_VERSION_TEXT");
+  if (compiler != not_set && old_compiler != not_set && version_in(compiler) != version_in(old_compiler)) {
+    phrases.push_back(fmt::format("the kernel's compiler is {}, was {}", compiler, old_compiler));
+  }
+  return phrases;
+}
+
+Strings config_notes(const Result& result, const KernelRun& kernel, const std::vector<Baseline>& baselines,
+                     const KernelConfigs& configs) {
+  if (kernel.environment.config_hash.empty()) return {};
+  std::set<std::string> hashes;
+  for (const Baseline& baseline : baselines) {
+    if (baseline.label != kernel.label || baseline.clock != kernel.clock) continue;
+    for (const BaselineCell& cell : baseline.cells) {
+      if (result.find_cell(kernel.label, baseline.scenario, cell.tracer) != nullptr)
+        hashes.insert(cell.environment.config_hash);
+    }
+  }
+
+  Strings phrases;
+  for (const std::string& hash : hashes) {
+    if (hash.empty() || hash == kernel.environment.config_hash) continue;
+    const auto before = configs.find(hash);
+    const bool are_known = before != configs.end() && !before->second.empty() && !kernel.config.empty();
+    for (std::string& phrase : are_known ? config_differences(kernel.config, before->second)
+                                         : Strings{"config differs, but its options were not kept"}) {
+      phrases.push_back(std::move(phrase));
+    }
+  }
+  return phrases;
+}
+
+}  // namespace tracegate

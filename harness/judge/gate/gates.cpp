@@ -1,0 +1,223 @@
+#include "judge/gate/gates.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/units.h"
+#include "judge/gate/comparison.h"
+#include "judge/gate/overhead_gate.h"
+#include "model/names.h"
+
+namespace tracegate {
+namespace {
+
+constexpr double default_instruction_tolerance = 0.01;
+constexpr double default_wall_tolerance = 0.05;
+constexpr double events_tolerance = 0.1;
+// Where the rest of a live machine adds its events to the workload's.
+constexpr double shared_events_tolerance = 0.5;
+// Events per operation by which a count may always move: from 0, any share would allow nothing.
+constexpr double counter_floor = 0.01;
+
+struct GateRule {
+  double tolerance = 0;
+  bool is_implied = false;  // it applies only to cells that have such a metric
+};
+
+bool is_event_rate(const std::string& name) {
+  return name.starts_with(metric::events_per_op) && (name == metric::events_per_op || contains(name, "."));
+}
+
+bool is_rate(const std::string& unit) {
+  const std::string per = unit.substr(unit.find_last_of("/-") + 1);
+  return contains(unit, "/") && is_one_of(per, {"s", "sec", "ms", "us", "min"});
+}
+
+// Whether it means the same on another model of CPU.
+bool is_portable(const std::string& name, const Metric& figure) {
+  return figure.unit == "x" || is_event_rate(name);
+}
+
+// `prefix` is that of the tracer's keys in the set-up.
+bool sees_other_processes(const Setup& setup, const std::string& prefix) {
+  const auto is = [&](const char* key, const Strings& values) {
+    return setup.contains(prefix + key) && is_one_of(setup.at(prefix + key), values);
+  };
+  return is("scope", {"system"}) || setup.contains(prefix + "object") ||
+         is("type", {"probe", "command", "bpftrace"});
+}
+
+std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& circumstances) {
+  const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(circumstances.clock));
+  std::map<std::string, GateRule> rules;
+  for (const auto& [name, written] : cell.rules.gate.metrics) rules[name] = {written, is_event_rate(name)};
+  constexpr std::string_view declared = "workload.metrics.";
+  for (const auto& [key, value] : cell.setup) {
+    if (key.starts_with(declared)) rules.try_emplace(key.substr(declared.size()), GateRule{tolerance});
+  }
+  if (cell.is_control()) {
+    rules.try_emplace(metric::cost, GateRule{tolerance});
+    rules.try_emplace(metric::latency_p50, GateRule{tolerance});
+    return rules;
+  }
+
+  if (circumstances.other_cpu) rules.erase(metric::overhead);
+  rules.try_emplace(circumstances.other_cpu ? metric::slowdown : metric::overhead, GateRule{tolerance});
+  const double of_latency =
+      rules.contains(metric::latency_p50) ? rules.at(metric::latency_p50).tolerance : tolerance;
+  rules.try_emplace(circumstances.other_cpu ? metric::latency_slowdown : metric::latency_overhead,
+                    GateRule{of_latency, true});
+
+  // A count that the scenario expects is checked as such.
+  const auto gate_events = [&](const Rules& own, const std::string& suffix) {
+    const bool is_shared = circumstances.is_live && sees_other_processes(cell.setup, "tracer" + suffix + ".");
+    const double usual = is_shared ? shared_events_tolerance : std::max(events_tolerance, tolerance);
+    const auto& written = own.gate.metrics;
+    if (own.events_per_op && !written.contains(metric::events_per_op)) return;
+    rules.try_emplace(
+        metric::events_per_op + suffix,
+        GateRule{written.contains(metric::events_per_op) ? written.at(metric::events_per_op) : usual, true});
+  };
+  if (cell.layers.empty()) gate_events(cell.rules, "");
+  for (const Layer& layer : cell.layers) gate_events(layer.rules, "." + layer.tracer);
+  return rules;
+}
+
+Limit limit_of(const Cell& cell, const BaselineCell& baseline, const std::string& name, double tolerance,
+               const Comparison& comparison) {
+  const double scale = comparison.whole();
+  Limit limit{tolerance * scale, scale, format_percent(tolerance)};
+  if (name == metric::tracer_cost)
+    limit = {tolerance * comparison.before(), comparison.before(), limit.allowed};
+  if (name == metric::kernel_thread_cost) limit.scale_name = " of cost";
+  if (name == metric::latency_overhead) {
+    limit.scale_name = " of latency_p50";
+    // What the overhead is allowed to add takes time too.
+    const auto written = cell.rules.gate.metrics.find(metric::overhead);
+    if (written != cell.rules.gate.metrics.end() && !cell.rules.gate.metrics.contains(name) && scale > 0) {
+      limit.amount += written->second * std::abs(baseline.metrics.at(metric::overhead).value);
+      limit.allowed = format_percent(limit.amount / scale);
+    }
+  }
+  // A rate that nobody has thought about gating may well lack its `higher_is_better`.
+  const Metric& now = cell.metrics.at(name);
+  const bool has_unsure_direction = cell.declares(name) && !cell.rules.gate.metrics.contains(name) &&
+                                    !now.higher_is_better && is_rate(now.unit);
+  limit.is_two_sided = is_event_rate(name) || has_unsure_direction;
+  if (has_unsure_direction) limit.allowed += " either way, as it has no higher_is_better";
+  if (scale == 0 && (is_event_rate(name) || name.starts_with(metric::counter_prefix)))
+    limit = {counter_floor, 0, amount(counter_floor, "events/op"), "", limit.is_two_sided};
+  return limit;
+}
+
+const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
+  for (const Counter& counter : cell.counters) {
+    if (metric::counter_prefix + counter.name == metric_name) return &counter;
+  }
+  return nullptr;
+}
+
+GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const std::string& name,
+                        const GateRule& rule, const GateContext& circumstances, MetricChanges& changes) {
+  if (name == metric::overhead ||
+      (name == metric::slowdown && circumstances.other_cpu && !cell.rules.gate.metrics.contains(name))) {
+    return check_overhead(cell, baseline, name, circumstances, changes);
+  }
+  const Comparison comparison(cell, baseline, name, circumstances);
+  GateFinding finding =
+      comparison.check(changes[name], limit_of(cell, baseline, name, rule.tolerance, comparison));
+  if (finding.status == Status::fail && holds_own_program(name) && cell.is_builtin() &&
+      circumstances.clock == Clock::instructions && circumstances.other_build &&
+      !circumstances.own_program_growth) {
+    finding = {Status::error,
+               finding.reason +
+                   "\nthat may be tracegate's own code: the baseline is from another build, and "
+                   "only the QEMU plugin, which was not loaded, can tell"};
+  }
+  return {finding};
+}
+
+}  // namespace
+
+double default_tolerance(Clock clock) {
+  return clock == Clock::instructions ? default_instruction_tolerance : default_wall_tolerance;
+}
+
+std::size_t count_gates(const Cell& cell, const GateContext& circumstances) {
+  return std::ranges::count_if(rules_of(cell, circumstances), [&](const auto& rule) {
+    return !rule.second.is_implied || cell.metrics.contains(rule.first);
+  });
+}
+
+MetricChanges changes_against(const Cell& cell, const BaselineCell& baseline,
+                              const GateContext& circumstances) {
+  MetricChanges changes;
+  for (const auto& [name, now] : cell.metrics) {
+    const Metric* const before = find_metric(baseline.metrics, name);
+    if (before == nullptr) continue;
+    changes[name].baseline = before->value;
+    if (circumstances.other_cpu && !is_portable(name, now)) continue;
+    const Comparison comparison(cell, baseline, name, circumstances);
+    changes[name].expected = comparison.expected();
+    const double scale = name == metric::overhead || name == metric::tracer_cost
+                             ? overhead_scale(comparison.before(), comparison.whole(), circumstances.clock)
+                             : comparison.whole();
+    if (scale > 0) changes[name].change = comparison.growth() / scale;
+  }
+  return changes;
+}
+
+GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const GateContext& circumstances,
+                         MetricChanges& changes) {
+  GateFindings findings;
+  std::map<std::string, GateRule> rules = rules_of(cell, circumstances);
+  for (const Counter& counter : cell.counters) {
+    const std::string name = metric::counter_prefix + counter.name;
+    if (counter.state != CounterState::not_supported || !baseline.metrics.contains(name)) continue;
+    findings.push_back({Status::fail, name + " is in the baseline, but is now not supported"});
+    rules.erase(name);
+  }
+
+  Strings not_portable;
+  for (const auto& [name, rule] : rules) {
+    if (!cell.metrics.contains(name)) {
+      if (rule.is_implied && !baseline.metrics.contains(name)) continue;
+      const Counter* const counter = counter_of(cell, name);
+      const std::string_view why = counter != nullptr ? name_of(counter->state) : "not reported";
+      findings.push_back({Status::error, fmt::format("{} is gated, but is {}", name, why)});
+      continue;
+    }
+    const Metric& now = cell.metrics.at(name);
+    changes[name].tolerance = rule.tolerance;
+    if (!baseline.metrics.contains(name)) {
+      findings.push_back({Status::error, name + " is gated, but is not in the baseline; save that again"});
+    } else if (circumstances.other_cpu && !is_portable(name, now)) {
+      not_portable.push_back(name);
+    } else {
+      std::ranges::move(check_gate(cell, baseline, name, rule, circumstances, changes),
+                        std::back_inserter(findings));
+    }
+  }
+  if (!not_portable.empty()) {
+    findings.push_back(
+        {Status::inconclusive,
+         fmt::format("{} cannot be judged: the baseline is from another CPU model, {}, so only "
+                     "ratios are; keep a baseline for each model, or use --against",
+                     join(not_portable, " and "), baseline.environment.cpu_model)});
+  }
+  return findings;
+}
+
+bool has_regressed(const Cell& cell, const std::string& metric) {
+  const MetricChange judged = cell.judgement.of(metric);
+  return judged.tolerance && judged.change &&
+         (cell.metrics.at(metric).higher_is_better ? -*judged.change : *judged.change) > *judged.tolerance;
+}
+
+bool has_regressed(const Cell& cell) {
+  return std::ranges::any_of(cell.metrics,
+                             [&](const auto& entry) { return has_regressed(cell, entry.first); });
+}
+
+}  // namespace tracegate

@@ -1,0 +1,95 @@
+#include "judge/gate/overhead_gate.h"
+
+#include <cmath>
+
+#include "base/units.h"
+#include "judge/gate/comparison.h"
+#include "judge/statistics/round_noise.h"
+
+namespace tracegate {
+namespace {
+
+constexpr double default_own_growth = 0.1;
+
+// No clock tells less, so an overhead may always grow by this much.
+double finest_step(double cost, Clock clock) {
+  return clock == Clock::instructions ? 1 : cost / 100;
+}
+
+// The overhead's change is then that of the tracer's own functions.
+void show_as(MetricChange& overhead, const MetricChange& by_function) {
+  for (const auto member : {&MetricChange::change, &MetricChange::change_low, &MetricChange::change_high,
+                            &MetricChange::detectable, &MetricChange::tolerance}) {
+    overhead.*member = by_function.*member;
+  }
+}
+
+}  // namespace
+
+double overhead_scale(double overhead, double cost, Clock clock) {
+  return overhead < finest_step(cost, clock) ? 0 : overhead;
+}
+
+GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, const std::string& name,
+                            const GateContext& circumstances, MetricChanges& changes) {
+  const Clock clock = circumstances.clock;
+  const Gate& gate = cell.rules.gate;
+  const bool is_written = gate.metrics.contains(metric::overhead);
+  const double tolerance = gate.tolerance.value_or(default_tolerance(clock));
+  const double share =
+      is_written ? gate.metrics.at(metric::overhead) : std::max(default_own_growth, tolerance);
+
+  MetricChange& now = changes[name];
+  const Comparison overall(cell, baseline, name, circumstances);
+  const double cost = overall.whole();
+  const Limit of_cost{tolerance * cost, cost, format_percent(tolerance),
+                      name == metric::overhead ? " of cost" : ""};
+  // Its figures are shares of itself, whichever limit it is held to.
+  const auto limit_of = [&](double overhead) {
+    const double scale = name == metric::overhead ? overhead_scale(overhead, cost, clock) : cost;
+    const double step = finest_step(cost, clock);
+    const double own = std::max(share * overhead, step);
+    if (!is_written && of_cost.amount <= own)
+      return Limit{of_cost.amount, scale, of_cost.allowed + of_cost.scale_name};
+    const std::string allowed = name != metric::overhead ? format_percent(own / cost)
+                                : own == step
+                                    ? (clock == Clock::instructions ? "1 instruction" : "1% of cost")
+                                    : format_percent(share);
+    return Limit{own, scale, allowed, "", false, true};
+  };
+  const Limit limit = limit_of(name == metric::overhead ? overall.before() : overall.before() - 1);
+  now.tolerance = share;
+  const GateFinding first = overall.check(now, limit);
+  if (first.status == Status::fail || (!first.undecided && !limit.is_of_difference)) return {first};
+
+  // What the noise hides may still be large beside the whole.
+  MetricChange unshown = now;
+  const GateFinding of_whole = is_written ? GateFinding() : overall.check(unshown, of_cost);
+  const bool has_both =
+      cell.metrics.contains(metric::tracer_cost) && baseline.metrics.contains(metric::tracer_cost);
+  const bool is_hidden =
+      clock == Clock::instructions && limit.is_of_difference &&
+      (hides_overhead(cell.setup, cell.metrics) || hides_overhead(baseline.setup, baseline.metrics));
+  if (has_both && (first.undecided || is_hidden)) {
+    const Comparison by_function(cell, baseline, metric::tracer_cost, circumstances);
+    MetricChange& figure = changes[metric::tracer_cost];
+    figure.tolerance = share;
+    const GateFinding second = by_function.check(figure, limit_of(by_function.before()));
+    if (!is_overhead_by_function(cell.metrics) || now.baseline != figure.baseline)
+      now.expected = cell.metrics.at(name).value - by_function.growth();
+    show_as(now, figure);
+    return {second, of_whole.status == Status::fail ? of_whole : GateFinding()};
+  }
+  if (is_hidden && !first.undecided) {
+    return {{Status::inconclusive,
+             "the workload's noise hides the overhead, and one side has no tracer_cost, which takes QEMU's "
+             "plugin",
+             true}};
+  }
+  // Counters that cost next to nothing would never be decided, and run no code of the user's.
+  const bool only_counts =
+      clock == Clock::wall && !is_written && !cell.counters.empty() && cell.layers.empty();
+  return {first.undecided && (only_counts || of_whole.status == Status::fail) ? of_whole : first};
+}
+
+}  // namespace tracegate

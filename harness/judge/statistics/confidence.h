@@ -1,0 +1,53 @@
+#pragma once
+
+// How sure a verdict on the wall clock must be. docs/statistics.md explains it.
+
+#include <array>
+#include <cstddef>
+
+#include "judge/statistics/bands.h"
+#include "judge/statistics/statistics.h"
+#include "model/wall.h"
+
+namespace tracegate {
+
+// A cell is judged when it has so many processes. The end of its time budget takes the place of the next.
+inline constexpr std::array<std::size_t, 6> looks{16, 32, 64, 128, 256, 512};
+
+// That a run fails though nothing has changed.
+inline constexpr double false_alarm_chance = 0.002;
+// That a gate gives either verdict when its metric has grown by just the tolerance.
+inline constexpr double borderline_chance = 0.1;
+
+// How far an estimate must lie beyond a limit to fail, and within it to pass.
+struct Margins {
+  double to_fail = 0;
+  double to_pass = 0;
+};
+
+// For one of so many checks, among which the chance of a false alarm is shared out. `leeway` is how far
+// the limit lies from an unchanged figure.
+Margins margins_of(const Uncertainty& uncertainty, std::size_t checks, double leeway);
+
+// What a baseline's processes would show at another speed.
+struct Forecast {
+  double value = 0;
+  Uncertainty uncertainty;
+};
+// Along the baseline's line. `distance` is how far today's processes lie from its own, as a share of
+// contention.
+Forecast forecast(const Estimate& baseline, const Speed& then, const Speed& now, double distance);
+// As match_bands(), with the baseline brought to today's clock.
+std::vector<Match> match_at_speed(const Estimate& baseline, const Speed& then, const Estimate& today,
+                                  const Speed& now);
+
+// How far a run at another time may lie from the baseline, however many processes it has. `scale` is what
+// the tolerance is a share of.
+Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale);
+// The same for a Match.
+Uncertainty between_matches(const Estimate& baseline, double scale);
+// What equal contention costs depends on what the core's other thread does, which the loops do not show.
+// `excess` is the share of `value` that is due to contention.
+Uncertainty between_neighbours(double value, double excess);
+
+}  // namespace tracegate

@@ -1,0 +1,180 @@
+#include "kernel/build.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+#include "arch/architecture.h"
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/programs.h"
+#include "kernel/fragments.h"
+#include "kernel/image.h"
+#include "model/config_text.h"
+#include "sys/process.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+// It also marks a build folder as ours.
+constexpr const char* wanted_file = "tracegate-wanted.config";
+
+void require_makeable(const fs::path& path) {
+  if (path.native().find_first_of(" \t\n:$#%*?;'\"`\\()&|<>") == std::string::npos) return;
+  throw InputError(
+      fmt::format("the kernel's makefiles cannot work in {}: use a path without spaces, colons "
+                  "or characters that are special to make or the shell",
+                  path.native()));
+}
+
+fs::path checked_source(const fs::path& given) {
+  std::error_code ignored;
+  const std::string& own_folder = architecture().boot.tree_folder;
+  for (const std::string& name : Strings{"Makefile", "Kconfig", own_folder}) {
+    if (fs::exists(given / name, ignored)) continue;
+    throw InputError(fmt::format("{} is not a kernel's source: it has no {}", given.native(), name));
+  }
+  fs::path source = fs::canonical(given);
+  require_makeable(source);
+  for (const std::string& name : Strings{".config", "include/config", own_folder + "/include/generated"}) {
+    if (!fs::exists(source / name, ignored)) continue;
+    throw InputError(fmt::format(
+        "{} holds {} from a build in the tree, and the kernel refuses to build elsewhere then; keep your "
+        ".config and run `make mrproper`, or build from a `git worktree`",
+        source.native(), name));
+  }
+  return source;
+}
+
+// The last part is the source's name, as that becomes the kernel's label. With and without BTF, no object is
+// the same, so each has a folder of its own.
+fs::path default_folder(const fs::path& source, bool btf, const Cache& cache) {
+  const std::string name = source.filename();
+  return cache.folder() / "builds" / (hash_text(source.native()) + (btf ? "" : "-no-btf")) /
+         (is_plain_name(name) ? name : "linux");
+}
+
+// A build overwrites the Makefile and the .config of its folder.
+void require_ours_or_empty(const fs::path& folder) {
+  std::error_code ignored;
+  if (!fs::exists(folder, ignored) || fs::exists(folder / wanted_file, ignored)) return;
+  if (fs::is_directory(folder, ignored) && list_folder(folder).empty()) return;
+  throw InputError(fmt::format(
+      "{} is neither an empty folder nor one that `kernel build` made; give --out another", folder.native()));
+}
+
+// Empty where the kernel's makefile derives it from the environment.
+std::string compiler() {
+  if (std::string chosen = environment_variable("CC"); !chosen.empty()) return chosen;
+  return environment_variable("LLVM").empty() ? environment_variable("CROSS_COMPILE") + "gcc" : "";
+}
+
+bool has_header(const char* header) {
+  const Launch launch{.command = {"gcc", "-E", "-include", header, "-x", "c", "/dev/null"}};
+  return capture(launch, 1min).status.success();
+}
+
+void require_tools(const WantedOptions& wanted) {
+  // Debian names each of these packages after its program.
+  Strings programs{"make", "flex", "bison", "bc"};
+  if (environment_variable("LLVM").empty()) programs.emplace_back("gcc");
+  const bool btf = wanted.turns_on("CONFIG_DEBUG_INFO_BTF");
+  if (btf) programs.insert(programs.end(), {"pahole", "python3"});
+  Strings missing;
+  std::copy_if(programs.begin(), programs.end(), std::back_inserter(missing),
+               [](const std::string& program) { return !find_program(program, "."); });
+  if (find_program("gcc", ".") && !has_header("gelf.h")) missing.emplace_back("libelf-dev");
+  if (missing.empty()) return;
+  throw InputError(fmt::format("building a kernel needs more packages; on Debian: apt-get install {}{}",
+                               join(missing, " "),
+                               is_one_of("pahole", missing) ? "\nwith --no-btf, pahole is not needed" : ""));
+}
+
+Strings build_variables() {
+  // With these fixed, the same source gives the same image, whose snapshot is then used again.
+  Strings variables =
+      variables_with({"KBUILD_BUILD_TIMESTAMP=Thu Jan  1 00:00:00 UTC 2026", "KBUILD_BUILD_VERSION=1",
+                      "KBUILD_BUILD_USER=tracegate", "KBUILD_BUILD_HOST=tracegate"});
+  // In its depend mode ccache overlooks .incbin, which is how the kernel gets into the bzImage: it would put
+  // in any earlier kernel of the same size. The namespace keeps out what other builds cached in that mode.
+  std::erase_if(variables, [](const std::string& entry) {
+    return entry.starts_with("CCACHE_DEPEND=") || entry.starts_with("CCACHE_NAMESPACE=");
+  });
+  variables.insert(variables.end(), {"CCACHE_NODEPEND=1", "CCACHE_NAMESPACE=tracegate"});
+  return variables;
+}
+
+class Make {
+ public:
+  Make(const fs::path& source, const fs::path& folder) : folder_(folder) {
+    // An empty LOCALVERSION keeps the state of git out of the release.
+    command_ = {"make",          "--no-print-directory",  "-C",
+                source,          "O=" + folder.string(),  "ARCH=" + architecture().boot.make_arch,
+                "LOCALVERSION=", "KCONFIG_CONFIG=.config"};
+    if (const std::string cc = compiler(); !cc.empty()) {
+      const bool adds_ccache = find_program("ccache", ".") && !contains(cc, "ccache");
+      command_.push_back((adds_ccache ? "CC=ccache " : "CC=") + cc);
+    }
+  }
+
+  void run(const Strings& arguments) const {
+    // Ctrl-C has to reach every make, so that each removes the file that it has half written.
+    Launch launch{.command = command_,
+                  .fds = {Launch::null_device, STDERR_FILENO, STDERR_FILENO},
+                  .variables = build_variables(),
+                  .own_group = false,
+                  .stop_signal = SIGTERM,
+                  .grace = 10s};
+    launch.command.insert(launch.command.end(), arguments.begin(), arguments.end());
+    const ExitStatus status = Process(launch).wait().value();
+    if (interrupt_signal() != 0) throw Interrupted();
+    if (status.success()) return;
+    // The images of an earlier build would be taken for this source's.
+    for (const std::string& image : tree_images()) fs::remove(folder_ / image);
+    throw KernelNotBuilt(fmt::format("the kernel does not build: make {}", status.describe()));
+  }
+
+ private:
+  fs::path folder_;
+  Strings command_;
+};
+
+}  // namespace
+
+fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Notify& notify) {
+  const fs::path source = checked_source(request.source);
+  fs::path folder = fs::weakly_canonical(request.folder.empty() ? default_folder(source, request.btf, cache)
+                                                                : fs::absolute(request.folder));
+  if (!folder.has_filename()) folder = folder.parent_path();
+  require_makeable(folder);
+  const WantedOptions wanted(request.btf, request.fragments);
+  require_tools(wanted);
+
+  cache.mark_used(folder);
+  const Fd lock = cache.lock("build-" + hash_text(folder.native()));
+  require_ours_or_empty(folder);
+  write_file_atomically(folder / wanted_file, wanted.text());
+  notify("building in " + folder.string());
+
+  // Made afresh each time, the config depends on the source alone and not on which commit was built before.
+  // Kbuild still compiles only what a changed option touches.
+  const Make make(source, folder);
+  make.run({"--silent", "KCONFIG_ALLCONFIG=" + (folder / wanted_file).string(), "allnoconfig"});
+  const Strings unmet = wanted.unmet_in(parse_config(read_file(folder / ".config")));
+  const auto warn = [&] {
+    if (unmet.empty()) return;
+    notify(
+        "warning: these options did not take; this source lacks them, or their dependencies forbid it:\n  " +
+        join(unmet, "\n  "));
+  };
+  // Before the wait, and again where make's output has not buried it.
+  warn();
+  make.run({fmt::format("--jobs={}", request.jobs), "all"});
+  warn();
+  return folder;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,52 @@
+#include <fmt/core.h>
+
+#include "kernel/image.h"
+#include "kernel/packages/package.h"
+#include "kernel/packages/package_family.h"
+#include "kernel/sources/source.h"
+
+namespace tracegate {
+namespace {
+
+bool is_path(const std::string& spec) {
+  std::error_code ignored;
+  return fs::exists(spec, ignored);
+}
+
+std::string file_name(const std::string& path) {
+  const fs::path whole = fs::absolute(path).lexically_normal();
+  return (whole.has_filename() ? whole : whole.parent_path()).filename();
+}
+
+fs::path image_in_tree(const fs::path& tree) {
+  for (const std::string& name : tree_images()) {
+    if (fs::exists(tree / name)) return tree / name;
+  }
+  const std::string problem =
+      fmt::format("{} holds neither {}; build the kernel first", tree.native(), join(tree_images(), " nor "));
+  if (fs::exists(tree / ".config")) throw KernelNotBuilt(problem);
+  throw InputError(problem);
+}
+
+fs::path image_in_package(const fs::path& package, const Cache& cache) {
+  // The image may come from any of the family.
+  const std::string name = "package-" + hash_package_family(package_family(package));
+  const Fd lock = cache.lock(name);
+  fs::path image = cache.mark_used(cache.kernels() / name / "vmlinuz");
+  if (!fs::exists(image)) write_file_atomically(image, read_packaged_kernel(package));
+  return image;
+}
+
+FetchedKernel fetch_file(const std::string& spec, const Cache& cache, const Notify& /*notify*/) {
+  // It may be a tree from `kernel build`.
+  const fs::path path = cache.mark_used(spec);
+  if (fs::is_directory(path)) return {image_in_tree(path), path};
+  if (!is_package(start_of_file(path))) return {path};
+  return {image_in_package(path, cache), path};
+}
+
+}  // namespace
+
+const KernelSource file_source{is_path, file_name, fetch_file};
+
+}  // namespace tracegate

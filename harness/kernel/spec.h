@@ -1,0 +1,28 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace tracegate {
+
+struct KernelSource;
+
+// The value of --kernel or --against.
+struct KernelSpec {
+  enum class Kind { host, guest, ssh };
+  Kind kind = Kind::host;
+  std::string text;  // without the label
+  std::string label;
+  bool label_given = false;
+  const KernelSource* source = nullptr;  // of a guest
+  std::string parameters;                // from --append
+
+  bool is_guest() const { return kind == Kind::guest; }
+  bool is_remote() const { return kind == Kind::ssh; }
+};
+
+// Throws an InputError, also for a path that does not exist.
+KernelSpec parse_kernel_spec(std::string_view argument);
+
+}  // namespace tracegate

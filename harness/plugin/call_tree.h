@@ -1,0 +1,109 @@
+#pragma once
+
+// Counts a guest's instructions by call stack, from inside QEMU.
+//
+// Sampling in the guest would add to the cost that it explains, and cannot see code that runs with interrupts
+// off. A plugin changes nothing that the guest can tell. But it runs once for each block of guest code, so
+// the usual step is two comparisons; and QEMU's older interfaces show no registers or memory, so stacks are
+// inferred.
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "arch/instructions.h"
+#include "plugin/records.h"
+
+namespace tracegate::plugin {
+
+struct BlockTally;
+
+struct Block {
+  BlockRecord record;
+  std::vector<std::uint16_t> offsets;  // of each instruction
+  std::uint64_t end = 0;
+  Transfer exit;
+
+  // Kept by the call tree.
+  bool is_trap_entry = false;
+  std::uint32_t number = 0;  // 0 until its record is written
+};
+
+// A call or trap in progress, and so one call stack.
+struct Frame {
+  Frame* parent = nullptr;
+  Block* site = nullptr;
+  std::uint16_t depth = 0;
+  bool is_trap = false;
+  std::uint32_t number = 0;
+};
+
+// One block under one stack.
+struct BlockTally {
+  Frame* frame = nullptr;
+  Block* block = nullptr;
+  std::uint64_t runs = 0;
+  std::int64_t instructions = 0;
+  std::uint32_t length = 0;  // of the block
+  bool is_listed = false;
+  std::array<BlockTally*, 2> successors{};  // those reached without a detour; they spare most of the work
+  Frame* callee = nullptr;
+  Frame* trap = nullptr;
+};
+
+// The instructions executed under each call stack, window by window. A guest's registers and memory are not
+// read: stacks are rebuilt from the blocks that run, and the stack slots that calls and returns touch.
+class CallTree {
+ public:
+  // The state of one virtual CPU.
+  struct Cpu {
+    BlockTally* running = nullptr;
+    Frame* frame = nullptr;
+    std::uint64_t slot = 0;  // of the latest return
+    bool is_returning = false;
+  };
+
+  CallTree();
+
+  void enter(Cpu& cpu, Block& block);
+  // The call or return that ends `block` has used this address for the return address.
+  void touch_slot(Cpu& cpu, const Block& block, std::uint64_t slot);
+
+  // Each ends the open window, and returns its records.
+  std::string open_window();
+  std::string close_window();
+
+ private:
+  struct Caller {
+    std::uint64_t key = 0;
+    Frame* frame = nullptr;
+  };
+
+  BlockTally& step(Cpu& cpu, BlockTally& from, Block& to);
+  bool follow_detour(Cpu& cpu, BlockTally& from, Block& to);
+  void finish_return(Cpu& cpu, std::uint64_t address);
+  void leave_trap(Cpu& cpu, std::uint64_t address);
+  void take_back_from(BlockTally& tally, std::uint64_t address);
+  Frame* descend(BlockTally& from, Frame*& child, bool is_trap);
+  BlockTally& tally_of(Frame* frame, Block* block);
+  BlockTally*& place_of(const Frame* frame, const Block* block);
+  Caller& caller_at(std::uint64_t key);
+  void count(BlockTally& tally, std::uint64_t runs, std::int64_t instructions);
+  std::uint32_t write_block(Block& block, std::string& output);
+  std::uint32_t write_frame(Frame& frame, std::string& output);
+
+  Frame root_;
+  std::deque<Frame> frames_;
+  std::deque<BlockTally> tallies_;
+  std::vector<BlockTally*> index_;  // open addressing
+  std::vector<Caller> callers_;
+  std::vector<BlockTally*> counted_;
+  bool is_counting_ = false;
+  bool overflowed_ = false;
+  std::uint32_t windows_ = 0;
+  std::uint32_t blocks_written_ = 0;
+  std::uint32_t frames_written_ = 0;
+};
+
+}  // namespace tracegate::plugin

@@ -1,0 +1,158 @@
+// tracegate-plugin.so: counts a guest's instructions by call stack, from inside QEMU. Under -icount all
+// virtual CPUs share one thread, so nothing here is locked.
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <optional>
+#include <utility>
+
+#include "arch/instructions.h"
+#include "plugin/call_tree.h"
+#include "plugin/qemu_api.h"
+
+namespace tracegate::plugin {
+namespace {
+
+struct State {
+  int api_version = 0;
+  std::vector<CallTree::Cpu> cpus;
+  std::deque<Block> blocks;
+  std::optional<CallTree> tree;
+  UserCountRecord in_user_space;
+  std::uint32_t windows = 0;
+  bool is_open = false;
+};
+// QEMU gives a callback no more than its block. This is never freed: callbacks may run while QEMU exits.
+State* state = nullptr;
+
+void deliver(std::string_view records) {
+  while (!records.empty()) {
+    const ssize_t written = write(output_fd, records.data(), records.size());
+    // Counts with a hole in them would look like counts.
+    if (written <= 0) std::abort();
+    records.remove_prefix(written);
+  }
+}
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where there is a tree
+void on_block(unsigned cpu, void* block) {
+  if (state->is_open) state->tree->enter(state->cpus[cpu], *static_cast<Block*>(block));
+}
+
+void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* data) {
+  if (!state->is_open) return;
+  const Block& block = *static_cast<Block*>(data);
+  // An indirect call also loads its target.
+  if (block.exit.kind == Transfer::Kind::call && block.exit.is_indirect && !qemu_plugin_mem_is_store(kind))
+    return;
+  state->tree->touch_slot(state->cpus[cpu], block, address);
+}
+
+// NOLINTEND(bugprone-unchecked-optional-access)
+
+void on_user_block(unsigned /*cpu*/, void* length) {
+  state->in_user_space.instructions += reinterpret_cast<std::uintptr_t>(length);
+}
+
+void on_close(unsigned /*cpu*/, void* /*data*/) {
+  if (state->tree) deliver(state->tree->close_window());
+  if (!std::exchange(state->is_open, false)) return;
+  deliver(static_cast<char>(Tag::user_count) +
+          std::string(reinterpret_cast<const char*>(&state->in_user_space), sizeof state->in_user_space));
+}
+
+// Most of a guest's instructions lie outside the windows, and following those would take most of the time. So
+// after a gap each CPU starts with no stack.
+void on_open(unsigned cpu, void* data) {
+  if (!state->is_open) std::ranges::fill(state->cpus, CallTree::Cpu());
+  on_close(cpu, data);
+  if (state->tree) deliver(state->tree->open_window());
+  state->in_user_space = {};
+  state->is_open = state->windows < most_windows;
+  state->windows += state->is_open ? 1 : 0;
+}
+
+std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std::span<std::uint8_t> room) {
+  const std::size_t size = std::min(qemu_plugin_insn_size(instruction), room.size());
+  const std::uint8_t* const in_place = qemu_plugin_insn_data(instruction, room.data(), size);
+  return {state->api_version < 3 ? in_place : room.data(), size};
+}
+
+void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t> bytes) {
+  const std::uint32_t mark = decode_mark(bytes).value_or(0);
+  if (mark != profile_mark::open_window && mark != profile_mark::close_window) return;
+  qemu_plugin_register_vcpu_insn_exec_cb(instruction, mark == profile_mark::open_window ? on_open : on_close,
+                                         no_registers, nullptr);
+}
+
+void follow_user_code(qemu_plugin_tb* code, std::size_t length) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): QEMU only passes it back
+  qemu_plugin_register_vcpu_tb_exec_cb(code, on_user_block, no_registers, reinterpret_cast<void*>(length));
+  for (std::size_t i = 0; i < length; ++i) {
+    qemu_plugin_insn* const instruction = qemu_plugin_tb_get_insn(code, i);
+    std::array<std::uint8_t, 16> room{};
+    watch_for_mark(instruction, bytes_of(instruction, room));
+  }
+}
+
+void follow_calls(qemu_plugin_tb* code, std::size_t length) {
+  Block& block = state->blocks.emplace_back();
+  BlockRecord& record = block.record;
+  qemu_plugin_insn* instruction = qemu_plugin_tb_get_insn(code, 0);
+  block.end = record.address = qemu_plugin_insn_vaddr(instruction);
+  record.memory_page = reinterpret_cast<std::uintptr_t>(qemu_plugin_insn_haddr(instruction)) >> 12;
+  block.offsets.reserve(length);
+  for (std::size_t i = 0; i < length; ++i) {
+    instruction = qemu_plugin_tb_get_insn(code, i);
+    std::array<std::uint8_t, 16> room{};
+    const std::span<const std::uint8_t> bytes = bytes_of(instruction, room);
+    for (const std::uint8_t byte : bytes) {
+      if (record.size < record.bytes.size()) record.bytes[record.size++] = byte;
+    }
+    if (i + 1 == length) block.exit = decode_transfer(bytes, block.end);
+    block.offsets.push_back(static_cast<std::uint16_t>(block.end - record.address));
+    block.end += bytes.size();
+  }
+  record.ends_in_rep = block.exit.kind == Transfer::Kind::repeat;
+  if (block.exit.kind == Transfer::Kind::call) record.callee = block.exit.target;
+
+  qemu_plugin_register_vcpu_tb_exec_cb(code, on_block, no_registers, &block);
+  if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
+    qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
+  }
+}
+
+void on_translation(void* first, void* second) {
+  auto* const code = static_cast<qemu_plugin_tb*>(state->api_version < 7 ? second : first);
+  const std::size_t length = qemu_plugin_tb_n_insns(code);
+  if (length == 0) return;
+  if (!is_kernel_address(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(code, 0))))
+    follow_user_code(code, length);
+  if (state->tree) follow_calls(code, length);
+}
+
+int claimed_version() noexcept {
+  const char* const version = std::getenv(api_version_variable);
+  return version != nullptr ? static_cast<int>(std::strtol(version, nullptr, 10)) : api_versions[0];
+}
+
+}  // namespace
+}  // namespace tracegate::plugin
+
+extern "C" {
+
+[[gnu::visibility("default")]] int qemu_plugin_version = tracegate::plugin::claimed_version();
+
+[[gnu::visibility("default")]] int qemu_plugin_install(std::uint64_t id, const qemu_plugin_host* host,
+                                                       int /*count*/, char** /*arguments*/) {
+  using namespace tracegate::plugin;
+  if (!host->system_emulation) return 1;
+  state = new State{host->version, std::vector<CallTree::Cpu>(host->most_cpus)};
+  const char* const stacks = std::getenv(stacks_variable);
+  if (stacks != nullptr && stacks[0] == '1') state->tree.emplace();
+  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation, nullptr);
+  return 0;
+}
+}

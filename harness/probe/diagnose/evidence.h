@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/validation.h"
+#include "probe/plan/trial_plan.h"
+#include "tracer/probe_hits.h"
+
+namespace tracegate {
+
+// What a diagnosis can draw on besides the trial.
+struct Circumstances {
+  const Probe& probe;
+  const KernelView& kernel;
+  std::vector<const KernelFacts*> others;  // the run's other kernels
+  bool has_own_stimulus = false;
+  bool is_guest = true;
+};
+
+// A trial as it was planned and as it went.
+struct Trial {
+  TrialPlan plan;
+  TrialOutcome outcome;
+};
+
+struct Diagnosis {
+  ProbeStatus status = ProbeStatus::ok;  // ok: worth a note, and no more
+  Remark remark;
+  bool is_unchecked = false;  // an error only because an expectation could not be checked
+};
+
+// A sink, and what the stimulus left there.
+struct Tally : Hits {
+  Sink sink;
+  std::size_t phase = 0;
+};
+
+std::vector<HitSource> hit_sources(const Probe& probe, const TrialPlan& plan, std::size_t phase);
+std::vector<Tally> tally_hits(const Probe& probe, const Trial& trial);
+// Over all phases.
+std::uint64_t total_hits(const std::vector<Tally>& tallies);
+
+// The functions, events and modules that a probe names, as far as can be told without a kernel.
+struct NamesUsed {
+  Strings functions;
+  Strings events;  // "system/name", or a pattern
+  Strings modules;
+  Strings files;  // that uprobes are placed in
+};
+NamesUsed names_used(const Probe& probe);
+
+// The files that must be beside the kernel for the probe to work, and that exist.
+std::vector<fs::path> files_of(const Probe& probe);
+
+// The sinks of a BPF object's programs, or of a bpftrace script's attach points.
+std::vector<Sink> program_sinks(const Probe& probe);
+
+}  // namespace tracegate

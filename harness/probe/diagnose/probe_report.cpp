@@ -1,0 +1,216 @@
+#include "probe/diagnose/probe_report.h"
+
+#include <fmt/core.h>
+
+#include <cstring>
+
+#include "base/units.h"
+#include "probe/diagnose/loss.h"
+#include "probe/diagnose/rejection.h"
+#include "probe/diagnose/suspicion.h"
+
+namespace tracegate {
+namespace {
+
+constexpr std::size_t most_samples = 6;
+
+Finding finding_of(const Remark& remark, const Probe& probe) {
+  Finding finding{.message = remark.message, .hints = remark.hints};
+  const std::size_t line = remark.span.line > 0 ? remark.span.line : probe.line;
+  if (probe.form == Probe::Form::bpf_object && !has_extension(probe.source->path, ".toml")) return finding;
+  if (line == 0) return finding;
+  finding.line = line;
+  finding.source_line = probe.source->line(line);
+  if (remark.span.line > 0) {
+    finding.column = remark.span.column;
+    finding.length = remark.span.length;
+  }
+  return finding;
+}
+
+bool is_expected_on(const std::string& pattern, const std::string& label, const std::string& release) {
+  return matches_glob(label, pattern) || matches_glob(release, pattern) ||
+         matches_glob(release, pattern + "[.+-]*");
+}
+
+Diagnosis diagnose_kernel_report(const std::string& report, bool is_guest) {
+  if (is_guest) return {ProbeStatus::crashed, {{}, "the kernel warned: " + report}};
+  return {ProbeStatus::error,
+          {{},
+           "the kernel warned meanwhile, perhaps of something else: " + report,
+           {"try the probe in a guest"}}};
+}
+
+void add_samples(const Trial& trial, const KernelFacts& kernel, Strings& samples) {
+  for (const Recording& recording : trial.outcome.recordings) {
+    for (const EventRecords& records : recording.events) {
+      if (records.buffer == trial.plan.witness_buffer && recording.events.size() > 1) continue;
+      const std::string prefix =
+          recording.events.size() > 1 ? records.event.substr(records.event.find('/') + 1) + ": " : "";
+      for (const std::string& sample : records.samples) {
+        if (recording.events.size() <= 2 || &sample == &records.samples.front())
+          samples.push_back(prefix + sample);
+      }
+      if (records.event != "ftrace/function" || !records.fields.contains("ip")) continue;
+      for (const std::string& address : records.fields.at("ip").values) {
+        if (const KernelSymbol* function = kernel.symbol_at(parse_unsigned(address).value_or(0)))
+          samples.push_back(function->name + "()");
+      }
+    }
+    for (const auto& [file, contents] : recording.files) {
+      // The rows of a histogram are sorted with the fullest last.
+      const Strings lines = file.ends_with("/hist") ? split(contents, "\n") : Strings();
+      const auto row = std::find_if(lines.rbegin(), lines.rend(), [](const std::string& line) {
+        return line.starts_with('{') && contains(line, "}");
+      });
+      if (row != lines.rend()) samples.push_back(join(split(*row), " "));
+    }
+    for (const std::string& line : split(recording.output, "\n")) samples.push_back(line);
+  }
+  samples.resize(std::min(samples.size(), most_samples));
+}
+
+// bpftrace says "Lost 12 events" when its buffer overflows.
+void add_bpftrace_losses(const Trial& trial, Losses& losses) {
+  std::uint64_t lost = 0;
+  for (const Recording& recording : trial.outcome.recordings) {
+    for (const std::string& line : split(recording.output, "\n")) {
+      const Strings words = split(line);
+      if (words.size() == 3 && words[0] == "Lost" && words[2] == "events")
+        lost += parse_unsigned(words[1]).value_or(0);
+    }
+  }
+  if (lost == 0) return;
+  losses.lost += lost;
+  losses.diagnoses.push_back({ProbeStatus::lossy,
+                              {{},
+                               fmt::format("bpftrace lost {} events", lost),
+                               {"raise BPFTRACE_PERF_RB_PAGES, or aggregate in a map instead of printing"}}});
+}
+
+void add_caveats(const Trial& trial, std::uint64_t hits, std::vector<Diagnosis>& found) {
+  for (const Remark& warning : trial.plan.warnings) found.push_back({ProbeStatus::ok, warning});
+  for (const Recording& recording : trial.outcome.recordings) {
+    // Without hits there is no telling the probe's fault from the stimulus's.
+    if (!recording.stimulus_failure.empty()) {
+      found.push_back({hits == 0 ? ProbeStatus::error : ProbeStatus::ok,
+                       {{}, "the stimulus " + recording.stimulus_failure}});
+    }
+    for (const ProgramRuns& program : recording.programs) {
+      if (program.attached) continue;
+      found.push_back(
+          {ProbeStatus::ok,
+           {{},
+            fmt::format("{} passed the verifier, but its section, {}, names no place to attach it",
+                        program.name, program.section)}});
+    }
+  }
+}
+
+}  // namespace
+
+std::optional<Metric> price_of_a_hit(std::vector<double> traced, std::vector<double> untraced,
+                                     std::uint64_t hits, Clock clock) {
+  if (traced.empty() || untraced.empty() || hits == 0) return std::nullopt;
+  std::sort(traced.begin(), traced.end());
+  std::sort(untraced.begin(), untraced.end());
+  // Disturbances only add, so the cheapest run counts, and the next tells how well it repeats. The state that
+  // setting a probe up leaves in the allocators and caches shifts the stimulus by a little more.
+  const auto spread = [](const std::vector<double>& runs) {
+    return runs[std::min<std::size_t>(runs.size() - 1, 1)] - runs[0];
+  };
+  const bool counts = clock == Clock::instructions;
+  const double doubt = spread(traced) + spread(untraced) + untraced[0] * (counts ? 0.001 : 0.05);
+  const double added = traced[0] - untraced[0];
+  if (doubt > added / 2) return std::nullopt;
+  const auto count = static_cast<double>(hits);
+  return Metric{added / count, (added - doubt) / count, (added + doubt) / count,
+                counts ? "instructions/hit" : "ns/hit"};
+}
+
+std::vector<Diagnosis> read_trial(const Trial& trial, const std::vector<Tally>& tallies,
+                                  const Circumstances& circumstances, ProbeReport& report) {
+  Losses losses = find_losses(tallies, trial);
+  add_bpftrace_losses(trial, losses);
+  report.hits = total_hits(tallies) + losses.overwritten;
+  report.lost = losses.lost;
+  report.lost_is_unknown = losses.are_unknown && losses.lost == 0;
+  for (const Tally& tally : tallies) {
+    if (tallies.size() > 1) report.parts.push_back({tally.sink.name, tally.hits});
+  }
+  add_samples(trial, circumstances.kernel.facts, report.samples);
+
+  std::vector<Diagnosis> found = losses.diagnoses;
+  for (const Refusal& refusal : trial.outcome.refusals) {
+    found.push_back({ProbeStatus::rejected, explain_refusal(refusal, trial, circumstances)});
+    if (const char* const code = strerrorname_np(refusal.code); code != nullptr && refusal.code != 0)
+      report.error_code = code;
+  }
+  for (const std::string& logged : trial.outcome.kernel_reports)
+    found.push_back(diagnose_kernel_report(logged, circumstances.is_guest));
+  add_caveats(trial, report.hits, found);
+  if (!trial.outcome.refusals.empty()) return found;
+  report.reads = members_read(trial.plan, circumstances.kernel);
+  for (const auto& more : {find_suspect_values(trial, circumstances),
+                           check_expectations(trial, report.hits, circumstances.probe.expect)}) {
+    found.insert(found.end(), more.begin(), more.end());
+  }
+  return found;
+}
+
+std::optional<Diagnosis> check_budget(const ProbeReport& report, const Expectations& expect, Clock clock) {
+  const bool counts = clock == Clock::instructions;
+  const Budget& budgets = expect.max_overhead;
+  const std::optional<double> budget = counts ? budgets.instructions : budgets.nanoseconds;
+  const char* const unit = counts ? "instructions" : "ns";
+  const auto unchecked = [&](const std::string& why, const std::string& hint) {
+    return Diagnosis{
+        ProbeStatus::error, {expect.overhead_span, "the budget was not checked: " + why, {hint}}, true};
+  };
+  // A probe that should not fire has no hit to price.
+  if ((!budgets.instructions && !budgets.nanoseconds) || report.lost > 0 || expect.hits_per_op == 0.0)
+    return std::nullopt;
+  if (!budget) {
+    return unchecked(fmt::format("a hit is priced in {} here", unit),
+                     R"(give one for each clock, as in max_overhead = ["500 instructions", "200ns"])");
+  }
+  const std::string better_stimulus = "use a stimulus that does little but make the probe fire, many times";
+  if (report.hits == 0) return unchecked("there was no hit", better_stimulus);
+  if (!report.cost_per_hit)
+    return unchecked("the hits are too few to show against the stimulus's own cost", better_stimulus);
+  const Metric& price = *report.cost_per_hit;
+  if (price.high <= *budget) return std::nullopt;
+  if (price.low <= *budget) {
+    return unchecked(
+        fmt::format("a hit costs between {} and {} {}, and the budget is {}", format_number(price.low),
+                    format_number(price.high), unit, format_number(*budget)),
+        better_stimulus);
+  }
+  return Diagnosis{
+      ProbeStatus::over_budget,
+      {expect.overhead_span, fmt::format("a hit costs {} {}, and the budget is {}",
+                                         format_number(price.value), unit, format_number(*budget))}};
+}
+
+void conclude(const Probe& probe, std::vector<Diagnosis> diagnoses, const std::string& release,
+              ProbeReport& report) {
+  for (const Remark& warning : probe.warnings) diagnoses.push_back({ProbeStatus::ok, warning});
+  // That an expectation could not be checked matters less than any fault that was found.
+  std::ranges::stable_sort(diagnoses, {}, [](const Diagnosis& one) {
+    return one.is_unchecked ? std::pair(ProbeStatus::over_budget, 1) : std::pair(one.status, 0);
+  });
+  report.status = diagnoses.empty() ? ProbeStatus::ok : diagnoses[0].status;
+  const bool is_ok = report.status == ProbeStatus::ok;
+  const bool should_fail = std::any_of(
+      probe.expect.fails_on.begin(), probe.expect.fails_on.end(),
+      [&](const std::string& pattern) { return is_expected_on(pattern, report.kernel, release); });
+  report.expected = should_fail && !is_ok && report.status != ProbeStatus::error;
+  if (should_fail && is_ok)
+    diagnoses.push_back({ProbeStatus::ok, {{}, "the probe file expects a failure here, and there is none"}});
+
+  report.finding = finding_of(is_ok ? Remark() : diagnoses[0].remark, probe);
+  for (std::size_t i = is_ok ? 0 : 1; i < diagnoses.size(); ++i)
+    report.notes.push_back(finding_of(diagnoses[i].remark, probe));
+}
+
+}  // namespace tracegate

@@ -1,0 +1,227 @@
+#include "probe/diagnose/rejection.h"
+
+#include <fmt/core.h>
+
+#include "probe/diagnose/names.h"
+#include "probe/plan/member_path.h"
+
+namespace tracegate {
+namespace {
+
+// The option behind a file of tracefs or a tracer.
+std::string config_option_for(const std::string& feature) {
+  static const std::vector<std::pair<const char*, const char*>> options{
+      {"KPROBE_EVENTS", "kprobe_events kprobe_profile"},
+      {"UPROBE_EVENTS", "uprobe_events uprobe_profile"},
+      {"DYNAMIC_EVENTS", "dynamic_events"},
+      {"SYNTH_EVENTS", "synthetic_events"},
+      {"HIST_TRIGGERS", "hist"},
+      {"FUNCTION_TRACER", "function set_ftrace_pid"},
+      {"DYNAMIC_FTRACE", "set_ftrace_filter set_ftrace_notrace"},
+      {"FUNCTION_GRAPH_TRACER", "function_graph set_graph_function set_graph_notrace max_graph_depth"},
+      {"FUNCTION_GRAPH_RETVAL", "options/funcgraph-retval funcgraph-retval"},
+      {"FUNCTION_PROFILER", "function_profile_enabled"},
+      {"STACK_TRACER", "stack_max_size stack_trace_filter /proc/sys/kernel/stack_tracer_enabled"},
+      {"TRACER_SNAPSHOT", "snapshot"},
+      {"SCHED_TRACER", "wakeup wakeup_rt wakeup_dl tracing_max_latency"},
+      {"IRQSOFF_TRACER", "irqsoff preemptirqsoff"},
+      {"PREEMPT_TRACER", "preemptoff"},
+      {"HWLAT_TRACER", "hwlat"},
+      {"OSNOISE_TRACER", "osnoise"},
+      {"TIMERLAT_TRACER", "timerlat"},
+      {"BLK_DEV_IO_TRACE", "blk"},
+      {"MMIOTRACE", "mmiotrace"},
+      {"BRANCH_TRACER", "branch"},
+      {"TRACE_EVENT_INJECT", "inject"},
+  };
+  for (const auto& [option, features] : options) {
+    if (is_one_of(feature, split(features))) return fmt::format("it needs a kernel with CONFIG_{}=y", option);
+  }
+  return "";
+}
+
+Strings feature_hints(const std::string& feature, const Strings& known, const std::string& what) {
+  if (std::string option = config_option_for(feature); !option.empty()) return {option};
+  const Strings hints = listing_hints(feature, known, what);
+  return hints.empty() ? hints : Strings{hints[0]};
+}
+
+bool knows_event(const RefusedWrite& write, const std::string& pattern) {
+  const Strings own = write.own_events();
+  return has_event(write.circumstances.kernel.facts, pattern) ||
+         std::any_of(own.begin(), own.end(),
+                     [&](const std::string& event) { return event_matches(event, pattern); }) ||
+         write.outcome.files.contains(TracefsPath{write.path.buffer, pattern, "format"}.file());
+}
+
+RefusalCause missing_event(const std::string& event, const Span& span, const RefusedWrite& write) {
+  return {"this kernel has no event " + event, span,
+          missing_event_hints(event, write.own_events(), write.circumstances)};
+}
+
+std::optional<RefusalCause> explain_missing_file(const RefusedWrite& write) {
+  const KernelFacts& facts = write.circumstances.kernel.facts;
+  const TracefsPath& path = write.path;
+  const Span& span = write.action.file_span;
+  if (!path.buffer.empty() && !write.state.buffers.contains(path.buffer)) {
+    return RefusalCause{"there is no " + path.buffer, span, {"create it first, with mkdir " + path.buffer}};
+  }
+  if (!path.event.empty()) {
+    if (!knows_event(write, path.event)) return missing_event(path.event, span, write);
+    const Strings leaves{"enable", "filter", "trigger"};
+    if (is_one_of(path.leaf, leaves) && (path.leaf != "trigger" || !contains(path.event, "*")))
+      return std::nullopt;
+    return RefusalCause{"there is no file " + write.action.file, span,
+                        feature_hints(path.leaf, leaves, "an event has")};
+  }
+  if (!is_one_of(path.leaf, facts.files)) {
+    RefusalCause explanation{"this kernel has no " + path.leaf, span,
+                             feature_hints(path.leaf, facts.files, "it has")};
+    append(explanation.hints, elsewhere(write.circumstances, [&](const KernelFacts& other) {
+             return is_one_of(path.leaf, other.files);
+           }));
+    return explanation;
+  }
+  if (path.buffer.empty()) return std::nullopt;
+  return RefusalCause{path.leaf + " exists only at the top level, not in an instance", span};
+}
+
+RefusalCause explain_tracer(const RefusedWrite& write) {
+  const std::string tracer(trim(write.action.text.text()));
+  const Strings& tracers = write.circumstances.kernel.facts.tracers;
+  if (is_one_of(tracer, tracers)) {
+    if (write.path.buffer.empty()) return {};
+    return {fmt::format("this kernel runs {} only at the top level, not in an instance", tracer)};
+  }
+  RefusalCause explanation{"this kernel has no tracer " + tracer, std::nullopt,
+                           feature_hints(tracer, tracers, "its tracers are")};
+  append(explanation.hints, elsewhere(write.circumstances, [&](const KernelFacts& other) {
+           return is_one_of(tracer, other.tracers);
+         }));
+  return explanation;
+}
+
+RefusalCause explain_function_list(const RefusedWrite& write) {
+  const KernelView& kernel = write.circumstances.kernel;
+  const Strings commands{"mod",          "traceon",       "traceoff", "snapshot", "stacktrace",
+                         "enable_event", "disable_event", "dump",     "cpudump"};
+  for (const SourcedText& word : write.action.text.split()) {
+    const SourcedText function = word.substr(0, word.text().find(':'));
+    const Strings rest = split(word.text().substr(function.size()), ":");
+    if (!rest.empty() && !is_one_of(rest[0], commands)) {
+      return {fmt::format("'{}' is no filter command", rest[0]),
+              word.span(function.size() + 1),
+              {suggest(rest[0], commands)}};
+    }
+    if (rest.size() > 1 && rest[0] == "mod")
+      return {fmt::format("the module {} has no such function", rest[1]), word.span()};
+    if (rest.size() > 2 && rest[0].ends_with("_event") && !knows_event(write, rest[1] + "/" + rest[2])) {
+      return missing_event(rest[1] + "/" + rest[2], word.span(function.size() + rest[0].size() + 2), write);
+    }
+    const std::string& pattern = function.text();
+    if (kernel.functions([&](const std::string& name) { return matches_glob(name, pattern); }).empty()) {
+      Strings hints =
+          contains(pattern, "*") ? Strings() : missing_function_hints(pattern, write.circumstances);
+      return {"this kernel has no function " + pattern, function.span(), hints};
+    }
+  }
+  return {"ftrace cannot trace it: it is notrace, or in a file that is built without tracing"};
+}
+
+RefusalCause explain_write(const RefusedWrite& write) {
+  if (write.code == ENOENT && !write.logged) {
+    if (auto missing = explain_missing_file(write)) return *missing;
+  }
+  const std::string& leaf = write.path.leaf;
+  if (is_definition_file(write.action.file)) return explain_definition(write);
+  if (leaf == "trigger") return explain_trigger(write);
+  if (leaf == "filter") return explain_filter(write.action.text, write);
+  if (leaf == "current_tracer") return explain_tracer(write);
+  if (leaf.starts_with("set_graph_") || leaf == "set_ftrace_filter" || leaf == "set_ftrace_notrace")
+    return explain_function_list(write);
+  if (leaf == "set_event") {
+    for (const SourcedText& word : write.action.text.split()) {
+      const std::string event = join(split(word.text(), ":!"), "/");
+      if (!knows_event(write, event)) return missing_event(event, word.span(), write);
+    }
+  }
+  for (const Definition& definition : write.state.definitions) {
+    if (leaf != "enable" || definition.kind != Definition::Kind::uprobe ||
+        !event_matches(definition.event(), write.path.event))
+      continue;
+    return {
+        "the uprobe cannot be placed: its offset is beyond the file, or at an instruction that cannot be "
+        "probed",
+        definition.offset.span(),
+        {"it takes an offset in the file, not an address; `perf probe -x FILE FUNCTION` works that out"}};
+  }
+  if (leaf == "trace_options") {
+    const std::string option(trim(write.action.text.text()));
+    return {"", std::nullopt,
+            feature_hints("options/" + option, write.circumstances.kernel.facts.files, "it has")};
+  }
+  return {};
+}
+
+TracingState state_before(std::size_t step, const TrialPlan& plan) {
+  TracingState state;
+  for (std::size_t i = 0; i < step; ++i) {
+    if (plan.request.steps[i].kind == Step::Kind::make_folder) state.buffers[plan.request.steps[i].file];
+    if (!plan.origins[i].file.empty()) state.apply(plan.origins[i]);
+  }
+  return state;
+}
+
+Remark explain_step(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
+  const Action& action = trial.plan.origins.at(refusal.step.value());
+  const std::vector<LoggedError> logged = parse_error_log(refusal.log);
+  const RefusedWrite write{action,
+                           TracefsPath::parse(action.file),
+                           refusal.code,
+                           logged.empty() ? std::nullopt : std::optional(logged[0]),
+                           state_before(*refusal.step, trial.plan),
+                           trial.outcome,
+                           circumstances};
+  const RefusalCause explanation = explain_write(write);
+  Remark remark{explanation.span.value_or(action.text.empty() ? action.file_span : action.text.span()), "",
+                explanation.hints};
+  if (action.alternatives > 0) {
+    remark.hints.insert(
+        remark.hints.begin(),
+        fmt::format("{} functions match, and the kernel refuses every one", action.alternatives));
+  }
+  if (!write.logged) {
+    const std::string cause =
+        explanation.cause.empty() ? "the kernel refused this, and logged no reason" : explanation.cause;
+    remark.message = fmt::format("{} ({})", cause, errno_text(refusal.code));
+    return remark;
+  }
+  remark.message = write.logged->message + (explanation.cause.empty() ? "" : ": " + explanation.cause);
+  if (const auto offset = write.logged->offset_in(action.text.text())) {
+    const std::size_t end = action.text.text().find_first_of(" \t:,;()", *offset + 1);
+    remark.span = action.text.span(*offset, end - *offset);
+  }
+  return remark;
+}
+
+}  // namespace
+
+Strings RefusedWrite::own_events() const {
+  Strings events;
+  for (const Definition& definition : state.definitions) events.push_back(definition.event());
+  return events;
+}
+
+Remark explain_refusal(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
+  Remark remark = refusal.step ? explain_step(refusal, trial, circumstances)
+                               : explain_bpf_refusal(refusal, trial, circumstances);
+  const std::string& lockdown = circumstances.kernel.facts.lockdown;
+  if (contains(trial.outcome.kernel_log, "Lockdown: ") || (refusal.code == EPERM && !lockdown.empty())) {
+    remark.hints.insert(remark.hints.begin(),
+                        "the kernel is in lockdown, which forbids this; it comes with Secure Boot or the "
+                        "lockdown= parameter");
+  }
+  return remark;
+}
+
+}  // namespace tracegate

@@ -1,0 +1,157 @@
+#include "probe/plan/kernel_facts.h"
+
+#include <fmt/core.h>
+
+#include <numeric>
+
+#include "arch/architecture.h"
+#include "base/error.h"
+
+namespace tracegate {
+namespace {
+
+enum File {
+  kallsyms,
+  types,
+  event_list,
+  tracer_list,
+  top_level,
+  options,
+  kprobe_blacklist,
+  syntax,
+  lockdown_mode,
+  os_release
+};
+
+// "ffffffff81000000 T _text", and for a module's symbol also a tab and "[module]".
+std::vector<KernelSymbol> parse_symbols(std::string_view table) {
+  std::vector<KernelSymbol> symbols;
+  // In place: a kernel has 200,000 of them, and every validation waits for this.
+  while (!table.empty()) {
+    const std::string_view line = table.substr(0, table.find('\n'));
+    table.remove_prefix(std::min(line.size() + 1, table.size()));
+    const std::size_t gap = line.find(' ');
+    if (gap == std::string_view::npos || gap + 3 >= line.size()) continue;
+    const std::string_view rest = line.substr(gap + 3);
+    const std::size_t tab = rest.find("\t[");
+    const std::string_view module = tab == std::string_view::npos ? "" : rest.substr(tab + 2);
+    symbols.push_back({parse_unsigned(line.substr(0, gap), 16).value_or(0), line[gap + 1],
+                       std::string(rest.substr(0, tab)), std::string(module.substr(0, module.find(']')))});
+  }
+  std::stable_sort(symbols.begin(), symbols.end(),
+                   [](const KernelSymbol& a, const KernelSymbol& b) { return a.address < b.address; });
+  return symbols;
+}
+
+}  // namespace
+
+bool KernelSymbol::is_function() const {
+  // The padding before a function, and its rarely run parts, have symbols too.
+  return contains("tTwW", std::string_view(&type, 1)) && !name.starts_with("__pfx_") &&
+         !name.starts_with("__cfi_") && !contains(name, ".cold");
+}
+
+std::vector<Fetch> KernelFacts::files_needed(const std::string& symbols_file) {
+  return {{symbols_file},
+          {"/sys/kernel/btf/vmlinux"},
+          {"available_events"},
+          {"available_tracers"},
+          {"."},
+          {"options"},
+          {"/sys/kernel/debug/kprobes/blacklist"},
+          {"README"},
+          {"/sys/kernel/security/lockdown"},
+          {"/proc/sys/kernel/osrelease"}};
+}
+
+KernelFacts::KernelFacts(const Strings& contents)
+    : release(trim(contents.at(os_release))),
+      events(split(contents.at(event_list))),
+      tracers(split(contents.at(tracer_list))),
+      files(split(contents.at(top_level))),
+      readme(contents.at(syntax)),
+      symbols_(parse_symbols(contents.at(kallsyms))),
+      by_name_(symbols_.size()),
+      btf_(Btf::parse(contents.at(types))) {
+  for (std::string& event : events) std::replace(event.begin(), event.end(), ':', '/');
+  for (const std::string& option : split(contents.at(options))) files.push_back("options/" + option);
+  for (const std::string& line : split(contents.at(kprobe_blacklist), "\n")) {
+    if (const Strings words = split(line); words.size() > 1) blacklist.push_back(words[1]);
+  }
+  // "none [integrity] confidentiality"
+  for (const std::string& mode : split(contents.at(lockdown_mode))) {
+    if (mode.starts_with('[') && mode != "[none]") lockdown = mode.substr(1, mode.size() - 2);
+  }
+  std::iota(by_name_.begin(), by_name_.end(), 0);
+  std::stable_sort(by_name_.begin(), by_name_.end(),
+                   [&](std::uint32_t a, std::uint32_t b) { return symbols_[a].name < symbols_[b].name; });
+}
+
+std::vector<std::uint32_t>::const_iterator KernelFacts::first_from(std::string_view name) const {
+  return std::partition_point(by_name_.begin(), by_name_.end(),
+                              [&](std::uint32_t index) { return symbols_[index].name < name; });
+}
+
+std::vector<const KernelSymbol*> KernelFacts::named(std::string_view name) const {
+  std::vector<const KernelSymbol*> found;
+  for (auto next = first_from(name); next != by_name_.end() && symbols_[*next].name == name; ++next) {
+    found.push_back(&symbols_[*next]);
+  }
+  return found;
+}
+
+bool KernelFacts::has_function(std::string_view name) const {
+  const std::vector<const KernelSymbol*> found = named(name);
+  return std::any_of(found.begin(), found.end(),
+                     [](const KernelSymbol* symbol) { return symbol->is_function(); });
+}
+
+Strings KernelFacts::clones_of(std::string_view name) const {
+  const std::string prefix = std::string(name) + ".";
+  Strings clones;
+  for (auto next = first_from(prefix); next != by_name_.end() && symbols_[*next].name.starts_with(prefix);
+       ++next) {
+    const KernelSymbol& symbol = symbols_[*next];
+    if (symbol.is_function() && !is_one_of(symbol.name, clones)) clones.push_back(symbol.name);
+  }
+  return clones;
+}
+
+const KernelSymbol* KernelFacts::symbol_at(std::uint64_t address) const {
+  const auto after = std::partition_point(symbols_.begin(), symbols_.end(), [&](const KernelSymbol& symbol) {
+    return symbol.address <= address;
+  });
+  // Beyond the last symbol lie modules that were loaded later.
+  if (after == symbols_.begin() || after == symbols_.end() || std::prev(after)->address == 0) return nullptr;
+  return &*std::prev(after);
+}
+
+std::string KernelFacts::dwarf_remedy() const {
+  const bool is_debian = release.ends_with("-" + architecture().debian);
+  return is_debian
+             ? fmt::format("the package linux-image-{}-dbg has this kernel's DWARF; install it", release)
+             : "give --kernel the build tree or vmlinux of a kernel built with CONFIG_DEBUG_INFO";
+}
+
+bool KernelView::has_function(std::string_view name) const {
+  return facts.has_function(name) ||
+         std::any_of(module_symbols.begin(), module_symbols.end(),
+                     [&](const auto& module) { return is_one_of(name, module.second); });
+}
+
+std::optional<BtfType> KernelView::prototype(const std::string& function) const {
+  // A module's types include the kernel's.
+  for (const Btf& types : module_types) {
+    if (auto found = types.function(function)) return found;
+  }
+  return facts.btf() != nullptr ? facts.btf()->function(function) : std::nullopt;
+}
+
+std::optional<BtfType> KernelView::record(const std::string& name) const {
+  for (const Btf& types : module_types) {
+    if (auto found = types.record(name)) return found;
+  }
+  return facts.btf() != nullptr ? facts.btf()->record(name) : std::nullopt;
+}
+
+}  // namespace tracegate

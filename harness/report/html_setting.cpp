@@ -1,0 +1,80 @@
+#include "report/html_setting.h"
+
+#include <algorithm>
+
+#include "report/numbers.h"
+
+namespace tracegate::html {
+namespace {
+
+using Facts = std::vector<std::pair<const char*, std::string>>;
+
+Facts facts_of(const KernelRun& kernel) {
+  const Environment& environment = kernel.environment;
+  const auto unless_zero = [](unsigned number) { return number == 0 ? "" : std::to_string(number); };
+  return {{"Kernel", kernel.spec},
+          {"Release", environment.release},
+          {"Command line", environment.command_line},
+          {"Clock", clock_description(kernel)},
+          {"CPU", environment.cpu_model},
+          {"CPUs", unless_zero(environment.cpu_count)},
+          {"QEMU", environment.qemu},
+          {"Accelerator", environment.accelerator},
+          {"Image hash", environment.image_hash},
+          {"Config hash", environment.config_hash},
+          {"Workload's compiler", environment.compiler},
+          {"C library", environment.libc},
+          {"Measuring method", unless_zero(environment.method)}};
+}
+
+Markup fact_list(const std::string& title, const Facts& facts) {
+  Markup items;
+  for (const auto& [name, value] : facts) {
+    if (!value.empty()) items += markup("<dt>{}</dt><dd>{}</dd>\n", name, value);
+  }
+  return items.empty() ? items : markup("<h3>{}</h3>\n<dl>\n{}</dl>\n", title, items);
+}
+
+}  // namespace
+
+Markup environment_section(const std::vector<KernelRun>& kernels) {
+  Facts shared = kernels.size() > 1 ? facts_of(kernels.front()) : Facts{};
+  for (const KernelRun& kernel : kernels) {
+    const Facts facts = facts_of(kernel);
+    std::erase_if(shared,
+                  [&](const auto& fact) { return std::count(facts.begin(), facts.end(), fact) == 0; });
+  }
+  Markup lists;
+  for (const KernelRun& kernel : kernels) {
+    Facts own = facts_of(kernel);
+    std::erase_if(own, [&](const auto& fact) { return std::count(shared.begin(), shared.end(), fact) > 0; });
+    lists += fact_list(kernel.label, own);
+  }
+  return lists += fact_list("Every kernel", shared);
+}
+
+Markup command_section(const Strings& command) {
+  if (command.empty()) return {};
+  return markup(R"(<pre class="wrap command">{}</pre>)", shell_words(command));
+}
+
+Markup origin(const std::vector<KernelRun>& kernels, const std::string& tool_version,
+              const std::string& created) {
+  Markup lines;
+  for (const KernelRun& kernel : kernels) {
+    Strings facts{kernel.environment.release, clock_description(kernel),
+                  kernel.is_reference ? "the reference" : ""};
+    std::erase(facts, "");
+    lines += markup("<li><b>{}</b>: {}</li>\n", kernel.label, join(facts, ", "));
+  }
+  if (!created.empty()) lines += markup("<li>Measured {} by tracegate {}</li>\n", created, tool_version);
+  return lines;
+}
+
+Markup left_out(std::size_t count, std::string_view noun, std::string_view file) {
+  if (count == 0) return {};
+  return markup(R"(<p class="note">Left out to keep this page small: {}. See {}.</p>)", count_of(count, noun),
+                file);
+}
+
+}  // namespace tracegate::html

@@ -1,0 +1,19 @@
+#pragma once
+
+// The parts that the pages of a result and of a validation share.
+
+#include "model/cell.h"
+#include "report/html_page.h"
+
+namespace tracegate::html {
+
+Markup environment_section(const std::vector<KernelRun>& kernels);
+Markup command_section(const Strings& command);
+// List items: which kernels were run, by what version and when.
+Markup origin(const std::vector<KernelRun>& kernels, const std::string& tool_version,
+              const std::string& created);
+
+// Says that so many things are only in `file`. Empty for 0.
+Markup left_out(std::size_t count, std::string_view noun, std::string_view file);
+
+}  // namespace tracegate::html

@@ -1,0 +1,24 @@
+#pragma once
+
+// How every report writes figures and their units.
+
+#include "model/cell.h"
+
+namespace tracegate {
+
+// "instructions/op", "ns/op" or "emulated ns/op".
+std::string cost_unit(const KernelRun& kernel);
+// The metric's unit, with "emulated " before a time that is not that of real hardware.
+std::string unit_on(const KernelRun& kernel, const Metric& figure);
+// "instruction clock", or "wall clock" with a caution if it was emulated.
+std::string clock_description(const KernelRun& kernel);
+
+// To a tenth of an instruction or nanosecond, which is as fine as a cost is known.
+std::string format_cost(double value);
+// "+1.5%", "0.0%".
+std::string format_change(double share);
+std::string format_count(std::uint64_t count);
+// "1 cell", "2 cells".
+std::string count_of(std::size_t count, std::string_view noun);
+
+}  // namespace tracegate

@@ -1,0 +1,119 @@
+#include <algorithm>
+
+#include "report/formats.h"
+#include "report/html_setting.h"
+#include "report/numbers.h"
+#include "report/summary.h"
+#include "report/validation/diagnostics.h"
+#include "report/validation/figures.h"
+
+namespace tracegate {
+namespace html {
+namespace {
+
+using Kind = ProbeDiagnostic::Kind;
+
+// A longer log, such as a verifier's, is folded away.
+constexpr std::size_t most_open_lines = 12;
+constexpr std::size_t most_sampled_probes = 200;
+
+Markup card(const ProbeDiagnostic& one) {
+  const Diagnostic& whole = one.diagnostic;
+  const Colour colour = one.kind >= Kind::error      ? Colour::red
+                        : one.kind == Kind::expected ? Colour::dim
+                                                     : Colour::yellow;
+  std::string place = whole.file;
+  if (whole.span.line > 0) place += fmt::format(":{}", whole.span.line);
+  if (whole.span.line > 0 && whole.span.column > 0) place += fmt::format(":{}", whole.span.column);
+
+  Markup body = markup("<p>{}</p>", whole.message);
+  // What follows the first line of a bare diagnostic is the source line and its underline.
+  const std::string bare = Diagnostic{.span = whole.span, .source_line = whole.source_line}.render();
+  if (contains(bare, "\n")) body += markup("<pre>{}</pre>", bare.substr(bare.find('\n') + 1));
+  const Markup log = markup("<pre>{}</pre>", join(whole.details, "\n"));
+  if (whole.details.size() > most_open_lines) {
+    body += markup("<details><summary>{} of log</summary>{}</details>",
+                   count_of(whole.details.size(), "line"), log);
+  } else if (!whole.details.empty()) {
+    body += log;
+  }
+  for (const std::string& hint : whole.hints) body += markup("<p><b>Hint:</b> {}</p>", hint);
+  return markup("<div class=\"card {}\"><h3><code>{}</code> {}</h3>\n{}</div>\n", tone(colour), place,
+                badge(whole.severity, colour), body);
+}
+
+Markup cards(const std::vector<ProbeDiagnostic>& all, Kind kind) {
+  Markup found;
+  for (const ProbeDiagnostic& one : all) {
+    if (one.kind == kind) found += card(one);
+  }
+  return found;
+}
+
+Markup matrix(const Validation& validation, const std::vector<ProbeRow>& probes) {
+  if (probes.empty()) return {};
+  const Table table = probe_table(validation, probes, short_names(probes, SIZE_MAX), validation.kernels);
+  return markup(R"({}<p class="note">{}</p>)", render_table(table, "probes"), matrix_legend(validation));
+}
+
+Strings sample_lines(const ProbeReport& probe) {
+  Strings lines;
+  if (probe.hits > 0 && probe.parts.size() > 1) {
+    for (const ProbePart& part : probe.parts) lines.push_back(part.name + ": " + count_of(part.hits, "hit"));
+  }
+  lines.insert(lines.end(), probe.samples.begin(), probe.samples.end());
+  if (!probe.reads.empty()) lines.push_back("reads: " + join(probe.reads, " "));
+  if (probe.lost > 0) lines.push_back("lost: " + format_count(probe.lost));
+  if (!probe.modules.empty()) lines.push_back("modules loaded: " + join(probe.modules, ", "));
+  return lines;
+}
+
+Markup samples(const std::vector<ProbeRow>& probes) {
+  Markup all;
+  std::size_t count = 0;
+  for (const ProbeRow& row : probes) {
+    Markup seen;
+    bool is_doubted = false;
+    for (const ProbeReport* probe : row.reports) {
+      const Strings lines = sample_lines(*probe);
+      if (!lines.empty()) seen += markup("<h4>{}</h4><pre>{}</pre>", probe->kernel, join(lines, "\n"));
+      is_doubted = is_doubted || probe->status == ProbeStatus::suspect || probe->status == ProbeStatus::lossy;
+    }
+    if (seen.empty() || ++count > most_sampled_probes) continue;
+    all += markup("<details{}><summary><code>{}</code></summary>{}</details>\n",
+                  Markup{is_doubted || probes.size() == 1 ? " open" : ""}, row.name, seen);
+  }
+  return all += left_out(count - std::min(count, most_sampled_probes), "probe", "validation.json");
+}
+
+Markup lead(const Validation& validation) {
+  const Colour colour = validation.verdict == Verdict::pass ? Colour::green : Colour::red;
+  return markup(
+      "{}\n<ul class=\"origin\">\n{}<li>Stimulus: {}</li></ul>",
+      banner(verdict_word(validation.verdict), colour, verdict_summary(validation)),
+      origin(validation.kernels, validation.tool_version, validation.created),
+      validation.stimulus.empty() ? markup("built-in") : markup("<code>{}</code>", validation.stimulus));
+}
+
+}  // namespace
+}  // namespace html
+
+std::string render_validation_html(const Validation& validation, const Style& /*style*/) {
+  using namespace html;
+  const std::vector<ProbeDiagnostic> found = diagnostics_of(validation);
+  const std::vector<ProbeRow> probes = probe_rows(validation);
+  return render_page({.title = "tracegate probe validation",
+                      .lead = lead(validation),
+                      .sections = {{"failures", "Failures", cards(found, Kind::failure)},
+                                   {"errors", "Errors", cards(found, Kind::error)},
+                                   {"probes", "Probes", matrix(validation, probes)},
+                                   {"unexercised", "Unexercised", cards(found, Kind::unexercised)},
+                                   {"warnings", "Warnings", cards(found, Kind::warning)},
+                                   {"expected", "Expected failures", cards(found, Kind::expected)},
+                                   {"samples", "What was seen", samples(probes)},
+                                   {"environment", "Environment", environment_section(validation.kernels)},
+                                   {"command", "Reproduce", command_section(validation.command)}},
+                      .styles = {"report.css"}});
+}
+
+}  // namespace tracegate

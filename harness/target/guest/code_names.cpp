@@ -1,0 +1,126 @@
+#include "target/guest/code_names.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <map>
+
+#include "arch/instructions.h"
+#include "model/profile.h"
+#include "sys/function_names.h"
+#include "sys/kernel_symbols.h"
+
+namespace tracegate {
+namespace {
+
+using plugin::BlockRecord;
+
+constexpr std::size_t page_size = 4096;
+
+// The blocks of one page that have no name yet.
+struct Page {
+  std::vector<const BlockRecord*> blocks;
+};
+using Pages = std::map<std::pair<std::uint64_t, std::uint64_t>, Page>;
+
+// A uprobe replaces one byte by int3.
+bool lies_in(const BlockRecord& block, std::string_view page) {
+  const std::string_view rest = page.substr(std::min<std::size_t>(block.address % page_size, page.size()));
+  const auto size = std::min<std::size_t>({block.size, block.bytes.size(), rest.size()});
+  return size > 0 &&
+         std::equal(rest.begin(), rest.begin() + size, block.bytes.begin(), [](char file, std::uint8_t ran) {
+           return static_cast<std::uint8_t>(file) == ran || ran == 0xcc;
+         });
+}
+
+class Namer {
+ public:
+  Namer(std::span<const BlockRecord> blocks, const GuestCode& code)
+      : blocks_(blocks), code_(code), names_(blocks.size()) {}
+
+  Strings name_all() {
+    Pages user;
+    Pages generated;
+    for (const BlockRecord& block : blocks_) {
+      const bool in_kernel = is_kernel_address(block.address);
+      name_of(block) = range_at(block.address);
+      if (name_of(block).empty() && in_kernel) name_of(block) = kernel_function_at(block.address);
+      if (!name_of(block).empty()) continue;
+      (in_kernel ? generated : user)[{block.address / page_size, block.memory_page}].blocks.push_back(&block);
+    }
+    for (const auto& [place, page] : generated) name_generated(page);
+    for (const auto& [path, entry] : code_.files.entries()) {
+      if (S_ISREG(entry.mode) && !entry.source.empty() && !user.empty()) search_file(entry.source, user);
+    }
+    std::replace(names_.begin(), names_.end(), std::string(), std::string(unattributed));
+    return std::move(names_);
+  }
+
+ private:
+  std::string& name_of(const BlockRecord& block) { return names_[&block - blocks_.data()]; }
+
+  std::string range_at(std::uint64_t address) const {
+    for (const CodeRange& range : code_.ranges) {
+      if (address >= range.start && address < range.end) return range.function;
+    }
+    return "";
+  }
+
+  std::string kernel_function_at(std::uint64_t address) const {
+    return find_kernel_function(code_.kernel_symbols, address).value_or("");
+  }
+
+  // Code that the kernel generates is in no saved symbol table. Each kind has pages of its own, and is known
+  // by what it calls.
+  void name_generated(const Page& page) {
+    std::string name;
+    for (const BlockRecord* block : page.blocks) {
+      const std::string callee = kernel_function_at(block->callee);
+      if (callee.starts_with("__bpf_")) {
+        name = place_function("bpf_trampoline", "bpf");
+      } else if (callee == "optimized_callback") {
+        name = place_function("kprobe_optinsn_page", "kprobes");
+      } else if (name.empty() && !callee.empty()) {
+        name = place_function("ftrace_trampoline", "ftrace");
+      } else if (name.empty() && block->size > 0 && block->size <= block->bytes.size() &&
+                 block->bytes[block->size - 1] == 0xcc) {
+        name = place_function("kprobe_insn_page", "kprobes");
+      }
+    }
+    for (const BlockRecord* block : page.blocks) name_of(*block) = name;
+  }
+
+  // Short-lived processes leave no memory maps behind, but a guest has only the files that it was given. So a
+  // page is known by its contents.
+  void search_file(const fs::path& path, Pages& pages) {
+    if (!read_some(Fd::open(path, O_RDONLY).get(), path.native()).starts_with("\177ELF")) return;
+    const std::string contents = read_file(path);
+    std::optional<FileFunctions> functions;
+    std::erase_if(pages, [&](const auto& entry) {
+      const std::vector<const BlockRecord*>& blocks = entry.second.blocks;
+      for (std::size_t start = 0; start < contents.size(); start += page_size) {
+        const std::string_view page = std::string_view(contents).substr(start, page_size);
+        if (!std::all_of(blocks.begin(), blocks.end(), [&](auto* block) { return lies_in(*block, page); }))
+          continue;
+        if (!functions) functions.emplace(path);
+        for (const BlockRecord* block : blocks)
+          name_of(*block) = functions->name_at(start + block->address % page_size);
+        return true;
+      }
+      return false;
+    });
+  }
+
+  std::span<const BlockRecord> blocks_;
+  const GuestCode& code_;
+  Strings names_;
+};
+
+}  // namespace
+
+Strings name_blocks(std::span<const BlockRecord> blocks, const GuestCode& code) {
+  return Namer(blocks, code).name_all();
+}
+
+}  // namespace tracegate

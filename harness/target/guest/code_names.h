@@ -1,0 +1,22 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+
+#include "base/text.h"
+#include "model/code_map.h"
+#include "plugin/records.h"
+#include "target/bundle.h"
+
+namespace tracegate {
+
+struct GuestCode {
+  std::string_view kernel_symbols;
+  std::span<const CodeRange> ranges;
+  const Bundle& files;
+};
+
+// The function of each block, as a profile names it.
+Strings name_blocks(std::span<const plugin::BlockRecord> blocks, const GuestCode& code);
+
+}  // namespace tracegate

@@ -1,0 +1,196 @@
+#include "target/guest/counted_profile.h"
+
+#include <cstring>
+#include <map>
+#include <set>
+
+#include "arch/instructions.h"
+#include "base/error.h"
+#include "model/stacks.h"
+#include "sys/function_names.h"
+
+namespace tracegate {
+namespace {
+
+using namespace plugin;
+
+// Block and frame 0 stand for none.
+struct Counts {
+  std::vector<BlockRecord> blocks{1};
+  std::vector<FrameRecord> frames{1};
+  std::vector<std::vector<CountRecord>> by_window{most_windows};
+  std::vector<std::uint64_t> in_user_space;  // by window
+};
+
+void require(bool holds) {
+  if (!holds) throw Error("the QEMU plugin's counts are damaged");
+}
+
+template <typename Record>
+Record take(std::string_view& records) {
+  Record record{};
+  require(records.size() >= sizeof record);
+  std::memcpy(&record, records.data(), sizeof record);
+  records.remove_prefix(sizeof record);
+  return record;
+}
+
+Counts read_counts(std::string_view records) {
+  Counts counts;
+  while (!records.empty()) {
+    const Tag tag = take<Tag>(records);
+    if (tag == Tag::block) {
+      counts.blocks.push_back(take<BlockRecord>(records));
+    } else if (tag == Tag::frame) {
+      const auto frame = take<FrameRecord>(records);
+      require(frame.parent < counts.frames.size() && frame.site < counts.blocks.size());
+      counts.frames.push_back(frame);
+    } else if (tag == Tag::user_count) {
+      counts.in_user_space.push_back(take<UserCountRecord>(records).instructions);
+    } else {
+      require(tag == Tag::count);
+      const auto count = take<CountRecord>(records);
+      require(count.frame < counts.frames.size() && count.block < counts.blocks.size() &&
+              count.window < most_windows);
+      counts.by_window[count.window].push_back(count);
+    }
+  }
+  return counts;
+}
+
+// Calls `visit` with each count of the round, and the weight that it has there.
+void for_each_count(const Counts& counts, const Windows& round, const auto& visit) {
+  for (const WindowWeight& part : round) {
+    require(part.window < most_windows);
+    if (part.weight == 0) continue;
+    for (const CountRecord& count : counts.by_window[part.window]) {
+      if (!part.kernel_only || is_kernel_address(counts.blocks[count.block].address))
+        visit(count, part.weight);
+    }
+  }
+}
+
+Windows mean_of_rounds(std::span<const Windows> rounds) {
+  std::map<std::uint32_t, WindowWeight> parts;
+  for (const Windows& round : rounds) {
+    for (const WindowWeight& part : round) {
+      parts[part.window] = {part.window, part.kernel_only,
+                            parts[part.window].weight + part.weight / static_cast<double>(rounds.size())};
+    }
+  }
+  Windows mean;
+  for (const auto& [window, part] : parts) mean.push_back(part);
+  return mean;
+}
+
+Profile profile_of(const Counts& counts, const Strings& names, const Windows& round) {
+  // Many frames share a stack, since it does not tell where in a function the call was.
+  Costs stacks{{"", 0}};
+  std::map<std::pair<const std::string*, std::string_view>, Costs::value_type*> extensions;
+  const auto extend = [&](const Costs::value_type* stack, std::uint32_t block) {
+    Costs::value_type*& longer = extensions[{&stack->first, names[block]}];
+    if (longer == nullptr) longer = &*stacks.try_emplace(extend_stack(stack->first, names[block])).first;
+    return longer;
+  };
+  std::vector<Costs::value_type*> stack_of_frame{&*stacks.begin()};
+  for (const FrameRecord& frame : std::span(counts.frames).subspan(1)) {
+    stack_of_frame.push_back(extend(stack_of_frame[frame.parent], frame.site));
+  }
+
+  struct Sum {
+    double instructions = 0;
+    double runs = 0;
+  };
+  std::map<std::pair<std::uint32_t, std::uint32_t>, Sum> by_frame_and_block;
+  for_each_count(counts, round, [&](const CountRecord& count, double weight) {
+    Sum& sum = by_frame_and_block[{count.frame, count.block}];
+    sum.instructions += weight * static_cast<double>(count.instructions);
+    sum.runs += weight * static_cast<double>(count.runs);
+  });
+  Costs repetitions;
+  for (const auto& [place, sum] : by_frame_and_block) {
+    const auto [frame, block] = place;
+    extend(stack_of_frame[frame], block)->second += sum.instructions;
+    if (counts.blocks[block].ends_in_rep) repetitions[names[block]] += sum.runs;
+  }
+  std::erase_if(stacks, [](const auto& stack) { return stack.second == 0; });
+
+  Profile profile = profile_of_stacks(stacks);
+  for (const auto& [function, cost] : profile.functions) {
+    if (repetitions[function] > cost / 2) profile.repeating.push_back(function);
+  }
+  return profile;
+}
+
+// By block. What runs only now and then, such as the refill of a slab, is missing from the control by chance.
+std::vector<bool> tracers_blocks(const Counts& counts, const Strings& names, std::span<const Windows> rounds,
+                                 const Strings& control_functions) {
+  std::map<std::string_view, std::size_t> rounds_with;
+  for (const Windows& round : rounds) {
+    std::vector<double> by_block(names.size());
+    for_each_count(counts, round, [&](const CountRecord& count, double weight) {
+      by_block[count.block] += weight * static_cast<double>(count.instructions);
+    });
+    std::set<std::string_view> functions;
+    for (std::size_t block = 0; block < names.size(); ++block) {
+      if (by_block[block] > 0) functions.insert(names[block]);
+    }
+    for (const std::string_view function : functions) ++rounds_with[function];
+  }
+  std::vector<bool> is_tracers;
+  for (const std::string& name : names)
+    is_tracers.push_back(rounds_with[name] == rounds.size() &&
+                         !std::ranges::binary_search(control_functions, name));
+  return is_tracers;
+}
+
+std::vector<double> tracer_cost_of(const Counts& counts, const Strings& names,
+                                   std::span<const Windows> rounds, const Strings& control_functions) {
+  const std::vector<bool> is_tracers = tracers_blocks(counts, names, rounds, control_functions);
+  // An interrupt is not the work of what it interrupts, and a trampoline for fexit calls the traced function.
+  const std::string trampoline = place_function("bpf_trampoline", "bpf");
+  std::vector<bool> is_under_tracer{false};
+  const auto belongs = [&](std::uint32_t frame, std::uint32_t block) {
+    return is_tracers[block] || (is_under_tracer[frame] && !starts_a_stack(names[block]));
+  };
+  for (const FrameRecord& frame : std::span(counts.frames).subspan(1))
+    is_under_tracer.push_back(belongs(frame.parent, frame.site) && names[frame.site] != trampoline);
+
+  std::vector<double> costs;
+  for (const Windows& round : rounds) {
+    double& cost = costs.emplace_back();
+    for_each_count(counts, round, [&](const CountRecord& count, double weight) {
+      if (belongs(count.frame, count.block)) cost += weight * static_cast<double>(count.instructions);
+    });
+  }
+  return costs;
+}
+
+}  // namespace
+
+std::vector<double> user_instructions(std::string_view records, std::span<const Windows> rounds) {
+  const std::vector<std::uint64_t> by_window = read_counts(records).in_user_space;
+  std::vector<double> costs;
+  for (const Windows& round : rounds) {
+    double& cost = costs.emplace_back();
+    for (const WindowWeight& part : round) {
+      require(part.window < by_window.size());
+      if (!part.kernel_only) cost += part.weight * static_cast<double>(by_window[part.window]);
+    }
+  }
+  return costs;
+}
+
+CountedRounds count_rounds(std::string_view records, std::span<const Windows> rounds, const GuestCode& code,
+                           const Strings& control_functions) {
+  const Counts counts = read_counts(records);
+  const Strings names = name_blocks(counts.blocks, code);
+  const std::set<std::string> functions(names.begin(), names.end());
+  CountedRounds counted{profile_of(counts, names, mean_of_rounds(rounds)),
+                        {functions.begin(), functions.end()}};
+  if (!control_functions.empty())
+    counted.tracer_cost = tracer_cost_of(counts, names, rounds, control_functions);
+  return counted;
+}
+
+}  // namespace tracegate

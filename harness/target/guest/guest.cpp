@@ -1,0 +1,250 @@
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <map>
+#include <mutex>
+
+#include "kernel/modules/module_store.h"
+#include "kernel/packages/package.h"
+#include "model/parameters.h"
+#include "sys/machine.h"
+#include "target/guest/counted_profile.h"
+#include "target/guest/snapshot.h"
+#include "target/guest/variables.h"
+#include "target/reply_reader.h"
+#include "target/target.h"
+
+namespace tracegate {
+namespace {
+
+using mailbox::Call;
+
+bool misses_a_file(const Request& request, const Reply& reply) {
+  return request.measure && reply.outcome == Outcome::error && reply.under_workload.value_or(false) &&
+         (contains(reply.problem, "No such file") || contains(reply.problem, "not found"));
+}
+
+// Even counting user space alone slows QEMU down by a tenth, and a control's count serves its whole scenario.
+bool needs_plugin(const MeasureRequest& request) {
+  const auto& gated = request.tracer.rules.gate.metrics;
+  return request.explain || request.tracer.type == control_tracer || gated.contains(metric::kernel_cost) ||
+         gated.contains(metric::user_cost);
+}
+
+PluginLoad plugin_claiming(int api_version, bool counts_stacks) {
+  return {api_version, counts_stacks, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY),
+          memory_file("")};
+}
+
+// A cell keeps its figures even if they cannot be explained.
+void add_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin, const Bundle& files) {
+  if (!reply.measurement) return;
+  Measurement& measured = *reply.measurement;
+  try {
+    const std::string records = read_file(fmt::format("/proc/self/fd/{}", plugin.records.get()));
+    // A benchmark's own timer decides which instructions are its cost.
+    if (request.workload.benchmark.empty()) measured.user_cost = user_instructions(records, measured.rounds);
+    if (!plugin.counts_stacks) return;
+    if (!reply.code_map || reply.fetched.empty()) throw Error("the guest did not describe its code");
+    CountedRounds counted =
+        count_rounds(records, measured.rounds, {reply.fetched.back(), reply.code_map->ranges, files},
+                     request.control_functions);
+    measured.profile = std::move(counted.profile);
+    measured.functions_run = std::move(counted.functions_run);
+    measured.tracer_cost = std::move(counted.tracer_cost);
+  } catch (const Error& error) {
+    measured.warnings.push_back(std::string("not explained: ") + error.what());
+  }
+}
+
+// For ext4 on a loop device. A module that the kernel lacks may be built in; the agent finds out.
+void add_disk_modules(const ModuleStore& store, Bundle& bundle) {
+  Strings wanted{"crc32c_generic", "loop", "ext4"};
+  std::erase_if(wanted, [&](const std::string& module) { return !store.has(module); });
+  unsigned position = 0;
+  for (const fs::path& file : wanted.empty() ? std::vector<fs::path>() : store.load_order(wanted)) {
+    bundle.add_program_as(file, fmt::format("{}/{}{:02}-{}", mailbox::folder, disk_module_prefix, position++,
+                                            file.filename().native()));
+  }
+}
+
+class Guest : public Target {
+ public:
+  Guest(const GuestOptions& options, Acceleration acceleration, Cache cache, Notify notify)
+      : config_{find_qemu(), acceleration, options.image.file,
+                kernel_command_line(acceleration, options.parameters),
+                make_initramfs(read_file(helper_program("tracegate-init")))},
+        options_(options),
+        cache_(std::move(cache)),
+        notify_(std::move(notify)) {
+    snapshot_of(config_);
+  }
+
+  Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
+    const bool wants_plugin =
+        request.measure && needs_plugin(*request.measure) && config_.acceleration == Acceleration::counting;
+    std::optional<PluginLoad> plugin;
+    if (wants_plugin && plugin_support().api_version)
+      plugin = plugin_claiming(*plugin_support().api_version, request.measure->explain);
+    GuestConfig config = config_;
+    if (request.measure) config.cpus = request.measure->workload.cpus;
+
+    Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
+                      plugin ? &*plugin : nullptr, request);
+    if (plugin) add_counts(reply, *request.measure, *plugin, files);
+    if (reply.measurement)
+      add_caveats(reply.measurement->warnings, config, wants_plugin && request.measure->explain && !plugin);
+    if (misses_a_file(request, reply)) {
+      reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
+    }
+    return reply;
+  }
+
+ private:
+  struct PluginSupport {
+    std::optional<int> api_version;
+    std::string refusal;
+  };
+
+  Bundle payload_for(Request request, Bundle files, bool has_plugin) const {
+    request.variables = guest_variables(files, request.folder);
+    if (has_plugin) request.measure->explain = false;
+    files.add_folder(request.folder);
+    files.add_text(mailbox::request_file, request_to_json(request));
+    if (request.measure && needs_disk(request.measure->workload))
+      add_disk_modules({options_.image, cache_, notify_}, files);
+    return files;
+  }
+
+  Reply run(const GuestConfig& config, const Bundle& payload, TimeLimit limit, const PluginLoad* plugin,
+            const Request& request) const {
+    const Snapshot& snapshot = snapshot_of(config);
+    ReplyReader reader;
+    Reply reply;
+    std::string qemu_version;
+    try {
+      Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin);
+      qemu_version = qemu.version();
+      qemu.monitor().load_from(snapshot.reopen());
+      if (request.measure || request.trial) qemu.wake_at_limit();
+      serve(qemu, PayloadStream(payload), reader, !request.command.empty(),
+            plugin != nullptr && plugin->counts_stacks);
+      reply = reader.reply();
+    } catch (const GuestDied& error) {
+      reply = reader.end_with(error.what(), true);
+    } catch (const Error& error) {
+      reply = reader.end_with(error.what(), false);
+    }
+    if (reply.environment) complete(*reply.environment, qemu_version);
+    return reply;
+  }
+
+  void add_caveats(Strings& warnings, const GuestConfig& config, bool lacked_plugin) const {
+    if (lacked_plugin) {
+      warnings.push_back("the functions' figures are sampled, since QEMU cannot load our plugin: " +
+                         plugin_support().refusal);
+    }
+    if (config.cpus > 1 && config.acceleration == Acceleration::counting) {
+      warnings.emplace_back(
+          "the guest's CPUs take turns on one clock: the cost holds no contention and repeats less exactly, "
+          "and a latency includes the other CPUs' work");
+    }
+  }
+
+  // Each number of CPUs takes a boot of its own.
+  const Snapshot& snapshot_of(const GuestConfig& config) const {
+    const std::lock_guard lock(booting_);
+    const std::string notice = fmt::format("booting {}{}; later runs start from its snapshot", options_.label,
+                                           config.cpus > 1 ? fmt::format(" with {} CPUs", config.cpus) : "");
+    return snapshots_
+        .try_emplace(config.cpus, config, options_.image.hash, cache_, options_.boot_limit, notice, notify_)
+        .first->second;
+  }
+
+  // QEMU tells which versions it takes only by refusing to start.
+  const PluginSupport& plugin_support() const {
+    std::call_once(plugin_tried_, [&] {
+      for (const int version : plugin::api_versions) {
+        try {
+          const PluginLoad plugin = plugin_claiming(version, false);
+          Qemu(config_, Qemu::Start::from_snapshot, std::chrono::seconds(60), &plugin)
+              .monitor()
+              .executed_instructions();
+          plugin_support_.api_version = version;
+          return;
+        } catch (const Error& error) {
+          plugin_support_.refusal = split(error.what(), "\n").at(0);
+        }
+      }
+    });
+    return plugin_support_;
+  }
+
+  static void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output,
+                    bool awaits_code_map) {
+    mailbox::Page& page = qemu.page();
+    const Reply& reply = reader.reply();
+    const auto is_done = [&] {
+      return reader.complete() && (!awaits_code_map || reply.code_map || reply.outcome != Outcome::measured);
+    };
+    for (std::uint64_t answer = 0; !is_done();) {
+      const Call call = qemu.run_to_next_call(answer);
+      const std::uint64_t value = page.value;
+      const std::string_view data = std::string_view(page.data.data(), page.data.size()).substr(0, value);
+      if (call == Call::read_payload) {
+        answer = payload.fill(page.data);
+      } else if (call == Call::read_instructions) {
+        answer = qemu.monitor().executed_instructions();
+      } else if (call == Call::write_reply) {
+        reader.feed(data);
+      } else if (passes_output && (call == Call::write_output || call == Call::write_errors)) {
+        write_all(call == Call::write_output ? STDOUT_FILENO : STDERR_FILENO, data, "the command's output");
+      } else if (call == Call::agent_ended) {
+        throw Error(qemu.with_console("the agent " + ExitStatus{static_cast<int>(value)}.describe()));
+      } else {
+        throw Error(qemu.with_console("the guest broke the protocol"));
+      }
+    }
+  }
+
+  void complete(Environment& environment, const std::string& qemu_version) const {
+    const bool is_kvm = config_.acceleration == Acceleration::kvm;
+    environment.image_hash = options_.image.hash;
+    // All cells of a kernel share this record. One with more CPUs has them in its set-up.
+    environment.cpu_count = config_.cpus;
+    environment.accelerator = is_kvm ? "kvm" : "tcg";
+    // Under KVM the guest has reported the real model.
+    if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration);
+    environment.qemu = qemu_version;
+  }
+
+  GuestConfig config_;
+  GuestOptions options_;
+  Cache cache_;
+  Notify notify_;
+  mutable std::mutex booting_;
+  mutable std::map<unsigned, Snapshot> snapshots_;  // by the number of CPUs
+  mutable std::once_flag plugin_tried_;
+  mutable PluginSupport plugin_support_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cache, const Notify& notify) {
+  if (options.clock == Clock::instructions) {
+    return std::make_unique<Guest>(options, Acceleration::counting, cache, notify);
+  }
+  if (kvm_obstacle().empty()) {
+    try {
+      GuestOptions trial = options;
+      trial.boot_limit = std::min<std::chrono::milliseconds>(options.boot_limit, std::chrono::seconds(30));
+      return std::make_unique<Guest>(trial, Acceleration::kvm, cache, notify);
+    } catch (const Error& error) {
+      notify(fmt::format("{} did not boot under KVM, and will be emulated: {}", options.label,
+                         split(error.what(), "\n").at(0)));
+    }
+  }
+  return std::make_unique<Guest>(options, Acceleration::emulation, cache, notify);
+}
+
+}  // namespace tracegate

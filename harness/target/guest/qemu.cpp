@@ -1,0 +1,193 @@
+#include "target/guest/qemu.h"
+
+#include <fmt/core.h>
+#include <sys/socket.h>
+
+#include <cstdlib>
+
+#include "base/programs.h"
+#include "base/units.h"
+#include "plugin/records.h"
+#include "sys/cpu_time.h"
+
+namespace tracegate {
+namespace {
+
+using namespace std::chrono_literals;
+
+mailbox::Page* map_page(const Fd& file) {
+  checked(ftruncate(file.get(), mailbox::size), "cannot size the mailbox");
+  void* const memory = mmap(nullptr, mailbox::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+  if (memory == MAP_FAILED) throw SystemError("cannot map the mailbox");
+  return static_cast<mailbox::Page*>(memory);
+}
+
+}  // namespace
+
+fs::path find_qemu() {
+  const Architecture::Machine& machine = architecture().machine;
+  const char* const chosen = std::getenv("TRACEGATE_QEMU");
+  const bool is_chosen = chosen != nullptr && *chosen != '\0';
+  if (const auto found = find_program(is_chosen ? chosen : machine.qemu_program, fs::current_path()))
+    return *found;
+  if (is_chosen) throw Error(fmt::format("TRACEGATE_QEMU names {}, which is not a program", chosen));
+  throw Error(fmt::format("{} is not on PATH; install QEMU (Debian's package is {})", machine.qemu_program,
+                          machine.qemu_package));
+}
+
+std::string crash_headline(std::string_view console) {
+  // An oops comes before the panic that it causes, and says more.
+  const Strings marks{"BUG: ", "kernel BUG at", "general protection fault", "Kernel panic",
+                      "tracegate-init: "};
+  for (const std::string& line : split(console, "\r\n")) {
+    for (const std::string& mark : marks) {
+      if (contains(line, mark)) return line.substr(line.find(mark));
+    }
+  }
+  return "";
+}
+
+void Qemu::Unmap::operator()(mailbox::Page* page) const {
+  munmap(page, mailbox::size);
+}
+
+Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
+           const PluginLoad* plugin)
+    : counting_(config.acceleration == Acceleration::counting),
+      limit_(limit),
+      deadline_(limit ? Deadline(*limit) : Deadline()),
+      memory_(memory_file("")),
+      initramfs_(memory_file(config.initramfs)),
+      page_(map_page(memory_)),
+      control_(make_socket_pair(SOCK_STREAM)),
+      keyboard_(make_socket_pair(SOCK_STREAM)),
+      console_(make_pipe()),
+      errors_(make_pipe()),
+      process_(launch(config, start, plugin)),
+      monitor_(
+          std::move(control_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }) {
+  for (FdPair* pair : {&control_, &keyboard_, &console_, &errors_}) pair->theirs.close();
+  // A guest that had to wait for its serial port would execute more instructions.
+  fcntl(console_.ours.get(), F_SETPIPE_SZ, 1 << 18);
+  version_ = monitor_.greet();
+}
+
+// QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
+Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
+  Strings command = machine_arguments(config.acceleration, config.cpus);
+  command.insert(command.begin(), config.qemu);
+  command.insert(
+      command.end(),
+      {"-S",
+       "-action",
+       "panic=pause",  //
+       "-kernel",
+       config.kernel,
+       "-append",
+       config.command_line,  //
+       "-chardev",
+       "socket,id=monitor,fd=3",
+       "-mon",
+       "chardev=monitor,mode=control",  //
+       "-chardev",
+       "stdio,id=console,signal=off",
+       "-serial",
+       "chardev:console",
+       "-initrd",
+       "/proc/self/fd/4",  //
+       "-object",
+       fmt::format("memory-backend-file,id=mailbox,share=on,size={},mem-path=/proc/self/fd/5", mailbox::size),
+       "-device",
+       fmt::format("ivshmem-plain,memdev=mailbox,master=on,addr={}", mailbox::memory_slot),
+       "-device",
+       fmt::format("pvpanic-pci,addr={}", mailbox::doorbell_slot)});
+  if (start == Start::from_snapshot) command.insert(command.end(), {"-incoming", "defer"});
+  Launch launch{.command = command,
+                .fds = {keyboard_.theirs.get(), console_.theirs.get(), errors_.theirs.get(),
+                        control_.theirs.get(), initramfs_.get(), memory_.get()}};
+  if (plugin == nullptr) return launch;
+  static_assert(plugin::output_fd == 6);
+  launch.fds.insert(launch.fds.end(), {plugin->records.get(), plugin->library.get()});
+  launch.command.insert(launch.command.end(), {"-plugin", "file=/proc/self/fd/7"});
+  launch.variables = variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version),
+                                     fmt::format("{}={:d}", plugin::stacks_variable, plugin->counts_stacks)});
+  return launch;
+}
+
+mailbox::Call Qemu::run_to_next_call(std::uint64_t value) {
+  page_->value = value;
+  page_->counting = counting_;
+  page_->call = mailbox::Call::none;
+  monitor_.resume();
+  monitor_.await_stop();
+  const mailbox::Call call = page_->call;
+  if (call != mailbox::Call::none) return call;
+  // A kernel with the pvpanic driver rings the doorbell when it panics; KVM pauses on an internal error.
+  drain_logs();
+  const std::string headline = crash_headline(console_tail_.text());
+  throw GuestDied(with_console("the guest stopped: " +
+                               (headline.empty() ? last_lines(errors_tail_.text(), 1) : headline)));
+}
+
+void Qemu::await(int fd) {
+  do {
+    while (const auto ready = wait_readable({fd, console_.ours.get(), errors_.ours.get()}, deadline_)) {
+      if (*ready == fd) return;
+      read_log(*ready == console_.ours.get() ? console_.ours : errors_.ours);
+    }
+  } while (wakes_guest_ && grant_grace());
+  const std::string seconds = format_number(std::chrono::duration<double>(limit_.value()).count());
+  throw GuestDied(with_console(
+      wakes_guest_ ? fmt::format("the guest hung: it did not answer when its {} s were up", seconds)
+                   : fmt::format("the guest hung, or needs more than {} s (--timeout)", seconds)));
+}
+
+// By QEMU's CPU time, so that a busy host does not make a guest look hung. One that takes none has halted.
+bool Qemu::grant_grace() {
+  constexpr std::uint64_t most_ns = 20'000'000'000;
+  constexpr std::uint64_t least_step_ns = 20'000'000;
+  const std::uint64_t now = process_cpu_ns(process_.pid()).value_or(0);
+  if (!cpu_ns_at_wakings_.empty() &&
+      (now > cpu_ns_at_wakings_.front() + most_ns || now < cpu_ns_at_wakings_.back() + least_step_ns)) {
+    return false;
+  }
+  cpu_ns_at_wakings_.push_back(now);
+  send(keyboard_.ours.get(), "\n", 1, MSG_NOSIGNAL);
+  deadline_ = Deadline(5s);
+  return true;
+}
+
+void Qemu::read_log(Fd& pipe) {
+  const std::string text = read_some(pipe.get(), "QEMU's output");
+  (&pipe == &console_.ours ? console_tail_ : errors_tail_).append(text);
+  if (text.empty()) pipe.close();
+}
+
+void Qemu::drain_logs() {
+  process_.stop();
+  for (Fd* pipe : {&console_.ours, &errors_.ours}) {
+    for (const Deadline deadline(1s); *pipe && wait_readable({pipe->get()}, deadline);) read_log(*pipe);
+  }
+}
+
+std::string Qemu::with_console(const std::string& cause) {
+  drain_logs();
+  const std::string lines = last_lines(console_tail_.text(), 20);
+  return lines.empty() ? cause + "\nthe console is empty" : cause + "\nthe console's last lines:\n" + lines;
+}
+
+// After a guest's panic QEMU exits with 0.
+void Qemu::throw_ended() {
+  const std::optional<ExitStatus> status = process_.wait(Deadline(2s));
+  drain_logs();
+  if (status && status->success() && !contains(errors_tail_.text(), "terminating on signal")) {
+    const std::string headline = crash_headline(console_tail_.text());
+    throw GuestDied(
+        with_console(headline.empty() ? "the guest reset or powered off" : "the guest died: " + headline));
+  }
+  const std::string words = last_lines(errors_tail_.text(), 1);
+  throw Error(with_console(fmt::format("QEMU {}{}{}", status ? status->describe() : "closed its monitor",
+                                       words.empty() ? "" : ": ", words)));
+}
+
+}  // namespace tracegate

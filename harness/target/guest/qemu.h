@@ -1,0 +1,97 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "sys/mailbox.h"
+#include "sys/process.h"
+#include "target/guest/machine.h"
+#include "target/guest/qmp.h"
+
+namespace tracegate {
+
+// All that makes one guest differ from another.
+struct GuestConfig {
+  fs::path qemu;
+  Acceleration acceleration = Acceleration::counting;
+  fs::path kernel;
+  std::string command_line;
+  std::string initramfs;
+  unsigned cpus = 1;
+};
+
+// The guest's kernel panicked, reset or hung. The message ends with the console's last lines.
+class GuestDied : public Error {
+ public:
+  using Error::Error;
+};
+
+// Throws an Error that names the package if QEMU is not installed.
+fs::path find_qemu();
+
+// Our plugin, for one QEMU process.
+struct PluginLoad {
+  int api_version = 0;
+  bool counts_stacks = false;  // and not only the instructions in user space
+  Fd library;
+  Fd records;
+};
+
+// One QEMU process, which starts paused. Every wait ends at `limit` after the start.
+class Qemu {
+ public:
+  enum class Start { boot, from_snapshot };
+  Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
+       const PluginLoad* plugin = nullptr);
+
+  const std::string& version() const { return version_; }
+  Qmp& monitor() { return monitor_; }
+  // The guest can write here at will: check what is read from it.
+  mailbox::Page& page() { return *page_; }
+
+  // Answers the pending call with `value`, and runs the guest up to its next one.
+  mailbox::Call run_to_next_call(std::uint64_t value = 0);
+
+  // At the limit the guest is then sent a line, and has some more time to say how far it is.
+  void wake_at_limit() { wakes_guest_ = true; }
+
+  // Ends QEMU. Returns `cause`, followed by the console's last lines.
+  std::string with_console(const std::string& cause);
+
+ private:
+  struct Unmap {
+    void operator()(mailbox::Page* page) const;
+  };
+
+  Launch launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const;
+  void await(int fd);
+  bool grant_grace();
+  void read_log(Fd& pipe);
+  void drain_logs();
+  [[noreturn]] void throw_ended();
+
+  bool counting_;
+  std::optional<std::chrono::milliseconds> limit_;
+  Deadline deadline_;
+  bool wakes_guest_ = false;
+  std::vector<std::uint64_t> cpu_ns_at_wakings_;
+  Fd memory_;
+  Fd initramfs_;
+  std::unique_ptr<mailbox::Page, Unmap> page_;
+  FdPair control_;
+  FdPair keyboard_;
+  FdPair console_;
+  FdPair errors_;
+  Process process_;
+  Qmp monitor_;
+  Tail console_tail_;
+  Tail errors_tail_;
+  std::string version_;
+};
+
+// The line of a console log that best says why the kernel stopped, or "".
+std::string crash_headline(std::string_view console);
+
+}  // namespace tracegate

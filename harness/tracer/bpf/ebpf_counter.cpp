@@ -1,0 +1,183 @@
+#include <bpf/libbpf.h>
+#include <count.h>
+#include <count.skel.h>
+#include <fmt/core.h>
+#include <sched.h>
+
+#include "base/error.h"
+#include "sys/bpf.h"
+#include "sys/cpu_time.h"
+#include "sys/machine.h"
+#include "tracer/bpf/ebpf.h"
+#include "tracer/bpf/ebpf_reader.h"
+
+namespace tracegate {
+namespace {
+
+using Kind = AttachPoint::Kind;
+
+class BpfCounter : public Tracer {
+ public:
+  explicit BpfCounter(const Attachment& attachment)
+      : point_(parse_attach_point(attachment.settings.text("attach")).value()),
+        skeleton_(count_bpf__open(), count_bpf__destroy) {
+    if (!skeleton_) throw_bpf_error("cannot open the counting program");
+    require_attach_kind(point_.kind);
+    require_kernel_btf();
+    const Settings& settings = attachment.settings;
+    const bool timed = settings.flag("latency");
+    const auto buffer_kb = static_cast<std::uint32_t>(settings.count("buffer_kb").value_or(4096));
+    bpf_map* const output = prepare_output(settings.text("output"), buffer_kb);
+    programs_ =
+        timed ? timing_programs() : std::vector{output ? sending_program(output) : counting_program()};
+    if (!timed) bpf_map__set_max_entries(skeleton_->maps.entered, 1);
+    try {
+      load(attachment.pid);
+      if (output) start_reader(output, buffer_kb, attachment.pid.has_value(), attachment.in_guest);
+      for (const bpf_program* program : programs_) {
+        const bool on_return = timed ? program == programs_.front() : point_.is_return();
+        for (BpfLink& link : attach_program(program, point_, on_return, attachment)) {
+          links_.push_back(std::move(link));
+        }
+      }
+    } catch (const Error&) {
+      require_target(point_, attachment.symbols);
+      throw;
+    }
+  }
+
+  void start() override { at_start_ = totals(); }
+
+  Observation stop() override {
+    Observation observation = totals();
+    observation.seen -= at_start_.seen;
+    observation.lost -= at_start_.lost;
+    observation.skipped -= at_start_.skipped;
+    observation.latency = observation.latency.since(at_start_.latency);
+    return observation;
+  }
+
+  // A trap takes a hundred times as long as the call that it watches.
+  std::uint64_t longest_round() const override {
+    return point_.in_user_space() ? 5'000 : Tracer::longest_round();
+  }
+
+  std::optional<std::uint64_t> consumer_cpu_ns() const override {
+    return reader_ ? process_cpu_ns(reader_->pid()) : std::nullopt;
+  }
+
+  void drain() override {
+    if (reader_) reader_->catch_up();
+  }
+
+ private:
+  bpf_program* counting_program() const {
+    const auto& all = skeleton_->progs;
+    if (point_.in_user_space()) return all.count_uprobe;
+    if (point_.is_multi()) return all.count_multi;
+    if (point_.is_kprobe()) return point_.is_return() ? all.count_kretprobe : all.count_kprobe;
+    if (point_.is_trampoline()) return point_.is_return() ? all.count_fexit : all.count_fentry;
+    if (point_.kind == Kind::tp_btf) return all.count_tp_btf;
+    return point_.kind == Kind::tracepoint ? all.count_tracepoint : all.count_raw_tracepoint;
+  }
+
+  // The return comes first, so that no entry is recorded whose return would be missed.
+  std::vector<bpf_program*> timing_programs() const {
+    const auto& all = skeleton_->progs;
+    if (point_.is_trampoline()) return {all.time_fexit, all.time_fentry};
+    return {all.time_kretprobe, all.time_kprobe};
+  }
+
+  // Null if the hits are only counted.
+  bpf_map* prepare_output(const std::string& output, std::uint32_t buffer_kb) const {
+    const auto& maps = skeleton_->maps;
+    bpf_map* const wanted = output.empty()            ? nullptr
+                            : output == "ring-buffer" ? maps.ring
+                                                      : maps.perf_buffers;
+    for (bpf_map* map : {maps.ring, maps.perf_buffers}) bpf_map__set_autocreate(map, map == wanted);
+    bpf_map__set_max_entries(maps.ring, buffer_kb * 1024);
+    return wanted;
+  }
+
+  bpf_program* sending_program(const bpf_map* output) const {
+    const auto& all = skeleton_->progs;
+    bpf_program* const program = output == skeleton_->maps.ring ? all.send_to_ring : all.send_to_perf;
+    bpf_program__set_type(program, bpf_program__type(counting_program()));
+    bpf_program__set_expected_attach_type(program, bpf_program__expected_attach_type(counting_program()));
+    return program;
+  }
+
+  void load(std::optional<pid_t> root) {
+    bpf_program* program = nullptr;
+    bpf_object__for_each_program(program, skeleton_->obj) {
+      const bool wanted = std::find(programs_.begin(), programs_.end(), program) != programs_.end();
+      bpf_program__set_autoload(program, wanted);
+      if (wanted && bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
+          bpf_program__set_attach_target(program, 0, point_.target.c_str()) != 0) {
+        throw_bpf_error(fmt::format("the kernel's BTF does not describe '{}'", point_.target));
+      }
+    }
+    if (root) {
+      const auto pid = static_cast<unsigned>(kernel_pid(*root));
+      skeleton_->rodata->only_members = 1;
+      skeleton_->bss->members[pid / 64] = std::uint64_t{1} << pid % 64;
+      bpf_program__set_autoload(skeleton_->progs.follow_fork, true);
+    }
+    if (count_bpf__load(skeleton_.get()) != 0) throw_bpf_error("cannot load the counting program");
+    if (root && !links_.emplace_back(bpf_program__attach(skeleton_->progs.follow_fork))) {
+      throw_bpf_error("cannot attach to sched_process_fork");
+    }
+  }
+
+  void start_reader(const bpf_map* output, std::uint32_t buffer_kb, bool is_filtered, bool in_guest) {
+    reader_.emplace(bpf_map__fd(output), buffer_kb);
+    // Whether a wake-up preempts the workload turns on trifles, and would move the cost by a tenth.
+    if (const sched_param plain{}; in_guest)
+      checked(sched_setscheduler(reader_->pid(), SCHED_BATCH, &plain), "cannot set the reader's policy");
+    if (is_filtered) return;
+    if (!in_initial_pid_namespace()) {
+      throw Unsupported("the reader's own events cannot be left out here; share the host's pid namespace");
+    }
+    skeleton_->bss->reader_tgid = reader_->pid();
+  }
+
+  Observation totals() const {
+    std::vector<count_totals> per_cpu(checked(libbpf_num_possible_cpus(), "cannot count the CPUs"));
+    const std::uint32_t key = 0;
+    checked(bpf_map__lookup_elem(skeleton_->maps.totals, &key, sizeof key, per_cpu.data(),
+                                 per_cpu.size() * sizeof(count_totals), 0),
+            "cannot read the BPF counts");
+    Observation sums;
+    for (const count_totals& cpu : per_cpu) {
+      sums.seen += cpu.hits;
+      sums.lost += cpu.lost;
+      for (unsigned power = 0; power < COUNT_BUCKETS; ++power) {
+        const std::uint64_t low = std::uint64_t{1} << power;
+        sums.latency.add(
+            {power == 0 ? 0 : low, low + (low - 1), cpu.bucket_hits[power], cpu.bucket_ns[power]});
+      }
+    }
+    if (reader_) sums.seen = reader_->catch_up();
+    for (const bpf_program* program : programs_) {
+      const std::optional<std::uint64_t> misses = bpf_run_counts(bpf_program__fd(program)).misses;
+      sums.skipped += misses.value_or(0);
+      sums.lost_is_unknown = !misses;
+    }
+    return sums;
+  }
+
+  AttachPoint point_;
+  std::unique_ptr<count_bpf, void (*)(count_bpf*)> skeleton_;
+  std::vector<bpf_program*> programs_;
+  std::optional<BpfReader> reader_;
+  std::vector<BpfLink> links_;
+  Observation at_start_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tracer> attach_bpf_counter(const Attachment& attachment) {
+  return attach_as<BpfCounter>(attachment);
+}
+
+}  // namespace tracegate

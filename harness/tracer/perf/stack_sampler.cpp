@@ -1,0 +1,230 @@
+#include "tracer/perf/stack_sampler.h"
+
+#include <fmt/core.h>
+#include <linux/perf_event.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <bit>
+#include <cstring>
+
+#include "base/error.h"
+#include "sys/machine.h"
+#include "sys/privileges.h"
+
+namespace tracegate {
+namespace {
+
+// Zero if the record is too short.
+template <typename Value>
+Value field_at(std::string_view record, std::size_t offset) {
+  Value value{};
+  if (offset + sizeof value <= record.size()) std::memcpy(&value, record.data() + offset, sizeof value);
+  return value;
+}
+
+// A sample is its header, address, pid and tid, time, and any call chain. Every other record has its time
+// last.
+std::uint64_t time_of(std::string_view record) {
+  const bool is_sample = field_at<perf_event_header>(record, 0).type == PERF_RECORD_SAMPLE;
+  return field_at<std::uint64_t>(record, is_sample ? 24 : record.size() - 8);
+}
+
+std::string describe_refusal(const Sampling& sampling, pid_t thread, int code) {
+  if (code == EACCES || code == EPERM) {
+    return Privileges::of_this_process().perf_needs(sampling.event.kernel,
+                                                    thread == StackSampler::all_threads);
+  }
+  if (code == ENOSYS) return "the kernel has no perf events (CONFIG_PERF_EVENTS)";
+  const std::string fastest(trim(try_read_file("/proc/sys/kernel/perf_event_max_sample_rate").value_or("")));
+  if (code == EINVAL && sampling.frequency > parse_unsigned(fastest).value_or(UINT64_MAX)) {
+    return "the frequency is above kernel.perf_event_max_sample_rate, which is " + fastest;
+  }
+  if (!sampling.event.needs_pmu()) return errno_text(code);
+  return sampling.precision > 0 ? "the machine has no such counter, or cannot sample it so precisely"
+                                : "the machine has no such counter";
+}
+
+// Not open if the thread has ended.
+Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
+  perf_event_attr attributes{};
+  attributes.size = sizeof attributes;
+  attributes.type = sampling.event.type;
+  attributes.config = sampling.event.config;
+  attributes.freq = sampling.frequency > 0;
+  attributes.sample_period = sampling.frequency > 0 ? sampling.frequency : sampling.period;
+  attributes.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_TIME;
+  if (sampling.call_graph) attributes.sample_type |= PERF_SAMPLE_CALLCHAIN;
+  attributes.precise_ip = sampling.precision & 3;
+  attributes.exclude_user = !sampling.event.user;
+  attributes.exclude_kernel = !sampling.event.kernel;
+  attributes.exclude_idle = !sampling.event.needs_pmu();
+  attributes.inherit = thread != StackSampler::all_threads;
+  attributes.mmap = attributes.task = attributes.sample_id_all = 1;
+  // Kernels before 6.0 do not know it.
+  for (const std::uint64_t format : {std::uint64_t{PERF_FORMAT_LOST}, std::uint64_t{0}}) {
+    attributes.read_format = format;
+    Fd event(
+        static_cast<int>(syscall(SYS_perf_event_open, &attributes, thread, cpu, -1, PERF_FLAG_FD_CLOEXEC)));
+    if (event || errno == ESRCH) return event;
+    if (errno != EINVAL) break;
+  }
+  throw Unsupported("cannot sample: " + describe_refusal(sampling, thread, errno));
+}
+
+}  // namespace
+
+class StackSampler::Buffer {
+ public:
+  // An ordinary user may lock 516 KiB for each CPU.
+  Buffer(const Fd& event, std::uint64_t wanted_kb) : event_(event.get()) {
+    for (const std::uint64_t kb :
+         wanted_kb > 0 ? std::vector{wanted_kb} : std::vector<std::uint64_t>{4096, 512, 64}) {
+      const auto page = static_cast<std::uint64_t>(getpagesize());
+      size_ = std::bit_ceil(std::max(kb * 1024, page)) + page;
+      memory_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, event_, 0);
+      if (memory_ != MAP_FAILED) return;
+    }
+    throw Unsupported("cannot map a buffer for samples (kernel.perf_event_mlock_kb): " + errno_text(errno));
+  }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+  ~Buffer() { munmap(memory_, size_); }
+
+  void share_with(const Fd& event) const {
+    checked(ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, event_), "cannot share a buffer for samples");
+  }
+
+  void move_records_to(Strings& records) {
+    auto& control = *static_cast<perf_event_mmap_page*>(memory_);
+    const std::string_view ring(static_cast<const char*>(memory_) + control.data_offset, control.data_size);
+    const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+    for (std::uint64_t tail = control.data_tail; tail < head;) {
+      const std::size_t start = tail % ring.size();
+      const std::size_t size = std::max<std::size_t>(field_at<perf_event_header>(ring, start).size, 8);
+      std::string& record = records.emplace_back(ring.substr(start, size));
+      record += ring.substr(0, size - record.size());
+      tail += size;
+    }
+    std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
+  }
+
+ private:
+  int event_;
+  void* memory_ = nullptr;
+  std::size_t size_ = 0;
+};
+
+// An event that children inherit can be mapped only if it is bound to one CPU.
+StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& threads) {
+  for (const pid_t thread : threads) mappings_of(thread);
+  const std::vector<CoreEvent> kinds = on_each_kind_of_core(sampling.event);
+  for (const int cpu : online_cpus()) {
+    Sampling here = sampling;
+    for (const CoreEvent& kind : kinds) {
+      if (kind.is_on(cpu)) here.event = kind.event;
+    }
+    const Buffer* buffer = nullptr;
+    for (const pid_t thread : threads) {
+      Fd event = open_sampling_event(here, thread, cpu);
+      if (!event) continue;
+      if (buffer != nullptr) buffer->share_with(event);
+      if (buffer == nullptr)
+        buffer = buffers_.emplace_back(std::make_unique<Buffer>(event, sampling.buffer_kb)).get();
+      events_.push_back(std::move(event));
+    }
+  }
+}
+
+StackSampler::~StackSampler() = default;
+
+// A full buffer reports its losses only once it has room again, so the events are asked too.
+std::uint64_t StackSampler::lost() const {
+  std::uint64_t counted = 0;
+  for (const Fd& event : events_) {
+    std::array<std::uint64_t, 2> count_and_lost{};
+    if (read(event.get(), count_and_lost.data(), sizeof count_and_lost) > 0) counted += count_and_lost[1];
+  }
+  return std::max(counted, reported_lost_);
+}
+
+void StackSampler::drain() {
+  Strings records;
+  for (const auto& buffer : buffers_) buffer->move_records_to(records);
+  // A mapping made on one CPU must be known before a sample that was taken in it on another.
+  std::stable_sort(records.begin(), records.end(),
+                   [](const std::string& a, const std::string& b) { return time_of(a) < time_of(b); });
+  for (const std::string& record : records) take(record);
+}
+
+void StackSampler::take(std::string_view record) {
+  const std::uint32_t type = field_at<perf_event_header>(record, 0).type;
+  const std::string_view body = record.substr(sizeof(perf_event_header));
+  const auto process = field_at<pid_t>(body, 0);
+  if (type == PERF_RECORD_SAMPLE) {
+    take_sample(body);
+  } else if (type == PERF_RECORD_FORK) {
+    mappings_[process] = mappings_of(field_at<pid_t>(body, 4));
+  } else if (type == PERF_RECORD_LOST) {
+    reported_lost_ += field_at<std::uint64_t>(body, 8);
+  } else if (type == PERF_RECORD_THROTTLE) {
+    was_throttled_ = true;
+  } else if (type == PERF_RECORD_MMAP && body.size() > 32) {
+    const auto start = field_at<std::uint64_t>(body, 8);
+    const std::string path(body.substr(32, body.find('\0', 32) - 32));
+    mappings_of(process).push_back({start, start + field_at<std::uint64_t>(body, 16),
+                                    field_at<std::uint64_t>(body, 24), path == "//anon" ? "" : path});
+  }
+}
+
+void StackSampler::take_sample(std::string_view body) {
+  const auto process = field_at<pid_t>(body, 8);
+  if (process == getpid()) return;
+  std::vector<std::uint64_t> chain(field_at<std::uint64_t>(body, 24));
+  for (std::size_t i = 0; i < chain.size(); ++i) chain[i] = field_at<std::uint64_t>(body, 32 + 8 * i);
+  const auto sampled_address = field_at<std::uint64_t>(body, 0);
+  if (chain.size() < 2) chain = {sampled_address};
+
+  std::vector<CodePlace> stack;
+  bool in_kernel = sampled_address >> 63 != 0;
+  bool is_return_address = false;
+  for (const std::uint64_t entry : chain) {
+    if (entry >= PERF_CONTEXT_MAX) {
+      in_kernel = entry == PERF_CONTEXT_KERNEL;
+      is_return_address = false;
+      continue;
+    }
+    // A return address may lie just past the function that called.
+    const std::uint64_t address = entry - (is_return_address ? 1 : 0);
+    const CodePlace place = in_kernel ? CodePlace{nullptr, address} : locate(process, address);
+    // Without frame pointers, the kernel's walk of a user's stack goes astray.
+    if (is_return_address && place.path != nullptr && place.path->empty()) break;
+    stack.push_back(place);
+    is_return_address = true;
+  }
+  std::reverse(stack.begin(), stack.end());
+  ++stacks_[stack];
+  ++samples_;
+}
+
+std::vector<Mapping>& StackSampler::mappings_of(pid_t process) {
+  const auto [entry, is_new] = mappings_.try_emplace(process);
+  if (is_new)
+    entry->second = executable_mappings(try_read_file(fmt::format("/proc/{}/maps", process)).value_or(""));
+  return entry->second;
+}
+
+CodePlace StackSampler::locate(pid_t process, std::uint64_t address) {
+  const std::vector<Mapping>& mappings = mappings_of(process);
+  const auto newest = std::find_if(mappings.rbegin(), mappings.rend(),
+                                   [&](const Mapping& one) { return one.holds(address); });
+  if (newest == mappings.rend()) return {&*paths_.emplace().first};
+  return {&*paths_.insert(newest->path).first, address - newest->start + newest->file_offset};
+}
+
+}  // namespace tracegate

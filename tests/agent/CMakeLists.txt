@@ -1,0 +1,1 @@
+tracegate_unit_test(accounts SOURCES accounts_test.cpp)

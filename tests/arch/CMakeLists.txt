@@ -1,0 +1,1 @@
+tracegate_unit_test(arch SOURCES x86_64_test.cpp PRIVATE tracegate_instructions)

@@ -1,0 +1,1 @@
+tracegate_unit_test(call_tree SOURCES profile_test.cpp PRIVATE tracegate_target)

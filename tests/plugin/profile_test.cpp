@@ -1,0 +1,146 @@
+// The QEMU plugin's call tree and its reading, on a made-up guest.
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include "base/error.h"
+#include "model/stacks.h"
+#include "plugin/call_tree.h"
+#include "sys/function_names.h"
+#include "target/guest/counted_profile.h"
+
+namespace tracegate {
+namespace {
+
+using namespace plugin;
+using Kind = Transfer::Kind;
+using testing::ElementsAre;
+using testing::Pair;
+
+constexpr std::uint64_t text_start = 0xffff'ffff'8100'0000;
+constexpr std::uint64_t stack_a = 0xffff'c900'0000'3f00;
+constexpr std::uint64_t stack_b = 0xffff'c900'0001'3f00;
+constexpr std::string_view symbols =
+    "ffffffff81000000 T outer\nffffffff81000100 t inner.isra.0\nffffffff81000200 T other\n"
+    "ffffffff81000300 T asm_exc_page_fault\nffffffff81000400 T asm_sysvec_timer\nffffffff81000500 T _etext\n";
+
+class MadeUpGuest : public testing::Test {
+ protected:
+  MadeUpGuest() { records_ = tree_.open_window(); }
+
+  // Runs a block of one-byte instructions. `slot` is what its call or return touches.
+  void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0) {
+    Block& block = blocks_[offset];
+    if (block.offsets.empty()) {
+      block = {.record = {.address = text_start + offset, .ends_in_rep = exit.kind == Kind::repeat},
+               .end = text_start + offset + length,
+               .exit = exit};
+      for (std::uint16_t i = 0; i < length; ++i) block.offsets.push_back(i);
+    }
+    tree_.enter(cpu_, block);
+    if (slot != 0) tree_.touch_slot(cpu_, block, slot);
+  }
+  void next_window() { records_ += tree_.open_window(); }
+  Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) {
+    return count({windows}).profile;
+  }
+  CountedRounds count(const std::vector<Windows>& rounds, const Strings& control_functions = {}) {
+    return count_rounds(records_ += tree_.close_window(), rounds, {symbols, {}, Bundle()}, control_functions);
+  }
+
+  static Transfer call(std::uint64_t offset) { return {Kind::call, false, text_start + offset}; }
+  static constexpr Transfer ret{Kind::function_return, true};
+  static constexpr Transfer iret{Kind::trap_return, true};
+
+ private:
+  CallTree tree_;
+  CallTree::Cpu cpu_;
+  std::map<std::uint64_t, Block> blocks_;
+  std::string records_;
+};
+
+TEST_F(MadeUpGuest, AReturnOnAnotherStackResumesThatTask) {
+  run(0, 3, call(0x100), stack_a);
+  run(0x100, 5, ret, stack_b);  // switches to a new task
+  run(0x200, 7, call(0x110), stack_b);
+  run(0x110, 2, ret, stack_a);  // and back
+  run(3, 1, call(0x120), stack_a);
+  run(0x120, 10, {});
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("other", 7), Pair("other;inner", 2), Pair("outer", 4),
+                                            Pair("outer;inner", 15)));
+}
+
+TEST_F(MadeUpGuest, AHookedReturnStillLeavesItsFunction) {
+  run(0, 3, call(0x100), stack_a);
+  run(0x100, 5, call(0x120), stack_a - 32);
+  run(0x120, 1, ret, stack_a - 32);
+  run(0x200, 7, {});
+  EXPECT_EQ(profile().stacks.at("outer;other"), 7);
+}
+
+TEST_F(MadeUpGuest, InstructionsAfterAFaultCountOnceAndAnInterruptStartsAStack) {
+  run(0, 10, {});
+  run(0x300, 20, iret);
+  run(4, 6, {});
+  run(0x400, 30, iret);
+  run(10, 1, {});
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 11),
+                                            Pair("outer;asm_exc_page_fault", 20)));
+}
+
+TEST_F(MadeUpGuest, WindowsAreWeighedAndRepIsMarked) {
+  const auto repeat = [&](int rounds) {
+    for (; rounds > 0; --rounds) run(0, 1, {Kind::repeat, false, text_start});
+  };
+  repeat(50);
+  next_window();
+  repeat(10);
+  next_window();
+  repeat(1000);
+  const Profile counted = profile({{0, false, 0.5}, {1, false, -0.5}});
+  EXPECT_THAT(counted.functions, ElementsAre(Pair("outer", 20)));
+  EXPECT_THAT(counted.repeating, ElementsAre("outer"));
+}
+
+TEST_F(MadeUpGuest, ATracersCostIsAllThatRunsUnderFunctionsThatTheControlLacks) {
+  for (int round = 0; round < 2; ++round) {
+    // `outer` calls `inner`, which calls `other`. Then `outer` calls `other` itself.
+    run(0, 5, call(0x100), stack_a);
+    run(0x100, 7, call(0x200), stack_a - 8);
+    run(0x200, 11, ret, stack_a - 8);
+    run(0x107, 2, ret, stack_a);
+    run(5, 3, call(0x200), stack_a);
+    run(0x200, 11, ret, stack_a);
+    run(8, 1, {Kind::jump, false, text_start});
+    next_window();
+  }
+  const CountedRounds counted = count({{{0, false, 1}}, {{1, false, 0.5}}}, {"other", "outer"});
+  EXPECT_THAT(counted.tracer_cost, ElementsAre(20, 10));
+  EXPECT_THAT(counted.functions_run, testing::IsSupersetOf({"inner", "other", "outer"}));
+}
+
+TEST(CountedProfile, RefusesRecordsThatAreCutShort) {
+  EXPECT_THROW(count_rounds(std::string(9, '\0'), {}, {symbols, {}, Bundle()}), Error);
+}
+
+TEST(FunctionNames, AreThoseOfTheSource) {
+  EXPECT_EQ(source_function("do_open.constprop.0.isra.0"), "do_open");
+  EXPECT_EQ(source_function("bpf_prog_0123456789abcdef_on_read"), "on_read");
+  EXPECT_EQ(source_function("bpf_prog_run_generic_xdp_hook"), "bpf_prog_run_generic_xdp_hook");
+  EXPECT_EQ(source_function("bpf_trampoline_6442453466"), "bpf_trampoline");
+  EXPECT_EQ(source_function("bpf_trampoline_update"), "bpf_trampoline_update");
+  EXPECT_EQ(source_function("_ZNK1a1bIiE3runIcEEvT_.cold"), "a::b::run");
+  EXPECT_EQ(source_function("_ZN12_GLOBAL__N_14workEv"), "work");
+  EXPECT_EQ(source_function("_ZN1aclEi"), "a::operator()");
+  EXPECT_EQ(source_function("_Znwm"), "operator new");
+}
+
+TEST(Stacks, ThoseTooSmallToSeeCountWithTheirCallerButKeepTheirFunction) {
+  const Profile profile =
+      profile_of_stacks({{"a", 10'000}, {"a;b", 1}, {"a;b;c", 1}, {"a;d", 100}, {"e", -0.1}});
+  EXPECT_THAT(profile.stacks, ElementsAre(Pair("a", 10'002), Pair("a;d", 100)));
+  EXPECT_THAT(profile.functions, ElementsAre(Pair("a", 10'000), Pair("b", 1), Pair("c", 1), Pair("d", 100)));
+}
+
+}  // namespace
+}  // namespace tracegate

@@ -1,0 +1,1 @@
+tracegate_unit_test(tracefs SOURCES formats_test.cpp leftovers_test.cpp)

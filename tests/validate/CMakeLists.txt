@@ -1,1 +1,0 @@
-tracegate_unit_test(validate SOURCES reading_test.cpp)
