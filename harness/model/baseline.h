@@ -28,6 +28,8 @@ struct Baseline {
   Clock clock = Clock::wall;
   std::string scenario;
   std::vector<BaselineCell> cells;
+
+  bool is_of(const KernelRun& kernel) const { return label == kernel.label && clock == kernel.clock; }
 };
 
 // By Environment::config_hash.

@@ -103,7 +103,7 @@ struct Events {
   std::uint64_t seen = 0;
   std::optional<std::uint64_t> expected;
   std::uint64_t lost = 0;
-  bool lost_is_unknown = false;  // none was reported, by a kernel that does not report all
+  bool lost_is_unknown = false;  // no loss was reported, but this kernel does not report every kind
 };
 
 // One tracer of a stack.
@@ -159,7 +159,7 @@ struct Cell {
   std::string problem;        // unless measured: the cause on the first line, then any console or log lines
   bool kernel_lacks = false;  // unsupported by the kernel itself, and not for want of a tool or privilege
   Strings kernel_reports;     // each WARN, BUG or sanitizer report that the kernel logged meanwhile
-  Strings boot_reports;       // of a guest's control: those from before it
+  Strings boot_reports;       // of a guest's control: those logged during boot
   std::uint64_t operations = 0;
   Events events;
   Metrics metrics;  // a traced cell lacks overhead and slowdown if its control was not measured

@@ -10,81 +10,64 @@ namespace tracegate::json {
 
 // `lost` is null where it is not known.
 void lost_field(auto& self, auto& field) {
-  constexpr bool is_read = !std::is_const_v<std::remove_reference_t<decltype(self)>>;
   std::optional<std::uint64_t> lost;
-  if (!is_read && !self.lost_is_unknown) lost = self.lost;
+  if (!self.lost_is_unknown && !is_reader<decltype(field)>) lost = self.lost;
   field("lost", lost);
-  if constexpr (is_read) {
+  if constexpr (is_reader<decltype(field)>) {
     self.lost = lost.value_or(0);
     self.lost_is_unknown = !lost;
   }
 }
 
-template <>
-struct Fields<KernelRun> {
-  static void list(auto& self, auto& field) {
-    field("label", self.label);
-    field.derived("release", self.environment.release);
-    field("clock", self.clock);
-    field("spec", self.spec);
-    field.derived("emulated_time", self.has_emulated_time());
-    field.sparse("reference", self.is_reference);
-    field("environment", self.environment);
-    field.sparse("warnings", self.warnings);
-    KernelConfig folded = fold_config(self.config);
-    field.sparse("config", folded);
-    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(self)>>)
-      self.config = unfold_config(folded);
-  }
-};
+void list_fields(MaybeConst<KernelRun> auto& self, auto& field) {
+  field("label", self.label);
+  field.derived("release", self.environment.release);
+  field("clock", self.clock);
+  field("spec", self.spec);
+  field.derived("emulated_time", self.has_emulated_time());
+  field.sparse("reference", self.is_reference);
+  field("environment", self.environment);
+  field.sparse("warnings", self.warnings);
+  KernelConfig folded = fold_config(self.config);
+  field.sparse("config", folded);
+  if constexpr (is_reader<decltype(field)>) self.config = unfold_config(folded);
+}
 
-template <>
-struct Fields<Band> {
-  static void list(auto& self, auto& field) {
-    field("index", self.index);
-    field("processes", self.processes);
-    field("value", self.value);
-    field("error", self.error);
-  }
-};
+void list_fields(MaybeConst<Band> auto& self, auto& field) {
+  field("index", self.index);
+  field("processes", self.processes);
+  field("value", self.value);
+  field("error", self.error);
+}
 
-template <>
-struct Fields<Estimate> {
-  static void list(auto& self, auto& field) {
-    field("value", self.value);
-    field("error", self.error);
-    field("degrees", self.degrees);
-    field("spread", self.spread);
-    field("stretches", self.stretches);
-    field("clock_share", self.clock_share);
-    field("clock_share_error", self.clock_share_error);
-    field("slope", self.slope);
-    field("slope_error", self.slope_error);
-    field.sparse("bands", self.bands);
-    field.sparse("band_spread", self.band_spread);
-  }
-};
+void list_fields(MaybeConst<Estimate> auto& self, auto& field) {
+  field("value", self.value);
+  field("error", self.error);
+  field("degrees", self.degrees);
+  field("spread", self.spread);
+  field("stretches", self.stretches);
+  field("clock_share", self.clock_share);
+  field("clock_share_error", self.clock_share_error);
+  field("slope", self.slope);
+  field("slope_error", self.slope_error);
+  field.sparse("bands", self.bands);
+  field.sparse("band_spread", self.band_spread);
+}
 
-template <>
-struct Fields<Noise> {
-  static void list(auto& self, auto& field) {
-    field("error", self.error);
-    field("degrees", self.degrees);
-  }
-};
+void list_fields(MaybeConst<Noise> auto& self, auto& field) {
+  field("error", self.error);
+  field("degrees", self.degrees);
+}
 
-template <>
-struct Fields<Metric> {
-  static void list(auto& self, auto& field) {
-    field("value", self.value);
-    field("low", self.low);
-    field("high", self.high);
-    field("unit", self.unit);
-    field.sparse("higher_is_better", self.higher_is_better);
-    field.sparse("estimate", self.estimate);
-    field.sparse("noise", self.noise);
-  }
-};
+void list_fields(MaybeConst<Metric> auto& self, auto& field) {
+  field("value", self.value);
+  field("low", self.low);
+  field("high", self.high);
+  field("unit", self.unit);
+  field.sparse("higher_is_better", self.higher_is_better);
+  field.sparse("estimate", self.estimate);
+  field.sparse("noise", self.noise);
+}
 
 // A result has each metric's judgement beside its figures.
 struct JudgedMetric {
@@ -92,25 +75,22 @@ struct JudgedMetric {
   MetricChange judged;
 };
 
-template <>
-struct Fields<JudgedMetric> {
-  static void list(auto& self, auto& field) {
-    Fields<Metric>::list(self.figure, field);
-    field.sparse("baseline", self.judged.baseline);
-    field.sparse("change", self.judged.change);
-    field.sparse("tolerance", self.judged.tolerance);
-    field.sparse("expected", self.judged.expected);
-    field.sparse("change_low", self.judged.change_low);
-    field.sparse("change_high", self.judged.change_high);
-    field.sparse("detectable", self.judged.detectable);
-  }
-};
+void list_fields(MaybeConst<JudgedMetric> auto& self, auto& field) {
+  list_fields(self.figure, field);
+  field.sparse("baseline", self.judged.baseline);
+  field.sparse("change", self.judged.change);
+  field.sparse("tolerance", self.judged.tolerance);
+  field.sparse("expected", self.judged.expected);
+  field.sparse("change_low", self.judged.change_low);
+  field.sparse("change_high", self.judged.change_high);
+  field.sparse("detectable", self.judged.detectable);
+}
 
 void metrics_field(auto& cell, auto& field) {
   std::map<std::string, JudgedMetric> metrics;
   for (const auto& [name, figure] : cell.metrics) metrics[name] = {figure, cell.judgement.of(name)};
   field("metrics", metrics);
-  if constexpr (!std::is_const_v<std::remove_reference_t<decltype(cell)>>) {
+  if constexpr (is_reader<decltype(field)>) {
     for (const auto& [name, metric] : metrics) {
       cell.metrics[name] = metric.figure;
       cell.judgement.changes[name] = metric.judged;
@@ -118,284 +98,221 @@ void metrics_field(auto& cell, auto& field) {
   }
 }
 
-template <>
-struct Fields<Events> {
-  static void list(auto& self, auto& field) {
-    field("seen", self.seen);
-    field("expected", self.expected);
-    lost_field(self, field);
-  }
-};
+void list_fields(MaybeConst<Events> auto& self, auto& field) {
+  field("seen", self.seen);
+  field("expected", self.expected);
+  lost_field(self, field);
+}
 
-template <>
-struct Fields<Budget> {
-  static void list(auto& self, auto& field) {
-    field.sparse("share", self.share);
-    field.sparse("ns", self.nanoseconds);
-    field.sparse("instructions", self.instructions);
-  }
-};
+void list_fields(MaybeConst<Budget> auto& self, auto& field) {
+  field.sparse("share", self.share);
+  field.sparse("ns", self.nanoseconds);
+  field.sparse("instructions", self.instructions);
+}
 
-template <>
-struct Fields<Rules> {
-  static void list(auto& self, auto& field) {
-    field.sparse("tolerance", self.gate.tolerance);
-    field.sparse("metrics", self.gate.metrics);
-    field.sparse("max_overhead", self.max_overhead);
-    field.sparse("events_per_op", self.events_per_op);
-    field("events_tolerance", self.events_tolerance);
-    field("max_lost", self.max_lost);
-  }
-};
+void list_fields(MaybeConst<Rules> auto& self, auto& field) {
+  field.sparse("tolerance", self.gate.tolerance);
+  field.sparse("metrics", self.gate.metrics);
+  field.sparse("max_overhead", self.max_overhead);
+  field.sparse("events_per_op", self.events_per_op);
+  field("events_tolerance", self.events_tolerance);
+  field("max_lost", self.max_lost);
+}
 
-template <>
-struct Fields<Layer> {
-  static void list(auto& self, auto& field) {
-    field("tracer", self.tracer);
-    field("events", self.events);
-    field("rules", self.rules);
-  }
-};
+void list_fields(MaybeConst<Layer> auto& self, auto& field) {
+  field("tracer", self.tracer);
+  field("events", self.events);
+  field("rules", self.rules);
+}
 
-template <>
-struct Fields<Samples> {
-  static void list(auto& self, auto& field) {
-    field("cost", self.cost);
-    field.sparse("control_cost", self.control_cost);
-    field.sparse("speed", self.speed);
-    field.sparse("control_speed", self.control_speed);
-    field.sparse("latency", self.latency.buckets);
-    field.sparse("function_latency", self.function_latency.buckets);
-  }
-};
+void list_fields(MaybeConst<Samples> auto& self, auto& field) {
+  field("cost", self.cost);
+  field.sparse("control_cost", self.control_cost);
+  field.sparse("speed", self.speed);
+  field.sparse("control_speed", self.control_speed);
+  field.sparse("latency", self.latency.buckets);
+  field.sparse("function_latency", self.function_latency.buckets);
+}
 
-template <>
-struct Fields<FunctionCalls> {
-  static void list(auto& self, auto& field) {
-    field("function", self.function);
-    field("calls", self.calls);
-    field("latency_mean", self.latency_mean);
-    field("latency_p50", self.latency_p50);
-    field("latency_p99", self.latency_p99);
-  }
-};
+void list_fields(MaybeConst<FunctionCalls> auto& self, auto& field) {
+  field("function", self.function);
+  field("calls", self.calls);
+  field("latency_mean", self.latency_mean);
+  field("latency_p50", self.latency_p50);
+  field("latency_p99", self.latency_p99);
+}
 
-template <>
-struct Fields<FunctionChange> {
-  static void list(auto& self, auto& field) {
-    field("function", self.function);
-    field("before", self.before);
-    field("after", self.after);
-    field.sparse("repeating", self.repeating);
-  }
-};
+void list_fields(MaybeConst<FunctionChange> auto& self, auto& field) {
+  field("function", self.function);
+  field("before", self.before);
+  field("after", self.after);
+  field.sparse("repeating", self.repeating);
+}
 
-template <>
-struct Fields<Cell> {
-  static void list(auto& self, auto& field) {
-    field("kernel", self.kernel);
-    field("scenario", self.scenario);
-    field("tracer", self.tracer);
-    field("status", self.judgement.status);
-    field("reason", self.judgement.reason);
-    field("improved", self.judgement.improved);
-    field.sparse("differs", self.judgement.differs);
-    field("outcome", self.outcome);
-    field.sparse("problem", self.problem);
-    field.sparse("kernel_lacks", self.kernel_lacks);
-    field.sparse("kernel_reports", self.kernel_reports);
-    field.sparse("boot_reports", self.boot_reports);
-    field("operations", self.operations);
-    field("events", self.events);
-    metrics_field(self, field);
-    field.sparse("speed", self.speed);
-    field.sparse("planted", self.planted);
-    field("explanation", self.judgement.explanation);
-    field.sparse("overhead_explanation", self.judgement.overhead_explanation);
-    field.sparse("counters", self.counters);
-    field.sparse("functions", self.functions);
-    field.sparse("layers", self.layers);
-    field.sparse("trace", self.trace);
-    field.sparse("recorded", self.recorded);
-    field.sparse("warnings", self.warnings);
-    field("setup", self.setup);
-    field.sparse("contents", self.contents);
-    field("rules", self.rules);
-    field("samples", self.samples);
-    field.sparse("profile", self.profile);
-    field.sparse("reference_stacks", self.judgement.reference_stacks);
-  }
-};
+void list_fields(MaybeConst<Cell> auto& self, auto& field) {
+  field("kernel", self.kernel);
+  field("scenario", self.scenario);
+  field("tracer", self.tracer);
+  field("status", self.judgement.status);
+  field("reason", self.judgement.reason);
+  field("improved", self.judgement.improved);
+  field.sparse("differs", self.judgement.differs);
+  field("outcome", self.outcome);
+  field.sparse("problem", self.problem);
+  field.sparse("kernel_lacks", self.kernel_lacks);
+  field.sparse("kernel_reports", self.kernel_reports);
+  field.sparse("boot_reports", self.boot_reports);
+  field("operations", self.operations);
+  field("events", self.events);
+  metrics_field(self, field);
+  field.sparse("speed", self.speed);
+  field.sparse("planted", self.planted);
+  field("explanation", self.judgement.explanation);
+  field.sparse("overhead_explanation", self.judgement.overhead_explanation);
+  field.sparse("counters", self.counters);
+  field.sparse("functions", self.functions);
+  field.sparse("layers", self.layers);
+  field.sparse("trace", self.trace);
+  field.sparse("recorded", self.recorded);
+  field.sparse("warnings", self.warnings);
+  field("setup", self.setup);
+  field.sparse("contents", self.contents);
+  field("rules", self.rules);
+  field("samples", self.samples);
+  field.sparse("profile", self.profile);
+  field.sparse("reference_stacks", self.judgement.reference_stacks);
+}
 
-template <>
-struct Fields<BaselineCell> {
-  static void list(auto& self, auto& field) {
-    field("tracer", self.tracer);
-    field("metrics", self.metrics);
-    field.sparse("speed", self.speed);
-    field("operations", self.operations);
-    field("events", self.events);
-    field("setup", self.setup);
-    field.sparse("contents", self.contents);
-    field("environment", self.environment);
-    field.sparse("boot_reports", self.boot_reports);
-    field.sparse("profile", self.profile);
-  }
-};
+void list_fields(MaybeConst<BaselineCell> auto& self, auto& field) {
+  field("tracer", self.tracer);
+  field("metrics", self.metrics);
+  field.sparse("speed", self.speed);
+  field("operations", self.operations);
+  field("events", self.events);
+  field("setup", self.setup);
+  field.sparse("contents", self.contents);
+  field("environment", self.environment);
+  field.sparse("boot_reports", self.boot_reports);
+  field.sparse("profile", self.profile);
+}
 
-template <>
-struct Fields<Baseline> {
-  static void list(auto& self, auto& field) {
-    field("label", self.label);
-    field("clock", self.clock);
-    field("scenario", self.scenario);
-    field("cells", self.cells);
-  }
-};
+void list_fields(MaybeConst<Baseline> auto& self, auto& field) {
+  field("label", self.label);
+  field("clock", self.clock);
+  field("scenario", self.scenario);
+  field("cells", self.cells);
+}
 
-template <>
-struct Fields<Shard> {
-  static void list(auto& self, auto& field) {
-    field("index", self.index);
-    field("count", self.count);
-    field("plan", self.plan);
-    field("wall_cells", self.wall_cells);
-    field("cells", self.cells);
-    field("judged_against", self.references.description);
-    field("baselines_expected", self.references.expected);
-    field.sparse("baselines_replaced", self.references.are_replaced);
-    field.sparse("baselines_missed", self.references.missed);
-    field("baselines", self.references.baselines);
-    KernelConfigs folded;
-    for (const auto& [hash, config] : self.references.configs) folded[hash] = fold_config(config);
-    field("configs", folded);
-    if constexpr (!std::is_const_v<std::remove_reference_t<decltype(self)>>) {
-      for (const auto& [hash, config] : folded) self.references.configs[hash] = unfold_config(config);
-    }
+void list_fields(MaybeConst<Shard> auto& self, auto& field) {
+  field("index", self.index);
+  field("count", self.count);
+  field("plan", self.plan);
+  field("wall_cells", self.wall_cells);
+  field("cells", self.cells);
+  field("judged_against", self.references.description);
+  field("baselines_expected", self.references.expected);
+  field.sparse("baselines_replaced", self.references.are_replaced);
+  field.sparse("baselines_missed", self.references.missed);
+  field("baselines", self.references.baselines);
+  KernelConfigs folded;
+  for (const auto& [hash, config] : self.references.configs) folded[hash] = fold_config(config);
+  field("configs", folded);
+  if constexpr (is_reader<decltype(field)>) {
+    for (const auto& [hash, config] : folded) self.references.configs[hash] = unfold_config(config);
   }
-};
+}
 
-template <>
-struct Fields<Result> {
-  static void list(auto& self, auto& field) {
-    field("verdict", self.verdict);
-    field("reason", self.reason);
-    field("strict", self.strict);
-    field("judged_against", self.judged_against);
-    field.sparse("replaces", self.replaces);
-    field("notes", self.notes);
-    field.sparse("title", self.title);
-    field("tool_version", self.tool_version);
-    field("created", self.created);
-    field("command", self.command);
-    field("kernels", self.kernels);
-    field("cells", self.cells);
-    field.sparse("shard", self.shard);
-  }
-};
+void list_fields(MaybeConst<Result> auto& self, auto& field) {
+  field("verdict", self.verdict);
+  field("reason", self.reason);
+  field("strict", self.strict);
+  field("judged_against", self.judged_against);
+  field.sparse("replaces", self.replaces);
+  field("notes", self.notes);
+  field.sparse("title", self.title);
+  field("tool_version", self.tool_version);
+  field("created", self.created);
+  field("command", self.command);
+  field("kernels", self.kernels);
+  field("cells", self.cells);
+  field.sparse("shard", self.shard);
+}
 
-template <>
-struct Fields<Finding> {
-  static void list(auto& self, auto& field) {
-    field("line", self.line);
-    field("column", self.column);
-    field("message", self.message);
-    field("hints", self.hints);
-    field.sparse("length", self.length);
-    field.sparse("source_line", self.source_line);
-  }
-};
+void list_fields(MaybeConst<Finding> auto& self, auto& field) {
+  field("line", self.line);
+  field("column", self.column);
+  field("message", self.message);
+  field("hints", self.hints);
+  field.sparse("length", self.length);
+  field.sparse("source_line", self.source_line);
+}
 
-template <>
-struct Fields<ProbePart> {
-  static void list(auto& self, auto& field) {
-    field("name", self.name);
-    field("hits", self.hits);
-  }
-};
+void list_fields(MaybeConst<ProbePart> auto& self, auto& field) {
+  field("name", self.name);
+  field("hits", self.hits);
+}
 
-template <>
-struct Fields<ProbeReport> {
-  static void list(auto& self, auto& field) {
-    field("name", self.name);
-    field("source", self.source);
-    field("kernel", self.kernel);
-    field("status", self.status);
-    field("expected", self.expected);
-    field("hits", self.hits);
-    lost_field(self, field);
-    Fields<Finding>::list(self.finding, field);
-    field.sparse("error_code", self.error_code);
-    field("notes", self.notes);
-    field("parts", self.parts);
-    field("samples", self.samples);
-    field("cost_per_hit", self.cost_per_hit);
-    field("modules", self.modules);
-    field.sparse("reads", self.reads);
-  }
-};
+void list_fields(MaybeConst<ProbeReport> auto& self, auto& field) {
+  field("name", self.name);
+  field("source", self.source);
+  field("kernel", self.kernel);
+  field("status", self.status);
+  field("expected", self.expected);
+  field("hits", self.hits);
+  lost_field(self, field);
+  list_fields(self.finding, field);
+  field.sparse("error_code", self.error_code);
+  field("notes", self.notes);
+  field("parts", self.parts);
+  field("samples", self.samples);
+  field("cost_per_hit", self.cost_per_hit);
+  field("modules", self.modules);
+  field.sparse("reads", self.reads);
+}
 
-template <>
-struct Fields<Validation> {
-  static void list(auto& self, auto& field) {
-    field("verdict", self.verdict);
-    field("strict", self.strict);
-    field("tool_version", self.tool_version);
-    field("created", self.created);
-    field("command", self.command);
-    field("stimulus", self.stimulus);
-    field("kernels", self.kernels);
-    field("probes", self.probes);
-  }
-};
+void list_fields(MaybeConst<Validation> auto& self, auto& field) {
+  field("verdict", self.verdict);
+  field("strict", self.strict);
+  field("tool_version", self.tool_version);
+  field("created", self.created);
+  field("command", self.command);
+  field("stimulus", self.stimulus);
+  field("kernels", self.kernels);
+  field("probes", self.probes);
+}
 
-template <>
-struct Fields<KernelCheckup> {
-  static void list(auto& self, auto& field) {
-    field("label", self.label);
-    field("release", self.release);
-    field.sparse("problem", self.problem);
-    field("tracers", self.tracers);
-  }
-};
+void list_fields(MaybeConst<KernelCheckup> auto& self, auto& field) {
+  field("label", self.label);
+  field("release", self.release);
+  field.sparse("problem", self.problem);
+  field("tracers", self.tracers);
+}
 
-template <>
-struct Fields<Checkup> {
-  static void list(auto& self, auto& field) {
-    field("machine", self.machine);
-    field("kernels", self.kernels);
-  }
-};
+void list_fields(MaybeConst<Checkup> auto& self, auto& field) {
+  field("machine", self.machine);
+  field("kernels", self.kernels);
+}
 
-template <>
-struct Fields<StatusTally> {
-  static void list(auto& self, auto& field) {
-    field("pass", self.pass);
-    field("fail", self.fail);
-    field("inconclusive", self.inconclusive);
-  }
-};
+void list_fields(MaybeConst<StatusTally> auto& self, auto& field) {
+  field("pass", self.pass);
+  field("fail", self.fail);
+  field("inconclusive", self.inconclusive);
+}
 
-template <>
-struct Fields<PlantedTally> {
-  static void list(auto& self, auto& field) {
-    field("slowdown", self.slowdown);
-    field("cells", self.cells);
-  }
-};
+void list_fields(MaybeConst<PlantedTally> auto& self, auto& field) {
+  field("slowdown", self.slowdown);
+  field("cells", self.cells);
+}
 
-template <>
-struct Fields<Selfcheck> {
-  static void list(auto& self, auto& field) {
-    field("cells", self.cells);
-    field("runs", self.runs);
-    field("false_alarms", self.false_alarms);
-    field("false_alarm_rate_bound", self.false_alarm_rate_bound);
-    field("unchanged", self.unchanged);
-    field("planted", self.planted);
-    field("smallest_detected", self.smallest_detected);
-    field("warnings", self.warnings);
-  }
-};
+void list_fields(MaybeConst<Selfcheck> auto& self, auto& field) {
+  field("cells", self.cells);
+  field("runs", self.runs);
+  field("false_alarms", self.false_alarms);
+  field("false_alarm_rate_bound", self.false_alarm_rate_bound);
+  field("unchanged", self.unchanged);
+  field("planted", self.planted);
+  field("smallest_detected", self.smallest_detected);
+  field("warnings", self.warnings);
+}
 
 }  // namespace tracegate::json

@@ -12,6 +12,8 @@
 
 namespace tracegate {
 
+inline constexpr unsigned result_version = 2;
+
 // Throws an InputError if the file cannot be read, or is too large to be a document.
 std::string read_document_file(const fs::path& file);
 

@@ -4,21 +4,15 @@
 
 namespace tracegate::json {
 
-template <>
-struct Fields<StoredResult> {
-  static void list(auto& self, auto& field) {
-    field("file", self.file);
-    field("created", self.created);
-  }
-};
+void list_fields(MaybeConst<StoredResult> auto& self, auto& field) {
+  field("file", self.file);
+  field("created", self.created);
+}
 
-template <>
-struct Fields<UnreadableFile> {
-  static void list(auto& self, auto& field) {
-    field("file", self.file);
-    field("problem", self.problem);
-  }
-};
+void list_fields(MaybeConst<UnreadableFile> auto& self, auto& field) {
+  field("file", self.file);
+  field("problem", self.problem);
+}
 
 }  // namespace tracegate::json
 

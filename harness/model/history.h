@@ -58,6 +58,8 @@ struct Trend {
   std::vector<TrendBreak> breaks;
 
   std::string name() const { return scenario + "/" + tracer; }
+  // The points from this one on can be compared with the latest.
+  std::size_t first_comparable() const { return breaks.empty() ? 0 : breaks.back().to; }
 };
 
 struct History {

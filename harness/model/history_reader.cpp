@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "model/migration.h"
+#include "model/documents.h"
 #include "model/names.h"
 
 namespace tracegate {

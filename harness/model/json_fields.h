@@ -17,16 +17,16 @@
 
 #include "base/error.h"
 #include "model/checkup.h"
-#include "model/json_limits.h"
 #include "model/names.h"
 
 namespace tracegate::json {
 
 using Json = nlohmann::ordered_json;
 
-// Specialised for each struct, with `static void list(auto& self, auto& field)`.
-template <typename Struct>
-struct Fields;
+// Each struct has a `list_fields(MaybeConst<Struct> auto& self, auto& field)` in this namespace. `field` is a
+// FieldWriter, for which `self` is const, or a FieldReader.
+template <typename Self, typename Struct>
+concept MaybeConst = std::is_same_v<std::remove_const_t<Self>, Struct>;
 
 template <typename Value>
 Json write(const Value& value);
@@ -42,21 +42,14 @@ class FieldWriter {
  public:
   explicit FieldWriter(Json& object) : object_(object) {}
 
-  template <typename Value>
-  void operator()(const char* key, const Value& value) {
-    object_[key] = write(value);
-  }
+  void operator()(const char* key, const auto& value) { object_[key] = write(value); }
   // A member that is left out while it is empty.
-  template <typename Value>
-  void sparse(const char* key, const Value& value) {
+  void sparse(const char* key, const auto& value) {
     Json json = write(value);
     if (!json.empty() && json != Json("") && json != false) object_[key] = std::move(json);
   }
   // A member that is there for readers of the file, and is not read back.
-  template <typename Value>
-  void derived(const char* key, const Value& value) {
-    (*this)(key, value);
-  }
+  void derived(const char* key, const auto& value) { (*this)(key, value); }
 
  private:
   Json& object_;
@@ -66,25 +59,25 @@ class FieldReader {
  public:
   explicit FieldReader(const Json& object) : object_(object) {}
 
-  template <typename Value>
-  void operator()(const char* key, Value& value) {
+  void operator()(const char* key, auto& value) {
     if (!object_.contains(key)) throw Error(fmt::format("'{}' is missing", key));
     sparse(key, value);
   }
-  template <typename Value>
-  void sparse(const char* key, Value& value) {
+  void sparse(const char* key, auto& value) {
     try {
       if (object_.contains(key)) read(object_[key], value);
     } catch (const Error& error) {
       throw Error(fmt::format("{}: {}", key, error.what()));
     }
   }
-  template <typename Value>
-  void derived(const char* /*key*/, const Value& /*value*/) {}
+  void derived(const char* /*key*/, const auto& /*value*/) {}
 
  private:
   const Json& object_;
 };
+
+template <typename Field>
+inline constexpr bool is_reader = std::is_same_v<Field, FieldReader&>;
 
 inline void expect(bool holds, const char* expected, const Json& json) {
   if (!holds) throw Error(fmt::format("expected {}, found {}", expected, json.type_name()));
@@ -118,7 +111,7 @@ Json write(const Value& value) {
   } else {
     Json object = Json::object();
     FieldWriter writer(object);
-    Fields<Value>::list(value, writer);
+    list_fields(value, writer);
     return object;
   }
 }
@@ -161,7 +154,7 @@ void read(const Json& json, Value& value) {
   } else {
     expect(json.is_object(), "an object", json);
     FieldReader reader(json);
-    Fields<Value>::list(value, reader);
+    list_fields(value, reader);
   }
 }
 
@@ -169,6 +162,33 @@ void read(const Json& json, Value& value) {
 // since a terminal obeys control characters from beyond it too.
 inline std::string dump(const Json& json, int indent = -1) {
   return json.dump(indent, ' ', true, Json::error_handler_t::replace);
+}
+
+// Throws an Error for nesting that would overflow the JSON library's stack, and for an object so wide that
+// reading it, in time that grows with the square, would look like a hang.
+inline void check_limits(std::string_view text) {
+  constexpr std::size_t most_depth = 64;
+  constexpr std::size_t most_members = 100'000;
+  std::vector<std::size_t> members;  // of each object or array that is open
+  bool in_string = false;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char c = text[at];
+    if (in_string) {
+      if (c == '\\') ++at;
+      in_string = c != '"';
+    } else if (c == '"') {
+      in_string = true;
+    } else if (c == '{' || c == '[') {
+      members.push_back(0);
+      if (members.size() > most_depth) throw Error("it is nested deeper than the limit of 64 levels");
+    } else if (members.empty()) {
+      continue;
+    } else if (c == '}' || c == ']') {
+      members.pop_back();
+    } else if (c == ':' && ++members.back() > most_members) {
+      throw Error("an object has more members than the limit of 100,000");
+    }
+  }
 }
 
 inline Json parse(std::string_view text) {
@@ -183,83 +203,61 @@ inline Json parse(std::string_view text) {
 
 // Structs that both the stored documents and the agent's messages hold.
 
-template <>
-struct Fields<Histogram::Bucket> {
-  static void list(auto& self, auto& field) {
-    field("low", self.low);
-    field("high", self.high);
-    field("count", self.count);
-    field("sum", self.sum);
-  }
-};
+void list_fields(MaybeConst<Histogram::Bucket> auto& self, auto& field) {
+  field("low", self.low);
+  field("high", self.high);
+  field("count", self.count);
+  field("sum", self.sum);
+}
 
-template <>
-struct Fields<Histogram> {
-  static void list(auto& self, auto& field) { field.sparse("buckets", self.buckets); }
-};
+void list_fields(MaybeConst<Histogram> auto& self, auto& field) {
+  field.sparse("buckets", self.buckets);
+}
 
-template <>
-struct Fields<Counter> {
-  static void list(auto& self, auto& field) {
-    field("name", self.name);
-    field("state", self.state);
-    if (!self.has_count()) return field.derived("count", std::optional<double>());
-    field("count", self.count);
-    field("running_share", self.running_share);
-  }
-};
+void list_fields(MaybeConst<Counter> auto& self, auto& field) {
+  field("name", self.name);
+  field("state", self.state);
+  if (!self.has_count()) return field.derived("count", std::optional<double>());
+  field("count", self.count);
+  field("running_share", self.running_share);
+}
 
-template <>
-struct Fields<Profile> {
-  static void list(auto& self, auto& field) {
-    field.sparse("sampled", self.sampled);
-    field.sparse("functions", self.functions);
-    field.sparse("repeating", self.repeating);
-    field.sparse("stacks", self.stacks);
-  }
-};
+void list_fields(MaybeConst<Profile> auto& self, auto& field) {
+  field.sparse("sampled", self.sampled);
+  field.sparse("functions", self.functions);
+  field.sparse("repeating", self.repeating);
+  field.sparse("stacks", self.stacks);
+}
 
-template <>
-struct Fields<Environment> {
-  static void list(auto& self, auto& field) {
-    field("release", self.release);
-    field("command_line", self.command_line);
-    field.sparse("image_hash", self.image_hash);
-    field.sparse("config_hash", self.config_hash);
-    field.sparse("accelerator", self.accelerator);
-    field("cpu_model", self.cpu_model);
-    field("cpu_count", self.cpu_count);
-    field.sparse("qemu", self.qemu);
-    field("compiler", self.compiler);
-    field("libc", self.libc);
-    field("method", self.method);
-  }
-};
+void list_fields(MaybeConst<Environment> auto& self, auto& field) {
+  field("release", self.release);
+  field("command_line", self.command_line);
+  field.sparse("image_hash", self.image_hash);
+  field.sparse("config_hash", self.config_hash);
+  field.sparse("accelerator", self.accelerator);
+  field("cpu_model", self.cpu_model);
+  field("cpu_count", self.cpu_count);
+  field.sparse("qemu", self.qemu);
+  field("compiler", self.compiler);
+  field("libc", self.libc);
+  field("method", self.method);
+}
 
-template <>
-struct Fields<Speed> {
-  static void list(auto& self, auto& field) {
-    field("step_ns", self.step_ns);
-    field("crowding", self.contention);
-  }
-};
+void list_fields(MaybeConst<Speed> auto& self, auto& field) {
+  field("step_ns", self.step_ns);
+  field("crowding", self.contention);
+}
 
-template <>
-struct Fields<Disturbance> {
-  static void list(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("message", self.message);
-    field.derived("remedy", std::string(self.remedy()));
-  }
-};
+void list_fields(MaybeConst<Disturbance> auto& self, auto& field) {
+  field("kind", self.kind);
+  field("message", self.message);
+  field.derived("remedy", std::string(self.remedy()));
+}
 
-template <>
-struct Fields<Capability> {
-  static void list(auto& self, auto& field) {
-    field("name", self.name);
-    field("available", self.available);
-    field("detail", self.detail);
-  }
-};
+void list_fields(MaybeConst<Capability> auto& self, auto& field) {
+  field("name", self.name);
+  field("available", self.available);
+  field("detail", self.detail);
+}
 
 }  // namespace tracegate::json

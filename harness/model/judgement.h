@@ -17,8 +17,8 @@ enum class Verdict { pass, fail, incomplete };
 // latency_p50, and are unset where that is zero.
 struct MetricChange {
   std::optional<double> baseline;
-  // What `change` counts from, if not the baseline itself: that at the speed which the machine had now, or
-  // with the user-space instructions that a built-in has now.
+  // What `change` is measured from, if that is not `baseline` itself: the baseline adjusted to the machine's
+  // current speed, or to the built-in's current number of user-space instructions.
   std::optional<double> expected;
   std::optional<double> change;
   // Of a gated metric: its limit, the interval of its change, and the least change that would have failed.

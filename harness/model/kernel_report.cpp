@@ -22,7 +22,7 @@ bool ends_report(const std::string& line) {
 }
 
 // Registers, modules and doubtful frames would push the call trace out of the quotation.
-bool tells_little(std::string_view line) {
+bool is_clutter(std::string_view line) {
   constexpr auto starts = std::to_array<std::string_view>(
       {"Modules linked in", "Hardware name", "Code:", "RSP:", "RAX:", "RDX:", "RBP:", "R10:", "R13:", "FS:",
        "CS:", "CR2:", "DR0:", "DR3:", "PKRU:", "? ", "<TASK>", "====", "----"});
@@ -53,7 +53,7 @@ Strings find_kernel_reports(std::string_view log) {
     for (auto next = line + 1;
          next != lines.end() && quoted.size() < most_lines && !ends_report(*next) && !is_headline(*next);
          ++next) {
-      if (!tells_little(*next)) quoted.push_back(*next);
+      if (!is_clutter(*next)) quoted.push_back(*next);
     }
     reports.push_back(join(quoted, "\n"));
   }

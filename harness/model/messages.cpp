@@ -1,5 +1,9 @@
 #include "model/messages.h"
 
+#include <boost/preprocessor/seq/for_each.hpp>
+#include <boost/preprocessor/stringize.hpp>
+#include <boost/preprocessor/variadic/to_seq.hpp>
+
 #include "model/json_fields.h"
 
 namespace tracegate {
@@ -18,343 +22,151 @@ inline constexpr auto enum_names<Gauge::Kind> = std::to_array<std::string_view>(
 
 }  // namespace tracegate
 
+// Messages are no stable format, so a key is just its member's name: FIELDS(a) is field("a", self.a).
+#define ONE_FIELD(unused, call, member) call(BOOST_PP_STRINGIZE(member), self.member);
+#define FIELDS(...) BOOST_PP_SEQ_FOR_EACH(ONE_FIELD, field, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+#define SPARSE_FIELDS(...) \
+  BOOST_PP_SEQ_FOR_EACH(ONE_FIELD, field.sparse, BOOST_PP_VARIADIC_TO_SEQ(__VA_ARGS__))
+
 namespace tracegate::json {
 
-template <>
-struct Fields<OutputMetric> {
-  static void list(auto& self, auto& field) {
-    field("name", self.name);
-    field("regex", self.regex);
-    field("pointer", self.pointer);
-    field("unit", self.unit);
-    field("higher_is_better", self.higher_is_better);
-  }
-};
+void list_fields(MaybeConst<OutputMetric> auto& self, auto& field) {
+  FIELDS(name, regex, pointer, unit, higher_is_better);
+}
 
-template <>
-struct Fields<Workload> {
-  static void list(auto& self, auto& field) {
-    field.sparse("builtin", self.builtin);
-    field.sparse("command", self.command);
-    field("operations", self.operations);
-    field("cpus", self.cpus);
-    field.sparse("parameters", self.parameters.values);
-    field.sparse("benchmark", self.benchmark);
-    field.sparse("benchmark_name", self.benchmark_name);
-    field.sparse("setup", self.setup);
-    field.sparse("teardown", self.teardown);
-    field.sparse("server", self.server);
-    field.sparse("environment", self.environment);
-    field.sparse("metrics", self.metrics);
-  }
-};
+void list_fields(MaybeConst<Workload> auto& self, auto& field) {
+  SPARSE_FIELDS(builtin, command);
+  FIELDS(operations, cpus);
+  field.sparse("parameters", self.parameters.values);
+  SPARSE_FIELDS(benchmark, benchmark_name, setup, teardown, server, environment, metrics);
+}
 
-template <>
-struct Fields<SoughtValue> {
-  static void list(auto& self, auto& field) {
-    field("field", self.field);
-    field("pattern", self.pattern);
-  }
-};
+void list_fields(MaybeConst<SoughtValue> auto& self, auto& field) {
+  FIELDS(field, pattern);
+}
 
-template <>
-struct Fields<Step> {
-  static void list(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("file", self.file);
-    field("text", self.text);
-    field("may_fail", self.may_fail);
-    field.sparse("alternatives", self.alternatives);
-  }
-};
+void list_fields(MaybeConst<Step> auto& self, auto& field) {
+  FIELDS(kind, file, text, may_fail);
+  SPARSE_FIELDS(alternatives);
+}
 
-template <>
-struct Fields<TrialRequest> {
-  static void list(auto& self, auto& field) {
-    field("modules", self.modules);
-    field("steps", self.steps);
-    field("cleanup", self.cleanup);
-    field("buffers", self.buffers);
-    field("files", self.files);
-    field("object", self.object);
-    field("script", self.script);
-    field("stimulus", self.stimulus);
-    field("counts_instructions", self.counts_instructions);
-    field.sparse("sought", self.sought);
-  }
-};
+void list_fields(MaybeConst<TrialRequest> auto& self, auto& field) {
+  FIELDS(modules, steps, cleanup, buffers, files, object, script, stimulus, counts_instructions);
+  SPARSE_FIELDS(sought);
+}
 
-template <>
-struct Fields<HitSource> {
-  static void list(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("name", self.name);
-    field("buffer", self.buffer);
-    field("event", self.event);
-    field("position", self.position);
-    field("only_feeds", self.only_feeds);
-  }
-};
+void list_fields(MaybeConst<HitSource> auto& self, auto& field) {
+  FIELDS(kind, name, buffer, event, position, only_feeds);
+}
 
-template <>
-struct Fields<ProbeAttachment> {
-  static void list(auto& self, auto& field) {
-    field("request", self.request);
-    field("counting_steps", self.counting_steps);
-    field("sources", self.sources);
-    field("lossy_buffers", self.lossy_buffers);
-    field("kprobes", self.kprobes);
-  }
-};
+void list_fields(MaybeConst<ProbeAttachment> auto& self, auto& field) {
+  FIELDS(request, counting_steps, sources, lossy_buffers, kprobes);
+}
 
-template <>
-struct Fields<TracerSpec> {
-  static void list(auto& self, auto& field) {
-    field("type", self.type);
-    field("settings", self.settings.values);
-    field("scope", self.scope);
-    field.sparse("probe", self.probe);
-  }
-};
+void list_fields(MaybeConst<TracerSpec> auto& self, auto& field) {
+  FIELDS(type);
+  field("settings", self.settings.values);
+  FIELDS(scope);
+  SPARSE_FIELDS(probe);
+}
 
-template <>
-struct Fields<Visit> {
-  static void list(auto& self, auto& field) {
-    field("processes", self.processes);
-    field("seed", self.seed);
-    field("planted", self.planted);
-    field("known_cost", self.known_cost);
-    field("seeks_kernel_work", self.seeks_kernel_work);
-    field("kernel_work", self.kernel_work);
-  }
-};
+void list_fields(MaybeConst<Visit> auto& self, auto& field) {
+  FIELDS(processes, seed, planted, known_cost, seeks_kernel_work, kernel_work);
+}
 
-template <>
-struct Fields<MeasureRequest> {
-  static void list(auto& self, auto& field) {
-    field("clock", self.clock);
-    field("workload", self.workload);
-    field("tracer", self.tracer);
-    field.sparse("layers", self.tracer.layers);
-    field("explain", self.explain);
-    field.sparse("footprint", self.footprint);
-    if (self.clock == Clock::wall) field("visit", self.visit);
-    field.sparse("keeps_libc", self.keeps_libc);
-  }
-};
+void list_fields(MaybeConst<MeasureRequest> auto& self, auto& field) {
+  FIELDS(clock, workload, tracer);
+  field.sparse("layers", self.tracer.layers);
+  FIELDS(explain);
+  SPARSE_FIELDS(footprint);
+  if (self.clock == Clock::wall) field("visit", self.visit);
+  SPARSE_FIELDS(keeps_libc);
+}
 
-template <>
-struct Fields<Gauge> {
-  static void list(auto& self, auto& field) {
-    field("kind", self.kind);
-    field("unit", self.unit);
-    field("values", self.values);
-    field("higher_is_better", self.higher_is_better);
-  }
-};
+void list_fields(MaybeConst<Gauge> auto& self, auto& field) {
+  FIELDS(kind, unit, values, higher_is_better);
+}
 
-template <>
-struct Fields<LayerCount> {
-  static void list(auto& self, auto& field) {
-    field("seen", self.seen);
-    field("lost", self.lost);
-    field.sparse("lost_is_estimate", self.lost_is_estimate);
-    field.sparse("skipped", self.skipped);
-    field.sparse("lost_is_unknown", self.lost_is_unknown);
-  }
-};
+void list_fields(MaybeConst<LayerCount> auto& self, auto& field) {
+  FIELDS(seen, lost);
+  SPARSE_FIELDS(lost_is_estimate, skipped, lost_is_unknown);
+}
 
-template <>
-struct Fields<Fetch> {
-  static void list(auto& self, auto& field) {
-    field("file", self.file);
-    field("address", self.address);
-    field("size", self.size);
-  }
-};
+void list_fields(MaybeConst<Fetch> auto& self, auto& field) {
+  FIELDS(file, address, size);
+}
 
-template <>
-struct Fields<Refusal> {
-  static void list(auto& self, auto& field) {
-    field("step", self.step);
-    field("program", self.program);
-    field("stage", self.stage);
-    field("code", self.code);
-    field("log", self.log);
-  }
-};
+void list_fields(MaybeConst<Refusal> auto& self, auto& field) {
+  FIELDS(step, program, stage, code, log);
+}
 
-template <>
-struct Fields<FieldValues> {
-  static void list(auto& self, auto& field) {
-    field("examined", self.examined);
-    field("faults", self.faults);
-    field("values", self.values);
-  }
-};
+void list_fields(MaybeConst<FieldValues> auto& self, auto& field) {
+  FIELDS(examined, faults, values);
+}
 
-template <>
-struct Fields<EventRecords> {
-  static void list(auto& self, auto& field) {
-    field("buffer", self.buffer);
-    field("event", self.event);
-    field("count", self.count);
-    field("fields", self.fields);
-    field("samples", self.samples);
-  }
-};
+void list_fields(MaybeConst<EventRecords> auto& self, auto& field) {
+  FIELDS(buffer, event, count, fields, samples);
+}
 
-template <>
-struct Fields<ProgramRuns> {
-  static void list(auto& self, auto& field) {
-    field("name", self.name);
-    field("section", self.section);
-    field("attached", self.attached);
-    field("runs", self.runs);
-    field("misses", self.misses);
-    field.sparse("misses_are_unknown", self.misses_are_unknown);
-  }
-};
+void list_fields(MaybeConst<ProgramRuns> auto& self, auto& field) {
+  FIELDS(name, section, attached, runs, misses);
+  SPARSE_FIELDS(misses_are_unknown);
+}
 
-template <>
-struct Fields<Recording> {
-  static void list(auto& self, auto& field) {
-    field("events", self.events);
-    field("overruns", self.overruns);
-    field("files_before", self.files_before);
-    field("files", self.files);
-    field("programs", self.programs);
-    field.sparse("overflow", self.overflow);
-    field("output", self.output);
-    field("stimulus_failure", self.stimulus_failure);
-  }
-};
+void list_fields(MaybeConst<Recording> auto& self, auto& field) {
+  FIELDS(events, overruns, files_before, files, programs);
+  SPARSE_FIELDS(overflow);
+  FIELDS(output, stimulus_failure);
+}
 
-template <>
-struct Fields<TrialOutcome> {
-  static void list(auto& self, auto& field) {
-    field("recordings", self.recordings);
-    field("refusals", self.refusals);
-    field("files", self.files);
-    field("kernel_log", self.kernel_log);
-    field("costs", self.costs);
-  }
-};
+void list_fields(MaybeConst<TrialOutcome> auto& self, auto& field) {
+  FIELDS(recordings, refusals, files, kernel_log, costs);
+}
 
-template <>
-struct Fields<Request> {
-  static void list(auto& self, auto& field) {
-    field("folder", self.folder);
-    field("variables", self.variables);
-    field("measure", self.measure);
-    field("command", self.command);
-    field("examine", self.examine);
-    field("trial", self.trial);
-    field("fetch", self.fetch);
-    field.sparse("time_limit_ms", self.time_limit_ms);
-  }
-};
+void list_fields(MaybeConst<Request> auto& self, auto& field) {
+  FIELDS(folder, variables, measure, command, examine, trial, fetch);
+  SPARSE_FIELDS(time_limit_ms);
+}
 
-template <>
-struct Fields<Observation> {
-  static void list(auto& self, auto& field) {
-    field("seen", self.seen);
-    field("lost", self.lost);
-    field("lost_is_estimate", self.lost_is_estimate);
-    field("counters", self.counters);
-    field("latency", self.latency);
-    field("functions", self.functions);
-    field("gauges", self.gauges);
-    field("trace", self.trace);
-    field("samples", self.samples);
-    field("layers", self.layers);
-    field.sparse("peak", self.peak);
-    field.sparse("lost_is_unknown", self.lost_is_unknown);
-    field.sparse("skipped", self.skipped);
-  }
-};
+void list_fields(MaybeConst<Observation> auto& self, auto& field) {
+  FIELDS(seen, lost, lost_is_estimate, counters, latency, functions, gauges, trace, samples, layers);
+  SPARSE_FIELDS(peak, lost_is_unknown, skipped);
+}
 
-template <>
-struct Fields<ProcessSample> {
-  static void list(auto& self, auto& field) {
-    field("speed", self.speed);
-    field("control_speed", self.control_speed);
-    field("latency_speed", self.latency_speed);
-    field("control_latency_speed", self.control_latency_speed);
-    field("operations", self.operations);
-    field("observation", self.observation);
-  }
-};
+void list_fields(MaybeConst<ProcessSample> auto& self, auto& field) {
+  FIELDS(speed, control_speed, latency_speed, control_latency_speed, operations, observation);
+}
 
-template <>
-struct Fields<WindowWeight> {
-  static void list(auto& self, auto& field) {
-    field("window", self.window);
-    field("kernel_only", self.kernel_only);
-    field("weight", self.weight);
-  }
-};
+void list_fields(MaybeConst<WindowWeight> auto& self, auto& field) {
+  FIELDS(window, kernel_only, weight);
+}
 
-template <>
-struct Fields<Measurement> {
-  static void list(auto& self, auto& field) {
-    field("operations", self.operations);
-    field("cost", self.cost);
-    field("control_cost", self.control_cost);
-    field("consumer_cost", self.consumer_cost);
-    field("latency_p50", self.latency_p50);
-    field("latency_p99", self.latency_p99);
-    field.sparse("control_latency_p50", self.control_latency_p50);
-    field.sparse("kernel_thread_cost", self.kernel_thread_cost);
-    field("latency", self.latency);
-    field("observation", self.observation);
-    field("profile", self.profile);
-    field("warnings", self.warnings);
-    field.sparse("processes", self.processes);
-    field.sparse("kernel_work", self.kernel_work);
-    field.sparse("kept_libc", self.kept_libc);
-    field.sparse("rounds", self.rounds);
-  }
-};
+void list_fields(MaybeConst<Measurement> auto& self, auto& field) {
+  FIELDS(operations, cost, control_cost, consumer_cost, latency_p50, latency_p99);
+  SPARSE_FIELDS(control_latency_p50, kernel_thread_cost);
+  FIELDS(latency, observation, profile, warnings);
+  SPARSE_FIELDS(processes, kernel_work, kept_libc, rounds);
+}
 
-template <>
-struct Fields<CodeRange> {
-  static void list(auto& self, auto& field) {
-    field("function", self.function);
-    field("start", self.start);
-    field("end", self.end);
-  }
-};
+void list_fields(MaybeConst<CodeRange> auto& self, auto& field) {
+  FIELDS(function, start, end);
+}
 
-template <>
-struct Fields<CodeMap> {
-  static void list(auto& self, auto& field) { field("ranges", self.ranges); }
-};
+void list_fields(MaybeConst<CodeMap> auto& self, auto& field) {
+  FIELDS(ranges);
+}
 
-template <>
-struct Fields<Reply> {
-  static void list(auto& self, auto& field) {
-    field("environment", self.environment);
-    field("under_workload", self.under_workload);
-    field("outcome", self.outcome);
-    field.sparse("problem", self.problem);
-    field.sparse("kernel_lacks", self.kernel_lacks);
-    field.sparse("kernel_reports", self.kernel_reports);
-    field.sparse("boot_reports", self.boot_reports);
-    field("measurement", self.measurement);
-    field("exit_status", self.exit_status);
-    field("capabilities", self.capabilities);
-    field("trial", self.trial);
-    field.sparse("disturbances", self.disturbances);
-    field("code_map", self.code_map);
-    field("attachment_size", self.attachment_size);
-  }
-};
+void list_fields(MaybeConst<Reply> auto& self, auto& field) {
+  FIELDS(environment, under_workload, outcome);
+  SPARSE_FIELDS(problem, kernel_lacks, kernel_reports, boot_reports);
+  FIELDS(measurement, exit_status, capabilities, trial);
+  SPARSE_FIELDS(disturbances);
+  FIELDS(code_map, attachment_size);
+}
 
 }  // namespace tracegate::json
 
 namespace tracegate {
-
 namespace {
 
 template <typename Message>

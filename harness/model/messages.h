@@ -19,7 +19,7 @@ namespace tracegate {
 // later.
 enum class KernelWork { none, prompt, delayed };
 
-// One turn of a cell on the wall clock.
+// One batch of a cell's samples on the wall clock. Cells take turns, so that drift affects them alike.
 struct Visit {
   unsigned processes = 0;  // at most; fewer if they are slow
   std::uint32_t seed = 0;  // a guest's own random numbers start alike in every visit
@@ -32,12 +32,13 @@ struct Visit {
 struct MeasureRequest {
   Clock clock = Clock::wall;
   Workload workload;
-  TracerSpec tracer;       // its rules stay behind
+  TracerSpec tracer;       // its rules are not sent
   bool explain = false;    // the agent samples; a guest's Target turns this off if QEMU can count instead
-  bool footprint = false;  // and nothing else
+  bool footprint = false;  // measure the footprint metrics, and nothing else
   Visit visit;
   bool keeps_libc = false;  // for the control of a cell that has Measurement::kept_libc
-  // All that ran in the control, sorted. With `explain`, it gives Measurement::tracer_cost. It stays behind.
+  // The functions that ran in the control, sorted; not sent. With `explain`, it gives
+  // Measurement::tracer_cost.
   Strings control_functions;
 };
 

@@ -5,14 +5,6 @@
 #include <cmath>
 
 namespace tracegate {
-namespace {
-
-template <typename Buckets>
-auto position_of(Buckets& buckets, std::uint64_t low) {
-  return std::partition_point(buckets.begin(), buckets.end(), [&](const auto& b) { return b.low < low; });
-}
-
-}  // namespace
 
 void Histogram::record(std::uint64_t nanoseconds) {
   const std::uint64_t width = std::max<std::uint64_t>(std::bit_floor(nanoseconds) / 64, 1);
@@ -22,7 +14,7 @@ void Histogram::record(std::uint64_t nanoseconds) {
 
 void Histogram::add(const Bucket& bucket) {
   if (bucket.count == 0) return;
-  const auto place = position_of(buckets, bucket.low);
+  const auto place = std::ranges::lower_bound(buckets, bucket.low, {}, &Bucket::low);
   if (place == buckets.end() || place->low != bucket.low) {
     buckets.insert(place, bucket);
     return;
@@ -38,7 +30,7 @@ void Histogram::add(const Histogram& other) {
 Histogram Histogram::since(const Histogram& earlier) const {
   Histogram added;
   for (Bucket bucket : buckets) {
-    const auto before = position_of(earlier.buckets, bucket.low);
+    const auto before = std::ranges::lower_bound(earlier.buckets, bucket.low, {}, &Bucket::low);
     if (before != earlier.buckets.end() && before->low == bucket.low) {
       bucket.count -= before->count;
       bucket.sum -= before->sum;

@@ -45,7 +45,7 @@ struct Counter {
 
 // A further metric that a tracer or a workload reports.
 struct Gauge {
-  // What the values of several stretches come to.
+  // How the values of several measured intervals are combined.
   enum class Kind {
     per_operation,  // their sum over the operations; the harness's own part is discounted
     maximum,

@@ -41,4 +41,9 @@ struct FunctionChange {
 // Largest change first.
 using Explanation = std::vector<FunctionChange>;
 
+// Whether it compares two profiles.
+inline bool has_before(const Explanation& explanation) {
+  return !explanation.empty() && explanation.front().before;
+}
+
 }  // namespace tracegate

@@ -24,7 +24,7 @@ struct Shard {
   std::string plan;            // a hash of all that the parts must agree on
   std::size_t wall_cells = 0;  // of the whole run, among which the chance of a false alarm is shared out
   std::size_t cells = 0;       // its own
-  References references;       // its own scenarios' baselines; the first shard also has those of no shard
+  References references;       // its scenarios' baselines; shard 1 also has those that no shard runs
 };
 
 struct Result {

@@ -29,7 +29,7 @@ struct Step {
   std::string file;  // relative to the top of tracefs, or absolute
   std::string text;
   bool may_fail = false;
-  // On the last of so many steps that may fail, of which one at least has to succeed.
+  // If not 0, this step ends a group of that many alternatives. Each may fail, but one must succeed.
   unsigned alternatives = 0;
 };
 
@@ -77,7 +77,7 @@ struct ProbeAttachment {
   std::vector<Step> counting_steps;  // they would add to the cost, and so come after it is measured
   std::vector<HitSource> sources;
   Strings lossy_buffers;  // in which an overrun is a loss
-  Strings kprobes;        // whose misses are
+  Strings kprobes;        // whose missed hits count as lost
 };
 
 struct Refusal {

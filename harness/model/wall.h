@@ -15,7 +15,7 @@ struct Speed {
   double contention = 0;
 };
 
-// The processes of a cell that met nearly the same contention.
+// The processes of a cell that ran under nearly the same SMT contention.
 struct Band {
   int index = 0;  // 100 times the contention's natural logarithm, rounded down
   unsigned processes = 0;
@@ -28,8 +28,8 @@ struct Estimate {
   double value = 0;  // of a typical process
   double error = 0;
   double degrees = 0;  // of freedom, of `error`
-  // The standard deviation from one run to the next that more processes would not lessen, as seen over so
-  // many stretches of this one. With no stretches it is assumed.
+  // The run-to-run standard deviation, which more processes would not reduce. It is estimated from
+  // `stretches` groups of consecutive processes; with 0 groups it is assumed.
   double spread = 0;
   unsigned stretches = 0;
   // The share of the value that grows in step with Speed::step_ns.
@@ -38,7 +38,7 @@ struct Estimate {
   // Its growth for each unit of Speed::contention.
   double slope = 0;
   double slope_error = 0;
-  // Only of a time. `band_spread` is what is left of `spread` when each process is held to its own band.
+  // For times only. `band_spread` is what is left of `spread` once each process's band mean is subtracted.
   std::vector<Band> bands;
   double band_spread = 0;
 };
