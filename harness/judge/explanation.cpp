@@ -14,8 +14,9 @@ bool are_comparable(const Profile& a, const Profile& b) {
   return !a.empty() && !b.empty() && a.sampled == b.sampled;
 }
 
-// The counts miss a little: with several CPUs, for one, the ticks that are taken off are not those counted.
-Profile adding_up(Profile profile, const Metrics& metrics) {
+// The functions' counts do not quite add up to the cost. With several CPUs, for example, the timer ticks that
+// are subtracted are not the ones that were counted.
+Profile with_remainder(Profile profile, const Metrics& metrics) {
   const double remainder = metrics.at(metric::cost).value - total_of(profile.functions);
   if (std::abs(remainder) >= 0.05) profile.functions[remainder_name] = std::round(remainder * 100) / 100;
   return profile;
@@ -38,10 +39,8 @@ Explanation compare_profiles(const Profile& after, const Profile* before) {
         is_one_of(function, after.repeating) || (before != nullptr && is_one_of(function, before->repeating));
     explanation.push_back(std::move(change));
   }
-  std::stable_sort(explanation.begin(), explanation.end(),
-                   [](const FunctionChange& a, const FunctionChange& b) {
-                     return std::abs(a.change()) > std::abs(b.change());
-                   });
+  std::ranges::stable_sort(explanation, {},
+                           [](const FunctionChange& one) { return -std::abs(one.change()); });
   return explanation;
 }
 
@@ -49,9 +48,9 @@ Judgement explained(Judgement judgement, const Cell& cell, const BaselineCell* b
                     const Cell* control) {
   if (cell.profile.empty() || count_problem(cell)) return judgement;
 
-  const Profile own = adding_up(cell.profile, cell.metrics);
+  const Profile own = with_remainder(cell.profile, cell.metrics);
   if (baseline != nullptr && are_comparable(own, baseline->profile)) {
-    const Profile before = adding_up(baseline->profile, baseline->metrics);
+    const Profile before = with_remainder(baseline->profile, baseline->metrics);
     judgement.explanation = compare_profiles(own, &before);
     judgement.reference_stacks = before.stacks;
   } else {
@@ -61,7 +60,7 @@ Judgement explained(Judgement judgement, const Cell& cell, const BaselineCell* b
   if (cell.is_control() || cell.has_own_control() || control == nullptr ||
       !are_comparable(own, control->profile))
     return judgement;
-  const Profile untraced = adding_up(control->profile, control->metrics);
+  const Profile untraced = with_remainder(control->profile, control->metrics);
   judgement.overhead_explanation = compare_profiles(own, &untraced);
   std::erase_if(judgement.overhead_explanation,
                 [](const FunctionChange& function) { return function.change() == 0; });

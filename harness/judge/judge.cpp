@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "judge/baseline/baseline_cell.h"
-#include "judge/baseline/config_differences.h"
 #include "judge/baseline/differences.h"
 #include "judge/explanation.h"
 #include "judge/gate/cell_status.h"
@@ -25,10 +24,8 @@ constexpr std::string_view measure_alike =
 const BaselineCell* find_baseline(const std::vector<Baseline>& baselines, const KernelRun& kernel,
                                   const Cell& cell) {
   for (const Baseline& baseline : baselines) {
-    if (baseline.label == kernel.label && baseline.clock == kernel.clock &&
-        baseline.scenario == cell.scenario) {
+    if (baseline.is_of(kernel) && baseline.scenario == cell.scenario)
       return find_tracer(baseline, cell.tracer);
-    }
   }
   return nullptr;
 }
@@ -53,19 +50,12 @@ void add_as_baselines(References& references, const Result& source, const Kernel
   }
 }
 
-const KernelRun* find_reference(const Result& result) {
-  for (const KernelRun& kernel : result.kernels) {
-    if (kernel.is_reference) return &kernel;
-  }
-  return nullptr;
-}
-
 std::optional<double> own_program_growth(const Cell& control, const BaselineCell* baseline) {
   const Metric* const now = find_metric(control.metrics, metric::user_cost);
   const Metric* const before =
       baseline != nullptr ? find_metric(baseline->metrics, metric::user_cost) : nullptr;
   if (!control.is_builtin() || now == nullptr || before == nullptr) return std::nullopt;
-  // In whole instructions. The rest is that of the blocks that an interrupt has made QEMU start again.
+  // Any fraction of an instruction comes from translation blocks that QEMU restarted after an interrupt.
   return std::round(now->value - before->value);
 }
 
@@ -84,7 +74,8 @@ std::size_t count_wall_cells(const Result& result) {
   });
 }
 
-// Judging allows for it, but a reader who compares the figures by eye would not.
+// A note if the machine is faster or slower than it was for the baseline. Judging corrects for that, but a
+// reader who compares the figures by eye would not.
 Strings speed_difference(const Result& result, const KernelRun& kernel) {
   constexpr double worth_telling = 0.03;
   std::vector<double> changes;
@@ -103,14 +94,16 @@ Strings speed_difference(const Result& result, const KernelRun& kernel) {
 bool judge_kernel(Result& result, const KernelRun& kernel, const References& references,
                   std::string_view stale_remedy) {
   const std::vector<Baseline>& baselines = references.baselines;
-  const bool has_reference = find_reference(result) != nullptr;
+  const bool has_reference = std::ranges::any_of(result.kernels, &KernelRun::is_reference);
   const std::string reference = has_reference ? "on the reference kernel" : "in " + references.description;
   bool applied = false;
   CellReference against{.reference = reference,
                         .stale_remedy = stale_remedy,
-                        .wall_cells = count_wall_cells(result),
-                        .interleaved = has_reference,
-                        .is_replaced = references.are_replaced};
+                        .is_replaced = references.are_replaced,
+                        .context = {.clock = kernel.clock,
+                                    .wall_cells = count_wall_cells(result),
+                                    .interleaved = has_reference,
+                                    .is_live = !kernel.environment.is_guest()}};
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
     const BaselineCell* const baseline = find_baseline(baselines, kernel, cell);
@@ -119,7 +112,7 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
     against.unfit = unfit == references.unfit.end() ? nullptr : &*unfit;
     const Cell* const control = result.find_cell(kernel.label, cell.scenario, control_tracer);
     // One build has measured both a kernel and its reference, so even user space differs only by the kernel.
-    against.own_program_growth =
+    against.context.own_program_growth =
         control == nullptr || has_reference
             ? std::nullopt
             : own_program_growth(*control, find_baseline(baselines, kernel, *control));
@@ -206,8 +199,8 @@ std::vector<Baseline> as_baselines(const Result& result) {
 }
 
 void judge_against_reference(Result& result, bool strict) {
-  const KernelRun* const reference = find_reference(result);
-  if (reference == nullptr) throw Error("the result has no reference kernel");
+  const auto reference = std::ranges::find_if(result.kernels, &KernelRun::is_reference);
+  if (reference == result.kernels.end()) throw Error("the result has no reference kernel");
   References references{.description = "the reference kernel " + reference->label, .expected = true};
   for (const KernelRun& kernel : result.kernels) {
     if (!kernel.is_reference) add_as_baselines(references, result, *reference, kernel.label);
@@ -227,9 +220,8 @@ Result compare(const Result& old_result, Result new_result, std::string_view old
   Strings notes;
   Strings clashes;
   for (const KernelRun& old : old_kernels) {
-    const auto match =
-        std::find_if(new_result.kernels.begin(), new_result.kernels.end(),
-                     [&](const KernelRun& kernel) { return one_each || kernel.label == old.label; });
+    const auto match = one_each ? new_result.kernels.begin()
+                                : std::ranges::find(new_result.kernels, old.label, &KernelRun::label);
     if (match == new_result.kernels.end()) {
       notes.push_back(fmt::format("{}: in {} but not run", old.label, old_name));
     } else if (match->clock != old.clock) {

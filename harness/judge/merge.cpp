@@ -55,7 +55,7 @@ void check_whole_run(std::vector<ShardFile>& files) {
 }
 
 // Live machines of one kind differ in the names of their disks and their addresses.
-std::string telling_parameters(const std::string& command_line) {
+std::string comparable_parameters(const std::string& command_line) {
   Strings words = split(command_line);
   std::erase_if(words, [](const std::string& word) {
     const std::string name = word.substr(0, word.find_first_of("=."));
@@ -72,7 +72,7 @@ std::string environment_difference(const Environment& a, const Environment& b) {
   if (a.release != b.release) return differ("the release", a.release, b.release);
   if (a.image_hash != b.image_hash) return differ("the image's hash", a.image_hash, b.image_hash);
   if (a.config_hash != b.config_hash) return differ("the config's hash", a.config_hash, b.config_hash);
-  if (telling_parameters(a.command_line) != telling_parameters(b.command_line))
+  if (comparable_parameters(a.command_line) != comparable_parameters(b.command_line))
     return differ("the command line", a.command_line, b.command_line);
   if (a.cpu_model != b.cpu_model) return differ("the CPU", a.cpu_model, b.cpu_model);
   if (a.qemu != b.qemu) return differ("QEMU", a.qemu, b.qemu);

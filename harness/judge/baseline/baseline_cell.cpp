@@ -38,10 +38,8 @@ BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) 
 }
 
 const BaselineCell* find_tracer(const Baseline& baseline, std::string_view tracer) {
-  for (const BaselineCell& cell : baseline.cells) {
-    if (cell.tracer == tracer) return &cell;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(baseline.cells, tracer, &BaselineCell::tracer);
+  return found == baseline.cells.end() ? nullptr : &*found;
 }
 
 }  // namespace tracegate

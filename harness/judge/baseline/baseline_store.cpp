@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "judge/baseline/baseline_cell.h"
-#include "judge/baseline/config_store.h"
+#include "model/config_text.h"
 #include "model/documents.h"
 #include "model/names.h"
 
@@ -25,17 +25,14 @@ struct BaselineFile {
   std::string scenario;
 };
 
-BaselineFile file_of(const fs::path& folder, const KernelRun& kernel, const std::string& scenario) {
-  return {folder / kernel.label / name_of(kernel.clock) / (scenario + ".json"), kernel.label, kernel.clock,
-          scenario};
-}
-
 // Other files, such as a README or a write in progress, are not ours to read.
-std::vector<BaselineFile> list_files(const fs::path& folder, std::string_view label, Clock clock) {
+std::vector<BaselineFile> list_files(const fs::path& folder, std::string_view label,
+                                     const std::vector<Clock>& clocks = {Clock::instructions, Clock::wall}) {
   std::vector<BaselineFile> files;
-  for (const fs::path& path : list_folder(folder / label / name_of(clock))) {
-    if (path.extension() == ".json" && is_plain_name(path.stem().native())) {
-      files.push_back({path, std::string(label), clock, path.stem()});
+  for (const Clock clock : clocks) {
+    for (const fs::path& path : list_folder(folder / label / name_of(clock))) {
+      if (path.extension() == ".json" && is_plain_name(path.stem().native()))
+        files.push_back({path, std::string(label), clock, path.stem()});
     }
   }
   return files;
@@ -45,10 +42,7 @@ std::vector<BaselineFile> list_all_files(const fs::path& folder) {
   std::vector<BaselineFile> files;
   for (const fs::path& path : list_folder(folder)) {
     const std::string label = path.filename();
-    if (!is_plain_name(label)) continue;
-    for (const Clock clock : {Clock::instructions, Clock::wall}) {
-      for (BaselineFile& file : list_files(folder, label, clock)) files.push_back(std::move(file));
-    }
+    if (is_plain_name(label)) std::ranges::move(list_files(folder, label), std::back_inserter(files));
   }
   return files;
 }
@@ -70,18 +64,28 @@ std::vector<Baseline> read_baselines(const std::vector<BaselineFile>& files) {
   return baselines;
 }
 
+bool is_config_hash(const std::string& text) {
+  return text.size() == 16 && parse_unsigned(text, 16);
+}
+
+fs::path config_file(const fs::path& label_folder, const std::string& hash) {
+  return label_folder / "configs" / (hash + ".config");
+}
+
 void drop_unused_configs(const fs::path& folder, const std::string& label) {
   std::set<std::string> used;
   try {
-    for (const Clock clock : {Clock::instructions, Clock::wall}) {
-      for (const Baseline& baseline : read_baselines(list_files(folder, label, clock))) {
-        for (const BaselineCell& cell : baseline.cells) used.insert(cell.environment.config_hash);
-      }
+    for (const Baseline& baseline : read_baselines(list_files(folder, label))) {
+      for (const BaselineCell& cell : baseline.cells) used.insert(cell.environment.config_hash);
     }
   } catch (const InputError&) {
     return;  // a file that cannot be read may need any of them
   }
-  ConfigStore(folder / label).keep_only(used);
+  std::error_code ignored;
+  for (const fs::path& file : list_folder(folder / label / "configs")) {
+    const bool is_ours = file.extension() == ".config" && is_config_hash(file.stem());
+    if (is_ours && !used.contains(file.stem())) fs::remove(file, ignored);
+  }
 }
 
 // The folder itself is locked, so that no lock file ends up under version control.
@@ -103,9 +107,9 @@ class Draft {
     entry.changed = true;
     cell.profile.stacks.clear();
     std::vector<BaselineCell>& cells = entry.baseline.cells;
-    for (BaselineCell& stored : cells) {
-      if (stored.tracer != cell.tracer) continue;
-      stored = std::move(cell);
+    if (const auto stored = std::ranges::find(cells, cell.tracer, &BaselineCell::tracer);
+        stored != cells.end()) {
+      *stored = std::move(cell);
       return;
     }
     const auto place = cell.tracer == control_tracer ? cells.begin() : cells.end();
@@ -167,7 +171,7 @@ bool BaselineStore::holds(std::string_view scenario) const {
 }
 
 std::vector<Baseline> BaselineStore::load(std::string_view label, Clock clock) const {
-  return read_baselines(list_files(folder_, label, clock));
+  return read_baselines(list_files(folder_, label, {clock}));
 }
 
 std::vector<Baseline> BaselineStore::load_all() const {
@@ -179,9 +183,11 @@ KernelConfigs BaselineStore::configs_of(const std::vector<Baseline>& baselines) 
   for (const Baseline& baseline : baselines) {
     for (const BaselineCell& cell : baseline.cells) {
       const std::string& hash = cell.environment.config_hash;
-      if (configs.contains(hash)) continue;
-      KernelConfig config = ConfigStore(folder_ / baseline.label).load(hash);
-      if (!config.empty()) configs.emplace(hash, std::move(config));
+      if (configs.contains(hash) || !is_config_hash(hash)) continue;
+      KernelConfig config =
+          parse_config(try_read_file(config_file(folder_ / baseline.label, hash)).value_or(""));
+      // A file that is missing or was edited does not have that hash.
+      if (hash_config(config) == hash) configs.emplace(hash, std::move(config));
     }
   }
   return configs;
@@ -194,7 +200,8 @@ BaselineStore::Saved BaselineStore::save(const Result& result) const {
   std::set<std::string> labels_saved;
   for (const Cell& cell : result.cells) {
     const KernelRun& kernel = result.kernel(cell.kernel);
-    const BaselineFile file = file_of(folder_, kernel, cell.scenario);
+    const BaselineFile file{folder_ / kernel.label / name_of(kernel.clock) / (cell.scenario + ".json"),
+                            kernel.label, kernel.clock, cell.scenario};
     if (kernel.is_reference) {
       saved.skipped.push_back(cell.path() + ": measured on the reference kernel");
     } else if (const auto unfit = unfit_as_baseline(cell)) {
@@ -214,7 +221,9 @@ BaselineStore::Saved BaselineStore::save(const Result& result) const {
   saved.files = draft.write();
   for (const KernelRun& kernel : result.kernels) {
     if (kernel.is_reference) continue;
-    if (labels_saved.contains(kernel.label)) ConfigStore(folder_ / kernel.label).put(kernel.config);
+    if (labels_saved.contains(kernel.label) && !kernel.config.empty())
+      write_file_atomically(config_file(folder_ / kernel.label, hash_config(kernel.config)),
+                            config_to_text(kernel.config));
     drop_unused_configs(folder_, kernel.label);
   }
   return saved;

@@ -12,7 +12,7 @@ namespace tracegate {
 
 // A folder of files named LABEL/CLOCK/SCENARIO.json. The path gives the label and the scenario, so a copied
 // folder serves under its new name. A file that is damaged, newer or of another clock is an InputError.
-// LABEL/configs holds the kernel configs that those files name by hash.
+// LABEL/configs/HASH.config holds, once each, the kernel configs that those files name by hash.
 class BaselineStore {
  public:
   struct Saved {

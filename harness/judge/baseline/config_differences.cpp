@@ -1,10 +1,9 @@
-#include "judge/baseline/config_differences.h"
-
 #include <fmt/core.h>
 
 #include <set>
 #include <tuple>
 
+#include "judge/baseline/differences.h"
 #include "model/config_text.h"
 
 namespace tracegate {
@@ -14,12 +13,11 @@ constexpr std::size_t options_named = 12;
 constexpr const char* not_set = "not set";
 
 bool matches_any(const std::string& name, std::initializer_list<const char*> patterns) {
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const char* pattern) { return matches_glob(name, pattern); });
+  return std::ranges::any_of(patterns, [&](const char* pattern) { return matches_glob(name, pattern); });
 }
 
 // Not all of CC_* and LD_* is derived: CC_OPTIMIZE_FOR_SIZE is a choice.
-bool comes_with_the_build(const std::string& name) {
+bool is_set_by_toolchain(const std::string& name) {
   return matches_any(name, {"*_VERSION_TEXT", "GCC_VERSION",     "CLANG_VERSION",     "LD_VERSION",
                             "LLD_VERSION",    "CC_IS_*",         "CC_HAS_*",          "CC_CAN_*",
                             "CC_NO_*",        "CC_IMPLICIT_*",   "GCC*_NO_*",         "GCC_ASM_*",
@@ -28,10 +26,10 @@ bool comes_with_the_build(const std::string& name) {
 }
 
 // What is likeliest to change a cost comes first.
-enum class Bearing { built_in, capability, module };
+enum class Relevance { built_in, capability, module };
 
 struct Change {
-  Bearing bearing;
+  Relevance relevance;
   std::string name;
   std::string now;
   std::string before;
@@ -47,10 +45,10 @@ std::string_view version_in(std::string_view compiler) {
   return compiler.substr(compiler.find(' ') + 1);
 }
 
-Bearing bearing_of(const std::string& name, const std::string& now, const std::string& before) {
-  if (is_one_of(now, {"m", not_set}) && is_one_of(before, {"m", not_set})) return Bearing::module;
+Relevance relevance_of(const std::string& name, const std::string& now, const std::string& before) {
+  if (is_one_of(now, {"m", not_set}) && is_one_of(before, {"m", not_set})) return Relevance::module;
   // No user sets these: they say what the source can do.
-  return matches_any(name, {"HAVE_*", "ARCH_*", "GENERIC_*"}) ? Bearing::capability : Bearing::built_in;
+  return matches_any(name, {"HAVE_*", "ARCH_*", "GENERIC_*"}) ? Relevance::capability : Relevance::built_in;
 }
 
 std::vector<Change> changes_between(const KernelConfig& now, const KernelConfig& before) {
@@ -61,12 +59,11 @@ std::vector<Change> changes_between(const KernelConfig& now, const KernelConfig&
     const std::string value = value_in(now, option);
     const std::string old_value = value_in(before, option);
     const std::string name = option.substr(option.starts_with(config_prefix) ? config_prefix.size() : 0);
-    if (value == old_value || comes_with_the_build(name)) continue;
-    changes.push_back({bearing_of(name, value, old_value), name, value, old_value});
+    if (value == old_value || is_set_by_toolchain(name)) continue;
+    changes.push_back({relevance_of(name, value, old_value), name, value, old_value});
   }
-  std::sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
-    return std::tie(a.bearing, a.name) < std::tie(b.bearing, b.name);
-  });
+  std::ranges::sort(changes, {},
+                    [](const Change& change) { return std::tie(change.relevance, change.name); });
   return changes;
 }
 
@@ -96,7 +93,7 @@ Strings config_notes(const Result& result, const KernelRun& kernel, const std::v
   if (kernel.environment.config_hash.empty()) return {};
   std::set<std::string> hashes;
   for (const Baseline& baseline : baselines) {
-    if (baseline.label != kernel.label || baseline.clock != kernel.clock) continue;
+    if (!baseline.is_of(kernel)) continue;
     for (const BaselineCell& cell : baseline.cells) {
       if (result.find_cell(kernel.label, baseline.scenario, cell.tracer) != nullptr)
         hashes.insert(cell.environment.config_hash);
@@ -108,10 +105,9 @@ Strings config_notes(const Result& result, const KernelRun& kernel, const std::v
     if (hash.empty() || hash == kernel.environment.config_hash) continue;
     const auto before = configs.find(hash);
     const bool are_known = before != configs.end() && !before->second.empty() && !kernel.config.empty();
-    for (std::string& phrase : are_known ? config_differences(kernel.config, before->second)
-                                         : Strings{"config differs, but its options were not kept"}) {
-      phrases.push_back(std::move(phrase));
-    }
+    std::ranges::move(are_known ? config_differences(kernel.config, before->second)
+                                : Strings{"config differs, but its options were not kept"},
+                      std::back_inserter(phrases));
   }
   return phrases;
 }

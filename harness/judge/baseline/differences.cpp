@@ -107,7 +107,7 @@ Strings not_run(const Result& result, const KernelRun& kernel, const std::vector
   Strings tracers;
   Strings cells;
   for (const Baseline& baseline : baselines) {
-    if (baseline.label != kernel.label || baseline.clock != kernel.clock) continue;
+    if (!baseline.is_of(kernel)) continue;
     if (!scenarios_run.contains(baseline.scenario)) {
       scenarios.push_back(baseline.scenario);
       continue;

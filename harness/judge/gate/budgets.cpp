@@ -10,9 +10,9 @@ namespace tracegate {
 namespace {
 
 Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_share,
-                       const GateContext& circumstances) {
+                       const GateContext& context) {
   const Metric& cost = cell.metrics.at(metric::cost);
-  if (circumstances.clock == Clock::instructions) {
+  if (context.clock == Clock::instructions) {
     if (!hides_overhead(cell.setup, cell.metrics) || is_overhead_by_function(cell.metrics))
       return counted_margins(uncertainty_of(overhead), 0, HUGE_VAL);
     // The difference of two costs is then mostly chance, and proves nothing in either direction.
@@ -28,19 +28,19 @@ Margins budget_margins(const Cell& cell, const Metric& overhead, double limit_sh
   return margins_in(
       cell,
       sum_of({{estimate.error + of_limit, estimate.degrees}, between_runs(estimate, estimate, cost.value)}),
-      0, circumstances);
+      0, context);
 }
 
 }  // namespace
 
-GateFindings check_budgets(const Cell& cell, const GateContext& circumstances) {
+GateFindings check_budgets(const Cell& cell, const GateContext& context) {
   const Metric* const overhead = find_metric(cell.metrics, metric::overhead);
   if (overhead == nullptr || cell.is_control()) return {};
   const double cost = cell.metrics.at(metric::cost).value;
 
   GateFindings findings;
   const auto check = [&](double limit, double limit_share, const std::string& budget) {
-    const Margins margins = budget_margins(cell, *overhead, limit_share, circumstances);
+    const Margins margins = budget_margins(cell, *overhead, limit_share, context);
     const Status status = hold_to_limit(overhead->value, margins, limit + stored_precision * cost);
     GateFinding& finding = findings.emplace_back(GateFinding{status});
     if (status == Status::fail) {
@@ -63,7 +63,7 @@ GateFindings check_budgets(const Cell& cell, const GateContext& circumstances) {
     check(limit, *share,
           fmt::format("{} ({} of the control's cost)", format_number(limit), format_percent(*share)));
   }
-  if (const auto limit = circumstances.clock == Clock::wall ? budget.nanoseconds : budget.instructions) {
+  if (const auto limit = context.clock == Clock::wall ? budget.nanoseconds : budget.instructions) {
     check(*limit, 0, amount(*limit, overhead->unit));
   }
   return findings;

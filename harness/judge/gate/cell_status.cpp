@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <functional>
 
 #include "judge/baseline/baseline_cell.h"
 #include "judge/baseline/differences.h"
-#include "judge/gate/gates.h"
 #include "judge/judge.h"
 #include "model/kernel_report.h"
 
@@ -42,9 +40,8 @@ Strings staleness(const Cell& cell, const KernelRun& kernel, const BaselineCell&
   Strings differences = setup_differences(cell.setup, baseline.setup);
   // A kernel that measured nothing may not have told us its environment.
   if (cell.outcome != Outcome::measured) return differences;
-  for (std::string& phrase : method_differences(kernel.environment, baseline.environment)) {
-    differences.push_back(std::move(phrase));
-  }
+  std::ranges::move(method_differences(kernel.environment, baseline.environment),
+                    std::back_inserter(differences));
   if (cell.speed.has_value() != baseline.speed.has_value()) {
     differences.emplace_back("only one side has a measure of the machine's speed, so their methods differ");
   }
@@ -109,15 +106,10 @@ Judgement judge_cell(const Cell& cell, const KernelRun& kernel, const CellRefere
   const auto differs_in = [&](std::string Environment::*part) {
     return baseline != nullptr && kernel.environment.*part != baseline->environment.*part;
   };
-  const GateContext circumstances{kernel.clock,
-                                  against.wall_cells,
-                                  against.interleaved,
-                                  kernel.clock == Clock::wall && differs_in(&Environment::cpu_model),
-                                  differs_in(&Environment::compiler) || differs_in(&Environment::libc),
-                                  !kernel.environment.is_guest(),
-                                  against.own_program_growth};
-  MetricChanges changes =
-      baseline != nullptr ? changes_against(cell, *baseline, circumstances) : MetricChanges();
+  GateContext context = against.context;
+  context.other_cpu = kernel.clock == Clock::wall && differs_in(&Environment::cpu_model);
+  context.other_build = differs_in(&Environment::compiler) || differs_in(&Environment::libc);
+  MetricChanges changes = baseline != nullptr ? changes_against(cell, *baseline, context) : MetricChanges();
 
   std::optional<GateFindings> unenforced;
   if (const auto problem = count_problem(cell)) {
@@ -135,11 +127,11 @@ Judgement judge_cell(const Cell& cell, const KernelRun& kernel, const CellRefere
     if (cell.outcome == Outcome::unsupported) {
       findings.push_back(check_unsupported(cell, baseline != nullptr && !against.is_replaced));
     } else if (baseline != nullptr && against.is_replaced) {
-      unenforced = check_gates(cell, *baseline, circumstances, changes);
+      unenforced = check_gates(cell, *baseline, context, changes);
     } else if (baseline != nullptr) {
-      std::ranges::move(check_gates(cell, *baseline, circumstances, changes), std::back_inserter(findings));
+      std::ranges::move(check_gates(cell, *baseline, context, changes), std::back_inserter(findings));
     }
-    std::ranges::move(check_budgets(cell, circumstances), std::back_inserter(findings));
+    std::ranges::move(check_budgets(cell, context), std::back_inserter(findings));
   }
   Judgement judgement = conclude(findings);
   judgement.compared = baseline != nullptr;

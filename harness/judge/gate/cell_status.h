@@ -2,20 +2,18 @@
 
 #include <string_view>
 
-#include "model/baseline.h"
+#include "judge/gate/gates.h"
 
 namespace tracegate {
 
 // What one cell is held against.
 struct CellReference {
   const BaselineCell* baseline = nullptr;
-  const Cell* unfit = nullptr;  // the same cell of the reference, if it should have been the baseline
+  const Cell* unfit = nullptr;  // the reference's same cell, if it could not serve as a baseline
   std::string_view reference;   // "on the reference kernel"
   std::string_view stale_remedy;
-  std::size_t wall_cells = 1;                // that the run judges
-  bool interleaved = false;                  // the baseline is of the reference kernel
-  bool is_replaced = false;                  // see References
-  std::optional<double> own_program_growth;  // see GateContext
+  bool is_replaced = false;  // see References
+  GateContext context;       // judge_cell() sets `other_cpu` and `other_build`
 };
 
 // All but the explanations.

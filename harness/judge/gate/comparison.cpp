@@ -20,7 +20,8 @@ double excess_shown_by(const Metric& figure) {
   return figure.estimate ? excess_of(figure.estimate->bands) : 0;
 }
 
-// As an estimate of the difference of two costs, an overhead by function is no better than that.
+// An overhead that was taken from `tracer_cost` stands in for the difference of two costs, so it is given the
+// uncertainty of that difference.
 Uncertainty uncertainty_in(const Metrics& metrics, const std::string& name) {
   if (name != metric::overhead || !is_overhead_by_function(metrics)) return uncertainty_of(metrics.at(name));
   const Uncertainty of_cost = uncertainty_of(metrics.at(metric::cost));
@@ -28,14 +29,14 @@ Uncertainty uncertainty_in(const Metrics& metrics, const std::string& name) {
 }
 
 // Many programs time themselves in milliseconds, and all rounds then tend to fall in the same one.
-double doubt_of_timer(const Cell& cell, const Metric& declared) {
+double timer_error(const Cell& cell, const Metric& declared) {
   constexpr double error_ns = 400'000;
   const Metric* const latency = find_metric(cell.metrics, metric::latency_p50);
   const auto operations = cell.setup.find("workload.operations");
   if (!contains(declared.unit, "virtual-") || latency == nullptr || operations == cell.setup.end()) return 0;
   const auto count = static_cast<double>(parse_unsigned(operations->second).value_or(1));
   double timed_ns = latency->value * count;
-  // A rate tells how much of the run was timed, if it is one of operations.
+  // A rate of operations reveals how long the timed part of the run was.
   if (declared.unit.ends_with("/virtual-s") && declared.value > 0)
     timed_ns = std::min(timed_ns, count / declared.value * 1e9);
   return std::abs(declared.value) * error_ns / std::max(timed_ns, 10 * error_ns);
@@ -60,18 +61,17 @@ std::string amount(double value, std::string_view unit) {
 
 // Each cell has an equal share of the run's chance of a false alarm, and each check an equal share of that.
 Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, double leeway,
-                   const GateContext& circumstances) {
+                   const GateContext& context) {
   const Budget& budget = cell.rules.max_overhead;
   const std::size_t budgets = cell.is_control() ? 0 : (budget.share ? 1 : 0) + (budget.nanoseconds ? 1 : 0);
-  return margins_of(uncertainty, circumstances.wall_cells * (count_gates(cell, circumstances) + budgets),
-                    leeway);
+  return margins_of(uncertainty, context.wall_cells * (count_gates(cell, context) + budgets), leeway);
 }
 
 Comparison::Comparison(const Cell& cell, const BaselineCell& baseline, const std::string& name,
-                       const GateContext& circumstances)
+                       const GateContext& context)
     : cell_(cell),
       baseline_(baseline),
-      circumstances_(circumstances),
+      context_(context),
       now_(cell.metrics.at(name)),
       before_(baseline.metrics.at(name)),
       name_(name),
@@ -126,10 +126,10 @@ GateFinding Comparison::check(MetricChange& judged, const Limit& given) const {
 }
 
 Margins Comparison::margins(const Limit& limit) const {
-  if (circumstances_.clock == Clock::instructions) return margins_of_rounds(limit.amount);
-  Margins margin = margins_in(cell_, expectation_.of_growth, limit.amount, circumstances_);
+  if (context_.clock == Clock::instructions) return margins_of_rounds(limit.amount);
+  Margins margin = margins_in(cell_, expectation_.of_growth, limit.amount, context_);
   if (limit.is_of_difference)
-    margin.to_pass = margins_in(cell_, expectation_.of_difference, limit.amount, circumstances_).to_pass;
+    margin.to_pass = margins_in(cell_, expectation_.of_difference, limit.amount, context_).to_pass;
   return margin;
 }
 
@@ -138,9 +138,9 @@ Margins Comparison::margins_of_rounds(double limit) const {
   constexpr double between_timing_loops = 2;
   const bool is_of_tracer = name_ == metric::tracer_cost;
   double doubt = between_guests(cell_.setup, is_of_tracer ? before_.value : whole());
-  if (cell_.declares(name_)) doubt += doubt_of_timer(cell_, before_);
+  if (cell_.declares(name_)) doubt += timer_error(cell_, before_);
   if (holds_own_program(name_) && name_ != metric::cost && cell_.is_builtin() &&
-      (circumstances_.other_build || circumstances_.own_program_growth.value_or(0) != 0))
+      (context_.other_build || context_.own_program_growth.value_or(0) != 0))
     doubt += between_timing_loops;
   const Uncertainty measured =
       sum_of({uncertainty_in(cell_.metrics, name_), uncertainty_in(baseline_.metrics, name_)});
@@ -150,7 +150,7 @@ Margins Comparison::margins_of_rounds(double limit) const {
 
 Comparison::Expectation Comparison::expect() const {
   if (!is_estimated_) {
-    const double allowance = holds_own_program(name_) ? circumstances_.own_program_growth.value_or(0) : 0;
+    const double allowance = holds_own_program(name_) ? context_.own_program_growth.value_or(0) : 0;
     return {before_.value + allowance, std::abs(baseline_.metrics.at(whole_).value)};
   }
   Expectation best = along_line();
@@ -195,20 +195,20 @@ std::optional<Comparison::Expectation> Comparison::like_with_like(const Match& o
 }
 
 Uncertainty Comparison::unless_interleaved(const Uncertainty& drift) const {
-  return circumstances_.interleaved ? Uncertainty() : drift;
+  return context_.interleaved ? Uncertainty() : drift;
 }
 
 Forecast Comparison::forecast_of(const Metric& before) const {
   if (!before.estimate) return {before.value};
   const Speed& then = baseline_.speed.value();
-  // The gauge's loops say nothing of how two models of CPU compare at other work.
-  if (circumstances_.other_cpu) return forecast(*before.estimate, then, then, 0);
+  // The loops that measure the machine's speed say nothing of how two models of CPU compare at other work.
+  if (context_.other_cpu) return forecast(*before.estimate, then, then, 0);
   return forecast(*before.estimate, then, cell_.speed.value(),
                   distance_between(before.estimate->bands, now_.estimate->bands));
 }
 
 std::vector<Match> Comparison::matches_of(const Metric& before, const Metric& now) const {
-  if (circumstances_.other_cpu || !before.estimate || !now.estimate) return {};
+  if (context_.other_cpu || !before.estimate || !now.estimate) return {};
   return match_at_speed(*before.estimate, baseline_.speed.value(), *now.estimate, cell_.speed.value());
 }
 

@@ -16,7 +16,7 @@ std::string amount(double value, std::string_view unit);
 
 // On the wall clock, for one of a cell's checks.
 Margins margins_in(const Cell& cell, const Uncertainty& uncertainty, double leeway,
-                   const GateContext& circumstances);
+                   const GateContext& context);
 
 // How far a metric may move.
 struct Limit {
@@ -32,7 +32,7 @@ struct Limit {
 class Comparison {
  public:
   Comparison(const Cell& cell, const BaselineCell& baseline, const std::string& name,
-             const GateContext& circumstances);
+             const GateContext& context);
 
   // The baseline's value, under today's circumstances.
   double before() const { return expectation_.value; }
@@ -64,7 +64,7 @@ class Comparison {
 
   const Cell& cell_;
   const BaselineCell& baseline_;
-  const GateContext& circumstances_;
+  const GateContext& context_;
   const Metric& now_;
   const Metric& before_;
   std::string name_;

@@ -6,14 +6,11 @@
 
 #include "base/units.h"
 #include "judge/gate/comparison.h"
-#include "judge/gate/overhead_gate.h"
 #include "model/names.h"
 
 namespace tracegate {
 namespace {
 
-constexpr double default_instruction_tolerance = 0.01;
-constexpr double default_wall_tolerance = 0.05;
 constexpr double events_tolerance = 0.1;
 // Where the rest of a live machine adds its events to the workload's.
 constexpr double shared_events_tolerance = 0.5;
@@ -48,8 +45,8 @@ bool sees_other_processes(const Setup& setup, const std::string& prefix) {
          is("type", {"probe", "command", "bpftrace"});
 }
 
-std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& circumstances) {
-  const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(circumstances.clock));
+std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& context) {
+  const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(context.clock));
   std::map<std::string, GateRule> rules;
   for (const auto& [name, written] : cell.rules.gate.metrics) rules[name] = {written, is_event_rate(name)};
   constexpr std::string_view declared = "workload.metrics.";
@@ -62,16 +59,16 @@ std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& ci
     return rules;
   }
 
-  if (circumstances.other_cpu) rules.erase(metric::overhead);
-  rules.try_emplace(circumstances.other_cpu ? metric::slowdown : metric::overhead, GateRule{tolerance});
+  if (context.other_cpu) rules.erase(metric::overhead);
+  rules.try_emplace(context.other_cpu ? metric::slowdown : metric::overhead, GateRule{tolerance});
   const double of_latency =
       rules.contains(metric::latency_p50) ? rules.at(metric::latency_p50).tolerance : tolerance;
-  rules.try_emplace(circumstances.other_cpu ? metric::latency_slowdown : metric::latency_overhead,
+  rules.try_emplace(context.other_cpu ? metric::latency_slowdown : metric::latency_overhead,
                     GateRule{of_latency, true});
 
   // A count that the scenario expects is checked as such.
   const auto gate_events = [&](const Rules& own, const std::string& suffix) {
-    const bool is_shared = circumstances.is_live && sees_other_processes(cell.setup, "tracer" + suffix + ".");
+    const bool is_shared = context.is_live && sees_other_processes(cell.setup, "tracer" + suffix + ".");
     const double usual = is_shared ? shared_events_tolerance : std::max(events_tolerance, tolerance);
     const auto& written = own.gate.metrics;
     if (own.events_per_op && !written.contains(metric::events_per_op)) return;
@@ -119,17 +116,16 @@ const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
 }
 
 GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const std::string& name,
-                        const GateRule& rule, const GateContext& circumstances, MetricChanges& changes) {
+                        const GateRule& rule, const GateContext& context, MetricChanges& changes) {
   if (name == metric::overhead ||
-      (name == metric::slowdown && circumstances.other_cpu && !cell.rules.gate.metrics.contains(name))) {
-    return check_overhead(cell, baseline, name, circumstances, changes);
+      (name == metric::slowdown && context.other_cpu && !cell.rules.gate.metrics.contains(name))) {
+    return check_overhead(cell, baseline, name, context, changes);
   }
-  const Comparison comparison(cell, baseline, name, circumstances);
+  const Comparison comparison(cell, baseline, name, context);
   GateFinding finding =
       comparison.check(changes[name], limit_of(cell, baseline, name, rule.tolerance, comparison));
   if (finding.status == Status::fail && holds_own_program(name) && cell.is_builtin() &&
-      circumstances.clock == Clock::instructions && circumstances.other_build &&
-      !circumstances.own_program_growth) {
+      context.clock == Clock::instructions && context.other_build && !context.own_program_growth) {
     finding = {Status::error,
                finding.reason +
                    "\nthat may be tracegate's own code: the baseline is from another build, and "
@@ -141,37 +137,36 @@ GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const st
 }  // namespace
 
 double default_tolerance(Clock clock) {
-  return clock == Clock::instructions ? default_instruction_tolerance : default_wall_tolerance;
+  return clock == Clock::instructions ? 0.01 : 0.05;
 }
 
-std::size_t count_gates(const Cell& cell, const GateContext& circumstances) {
-  return std::ranges::count_if(rules_of(cell, circumstances), [&](const auto& rule) {
+std::size_t count_gates(const Cell& cell, const GateContext& context) {
+  return std::ranges::count_if(rules_of(cell, context), [&](const auto& rule) {
     return !rule.second.is_implied || cell.metrics.contains(rule.first);
   });
 }
 
-MetricChanges changes_against(const Cell& cell, const BaselineCell& baseline,
-                              const GateContext& circumstances) {
+MetricChanges changes_against(const Cell& cell, const BaselineCell& baseline, const GateContext& context) {
   MetricChanges changes;
   for (const auto& [name, now] : cell.metrics) {
     const Metric* const before = find_metric(baseline.metrics, name);
     if (before == nullptr) continue;
     changes[name].baseline = before->value;
-    if (circumstances.other_cpu && !is_portable(name, now)) continue;
-    const Comparison comparison(cell, baseline, name, circumstances);
+    if (context.other_cpu && !is_portable(name, now)) continue;
+    const Comparison comparison(cell, baseline, name, context);
     changes[name].expected = comparison.expected();
     const double scale = name == metric::overhead || name == metric::tracer_cost
-                             ? overhead_scale(comparison.before(), comparison.whole(), circumstances.clock)
+                             ? overhead_scale(comparison.before(), comparison.whole(), context.clock)
                              : comparison.whole();
     if (scale > 0) changes[name].change = comparison.growth() / scale;
   }
   return changes;
 }
 
-GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const GateContext& circumstances,
+GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const GateContext& context,
                          MetricChanges& changes) {
   GateFindings findings;
-  std::map<std::string, GateRule> rules = rules_of(cell, circumstances);
+  std::map<std::string, GateRule> rules = rules_of(cell, context);
   for (const Counter& counter : cell.counters) {
     const std::string name = metric::counter_prefix + counter.name;
     if (counter.state != CounterState::not_supported || !baseline.metrics.contains(name)) continue;
@@ -192,10 +187,10 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
     changes[name].tolerance = rule.tolerance;
     if (!baseline.metrics.contains(name)) {
       findings.push_back({Status::error, name + " is gated, but is not in the baseline; save that again"});
-    } else if (circumstances.other_cpu && !is_portable(name, now)) {
+    } else if (context.other_cpu && !is_portable(name, now)) {
       not_portable.push_back(name);
     } else {
-      std::ranges::move(check_gate(cell, baseline, name, rule, circumstances, changes),
+      std::ranges::move(check_gate(cell, baseline, name, rule, context, changes),
                         std::back_inserter(findings));
     }
   }

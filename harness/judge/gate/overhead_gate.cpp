@@ -1,6 +1,8 @@
-#include "judge/gate/overhead_gate.h"
+// By default an overhead has two limits. It may grow by the tolerance, as a share of the whole cost, which
+// is the tighter one for a heavy tracer. And it may grow by a tenth of itself, which is the tighter one for a
+// light tracer on a heavy workload. A tolerance that is written for `overhead` takes the place of both.
 
-#include <cmath>
+#include <algorithm>
 
 #include "base/units.h"
 #include "judge/gate/comparison.h"
@@ -11,12 +13,12 @@ namespace {
 
 constexpr double default_own_growth = 0.1;
 
-// No clock tells less, so an overhead may always grow by this much.
+// The clock's resolution. An overhead may always grow by this much.
 double finest_step(double cost, Clock clock) {
   return clock == Clock::instructions ? 1 : cost / 100;
 }
 
-// The overhead's change is then that of the tracer's own functions.
+// Where noise hides the overhead, reports show the change of the tracer's own functions in its place.
 void show_as(MetricChange& overhead, const MetricChange& by_function) {
   for (const auto member : {&MetricChange::change, &MetricChange::change_low, &MetricChange::change_high,
                             &MetricChange::detectable, &MetricChange::tolerance}) {
@@ -31,8 +33,8 @@ double overhead_scale(double overhead, double cost, Clock clock) {
 }
 
 GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, const std::string& name,
-                            const GateContext& circumstances, MetricChanges& changes) {
-  const Clock clock = circumstances.clock;
+                            const GateContext& context, MetricChanges& changes) {
+  const Clock clock = context.clock;
   const Gate& gate = cell.rules.gate;
   const bool is_written = gate.metrics.contains(metric::overhead);
   const double tolerance = gate.tolerance.value_or(default_tolerance(clock));
@@ -40,11 +42,11 @@ GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, cons
       is_written ? gate.metrics.at(metric::overhead) : std::max(default_own_growth, tolerance);
 
   MetricChange& now = changes[name];
-  const Comparison overall(cell, baseline, name, circumstances);
+  const Comparison overall(cell, baseline, name, context);
   const double cost = overall.whole();
   const Limit of_cost{tolerance * cost, cost, format_percent(tolerance),
                       name == metric::overhead ? " of cost" : ""};
-  // Its figures are shares of itself, whichever limit it is held to.
+  // The change is reported as a share of the overhead, whichever of the two limits is the tighter.
   const auto limit_of = [&](double overhead) {
     const double scale = name == metric::overhead ? overhead_scale(overhead, cost, clock) : cost;
     const double step = finest_step(cost, clock);
@@ -62,7 +64,7 @@ GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, cons
   const GateFinding first = overall.check(now, limit);
   if (first.status == Status::fail || (!first.undecided && !limit.is_of_difference)) return {first};
 
-  // What the noise hides may still be large beside the whole.
+  // A change that is too noisy for the tighter limit may still clearly exceed the limit on the whole cost.
   MetricChange unshown = now;
   const GateFinding of_whole = is_written ? GateFinding() : overall.check(unshown, of_cost);
   const bool has_both =
@@ -71,7 +73,7 @@ GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, cons
       clock == Clock::instructions && limit.is_of_difference &&
       (hides_overhead(cell.setup, cell.metrics) || hides_overhead(baseline.setup, baseline.metrics));
   if (has_both && (first.undecided || is_hidden)) {
-    const Comparison by_function(cell, baseline, metric::tracer_cost, circumstances);
+    const Comparison by_function(cell, baseline, metric::tracer_cost, context);
     MetricChange& figure = changes[metric::tracer_cost];
     figure.tolerance = share;
     const GateFinding second = by_function.check(figure, limit_of(by_function.before()));
@@ -86,7 +88,8 @@ GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, cons
              "plugin",
              true}};
   }
-  // Counters that cost next to nothing would never be decided, and run no code of the user's.
+  // Perf counters cost so little that the tighter limit would stay undecided, and they run none of the
+  // user's code. So the limit on the whole cost decides for them.
   const bool only_counts =
       clock == Clock::wall && !is_written && !cell.counters.empty() && cell.layers.empty();
   return {first.undecided && (only_counts || of_whole.status == Status::fail) ? of_whole : first};

@@ -18,7 +18,8 @@ namespace {
 // On the wall clock, noise can move a change point by this many results.
 constexpr std::size_t wall_clock_slack = 2;
 
-// A wide tolerance on the wall clock allows for the noise of one run, which a series sees through.
+// On the wall clock it is capped at the default: a wider tolerance is meant for the noise of a single run,
+// which a series averages out.
 double threshold_of(const Cell& cell, const std::string& metric, Clock clock) {
   const Gate& gate = cell.rules.gate;
   const double usual = default_tolerance(clock);
@@ -28,10 +29,6 @@ double threshold_of(const Cell& cell, const std::string& metric, Clock clock) {
   if (metric == metric::overhead && gate.metrics.contains(metric) && cost > 0)
     tolerance = std::max(tolerance * cell.metrics.at(metric).value / cost, usual / 10);
   return clock == Clock::wall ? std::min(tolerance, usual) : tolerance;
-}
-
-void append(Strings& phrases, const Strings& more) {
-  phrases.insert(phrases.end(), more.begin(), more.end());
 }
 
 }  // namespace
@@ -69,7 +66,7 @@ class HistoryBuilder::Analysis {
     const Conditions& now = conditions_at(point);
     const Conditions& before = conditions_at(point - 1);
     Strings phrases = setup_differences(now.setup, before.setup);
-    append(phrases, method_differences(now.environment, before.environment));
+    std::ranges::move(method_differences(now.environment, before.environment), std::back_inserter(phrases));
     return phrases;
   }
 
@@ -81,7 +78,7 @@ class HistoryBuilder::Analysis {
     const std::string& old_config = before.environment.config_hash;
     if (config != old_config && !config.empty() && !old_config.empty())
       phrases.push_back(fmt::format("config hash is {}, was {}", config, old_config));
-    append(phrases, content_differences(now.contents, before.contents));
+    std::ranges::move(content_differences(now.contents, before.contents), std::back_inserter(phrases));
     return phrases;
   }
 
@@ -165,9 +162,8 @@ void HistoryBuilder::add(const std::string& file, const Result& result) {
 History HistoryBuilder::finish() const {
   std::vector<std::size_t> order(results_.size());
   std::iota(order.begin(), order.end(), 0);
-  std::sort(order.begin(), order.end(), [&](std::size_t a, std::size_t b) {
-    return std::tie(results_[a].created, results_[a].file) < std::tie(results_[b].created, results_[b].file);
-  });
+  std::ranges::sort(order, {},
+                    [&](std::size_t i) { return std::tie(results_[i].created, results_[i].file); });
   History history;
   std::vector<std::size_t> rank(order.size());
   for (const std::size_t index : order) {
@@ -178,8 +174,7 @@ History HistoryBuilder::finish() const {
   for (const auto& [key, series] : series_) {
     std::vector<Entry> entries = series.entries;
     for (Entry& entry : entries) entry.result = rank[entry.result];
-    std::sort(entries.begin(), entries.end(),
-              [](const Entry& a, const Entry& b) { return a.result < b.result; });
+    std::ranges::sort(entries, {}, &Entry::result);
     // A copy of a result, or the same one judged again, is no second measurement.
     const auto is_copy = [&](const Entry& a, const Entry& b) {
       return a.value == b.value && history.results[a.result].created == history.results[b.result].created;

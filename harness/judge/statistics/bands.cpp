@@ -7,11 +7,11 @@
 namespace tracegate {
 namespace {
 
-// Stored bands are numbered by it. Twice as wide, one can hold both sides of a jump.
+// Stored band indexes depend on this. At twice the width, one band could span a jump in cost.
 constexpr double band_width = 0.01;
 constexpr double trimmed_in_band = 0.2;
 constexpr unsigned least_in_band = 4;
-// As of 8 processes on each side.
+// The weight of 8 processes on each side.
 constexpr double least_matched_weight = 4;
 
 int band_of(double contention) {
@@ -49,7 +49,7 @@ std::vector<Match> match_bands(std::span<const Band> before, std::span<const Ban
   for (const Band& old : before) {
     const auto now = std::ranges::find(after, old.index, &Band::index);
     if (now == after.end() || std::min(old.processes, now->processes) < least_in_band) continue;
-    // Cochran's. Weights from the errors themselves would favour a small band that happens to look tight.
+    // Cochran's weights. Inverse variances would favour a small band that happens to look tight.
     const double weight = 1 / (1.0 / old.processes + 1.0 / now->processes);
     const auto term = [&](const Band& band) {
       return Uncertainty{weight * band.error,

@@ -8,11 +8,11 @@ namespace {
 
 // A baseline is measured within minutes, and cannot show what changes from one day to the next.
 constexpr double least_spread = 0.01;
-// Of the spread between stretches, what a run of many does not average away.
+// The share of the spread between groups of processes that a long run does not average away.
 constexpr double lasting_share = 0.6;
 // By how many percent a line may be off, for each percent of contention away from where it was fitted.
 constexpr double bend = 1;
-// Of what contention costs, the share by which it varies from one neighbour to another.
+// The share by which the cost of contention varies with what the SMT sibling runs.
 constexpr double neighbours_differ = 0.3;
 
 Uncertainty drift_of(const Estimate& baseline, double spread, double scale) {

@@ -11,12 +11,12 @@
 
 namespace tracegate {
 
-// A cell is judged when it has so many processes. The end of its time budget takes the place of the next.
+// The sample sizes, in processes, at which a cell is judged. If its time runs out, that counts as the next.
 inline constexpr std::array<std::size_t, 6> looks{16, 32, 64, 128, 256, 512};
 
-// That a run fails though nothing has changed.
+// The chance that a run fails though nothing has changed.
 inline constexpr double false_alarm_chance = 0.002;
-// That a gate gives either verdict when its metric has grown by just the tolerance.
+// The chance that a gate gives either verdict when its metric has grown by just the tolerance.
 inline constexpr double borderline_chance = 0.1;
 
 // How far an estimate must lie beyond a limit to fail, and within it to pass.
@@ -46,7 +46,7 @@ std::vector<Match> match_at_speed(const Estimate& baseline, const Speed& then, c
 Uncertainty between_runs(const Estimate& baseline, const Estimate& now, double scale);
 // The same for a Match.
 Uncertainty between_matches(const Estimate& baseline, double scale);
-// What equal contention costs depends on what the core's other thread does, which the loops do not show.
+// The same measured contention can cost more or less, depending on what the SMT sibling runs.
 // `excess` is the share of `value` that is due to contention.
 Uncertainty between_neighbours(double value, double excess);
 

@@ -10,10 +10,10 @@
 namespace tracegate {
 namespace {
 
-// At each end. It is taken of processes and never within one, so a tracer's bursts still count.
+// Trimmed at each end. Whole processes are trimmed, never parts of one, so a tracer's bursts still count.
 constexpr double trimmed_share = 0.1;
 constexpr unsigned refits = 5;
-// As many as a run has at its first look.
+// Consecutive processes in one group: as many as a cell has when it is first judged.
 constexpr std::size_t stretch_length = 16;
 constexpr std::size_t least_stretches = 8;
 // Of the standard deviation between processes, where a run was too short to show its spread.
@@ -61,8 +61,8 @@ Estimate estimate_along_line(const Levelled& levelled) {
   const std::size_t stretches = values.size() / stretch_length;
   if (stretches < least_stretches) return estimate;
   const std::vector<double> tamed = winsorized(values, trimmed_share);
-  // Pairing cancels what the machine does to both sides. Of so few stretches, a spread that is no more than
-  // chance would give is mostly noise itself, and would blind the gate.
+  // Pairing cancels drift that affects both sides. With so few groups, a spread that is not statistically
+  // significant is mostly noise, and using it would make the gate insensitive.
   if (levelled.unpaired_spread && chance_of_spread(tamed, stretch_length) > significant_spread) {
     estimate.spread = *levelled.unpaired_spread;
     return estimate;
@@ -85,22 +85,6 @@ void add_bands(Estimate& estimate, const Levelled& levelled) {
 }
 
 }  // namespace
-
-Sensitivity Sensitivity::of_builtin() {
-  return {1, 0.1, 0.8, 0.4, 0.05};
-}
-
-Sensitivity Sensitivity::of_other_work() {
-  return {1, 0.25, 0.8, 0.4, 0.25};
-}
-
-Sensitivity Sensitivity::of_count() {
-  return {0, 0, 0, 0.8, 0};
-}
-
-Sensitivity Sensitivity::unknown() {
-  return {0, 0.5, 0, 0.8, 0.25};
-}
 
 Sensitivity Sensitivity::diluted(double share) const {
   share = std::clamp(share, 0.0, 1.0);

@@ -14,21 +14,22 @@ namespace tracegate {
 struct Sensitivity {
   double clock_share = 0;
   double clock_share_error = 0;
-  // Percent for each percent of contention. The samples correct it, down to the least error.
+  // The prior for how many percent it grows with each percent of SMT contention. The samples refine it, but
+  // its error never falls below the least one.
   double elasticity = 0;
   double elasticity_error = 0;
   double least_elasticity_error = 0;
 
-  static Sensitivity of_builtin();
+  static Sensitivity of_builtin() { return {1, 0.1, 0.8, 0.4, 0.05}; }
   // Work that may wait for memory, or that is too long for the speed to be read in the midst of it.
-  static Sensitivity of_other_work();
-  static Sensitivity of_count();
-  static Sensitivity unknown();
+  static Sensitivity of_other_work() { return {1, 0.25, 0.8, 0.4, 0.25}; }
+  static Sensitivity of_count() { return {0, 0, 0, 0.8, 0}; }
+  static Sensitivity unknown() { return {0, 0.5, 0, 0.8, 0.25}; }
   // Of a time of which only this share is work.
   Sensitivity diluted(double share) const;
 };
 
-// The values that the processes would have had at one speed.
+// The processes' values, normalised to one machine speed.
 struct Levelled {
   std::vector<double> values;
   double error = 0;  // that levelling has added to their mean
@@ -39,7 +40,7 @@ struct Levelled {
   double slope_error = 0;
   // Of differences between pairs: the spread from run to run that pairing cannot cancel.
   std::optional<double> unpaired_spread;
-  // What each process really met, and what it was brought to.
+  // The SMT contention that each process ran under, and the one that its value was normalised to.
   std::vector<double> contention;
   double to_contention = 0;
 };

@@ -28,7 +28,7 @@ Margins counted_margins(const Uncertainty& measured, double doubt, double leeway
 double reach_of_noise(const Setup& setup, double cost, const Metric& difference);
 inline constexpr double finest_reach = 2;
 
-// Whether that is too far to show a tenth's growth of the cell's overhead.
+// Whether that noise would hide a 10% growth of the cell's overhead.
 bool hides_overhead(const Setup& setup, const Metrics& metrics);
 
 }  // namespace tracegate

@@ -52,7 +52,7 @@ Slope least_squares_slope(std::span<const double> x, std::span<const double> y);
 // The standard deviation between the true means of consecutive groups, by a one-way analysis of variance with
 // random effects. It takes two groups of two; samples that do not fill a last group are left out.
 double spread_between_groups(std::span<const double> samples, std::size_t group_size);
-// That groups which are alike would differ so much: the p-value of that analysis.
+// The p-value of that analysis: the chance that groups which are alike would differ so much.
 double chance_of_spread(std::span<const double> samples, std::size_t group_size);
 
 // The highest rate that so few hits leave possible with 95% confidence, by Clopper and Pearson.

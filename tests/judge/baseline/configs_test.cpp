@@ -3,7 +3,7 @@
 #include <gmock/gmock.h>
 
 #include "judge/baseline/baseline_store.h"
-#include "judge/baseline/config_differences.h"
+#include "judge/baseline/differences.h"
 #include "judge/bisection.h"
 #include "judge/judge.h"
 #include "model/config_text.h"
