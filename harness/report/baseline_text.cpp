@@ -17,9 +17,7 @@ namespace {
 std::vector<Environment> environments_of(const Baseline& baseline) {
   std::vector<Environment> environments;
   for (const BaselineCell& cell : baseline.cells) {
-    if (std::find(environments.begin(), environments.end(), cell.environment) == environments.end()) {
-      environments.push_back(cell.environment);
-    }
+    if (std::ranges::count(environments, cell.environment) == 0) environments.push_back(cell.environment);
   }
   return environments;
 }

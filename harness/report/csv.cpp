@@ -1,14 +1,11 @@
 // A row for each cell or probe, quoted as RFC 4180 says. No row has more than one line.
 
-#include <fmt/core.h>
-
 #include <set>
 
 #include "judge/baseline/baseline_cell.h"
 #include "model/names.h"
-#include "report/exchange.h"
 #include "report/formats.h"
-#include "report/result/figures.h"
+#include "report/numbers.h"
 #include "report/validation/figures.h"
 
 namespace tracegate {

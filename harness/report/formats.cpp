@@ -3,13 +3,22 @@
 #include <array>
 
 #include "model/documents.h"
+#include "report/history/formats.h"
 
 namespace tracegate {
+namespace {
+
+template <auto to_json, typename Document>
+std::string render_json(const Document& document, const Style& /*style*/) {
+  return to_json(document);
+}
+
+}  // namespace
 
 std::span<const ReportFormat> report_formats() {
   static constexpr auto formats = std::to_array<ReportFormat>({
       {"text", "", render_text},
-      {"json", "result.json", render_json},
+      {"json", "result.json", render_json<result_to_json, Result>},
       {"junit", "junit.xml", render_junit},
       {"markdown", "summary.md", render_markdown},
       {"html", "report.html", render_html},
@@ -27,7 +36,7 @@ std::span<const ReportFormat> report_formats() {
 std::span<const ValidationFormat> validation_formats() {
   static constexpr auto formats = std::to_array<ValidationFormat>({
       {"text", "", render_validation_text},
-      {"json", "validation.json", render_validation_json},
+      {"json", "validation.json", render_json<validation_to_json, Validation>},
       {"junit", "junit.xml", render_validation_junit},
       {"markdown", "summary.md", render_validation_markdown},
       {"html", "report.html", render_validation_html},
@@ -38,12 +47,13 @@ std::span<const ValidationFormat> validation_formats() {
   return formats;
 }
 
-std::string render_validation_json(const Validation& validation, const Style& /*style*/) {
-  return validation_to_json(validation);
-}
-
-std::string render_json(const Result& result, const Style& /*style*/) {
-  return result_to_json(result);
+std::span<const HistoryFormat> history_formats() {
+  static constexpr auto formats = std::to_array<HistoryFormat>({
+      {"text", "", render_history_text},
+      {"json", "history.json", render_json<history_to_json, History>},
+      {"html", "history.html", render_history_html},
+  });
+  return formats;
 }
 
 }  // namespace tracegate

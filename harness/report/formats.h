@@ -33,7 +33,6 @@ std::span<const ValidationFormat> validation_formats();
 
 // Each takes a judged result.
 std::string render_text(const Result& result, const Style& style);
-std::string render_json(const Result& result, const Style& style);
 std::string render_html(const Result& result, const Style& style);
 std::string render_svg(const Result& result, const Style& style);
 std::string render_folded(const Result& result, const Style& style);
@@ -47,7 +46,6 @@ std::string render_gbench(const Result& result, const Style& style);
 
 // Each takes a validation whose verdict is set.
 std::string render_validation_text(const Validation& validation, const Style& style);
-std::string render_validation_json(const Validation& validation, const Style& style);
 std::string render_validation_html(const Validation& validation, const Style& style);
 std::string render_validation_junit(const Validation& validation, const Style& style);
 std::string render_validation_markdown(const Validation& validation, const Style& style);

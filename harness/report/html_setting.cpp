@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "report/numbers.h"
+#include "report/summary.h"
 
 namespace tracegate::html {
 namespace {
@@ -41,8 +42,7 @@ Markup environment_section(const std::vector<KernelRun>& kernels) {
   Facts shared = kernels.size() > 1 ? facts_of(kernels.front()) : Facts{};
   for (const KernelRun& kernel : kernels) {
     const Facts facts = facts_of(kernel);
-    std::erase_if(shared,
-                  [&](const auto& fact) { return std::count(facts.begin(), facts.end(), fact) == 0; });
+    std::erase_if(shared, [&](const auto& fact) { return std::ranges::count(facts, fact) == 0; });
   }
   Markup lists;
   for (const KernelRun& kernel : kernels) {
@@ -58,8 +58,8 @@ Markup command_section(const Strings& command) {
   return markup(R"(<pre class="wrap command">{}</pre>)", shell_words(command));
 }
 
-Markup origin(const std::vector<KernelRun>& kernels, const std::string& tool_version,
-              const std::string& created) {
+Markup verdict_lead(Verdict verdict, std::string_view summary, const std::vector<KernelRun>& kernels,
+                    const std::string& tool_version, const std::string& created, const Markup& more) {
   Markup lines;
   for (const KernelRun& kernel : kernels) {
     Strings facts{kernel.environment.release, clock_description(kernel),
@@ -68,7 +68,9 @@ Markup origin(const std::vector<KernelRun>& kernels, const std::string& tool_ver
     lines += markup("<li><b>{}</b>: {}</li>\n", kernel.label, join(facts, ", "));
   }
   if (!created.empty()) lines += markup("<li>Measured {} by tracegate {}</li>\n", created, tool_version);
-  return lines;
+  const Colour colour = verdict == Verdict::pass ? Colour::green : Colour::red;
+  return markup("{}\n<ul class=\"origin\">\n{}{}</ul>", banner(verdict_word(verdict), colour, summary), lines,
+                more);
 }
 
 Markup left_out(std::size_t count, std::string_view noun, std::string_view file) {

@@ -5,10 +5,9 @@
 
 #include "judge/baseline/baseline_cell.h"
 #include "model/names.h"
-#include "report/exchange.h"
 #include "report/formats.h"
+#include "report/numbers.h"
 #include "report/result/explanations.h"
-#include "report/result/figures.h"
 #include "report/summary.h"
 #include "report/validation/diagnostics.h"
 #include "report/validation/figures.h"
@@ -16,28 +15,17 @@
 namespace tracegate {
 namespace {
 
-// Writes `mark` as \xNN, wherever it is part of `phrase`.
-void disarm(std::string& text, std::string_view phrase, char mark) {
-  for (std::size_t at = 0; (at = text.find(phrase, at)) != std::string::npos; ++at) {
-    text.replace(at + phrase.find(mark), 1, fmt::format("\\x{:02x}", mark));
-  }
-}
-
 // KUnit's parser stops at these words anywhere in a line, and the console of a failed boot holds them.
 std::string ktap_text(std::string_view raw) {
-  std::string text = on_one_line(raw);
-  for (const char* end :
-       {"List of all partitions:", "Kernel panic - not syncing: VFS:", "reboot: System halted"}) {
-    disarm(text, end, ':');
-  }
-  return text;
+  std::string text =
+      replace_all(on_one_line(raw), "List of all partitions:", R"(List of all partitions\x3a)");
+  text = replace_all(text, "Kernel panic - not syncing: VFS:", R"(Kernel panic - not syncing\x3a VFS:)");
+  return replace_all(text, "reboot: System halted", R"(reboot\x3a System halted)");
 }
 
 // On a result line, a # would start a directive.
 std::string result_text(std::string_view raw) {
-  std::string text = ktap_text(raw);
-  disarm(text, "#", '#');
-  return text;
+  return replace_all(ktap_text(raw), "#", R"(\x23)");
 }
 
 class KtapWriter {

@@ -37,6 +37,10 @@ std::string format_count(std::uint64_t count) {
   return format_number(static_cast<double>(count));
 }
 
+std::string plain_number(double value) {
+  return fmt::format("{:.9g}", value);
+}
+
 std::string count_of(std::size_t count, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(count), noun, count == 1 ? "" : "s");
 }

@@ -18,6 +18,8 @@ std::string format_cost(double value);
 // "+1.5%", "0.0%".
 std::string format_change(double share);
 std::string format_count(std::uint64_t count);
+// For formats that programs read: with the digits that result.json keeps, and no separators.
+std::string plain_number(double value);
 // "1 cell", "2 cells".
 std::string count_of(std::size_t count, std::string_view noun);
 

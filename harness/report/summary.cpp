@@ -61,7 +61,7 @@ class RemarkList {
       return candidate.remark.word == remark.word && candidate.remark.text == remark.text;
     });
     if (group == groups_.end()) group = groups_.insert(group, {remark, {}});
-    // The reference kernel's cell must not hide that its twin fails --strict.
+    // The reference kernel's cell must not hide that the same cell fails --strict on the kernel under test.
     if (group->remark.colour == Colour::dim) group->remark.colour = remark.colour;
     if (group->cells.empty() || group->cells.back() != &cell) group->cells.push_back(&cell);
   }
@@ -131,8 +131,7 @@ std::vector<CellRemark> machine_warnings_of(const Result& result) {
   for (const KernelRun& kernel : result.kernels) {
     for (const Disturbance& disturbance : kernel.warnings) {
       const std::string text = describe(disturbance);
-      const auto same = std::find_if(remarks.begin(), remarks.end(),
-                                     [&](const CellRemark& remark) { return remark.text == text; });
+      const auto same = std::ranges::find(remarks, text, &CellRemark::text);
       if (same != remarks.end()) {
         same->cells += ", " + kernel.label;
       } else {

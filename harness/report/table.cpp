@@ -1,12 +1,9 @@
 #include "report/table.h"
 
 #include <algorithm>
-#include <array>
-#include <bit>
 #include <numeric>
 #include <span>
 
-#include "base/diagnostic.h"
 #include "base/text.h"
 
 namespace tracegate {
@@ -80,9 +77,12 @@ Grid grid_of(const Table& table) {
 
 }  // namespace
 
+std::string on_one_line(std::string_view text) {
+  return printable(join(split(text, "\r\n"), " "));
+}
+
 std::string shorten(std::string_view text, std::size_t width) {
-  std::string line = printable(text);
-  std::replace(line.begin(), line.end(), '\n', ' ');
+  std::string line = replace_all(printable(text), "\n", " ");
   if (display_width(line) <= width) return line;
   const std::vector<std::string_view> all = characters(line);
   const std::size_t room = std::max<std::size_t>(width, 3) - 3;
@@ -116,10 +116,7 @@ void Table::add_group(std::string title, std::string unit, const std::vector<Col
 }
 
 void Table::add(Table::Row row) {
-  for (Table::Entry& entry : row) {
-    entry.text = printable(entry.text);
-    std::replace(entry.text.begin(), entry.text.end(), '\n', ' ');
-  }
+  for (Table::Entry& entry : row) entry.text = replace_all(printable(entry.text), "\n", " ");
   if (sections.empty()) sections.emplace_back();
   sections.back().rows.push_back(std::move(row));
 }

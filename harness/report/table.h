@@ -75,6 +75,8 @@ std::string render_side_by_side(std::span<const Item> items, std::size_t width, 
   return text;
 }
 
+// Printable, with a space in place of each run of line breaks.
+std::string on_one_line(std::string_view text);
 // One printable line of at most `width` columns, with "..." for its middle if need be.
 std::string shorten(std::string_view text, std::size_t width);
 

@@ -14,10 +14,21 @@ namespace tracegate {
 namespace {
 
 std::string kernel_name(const History& history, const Trend& trend) {
-  const bool has_both = std::any_of(history.trends.begin(), history.trends.end(), [&](const Trend& other) {
+  const bool has_both = std::ranges::any_of(history.trends, [&](const Trend& other) {
     return other.kernel == trend.kernel && other.clock != trend.clock;
   });
   return has_both ? fmt::format("{} ({} clock)", trend.kernel, name_of(trend.clock)) : trend.kernel;
+}
+
+// What the gate said of the cell: "gate: fail", or for a drift "gate: never failed".
+std::string gate_remark(const Trend& trend, const Shift& shift) {
+  if (shift.to == shift.from + 1) return fmt::format("gate: {}", name_of(trend.points[shift.to].status));
+  std::size_t failures = 0;
+  for (std::size_t i = shift.from + 1; i <= shift.to; ++i)
+    failures += trend.points[i].status == Status::fail ? 1 : 0;
+  if (failures == 0) return "gate: never failed in " + count_of(shift.to - shift.from, "result");
+  return fmt::format("gate: failed in {} of {}", format_count(failures),
+                     count_of(shift.to - shift.from, "result"));
 }
 
 }  // namespace
@@ -89,8 +100,7 @@ std::vector<TrendGroup> trend_groups(const History& history) {
   }
   for (TrendGroup& group : groups) {
     const Trend& first = *group.trends.front();
-    const bool is_emulated = std::any_of(group.trends.begin(), group.trends.end(),
-                                         [](const Trend* trend) { return trend->emulated_time; });
+    const bool is_emulated = std::ranges::any_of(group.trends, &Trend::emulated_time);
     const KernelRun kernel{.clock = first.clock, .environment = {.accelerator = is_emulated ? "tcg" : ""}};
     group.title = fmt::format("{} ({})", first.kernel, cost_unit(kernel));
   }
@@ -101,22 +111,12 @@ Colour colour_of(const Shift& shift) {
   return shift.after > shift.before ? Colour::red : Colour::green;
 }
 
-std::string gate_remark(const Trend& trend, const Shift& shift) {
-  if (shift.to == shift.from + 1) return fmt::format("gate: {}", name_of(trend.points[shift.to].status));
-  std::size_t failures = 0;
-  for (std::size_t i = shift.from + 1; i <= shift.to; ++i)
-    failures += trend.points[i].status == Status::fail ? 1 : 0;
-  if (failures == 0) return "gate: never failed in " + count_of(shift.to - shift.from, "result");
-  return fmt::format("gate: failed in {} of {}", format_count(failures),
-                     count_of(shift.to - shift.from, "result"));
-}
-
 std::string trend_remark(const Trend& trend) {
   Strings parts;
   if (!trend.change_points.empty()) parts.push_back(count_of(trend.change_points.size(), "change"));
   if (!trend.drifts.empty()) parts.push_back(count_of(trend.drifts.size(), "drift"));
   if (parts.empty()) {
-    const std::size_t comparable = trend.points.size() - (trend.breaks.empty() ? 0 : trend.breaks.back().to);
+    const std::size_t comparable = trend.points.size() - trend.first_comparable();
     const bool is_enough = comparable >= fewest_results(trend.clock);
     parts.emplace_back(is_enough ? "steady" : trend.points.empty() ? "no figure" : "too few to tell");
   }

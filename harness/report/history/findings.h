@@ -45,8 +45,6 @@ struct TrendGroup {
 std::vector<TrendGroup> trend_groups(const History& history);
 
 Colour colour_of(const Shift& shift);
-// What the gate said of the cell: "gate: fail", or for a drift "gate: never failed".
-std::string gate_remark(const Trend& trend, const Shift& shift);
 // "steady", "2 changes, drift, 3 left out".
 std::string trend_remark(const Trend& trend);
 Colour colour_of(const Trend& trend);

@@ -7,9 +7,8 @@
 #include "report/numbers.h"
 
 namespace tracegate {
+namespace html {
 namespace {
-
-using namespace html;
 
 // The plot within the view box of history_chart.html.
 constexpr double plot_left = 62;
@@ -157,8 +156,10 @@ Markup render_trends(const History& history) {
 }
 
 }  // namespace
+}  // namespace html
 
 std::string render_history_html(const History& history, const Style& /*style*/) {
+  using namespace html;
   std::vector<HistoryFinding> findings = findings_of(history);
   std::ranges::reverse(findings);
   Markup cards;

@@ -1,7 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "report/history/findings.h"
 #include "report/history/formats.h"
@@ -17,7 +17,7 @@ constexpr std::size_t broken_cells_named = 6;
 // Since the last break. Its range is at least twice the threshold, so that jitter looks flat.
 std::string sparkline(const Trend& trend) {
   static constexpr std::array bars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const auto points = std::span(trend.points).subspan(trend.breaks.empty() ? 0 : trend.breaks.back().to);
+  const auto points = std::span(trend.points).subspan(trend.first_comparable());
   if (points.empty()) return "";
   const std::size_t width = std::min(sparkline_width, points.size());
   std::vector<double> levels;
@@ -38,10 +38,9 @@ std::string render_group(const TrendGroup& group, const Style& style) {
   table.add({{""}, {"results"}, {"first"}, {"latest"}, {"trend"}});
   for (const Trend* trend : group.trends) {
     const auto& points = trend->points;
-    const std::size_t first = trend->breaks.empty() ? 0 : trend->breaks.back().to;
     table.add({{"  " + trend->name()},
                {format_count(points.size())},
-               {points.empty() ? "-" : format_cost(points[first].value)},
+               {points.empty() ? "-" : format_cost(points[trend->first_comparable()].value)},
                {points.empty() ? "-" : format_cost(points.back().value)},
                {sparkline(*trend)},
                {trend_remark(*trend), colour_of(*trend)}});

@@ -8,9 +8,9 @@
 
 #include "judge/baseline/baseline_cell.h"
 #include "model/names.h"
-#include "report/exchange.h"
 #include "report/formats.h"
-#include "report/result/figures.h"
+#include "report/numbers.h"
+#include "report/table.h"
 
 namespace tracegate {
 namespace {

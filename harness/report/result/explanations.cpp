@@ -8,7 +8,7 @@
 #include "base/units.h"
 #include "judge/explanation.h"
 #include "judge/gate/gates.h"
-#include "report/result/figures.h"
+#include "report/numbers.h"
 #include "report/table.h"
 
 namespace tracegate {
@@ -18,10 +18,6 @@ constexpr std::size_t most_function_rows = 8;
 
 std::string with_sign(double change) {
   return (change < 0 ? "-" : "+") + format_number(std::abs(change));
-}
-
-bool has_reference(const Explanation& explanation) {
-  return !explanation.empty() && explanation.front().before;
 }
 
 // Without what the functions cost before.
@@ -34,10 +30,10 @@ Explanation costs_in(const Explanation& explanation) {
   return compare_profiles(profile, nullptr);
 }
 
-// The functions that matter beside the first, and then the sum of the rest.
+// Up to `rows` functions that reach 1% of the largest, and then the sum of the rest.
 std::string tabulate(const Explanation& explanation, std::size_t rows) {
   if (explanation.empty()) return "";
-  const bool is_change = has_reference(explanation);
+  const bool is_change = has_before(explanation);
   const auto figure = [&](double value) { return is_change ? with_sign(value) : format_number(value); };
   const double least = std::max(std::abs(explanation.front().change()) / 100, 0.005);
   Table table({Align::right});
@@ -76,7 +72,7 @@ std::string method_of(const Cell& cell) {
 // Beside a baseline, a regression is told by what changed; a broken budget, by where the overhead goes.
 std::string describe_failure(const Cell& cell) {
   const bool regressed = has_regressed(cell);
-  if ((regressed || cell.judgement.differs) && has_reference(cell.judgement.explanation)) {
+  if ((regressed || cell.judgement.differs) && has_before(cell.judgement.explanation)) {
     const std::string table = tabulate(cell.judgement.explanation, most_function_rows);
     if (table.empty()) return "no function's cost changed\n";
     return fmt::format("changed most{}:\n{}", method_of(cell), table);
@@ -110,7 +106,7 @@ std::string explained_reason(const Result& result, const Cell& cell) {
 
 std::string describe_profiles(const Result& result) {
   constexpr std::size_t rows = 5;
-  // Otherwise they were made only to explain a failure, or to tell a hidden overhead.
+  // If only some cells have a profile, it was taken to explain a failure or to measure a noisy overhead.
   const auto lacks_profile = [](const Cell& cell) {
     return cell.outcome == Outcome::measured && cell.profile.empty();
   };

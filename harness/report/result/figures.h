@@ -36,8 +36,6 @@ Figures figures_of(const Result& result, const Cell& cell);
 Table cost_table(const Result& result, std::span<const KernelRun> kernels);
 // The same for one kernel, with what each tracer counted.
 Table cost_table_with_counts(const Result& result, const KernelRun& kernel);
-// Whether the kernel needs a column for change.
-bool has_changes(const Result& result, const KernelRun& kernel);
 
 bool needs_change_legend(const Result& result);
 inline constexpr const char* change_legend =

@@ -1,5 +1,3 @@
-#include "report/result/overhead_chart.h"
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,15 +7,20 @@
 #include "model/names.h"
 #include "report/axis.h"
 #include "report/formats.h"
-#include "report/html_page.h"
 #include "report/result/figures.h"
-#include "report/table.h"
+#include "report/result/html/sections.h"
 
 namespace tracegate {
 namespace {
 
 using html::Markup;
 using html::markup;
+
+enum class ChartForm {
+  file,    // stands alone: it has its own style and background, for light and dark
+  wide,    // the same for a page that has chart.css
+  narrow,  // for such a page on a phone: without the columns of figures
+};
 
 // One for each kernel of a panel, around the origin: circle, square, triangle, diamond.
 constexpr std::array shapes{"M-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", "M-4-4h8v8h-8z",
@@ -51,7 +54,7 @@ const Metric* trusted_overhead(const Cell* cell) {
 struct Row {
   std::string tracer;
   std::vector<const Cell*> cells;  // one for each kernel of the panel; may be null
-  double dearest = -std::numeric_limits<double>::infinity();
+  double highest = -std::numeric_limits<double>::infinity();
 };
 
 struct Group {
@@ -68,7 +71,7 @@ std::vector<Group> groups_of(const Result& result, const Panel& panel) {
       for (const KernelRun* kernel : panel) {
         row.cells.push_back(result.find_cell(kernel->label, rows.scenario, tracer));
         const Metric* const overhead = trusted_overhead(row.cells.back());
-        if (overhead != nullptr) row.dearest = std::max(row.dearest, overhead->value);
+        if (overhead != nullptr) row.highest = std::max(row.highest, overhead->value);
       }
       return row;
     };
@@ -78,9 +81,8 @@ std::vector<Group> groups_of(const Result& result, const Panel& panel) {
     }
     std::erase_if(group.tracers,
                   [&](const Row& row) { return row.cells == decltype(row.cells)(panel.size()); });
-    std::stable_sort(group.tracers.begin(), group.tracers.end(), [](const Row& a, const Row& b) {
-      return std::pair(std::isinf(a.dearest), a.dearest) < std::pair(std::isinf(b.dearest), b.dearest);
-    });
+    std::ranges::stable_sort(group.tracers, {},
+                             [](const Row& row) { return std::pair(std::isinf(row.highest), row.highest); });
     if (!group.tracers.empty()) groups.push_back(std::move(group));
   }
   return groups;
@@ -210,7 +212,7 @@ class PanelDrawing {
   }
 
   void draw_marks(const Row& row) {
-    if (std::isinf(row.dearest) && layout_.figures == 0) write(x_of(0) + 4, "faint", "no figure");
+    if (std::isinf(row.highest) && layout_.figures == 0) write(x_of(0) + 4, "faint", "no figure");
     for (std::size_t i = 0; i < panel_.size(); ++i) {
       const Metric* const overhead = trusted_overhead(row.cells[i]);
       if (overhead == nullptr) continue;
@@ -250,9 +252,8 @@ class PanelDrawing {
   Markup front_;
 };
 
-}  // namespace
-
-std::string overhead_chart(const Result& result, ChartForm form) {
+// SVG of each tracer's overhead on each kernel, on a log scale. Empty if the result has no tracer.
+Markup overhead_chart(const Result& result, ChartForm form) {
   const Layout layout = layout_of(result, form);
   Markup drawing;
   double width = 0;
@@ -265,18 +266,25 @@ std::string overhead_chart(const Result& result, ChartForm form) {
     width = std::max(width, layout.figures_end(panel.size()) + margin);
     height = drawn.bottom() + margin / 2;
   }
-  if (drawing.empty()) return "";
+  if (drawing.empty()) return {};
   const Markup style =
       form == ChartForm::file ? markup("<style>{}</style>", html::verbatim("chart.css")) : Markup{};
   return html::fill("chart.svg", {{"width", markup("{:.0f}", width)},
                                   {"height", markup("{:.0f}", height)},
                                   {"style", style},
-                                  {"drawing", drawing}})
-      .source;
+                                  {"drawing", drawing}});
+}
+
+}  // namespace
+
+Markup html::overhead_section(const Result& result) {
+  const Markup wide = overhead_chart(result, ChartForm::wide);
+  if (wide.empty()) return {};
+  return fill("overhead.html", {{"wide", wide}, {"narrow", overhead_chart(result, ChartForm::narrow)}});
 }
 
 std::string render_svg(const Result& result, const Style& /*style*/) {
-  return overhead_chart(result);
+  return overhead_chart(result, ChartForm::file).source;
 }
 
 }  // namespace tracegate

@@ -9,7 +9,7 @@
 #include "judge/explanation.h"
 #include "judge/judge.h"
 #include "model/names.h"
-#include "report/result/figures.h"
+#include "report/numbers.h"
 
 namespace tracegate {
 namespace {
@@ -117,7 +117,7 @@ std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
   };
 
   add_counts(readings, cell);
-  // Like its cost, the latency of a cell that missed events flatters it.
+  // A cell that missed events has too low a latency, just as it has too low a cost.
   if (count_problem(cell)) return readings;
   if (cell.metrics.contains(metric::kernel_cost) && cell.metrics.contains(metric::user_cost)) {
     readings.push_back(

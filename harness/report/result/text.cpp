@@ -1,16 +1,27 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
+#include <span>
 
+#include "base/units.h"
+#include "judge/judge.h"
+#include "model/names.h"
 #include "report/formats.h"
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
-#include "report/result/text_tables.h"
+#include "report/result/readings.h"
 #include "report/summary.h"
 #include "report/table.h"
 
 namespace tracegate {
 namespace {
+
+constexpr std::size_t page_width = 120;
+// A run of several scenarios with more rows than this gets totals in place of each cell's readings.
+constexpr std::size_t most_detailed_rows = 10;
+
+using Kernels = std::span<const KernelRun>;
 
 std::string indented(std::string_view text, std::size_t indent) {
   std::string lines;
@@ -29,6 +40,136 @@ std::string render_header(const Result& result, const Style& style) {
   }
   if (result.judged_against.empty()) return table.render(style);
   return table.render(style) + indented("Judged against " + result.judged_against, 0);
+}
+
+// Kernels that do not fit a wide terminal continue in a further block.
+std::string render_in_blocks(const Result& result, const Style& style,
+                             Table (*build)(const Result&, Kernels)) {
+  return render_side_by_side(Kernels(result.kernels), page_width, style,
+                             [&](Kernels kernels) { return build(result, kernels); });
+}
+
+// A row for each reading that this tracer has on any of the kernels: no heading, its name, then the values.
+std::vector<Table::Row> reading_rows(const Result& result, Kernels kernels, const std::string& scenario,
+                                     const std::string& tracer) {
+  std::vector<Table::Row> rows;
+  for (std::size_t i = 0; i < kernels.size(); ++i) {
+    const Cell* const cell = result.find_cell(kernels[i].label, scenario, tracer);
+    if (cell == nullptr) continue;
+    for (const Reading& reading : readings_of(*cell, kernels[i])) {
+      auto row = std::ranges::find_if(rows, [&](const auto& r) { return r[1].text == reading.name; });
+      if (row == rows.end()) {
+        row = rows.insert(row, {{}, {reading.name}});
+        row->resize(2 + kernels.size(), {"-"});
+      }
+      (*row)[2 + i].text = reading.value;
+    }
+  }
+  return rows;
+}
+
+Table readings_table(const Result& result, Kernels kernels) {
+  Table table;
+  Table::Row labels{{"What was seen", Colour::bold, 2}};
+  for (const KernelRun& kernel : kernels) labels.push_back({kernel.label, Colour::bold});
+  table.add(labels);
+  for (const auto& [scenario, tracers] : scenario_rows(result)) {
+    table.add({{scenario, Colour::bold}});
+    for (const std::string& tracer : tracers) {
+      std::vector<Table::Row> rows = reading_rows(result, kernels, scenario, tracer);
+      if (!rows.empty()) rows[0][0].text = "  " + tracer;
+      for (const Table::Row& row : rows) table.add(row);
+    }
+  }
+  return table;
+}
+
+Table totals_table(const Result& result) {
+  Table table({Align::left, Align::right, Align::right, Align::right, Align::right, Align::right});
+  table.add({{"What was seen", Colour::bold},
+             {"traced cells", Colour::dim},
+             {"with an expected count", Colour::dim},
+             {"with a bad count", Colour::dim},
+             {"events", Colour::dim},
+             {"lost", Colour::dim}});
+  for (const KernelRun& kernel : result.kernels) {
+    std::size_t traced = 0;
+    std::size_t checked = 0;
+    std::size_t bad = 0;
+    Events total;
+    for (const Cell& cell : result.cells) {
+      if (cell.kernel != kernel.label || cell.outcome != Outcome::measured || cell.is_control()) continue;
+      ++traced;
+      if (cell.events.expected) ++checked;
+      if (count_problem(cell)) ++bad;
+      total.seen += cell.events.seen;
+      total.lost += cell.events.lost;
+      total.lost_is_unknown |= cell.events.lost_is_unknown;
+    }
+    table.add({{"  " + kernel.label},
+               {format_count(traced)},
+               {format_count(checked)},
+               {format_count(bad), bad > 0 ? Colour::red : Colour::plain},
+               {format_count(total.seen)},
+               {total.lost_is_unknown && total.lost == 0 ? "unknown" : format_count(total.lost)}});
+  }
+  return table;
+}
+
+// What totals would hide: loss that a scenario allows, its own metrics, and counters that were not fully
+// counted.
+Table exceptions_table(const Result& result) {
+  Table table;
+  for (const KernelRun& kernel : result.kernels) {
+    std::map<CounterState, Strings> counters;
+    for (const Cell& cell : result.cells) {
+      if (cell.kernel != kernel.label || cell.outcome != Outcome::measured) continue;
+      if (cell.events.lost > 0 && !count_problem(cell)) {
+        table.add({{kernel.label},
+                   {fmt::format("{}/{} saw {}, which is allowed", cell.scenario, cell.tracer,
+                                describe_events(cell.events))}});
+      }
+      for (const auto& [name, figure] : cell.metrics) {
+        if (!cell.declares(name) || !cell.is_control()) continue;
+        const std::optional<double> change = cell.judgement.of(name).change;
+        table.add(
+            {{kernel.label},
+             {fmt::format("{}: {} is {} {}{}", cell.scenario, name, format_number(figure.value),
+                          unit_on(kernel, figure), change ? " (" + format_change(*change) + ")" : "")}});
+      }
+      for (const Counter& counter : cell.counters) {
+        if (counter.state == CounterState::counted) continue;
+        if (!is_one_of(counter.name, counters[counter.state]))
+          counters[counter.state].push_back(counter.name);
+      }
+    }
+    for (const auto& [state, names] : counters) {
+      table.add({{kernel.label}, {fmt::format("{}: {}", name_of(state), join(names, ", "))}});
+    }
+  }
+  return table;
+}
+
+std::string render_costs(const Result& result, const Style& style) {
+  if (result.cells.empty()) return "";
+  std::string text = render_in_blocks(result, style, cost_table);
+  if (needs_change_legend(result)) text += paint(change_legend, Colour::dim, style) + "\n";
+  return text;
+}
+
+// All that the tracers saw if the run is small, else totals and exceptions. Empty if nothing was measured.
+std::string render_observations(const Result& result, const Style& style) {
+  if (std::ranges::count(result.cells, Outcome::measured, &Cell::outcome) == 0) return "";
+  const std::vector<ScenarioRows> scenarios = scenario_rows(result);
+  std::size_t rows = 0;
+  for (const ScenarioRows& scenario : scenarios) rows += scenario.tracers.size();
+  if (scenarios.size() == 1 || rows <= most_detailed_rows)
+    return render_in_blocks(result, style, readings_table);
+
+  return totals_table(result).render(style) + exceptions_table(result).render(style, 2) +
+         paint("Counters, latencies and functions are in the JSON, and are shown here for a single scenario.",
+               Colour::dim, style) +
+         "\n";
 }
 
 std::string render_remarks(const std::vector<CellRemark>& remarks, const Style& style) {

@@ -138,7 +138,7 @@ std::vector<ProbeDiagnostic> diagnostics_of(const Validation& validation) {
     if (fold.others == 0) continue;
     all[fold.index].diagnostic.hints.push_back("the same holds for " + count_of(fold.others, "other probe"));
   }
-  std::stable_sort(all.begin(), all.end(), [](const auto& a, const auto& b) { return a.kind < b.kind; });
+  std::ranges::stable_sort(all, {}, &ProbeDiagnostic::kind);
   return all;
 }
 

@@ -7,10 +7,10 @@
 #include <map>
 #include <set>
 
+#include "base/error.h"
 #include "base/units.h"
 #include "model/names.h"
 #include "report/numbers.h"
-#include "report/table.h"
 
 namespace tracegate {
 namespace {
@@ -39,8 +39,7 @@ std::string without_folder(const ProbeRow& row) {
 }  // namespace
 
 const ProbeReport* ProbeRow::on(const KernelRun& kernel) const {
-  const auto found = std::find_if(reports.begin(), reports.end(),
-                                  [&](const ProbeReport* report) { return report->kernel == kernel.label; });
+  const auto found = std::ranges::find(reports, kernel.label, &ProbeReport::kernel);
   return found == reports.end() ? nullptr : *found;
 }
 
@@ -56,9 +55,8 @@ std::vector<ProbeRow> probe_rows(const Validation& validation) {
 }
 
 Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width) {
-  const bool all_fit = std::all_of(rows.begin(), rows.end(), [&](const ProbeRow& row) {
-    return display_width(printable(row.name)) <= width;
-  });
+  const bool all_fit = std::ranges::all_of(
+      rows, [&](const ProbeRow& row) { return display_width(printable(row.name)) <= width; });
   std::map<std::string, std::size_t> uses;
   for (const ProbeRow& row : rows) ++uses[without_folder(row)];
 
@@ -76,6 +74,13 @@ Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width) {
   return names;
 }
 
+const KernelRun& kernel_of(const Validation& validation, const ProbeReport& probe) {
+  for (const KernelRun& kernel : validation.kernels) {
+    if (kernel.label == probe.kernel) return kernel;
+  }
+  throw Error(fmt::format("the validation has no kernel labelled '{}'", probe.kernel));
+}
+
 const Metric* trusted_cost_per_hit(const ProbeReport& probe) {
   return probe.cost_per_hit && probe.lost == 0 ? &*probe.cost_per_hit : nullptr;
 }
@@ -83,6 +88,14 @@ const Metric* trusted_cost_per_hit(const ProbeReport& probe) {
 std::optional<std::uint64_t> counted_hits(const ProbeReport& probe) {
   if (probe.status <= ProbeStatus::rejected && probe.hits == 0) return std::nullopt;
   return probe.hits;
+}
+
+Strings sample_lines(const ProbeReport& probe) {
+  Strings lines = probe.samples;
+  if (!probe.reads.empty()) lines.push_back("reads: " + join(probe.reads, " "));
+  if (probe.lost > 0) lines.push_back("lost: " + format_count(probe.lost));
+  if (!probe.modules.empty()) lines.push_back("modules loaded: " + join(probe.modules, ", "));
+  return lines;
 }
 
 ProbeFigures figures_of(const Validation& validation, const ProbeReport* probe) {
@@ -116,9 +129,9 @@ Table probe_table(const Validation& validation, const std::vector<ProbeRow>& row
 
 std::string hit_cost_unit(const Validation& validation, const ProbeReport& probe) {
   const std::string unit = probe.cost_per_hit ? probe.cost_per_hit->unit : "";
-  const bool is_emulated = std::any_of(
-      validation.kernels.begin(), validation.kernels.end(),
-      [&](const KernelRun& kernel) { return kernel.label == probe.kernel && kernel.has_emulated_time(); });
+  const bool is_emulated = std::ranges::any_of(validation.kernels, [&](const KernelRun& kernel) {
+    return kernel.label == probe.kernel && kernel.has_emulated_time();
+  });
   return (is_emulated ? "emulated " : "") + unit.substr(0, unit.find('/'));
 }
 
@@ -135,10 +148,10 @@ std::string matrix_legend(const Validation& validation) {
   }
   Strings sentences;
   if (!units.empty()) sentences.push_back(fmt::format("Cost is per hit, in {}.", join(units, "; in ")));
-  if (std::any_of(validation.probes.begin(), validation.probes.end(), is_unpriced)) {
+  if (std::ranges::any_of(validation.probes, is_unpriced)) {
     sentences.emplace_back("An ok probe shows no cost if it had too few hits, or cannot be run twice.");
   }
-  if (std::any_of(validation.probes.begin(), validation.probes.end(), is_expected_failure)) {
+  if (std::ranges::any_of(validation.probes, is_expected_failure)) {
     sentences.emplace_back("A * marks a failure that the probe file expects.");
   }
   return join(sentences, " ");

@@ -26,10 +26,15 @@ std::vector<ProbeRow> probe_rows(const Validation& validation);
 // The rows' names in at most `width` terminal columns each: printable, and still unlike each other.
 Strings short_names(const std::vector<ProbeRow>& rows, std::size_t width);
 
+// Throws if there is no such kernel.
+const KernelRun& kernel_of(const Validation& validation, const ProbeReport& probe);
 // Null if the probe has no cost, or lost hits: one that is dropped looks cheap.
 const Metric* trusted_cost_per_hit(const ProbeReport& probe);
 // Unset for a probe that never got to count.
 std::optional<std::uint64_t> counted_hits(const ProbeReport& probe);
+
+// Its samples, and then what it reads, what it lost and which modules it needed.
+Strings sample_lines(const ProbeReport& probe);
 
 // Entries that do not apply are "-".
 struct ProbeFigures {

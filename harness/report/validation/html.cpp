@@ -3,7 +3,6 @@
 #include "report/formats.h"
 #include "report/html_setting.h"
 #include "report/numbers.h"
-#include "report/summary.h"
 #include "report/validation/diagnostics.h"
 #include "report/validation/figures.h"
 
@@ -56,18 +55,6 @@ Markup matrix(const Validation& validation, const std::vector<ProbeRow>& probes)
   return markup(R"({}<p class="note">{}</p>)", render_table(table, "probes"), matrix_legend(validation));
 }
 
-Strings sample_lines(const ProbeReport& probe) {
-  Strings lines;
-  if (probe.hits > 0 && probe.parts.size() > 1) {
-    for (const ProbePart& part : probe.parts) lines.push_back(part.name + ": " + count_of(part.hits, "hit"));
-  }
-  lines.insert(lines.end(), probe.samples.begin(), probe.samples.end());
-  if (!probe.reads.empty()) lines.push_back("reads: " + join(probe.reads, " "));
-  if (probe.lost > 0) lines.push_back("lost: " + format_count(probe.lost));
-  if (!probe.modules.empty()) lines.push_back("modules loaded: " + join(probe.modules, ", "));
-  return lines;
-}
-
 Markup samples(const std::vector<ProbeRow>& probes) {
   Markup all;
   std::size_t count = 0;
@@ -75,7 +62,12 @@ Markup samples(const std::vector<ProbeRow>& probes) {
     Markup seen;
     bool is_doubted = false;
     for (const ProbeReport* probe : row.reports) {
-      const Strings lines = sample_lines(*probe);
+      Strings lines;
+      if (probe->hits > 0 && probe->parts.size() > 1) {
+        for (const ProbePart& part : probe->parts)
+          lines.push_back(part.name + ": " + count_of(part.hits, "hit"));
+      }
+      std::ranges::move(sample_lines(*probe), std::back_inserter(lines));
       if (!lines.empty()) seen += markup("<h4>{}</h4><pre>{}</pre>", probe->kernel, join(lines, "\n"));
       is_doubted = is_doubted || probe->status == ProbeStatus::suspect || probe->status == ProbeStatus::lossy;
     }
@@ -87,12 +79,10 @@ Markup samples(const std::vector<ProbeRow>& probes) {
 }
 
 Markup lead(const Validation& validation) {
-  const Colour colour = validation.verdict == Verdict::pass ? Colour::green : Colour::red;
-  return markup(
-      "{}\n<ul class=\"origin\">\n{}<li>Stimulus: {}</li></ul>",
-      banner(verdict_word(validation.verdict), colour, verdict_summary(validation)),
-      origin(validation.kernels, validation.tool_version, validation.created),
-      validation.stimulus.empty() ? markup("built-in") : markup("<code>{}</code>", validation.stimulus));
+  const Markup stimulus =
+      validation.stimulus.empty() ? markup("built-in") : markup("<code>{}</code>", validation.stimulus);
+  return verdict_lead(validation.verdict, verdict_summary(validation), validation.kernels,
+                      validation.tool_version, validation.created, markup("<li>Stimulus: {}</li>", stimulus));
 }
 
 }  // namespace

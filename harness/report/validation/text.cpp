@@ -52,18 +52,15 @@ std::string render_matrix(const Validation& validation, const Rows& rows, const 
 std::string describe_parts(const ProbeReport& probe) {
   Strings parts;
   for (const ProbePart& part : probe.parts) parts.push_back(part.name + " " + format_count(part.hits));
-  return parts.empty() ? "" : "hits: " + join(parts, ", ");
+  return "hits: " + join(parts, ", ");
 }
 
 // The lines of one probe. Kernels that saw the same share theirs.
 Table sample_table(const ProbeRow& row) {
   std::vector<std::pair<Strings, Strings>> groups;  // kernels, lines
   for (const ProbeReport* probe : row.reports) {
-    Strings lines = probe->samples;
+    Strings lines = sample_lines(*probe);
     if (probe->hits > 0 && probe->parts.size() > 1) lines.insert(lines.begin(), describe_parts(*probe));
-    if (!probe->reads.empty()) lines.push_back("reads: " + join(probe->reads, " "));
-    if (probe->lost > 0) lines.push_back("lost: " + format_count(probe->lost));
-    if (!probe->modules.empty()) lines.push_back("modules loaded: " + join(probe->modules, ", "));
     auto group = std::find_if(groups.begin(), groups.end(), [&](const auto& g) { return g.second == lines; });
     if (group == groups.end()) group = groups.insert(group, {{}, lines});
     group->first.push_back(probe->kernel);

@@ -248,7 +248,7 @@ TEST(Formats, RenderAStoredResultAlikeAndAnEmptyOne) {
   Result empty;
   judge(empty, {}, false);
   const Result result = eventful_suite();
-  const Result stored = result_from_json(render_json(result, {}), "result.json");
+  const Result stored = result_from_json(result_to_json(result), "result.json");
   for (const ReportFormat& format : report_formats()) {
     EXPECT_EQ(format.render(stored, {}), format.render(result, {})) << format.name;
     // These hold figures alone, and no verdict.

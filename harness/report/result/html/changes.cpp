@@ -27,8 +27,8 @@ struct Change {
   double high = 0;
   double tolerance = 0;
 
-  // How close it comes to its limit.
-  double strain() const { return std::abs(share) / std::max(tolerance, 1e-9); }
+  // The size of the change: 1 is right at the limit.
+  double in_tolerances() const { return std::abs(share) / std::max(tolerance, 1e-9); }
 };
 
 std::vector<Change> changes_of(const Result& result) {
@@ -47,9 +47,8 @@ std::vector<Change> changes_of(const Result& result) {
                          *judged.tolerance});
     }
   }
-  std::stable_sort(changes.begin(), changes.end(), [](const Change& a, const Change& b) {
-    return std::pair(has_regressed(*a.cell, a.name), a.strain()) >
-           std::pair(has_regressed(*b.cell, b.name), b.strain());
+  std::ranges::stable_sort(changes, std::greater(), [](const Change& one) {
+    return std::pair(has_regressed(*one.cell, one.name), one.in_tolerances());
   });
   return changes;
 }
@@ -71,7 +70,7 @@ Axis change_axis(std::span<const Change> changes) {
 
 // A change beyond its tolerance may still be too noisy for a verdict.
 Colour colour_of(const Change& change) {
-  if (change.strain() <= 1) return Colour::plain;
+  if (change.in_tolerances() <= 1) return Colour::plain;
   if (has_regressed(*change.cell, change.name))
     return change.cell->judgement.status == Status::fail ? Colour::red : Colour::yellow;
   return change.cell->judgement.improved ? Colour::green : Colour::plain;
@@ -80,7 +79,7 @@ Colour colour_of(const Change& change) {
 Markup track(const Change& change, const Axis& axis) {
   const auto at = [&](double share) { return 100 * axis.position(share); };
   const char* shape = "M-4 0a4 4 0 1 0 8 0a4 4 0 1 0-8 0";
-  if (change.strain() > 1) shape = "M0-6l6 6-6 6-6-6z";
+  if (change.in_tolerances() > 1) shape = "M0-6l6 6-6 6-6-6z";
   if (change.share > axis.high()) shape = "M-5-6l11 6-11 6z";
   if (change.share < axis.low()) shape = "M5-6l-11 6 11 6z";
   return markup(R"(<svg class="{}" aria-hidden="true"><title>{} to {}</title>)"

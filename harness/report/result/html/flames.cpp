@@ -91,7 +91,7 @@ Markup graph_of(const Result& result, const Cell& cell, const std::string& unit,
   add_stacks(tree, cell.profile.stacks, &Frame::now);
   add_stacks(tree, cell.judgement.reference_stacks, &Frame::before);
   const bool by_stack = !cell.judgement.reference_stacks.empty();
-  const bool by_function = !by_stack && has_function_changes(cell);
+  const bool by_function = !by_stack && has_before(cell.judgement.explanation);
   std::map<std::string_view, double> function_changes;
   if (by_function) {
     for (const FunctionChange& function : cell.judgement.explanation)

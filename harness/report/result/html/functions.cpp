@@ -60,12 +60,12 @@ std::vector<Table::Column> columns_of(const Headings& headings) {
           {}};
 }
 
-Markup table_of(const Explanation& functions, const Headings& headings, std::size_t most_functions,
+Markup table_of(const Explanation& functions, const Headings& headings, std::size_t most_rows,
                 const std::string& caption) {
   std::size_t count = 0;
   double least = 0;
   double most = 0;
-  for (; count < std::min(functions.size(), most_functions); ++count) {
+  for (; count < std::min(functions.size(), most_rows); ++count) {
     const double change = functions[count].change();
     if (std::abs(change) < least_change) break;
     least = std::min(least, change);
@@ -120,7 +120,8 @@ Markup cell_functions(const Result& result, const Cell& cell, bool is_open) {
   const bool has_moved = cell.judgement.status == Status::fail ||
                          cell.judgement.status == Status::inconclusive || cell.judgement.improved;
   std::vector<View> views{cost_view(cell)};
-  if (has_function_changes(cell) && std::abs(cell.judgement.explanation.front().change()) >= least_change) {
+  if (has_before(cell.judgement.explanation) &&
+      std::abs(cell.judgement.explanation.front().change()) >= least_change) {
     views.insert(has_moved ? views.begin() : views.end(), change_view(cell));
   }
   Markup tables;
@@ -143,15 +144,10 @@ Markup cell_functions(const Result& result, const Cell& cell, bool is_open) {
 
 }  // namespace
 
-bool has_function_changes(const Cell& cell) {
-  return std::any_of(cell.judgement.explanation.begin(), cell.judgement.explanation.end(),
-                     [](const FunctionChange& function) { return function.before.has_value(); });
-}
-
 Markup failure_functions(const Result& result, const Cell& cell) {
   if (cell.profile.empty() || count_problem(cell)) return {};
   const bool regressed = has_regressed(cell);
-  const bool shows_change = regressed && has_function_changes(cell);
+  const bool shows_change = regressed && has_before(cell.judgement.explanation);
   const View view = shows_change ? change_view(cell) : cost_view(cell);
   std::string caption = caption_of(result, cell);
   if (regressed && !shows_change)

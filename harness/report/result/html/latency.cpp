@@ -31,7 +31,7 @@ std::vector<Distribution> distributions_beside(const Result& result, const Cell&
   std::vector<Distribution> functions;
   for (const Cell& cell : result.cells) {
     if (cell.kernel != member.kernel || cell.scenario != member.scenario) continue;
-    // Like its cost, the latency of a cell that missed events flatters it.
+    // A cell that missed events has too low a latency, just as it has too low a cost.
     if (cell.outcome != Outcome::measured || count_problem(cell)) continue;
     operations.push_back({cell.tracer, "operation", &cell.samples.latency,
                           find_metric(cell.metrics, metric::latency_p50),

@@ -4,7 +4,6 @@
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/result/html/sections.h"
-#include "report/result/overhead_chart.h"
 #include "report/summary.h"
 
 namespace tracegate {
@@ -14,6 +13,8 @@ namespace {
 // Failures beyond these are folded away, and explained in plain text.
 constexpr std::size_t most_open_failures = 10;
 constexpr std::size_t most_notes_in_failure = 8;
+// A longer table is folded away, unless it has a failure.
+constexpr std::size_t most_open_cells = 20;
 
 Markup note_list(const Strings& notes) {
   Markup items;
@@ -98,10 +99,24 @@ Markup remarks_section(const Result& result, std::vector<CellRemark> problems) {
   return items.empty() ? items : markup("<ul class=\"remarks\">\n{}</ul>", items);
 }
 
-Markup overhead_section(const Result& result) {
-  const Markup wide{overhead_chart(result, ChartForm::wide)};
-  if (wide.empty()) return {};
-  return fill("overhead.html", {{"wide", wide}, {"narrow", {overhead_chart(result, ChartForm::narrow)}}});
+Markup kernel_costs(const Result& result, const KernelRun& kernel) {
+  std::size_t count = 0;
+  bool has_failure = false;
+  for (const Cell& cell : result.cells) {
+    if (cell.kernel != kernel.label) continue;
+    ++count;
+    has_failure = has_failure || figures_of(result, cell).colour == Colour::red;
+  }
+  if (count == 0) return {};
+  return disclosure(has_failure || count <= most_open_cells, kernel.label,
+                    count_of(count, "cell") + ", in " + cost_unit(kernel),
+                    render_table(cost_table_with_counts(result, kernel), "costs"));
+}
+
+Markup costs_section(const Result& result) {
+  Markup tables;
+  for (const KernelRun& kernel : result.kernels) tables += kernel_costs(result, kernel);
+  return needs_change_legend(result) ? tables += markup(R"(<p class="note">{}</p>)", change_legend) : tables;
 }
 
 Markup traces_section(const Result& result) {
@@ -117,11 +132,8 @@ Markup lead(const Result& result) {
   const Markup against = result.judged_against.empty()
                              ? Markup{}
                              : markup("<li>Judged against {}</li>\n", result.judged_against);
-  return markup(
-      "{}\n<ul class=\"origin\">\n{}{}</ul>",
-      banner(verdict_word(result.verdict), result.verdict == Verdict::pass ? Colour::green : Colour::red,
-             verdict_summary(result)),
-      origin(result.kernels, result.tool_version, result.created), against);
+  return verdict_lead(result.verdict, verdict_summary(result), result.kernels, result.tool_version,
+                      result.created, against);
 }
 
 }  // namespace
@@ -135,8 +147,7 @@ std::vector<const Cell*> cells_by_interest(const Result& result) {
            : cell->judgement.improved || cell->judgement.status == Status::inconclusive ? 1
                                                                                         : 2;
   };
-  std::stable_sort(cells.begin(), cells.end(),
-                   [&](const Cell* a, const Cell* b) { return rank(a) < rank(b); });
+  std::ranges::stable_sort(cells, {}, rank);
   return cells;
 }
 

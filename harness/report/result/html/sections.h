@@ -9,7 +9,7 @@
 // The parts of the pages. Each is empty if it has nothing to show.
 namespace tracegate::html {
 
-Markup costs_section(const Result& result);
+Markup overhead_section(const Result& result);
 Markup changes_section(const Result& result);
 Markup latency_section(const Result& result);
 Markup functions_section(const Result& result);
@@ -17,8 +17,6 @@ Markup flames_section(const Result& result);
 
 // The functions behind a failure: those that changed most, or else where the overhead or cost goes.
 Markup failure_functions(const Result& result, const Cell& cell);
-// Whether the cell's explanation compares it with a baseline.
-bool has_function_changes(const Cell& cell);
 
 // The cells that have a flame graph, in the order of the page's list.
 std::vector<const Cell*> cells_with_flames(const Result& result);
