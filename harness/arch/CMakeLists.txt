@@ -1,5 +1,5 @@
 tracegate_library(arch
-  SOURCES x86_64/architecture.cpp x86_64/bzimage.cpp
+  SOURCES x86_64/architecture.cpp
   USES base)
 
 # These two need nothing else of ours.

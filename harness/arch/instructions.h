@@ -17,6 +17,7 @@ struct Transfer {
 };
 
 Transfer decode_transfer(std::span<const std::uint8_t> bytes, std::uint64_t address);
+
 // The numbers by which the agent tells the plugin when to count. It executes them whether or not the plugin
 // is there, so a guest cannot tell that it is being profiled.
 namespace profile_mark {

@@ -4,8 +4,7 @@
 // these in tracegate::native, inline and without libc:
 //
 //   now, spin_until       the clock of a guest under `-icount shift=0`, which moves by one for each
-//   instruction
-//                         and jumps over idle time
+//                         instruction and jumps over idle time
 //   mark                  a nop that carries a number to the QEMU plugin
 //   probed_work           the body of the function that uprobes are measured on
 //   call, touch, run_on_stack, start_thread, page_size       for the programs that run without libc
