@@ -64,9 +64,7 @@ ProbeAttachment plan_attachment(const std::string& file, const fs::path& folder,
   const auto first_witness = steps.begin() + static_cast<std::ptrdiff_t>(phase.first_witness_step);
   attachment.counting_steps = {first_witness, std::ranges::find(steps, Step::Kind::stimulate, &Step::kind)};
   steps.erase(first_witness, steps.end());
-  for (const Definition& definition : phase.state.definitions) {
-    if (!is_one_of(definition.name, attachment.kprobes)) attachment.kprobes.push_back(definition.name);
-  }
+  for (const Definition& definition : phase.state.definitions) add_once(attachment.kprobes, definition.name);
   return attachment;
 }
 

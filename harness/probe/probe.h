@@ -8,7 +8,6 @@
 // host, at native speed and with every kernel in view; each piece of text keeps its place in the user's file.
 
 #include <cstdint>
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -25,6 +24,21 @@ struct Remark {
   Span span;
   std::string message;
   Strings hints;
+};
+
+// A failure that points to a place in the user's file.
+class RemarkError : public Error {
+ public:
+  explicit RemarkError(Remark reason) : Error(reason.message), remark(std::move(reason)) {}
+  RemarkError(const Span& span, std::string message, Strings hints = {})
+      : RemarkError(Remark{span, std::move(message), std::move(hints)}) {}
+  Remark remark;
+};
+
+// We cannot tell what a line would do. It becomes the error of its probe, and other probes are still tried.
+class Unclear : public RemarkError {
+ public:
+  using RemarkError::RemarkError;
 };
 
 // The argument of `perf probe`: [[GROUP:]EVENT=]FUNCTION[+OFFSET|%return|:LINE|;PATTERN|@FILE] [ARGUMENT ...]
@@ -57,7 +71,7 @@ struct Action {
   Span operator_span;  // of `>`, `>>` or `tee`
   SourcedText text;    // one line, without its newline; `$$` is kept as stimulus_pid
   bool may_fail = false;
-  unsigned alternatives = 0;  // as in Step
+  unsigned alternatives = 0;  // on the last of so many actions, of which at least one has to succeed
   PerfSpec perf;
 };
 
@@ -103,5 +117,9 @@ struct Probe {
 // Files and folders in any of the input forms, then the lines given with -e.
 // A file that cannot be read, or a fault in a TOML file, is an InputError.
 std::vector<Probe> load_probes(const std::vector<fs::path>& files_or_folders, const Strings& inline_lines);
+
+inline void add_once(Strings& list, const std::string& entry) {
+  if (!is_one_of(entry, list)) list.push_back(entry);
+}
 
 }  // namespace tracegate

@@ -39,9 +39,7 @@ std::string default_name(const Definition& definition) {
   } else if (!parse_number(target)) {  // an address gives a name with a hash of it
     name = fmt::format("{}_{}_{}", definition.on_return ? 'r' : 'p', symbol, offset);
   }
-  std::replace_if(
-      name.begin(), name.end(), [](char c) { return c == ':' || c == '.'; }, '_');
-  return name;
+  return replace_all(replace_all(name, ":", "_"), ".", "_");
 }
 
 void read_name(std::string_view text, Definition& definition) {
@@ -71,6 +69,10 @@ void read_target(SourcedText target, Definition& definition) {
 
 bool Definition::is_at_entry() const {
   return is_on_function() && !on_return && (offset.empty() || parse_number(offset.text()) == 0);
+}
+
+std::string Definition::target_event() const {
+  return kind == Kind::tracepoint_probe ? "*/" + target.text() : join(split(target.text(), "./"), "/");
 }
 
 bool is_definition_file(std::string_view file) {

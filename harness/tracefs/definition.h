@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +26,10 @@ struct Definition {
   std::vector<SourcedText> arguments;
 
   std::string event() const { return group + "/" + (name.empty() ? "*" : name); }
+  // Where to point in a message about the event.
+  Span span() const { return (target.empty() ? line : target).span(); }
+  // Of an event probe or a tracepoint probe: "system/name" or "*/name".
+  std::string target_event() const;
   bool is_on_function() const { return kind == Kind::kprobe || kind == Kind::fprobe; }
   // The registers hold the arguments only here.
   bool is_at_entry() const;

@@ -1,14 +1,12 @@
 #include "tracefs/error_log.h"
 
-#include <vector>
-
 #include "base/text.h"
 
 namespace tracegate {
 namespace {
 
-// The offsets of the characters that are not spaces.
-std::vector<std::size_t> marks_of(std::string_view text, std::string& without_spaces) {
+// Appends the characters that are not spaces to `without_spaces`, and returns their offsets.
+std::vector<std::size_t> strip_spaces(std::string_view text, std::string& without_spaces) {
   std::vector<std::size_t> offsets;
   for (std::size_t i = 0; i < text.size(); ++i) {
     if (text[i] == ' ' || text[i] == '\t') continue;
@@ -56,8 +54,8 @@ std::string errors_since(const std::string& before, const std::string& log) {
 std::optional<std::size_t> LoggedError::offset_in(std::string_view written) const {
   std::string whole;
   std::string echoed;
-  const std::vector<std::size_t> in_written = marks_of(written, whole);
-  const std::vector<std::size_t> in_command = marks_of(command, echoed);
+  const std::vector<std::size_t> in_written = strip_spaces(written, whole);
+  const std::vector<std::size_t> in_command = strip_spaces(command, echoed);
   const std::size_t start = whole.rfind(echoed);
   if (echoed.empty() || start == std::string::npos) return std::nullopt;
   const auto before = static_cast<std::size_t>(std::lower_bound(in_command.begin(), in_command.end(), caret) -

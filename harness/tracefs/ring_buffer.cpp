@@ -13,7 +13,6 @@ extern "C" {
 #include <kbuffer.h>
 }
 
-#include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
 
@@ -48,6 +47,12 @@ std::uint64_t sum_of_statistics(const fs::path& cpu, const Strings& names) {
     const Strings parts = split(line, ":");
     if (parts.size() == 2 && is_one_of(parts[0], names)) sum += parse_unsigned(trim(parts[1])).value_or(0);
   }
+  return sum;
+}
+
+std::uint64_t sum_over_cpus(const Tracefs& tracefs, const Strings& names) {
+  std::uint64_t sum = 0;
+  for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) sum += sum_of_statistics(cpu, names);
   return sum;
 }
 
@@ -105,10 +110,8 @@ std::uint64_t EventFormat::id_of(TraceRecord record) {
 }
 
 const RecordField* EventFormat::find(std::string_view name) const {
-  for (const RecordField& candidate : fields_) {
-    if (candidate.name == name) return &candidate;
-  }
-  return nullptr;
+  const auto found = std::ranges::find(fields_, name, &RecordField::name);
+  return found == fields_.end() ? nullptr : &*found;
 }
 
 const RecordField& EventFormat::field(std::string_view name) const {
@@ -143,21 +146,11 @@ void drain_ring_buffers(const Tracefs& tracefs, const RecordVisitor& on_record, 
 }
 
 std::uint64_t held_records(const Tracefs& tracefs) {
-  std::uint64_t records = 0;
-  for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) {
-    // It starts "entries: 12".
-    const Strings words = split(try_read_file(cpu / "stats").value_or(""));
-    if (words.size() > 1) records += parse_unsigned(words[1]).value_or(0);
-  }
-  return records;
+  return sum_over_cpus(tracefs, {"entries"});
 }
 
 std::uint64_t lost_records(const Tracefs& tracefs) {
-  std::uint64_t lost = 0;
-  for (const fs::path& cpu : list_folder(tracefs.path() / "per_cpu")) {
-    lost += sum_of_statistics(cpu, {"overrun", "commit overrun", "dropped events"});
-  }
-  return lost;
+  return sum_over_cpus(tracefs, {"overrun", "commit overrun", "dropped events"});
 }
 
 }  // namespace tracegate

@@ -11,7 +11,6 @@
 
 #include <atomic>
 
-#include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "sys/machine.h"
@@ -124,10 +123,6 @@ void Tracefs::preserve_error_log(Undo& undo) const {
 void Tracefs::add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const {
   preserve_error_log(undo);
   undo.change({UndoStep::Kind::append, path_ / file, removal}, [&] { append(file, line); });
-}
-
-Tracefs Tracefs::make_instance(Undo& undo) const {
-  return make_instance(new_tracing_name(), undo);
 }
 
 Tracefs Tracefs::make_instance(const std::string& name, Undo& undo) const {

@@ -7,7 +7,6 @@
 // has to say, and what is changed on a shared kernel has an UndoStep in the journal first. The other files of
 // this folder each parse one of its formats; undo/ takes changes back, also after the process was killed.
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -25,6 +24,11 @@ class StepRefused : public SystemError {
       : SystemError(what, code), log(std::move(logged)) {}
   std::string log;  // the entries that error_log gained
 };
+
+// "tracegate_PID": how the names of this process's instances and dynamic events start.
+std::string own_tracing_name();
+// That name at first, then "tracegate_PID_2" and so on, so that tracers can run side by side.
+std::string new_tracing_name();
 
 // The top level of tracefs, or one instance. File names are relative to it.
 class Tracefs {
@@ -52,19 +56,19 @@ class Tracefs {
   }
   void clear(const fs::path& file) const { write(file, ""); }
 
-  // Does not read error_log first, for a tracer that would see that.
+  // Like write(), but never reads error_log: a running tracer would record that read.
   void write_unexplained(const fs::path& file, const std::string& text) const;
 
   // Writes a file that holds one value, and has `undo` put the old one back.
   void set(const fs::path& file, std::string_view value, Undo& undo) const;
-  // Has `undo` put back what the file holds now. For one that will not read as we write it.
+  // Has `undo` put back what the file holds now. For a file that reads back differently from what is written.
   void preserve(const fs::path& file, Undo& undo) const;
   // Has `undo` take our refusals out of error_log, as far as that can be done.
   void preserve_error_log(Undo& undo) const;
   // Appends `line`, and has `undo` append `removal`.
   void add(const fs::path& file, std::string_view line, const std::string& removal, Undo& undo) const;
   // A new instance, which `undo` removes.
-  Tracefs make_instance(Undo& undo) const;
+  Tracefs make_instance(Undo& undo) const { return make_instance(new_tracing_name(), undo); }
   Tracefs make_instance(const std::string& name, Undo& undo) const;
 
  private:
@@ -72,10 +76,5 @@ class Tracefs {
 
   fs::path path_;
 };
-
-// "tracegate_PID": how the names of this process's instances and dynamic events start.
-std::string own_tracing_name();
-// That name at first, then "tracegate_PID_2" and so on, so that tracers can run side by side.
-std::string new_tracing_name();
 
 }  // namespace tracegate

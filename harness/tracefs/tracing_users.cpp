@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "sys/process_table.h"
 #include "tracefs/error_log.h"
+#include "tracefs/path.h"
 
 namespace tracegate {
 namespace {
@@ -24,19 +25,14 @@ std::optional<pid_t> leading_pid(std::string_view name) {
   return static_cast<pid_t>(*pid);
 }
 
-// "instances/NAME", or "" for the top level.
-std::string buffer_of(std::string_view name) {
-  const Strings parts = split(name, "/");
-  return parts.size() >= 2 && parts[0] == "instances" ? "instances/" + parts[1] : "";
-}
-
 std::optional<std::string> file_held(pid_t pid, const std::string& buffer) {
   try {
     for (const fs::path& link : list_folder(fmt::format("/proc/{}/fd", pid))) {
       std::error_code closed;
       auto name = name_in_tracefs(fs::read_symlink(link, closed).native());
-      // Runs of ours queue on `instances`.
-      if (name && !is_one_of(*name, {"", "instances"}) && buffer_of(*name) == buffer) return name;
+      // Our own runs hold `instances` open as a lock while they wait for their turn.
+      if (name && !is_one_of(*name, {"", "instances"}) && TracefsPath::parse(*name).buffer == buffer)
+        return name;
     }
   } catch (const std::runtime_error&) {
     // It has ended, or is another user's.
@@ -73,7 +69,6 @@ std::optional<pid_t> maker_of_event(std::string_view event) {
   return ours == std::string_view::npos ? std::nullopt : maker_of_instance(name.substr(ours + 1));
 }
 
-// An entry has a line with the kernel's complaint, one with the command, and one with a caret.
 bool holds_only_our_errors(std::string_view log) {
   const std::vector<LoggedError> entries = parse_error_log(log);
   return !entries.empty() && std::ranges::all_of(entries, [](const LoggedError& entry) {
@@ -86,7 +81,7 @@ std::string who_has_open(const fs::path& buffer) {
   if (!name) return "";
   Strings holders;
   for (const pid_t pid : all_processes()) {
-    if (const auto file = pid == getpid() ? std::nullopt : file_held(pid, buffer_of(*name))) {
+    if (const auto file = pid == getpid() ? std::nullopt : file_held(pid, TracefsPath::parse(*name).buffer)) {
       holders.push_back(fmt::format("{} has {} open", describe_process(pid), printable(*file)));
     }
   }

@@ -41,9 +41,8 @@ void read_histogram_part(const SourcedText& part, Trigger& trigger) {
   }
 }
 
-// The runs of letters, digits and '_' that start with no digit and are in no quotes.
-std::vector<SourcedText> identifiers_in(const SourcedText& text) {
-  std::vector<SourcedText> words;
+// The first run of letters, digits and '_' that starts with no digit and is in no quotes; empty if none.
+SourcedText first_identifier(const SourcedText& text) {
   const std::string& raw = text.text();
   for (std::size_t start = 0; start < raw.size();) {
     std::size_t end = start + 1;
@@ -51,28 +50,17 @@ std::vector<SourcedText> identifiers_in(const SourcedText& text) {
       end = std::min(raw.find(raw[start], end), raw.size()) + 1;
     } else if (is_word_character(raw[start])) {
       while (end < raw.size() && is_word_character(raw[end])) ++end;
-      if (std::isdigit(static_cast<unsigned char>(raw[start])) == 0)
-        words.push_back(text.substr(start, end - start));
+      if (std::isdigit(static_cast<unsigned char>(raw[start])) == 0) return text.substr(start, end - start);
     }
     start = end;
   }
-  return words;
+  return {};
 }
 
 }  // namespace
 
-bool Trigger::has_part(std::string_view start) const {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const SourcedText& part) { return part.text().starts_with(start); });
-}
-
 bool Trigger::has_flag(std::string_view flag) const {
-  return std::any_of(parts.begin(), parts.end(),
-                     [&](const SourcedText& part) { return part.text() == flag; });
-}
-
-bool Trigger::freezes_buffer() const {
-  return command == "snapshot" || command == "traceoff" || contains(line.text(), ".snapshot(");
+  return std::ranges::any_of(parts, [&](const SourcedText& part) { return part.text() == flag; });
 }
 
 Trigger parse_trigger(const SourcedText& line) {
@@ -100,8 +88,8 @@ std::vector<SourcedText> fields_compared(const SourcedText& filter) {
   for (std::size_t start = 0; start < filter.size();) {
     const std::size_t end =
         std::min({filter.text().find("&&", start), filter.text().find("||", start), filter.size()});
-    const std::vector<SourcedText> words = identifiers_in(filter.substr(start, end - start));
-    if (!words.empty()) fields.push_back(words[0]);
+    const SourcedText field = first_identifier(filter.substr(start, end - start));
+    if (!field.empty()) fields.push_back(field);
     start = end + 2;
   }
   return fields;

@@ -23,11 +23,8 @@ struct Trigger {
   std::string synthetic;  // the event that it generates
 
   bool is_histogram() const { return command == "hist"; }
-  bool has_part(std::string_view start) const;
   // A part that is just this word: "pause", and not "pause_ts=common_timestamp".
   bool has_flag(std::string_view flag) const;
-  // It keeps or stops the buffer, which is therefore meant to wrap round until then.
-  bool freezes_buffer() const;
 };
 
 Trigger parse_trigger(const SourcedText& line);

@@ -41,8 +41,8 @@ CallGraph::CallGraph(const KernelFacts& kernel, Strings memory)
 
 bool CallGraph::is_dead(const KernelSymbol& function) const {
   const auto sites = call_sites_.find(function.address);
-  const bool is_whole = memory_.size() == 3 && std::none_of(memory_.begin(), memory_.end(),
-                                                            [](const auto& part) { return part.empty(); });
+  const bool is_whole =
+      memory_.size() == 3 && std::ranges::none_of(memory_, [](const auto& part) { return part.empty(); });
   if (!is_whole || sites == call_sites_.end() || sites->second > 0) return false;
   // The compiler drops a static function that it has inlined everywhere. One that is left has its address in
   // memory that we did not read, put there by boot code that has since been freed.
@@ -68,8 +68,7 @@ std::vector<const KernelSymbol*> CallGraph::callees(const KernelSymbol& function
         target == function.address)
       return;
     const KernelSymbol* const callee = kernel_.symbol_at(target);
-    if (callee != nullptr && std::find(found.begin(), found.end(), callee) == found.end())
-      found.push_back(callee);
+    if (callee != nullptr && std::ranges::find(found, callee) == found.end()) found.push_back(callee);
   });
   return found;
 }

@@ -23,6 +23,9 @@ struct Circumstances {
 struct Trial {
   TrialPlan plan;
   TrialOutcome outcome;
+
+  // A refusal ends a trial before its later phases.
+  std::size_t phases_run() const { return std::min(plan.phases.size(), outcome.recordings.size()); }
 };
 
 struct Diagnosis {
@@ -41,6 +44,13 @@ std::vector<HitSource> hit_sources(const Probe& probe, const TrialPlan& plan, st
 std::vector<Tally> tally_hits(const Probe& probe, const Trial& trial);
 // Over all phases.
 std::uint64_t total_hits(const std::vector<Tally>& tallies);
+
+// In suspicion.cpp: values that are faults, or that cannot be what the probe means to read.
+std::vector<Diagnosis> find_suspect_values(const Trial& trial, const Circumstances& circumstances);
+// What BTF says that each fetch by offset reads: "name=file->f_mode".
+Strings members_read(const TrialPlan& plan, const KernelView& kernel);
+// Hits and field values that differ from what the probe file expects.
+std::vector<Diagnosis> check_expectations(const Trial& trial, std::uint64_t hits, const Expectations& expect);
 
 // The functions, events and modules that a probe names, as far as can be told without a kernel.
 struct NamesUsed {

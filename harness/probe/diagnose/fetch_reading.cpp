@@ -134,7 +134,7 @@ std::optional<std::size_t> argument_index(const std::string& base) {
   // `$arg*` is all of them.
   if (const auto number = base.starts_with("$arg") ? parse_unsigned(base.substr(4)) : std::nullopt)
     return *number - 1;
-  const auto found = std::find(calls().arguments.begin(), calls().arguments.end(), base.substr(1));
+  const auto found = std::ranges::find(calls().arguments, base.substr(1));
   if (!base.starts_with('%') || found == calls().arguments.end()) return std::nullopt;
   return found - calls().arguments.begin();
 }
@@ -236,8 +236,8 @@ FetchReading read_through_btf(const FetchArgument& argument, const Definition& d
     return one.type.kind() == TypeKind::integer || one.type.kind() == TypeKind::pointer;
   };
   const auto index = argument_index(argument.base);
-  const auto plain = static_cast<std::size_t>(
-      std::find_if_not(parameters.begin(), parameters.end(), is_plain) - parameters.begin());
+  const auto plain =
+      static_cast<std::size_t>(std::ranges::find_if_not(parameters, is_plain) - parameters.begin());
   if (index && *index < plain)
     return Reader(argument).follow({parameters[*index].name, parameters[*index].type}, argument.offsets);
   // After a struct or an ellipsis, there is no telling which register holds what.

@@ -13,22 +13,22 @@ std::string number(std::uint64_t count) {
   return format_number(static_cast<double>(count));
 }
 
-void add(Losses& losses, std::uint64_t lost, Remark remark) {
+void add(Losses& losses, std::uint64_t lost, const Span& span, std::string message, std::string hint) {
   if (lost == 0) return;
   losses.lost += lost;
-  losses.diagnoses.push_back({ProbeStatus::lossy, std::move(remark)});
+  losses.diagnoses.push_back({ProbeStatus::lossy, {span, std::move(message), {std::move(hint)}}});
 }
 
+// A buffer that is stopped or copied on some event is meant to wrap round until then.
 bool is_flight_recorder(const TracingState::Buffer& buffer) {
-  const auto by_trigger = [](const TracingState::Triggered& one) { return one.trigger.freezes_buffer(); };
-  const auto by_command = [](const SourcedText& one) {
-    return contains(one.text(), ":traceoff") || contains(one.text(), ":snapshot");
+  const auto takes_snapshot = [](const TracingState::Triggered& one) {
+    return contains(one.trigger.line.text(), ".snapshot(");
   };
   // The latency tracers keep their worst stretch, and let the rest go.
   const bool keeps_maximum =
       contains(buffer.tracer.text(), "wakeup") || buffer.tracer.text().ends_with("off");
-  return keeps_maximum || std::any_of(buffer.triggers.begin(), buffer.triggers.end(), by_trigger) ||
-         std::any_of(buffer.commands.begin(), buffer.commands.end(), by_command);
+  return keeps_maximum || buffer.has_trigger("traceoff") || buffer.has_trigger("snapshot") ||
+         std::ranges::any_of(buffer.triggers, takes_snapshot);
 }
 
 // The sink whose hits are that buffer's records; null if it has none.
@@ -54,12 +54,10 @@ void add_overruns(Losses& losses, const Phase& phase, const Recording& recording
         size_file == recording.files.end() ? 0 : parse_unsigned(trim(size_file->second)).value_or(0);
     const std::uint64_t needed_kb =
         std::bit_ceil(std::max<std::uint64_t>(size_kb, 8) * (kept + lost) / kept * 3 / 2);
-    add(losses, lost,
-        {buffer.sized.value_or(sink->span),
-         fmt::format("the ring buffer overran, and {} records were lost", number(lost)),
-         {fmt::format(
-             "raise buffer_size_kb from {} to {}, read trace_pipe while it runs, or filter the events",
-             size_kb, needed_kb)}});
+    add(losses, lost, buffer.sized.value_or(sink->span),
+        fmt::format("the ring buffer overran, and {} records were lost", number(lost)),
+        fmt::format("raise buffer_size_kb from {} to {}, read trace_pipe while it runs, or filter the events",
+                    size_kb, needed_kb));
   }
 }
 
@@ -69,32 +67,42 @@ void add_misses(Losses& losses, const Phase& phase, const Recording& recording) 
     if (is_one_of(definition.name, counted)) continue;
     counted.push_back(definition.name);
     const std::uint64_t missed = misses_of(recording, definition.name);
-    add(losses, missed,
-        definition.on_return
-            ? Remark{definition.line.span(0, 1),
-                     fmt::format("{} returns were missed: more calls were under way than it has room for",
-                                 number(missed)),
-                     {"raise maxactive, the number after the r, as in r1024:" + definition.name}}
-            : Remark{definition.target.span(),
-                     fmt::format("{} hits were missed: they came while another probe was being handled",
-                                 number(missed)),
-                     {"probe a function that the tracing code does not itself call, or use a tracepoint"}});
+    if (definition.on_return) {
+      add(losses, missed, definition.line.span(0, 1),
+          number(missed) + " returns were missed: more calls were under way than it has room for",
+          "raise maxactive, the number after the r, as in r1024:" + definition.name);
+    } else {
+      add(losses, missed, definition.target.span(),
+          number(missed) + " hits were missed: they came while another probe was being handled",
+          "probe a function that the tracing code does not itself call, or use a tracepoint");
+    }
   }
 }
 
 void add_drops(Losses& losses, const Tally& tally) {
   if (!tally.sink.trigger) {
-    return add(losses, tally.dropped,
-               {tally.sink.span,
-                fmt::format("{} was skipped {} times, as a BPF program was already running", tally.sink.name,
-                            number(tally.dropped)),
-                {"attach to something that BPF programs and their helpers do not reach"}});
+    return add(losses, tally.dropped, tally.sink.span,
+               fmt::format("{} was skipped {} times, as a BPF program was already running", tally.sink.name,
+                           number(tally.dropped)),
+               "attach to something that BPF programs and their helpers do not reach");
   }
-  add(losses, tally.dropped,
-      {tally.sink.span,
-       fmt::format("the histogram is full, and {} hits were dropped", number(tally.dropped)),
-       {fmt::format("raise its size, as in :size={}, or use coarser keys (.log2, .buckets=N)",
-                    std::clamp<std::uint64_t>(std::bit_ceil(tally.hits), 256, 131072))}});
+  add(losses, tally.dropped, tally.sink.span,
+      fmt::format("the histogram is full, and {} hits were dropped", number(tally.dropped)),
+      fmt::format("raise its size, as in :size={}, or use coarser keys (.log2, .buckets=N)",
+                  std::clamp<std::uint64_t>(std::bit_ceil(tally.hits), 256, 131072)));
+}
+
+// bpftrace says "Lost 12 events" when its buffer overflows.
+std::uint64_t lost_by_bpftrace(const Trial& trial) {
+  std::uint64_t lost = 0;
+  for (const Recording& recording : trial.outcome.recordings) {
+    for (const std::string& line : split(recording.output, "\n")) {
+      const Strings words = split(line);
+      if (words.size() == 3 && words[0] == "Lost" && words[2] == "events")
+        lost += parse_unsigned(words[1]).value_or(0);
+    }
+  }
+  return lost;
 }
 
 }  // namespace
@@ -109,22 +117,23 @@ Strings lossy_buffers(const Phase& phase) {
 
 Losses find_losses(const std::vector<Tally>& tallies, const Trial& trial) {
   Losses losses;
-  for (std::size_t index = 0; index < std::min(trial.plan.phases.size(), trial.outcome.recordings.size());
-       ++index) {
+  for (std::size_t index = 0; index < trial.phases_run(); ++index) {
     add_overruns(losses, trial.plan.phases[index], trial.outcome.recordings[index]);
     add_misses(losses, trial.plan.phases[index], trial.outcome.recordings[index]);
   }
   for (const Tally& tally : tallies) add_drops(losses, tally);
   for (const Recording& recording : trial.outcome.recordings) {
-    add(losses, recording.overflow,
-        {{},
-         fmt::format("at least {} did not fit the object's buffers",
-                     recording.overflow == 1 ? "1 record" : number(recording.overflow) + " records"),
-         {"a ring must be larger than a record; nothing reads while the stimulus runs, so it may send 32 MiB "
-          "to a ring, and 8 MiB to a CPU's perf buffer"}});
-    losses.are_unknown =
-        losses.lost == 0 && std::ranges::any_of(recording.programs, &ProgramRuns::misses_are_unknown);
+    add(losses, recording.overflow, {},
+        fmt::format("at least {} did not fit the object's buffers",
+                    recording.overflow == 1 ? "1 record" : number(recording.overflow) + " records"),
+        "a ring must be larger than a record; nothing reads while the stimulus runs, so it may send 32 MiB "
+        "to a ring, and 8 MiB to a CPU's perf buffer");
+    losses.are_unknown = std::ranges::any_of(recording.programs, &ProgramRuns::misses_are_unknown);
   }
+  const std::uint64_t lost = lost_by_bpftrace(trial);
+  add(losses, lost, {}, fmt::format("bpftrace lost {} events", lost),
+      "raise BPFTRACE_PERF_RB_PAGES, or aggregate in a map instead of printing");
+  if (losses.lost > 0) losses.are_unknown = false;
   return losses;
 }
 

@@ -19,7 +19,7 @@ double likeness(const Strings& words, const Strings& others) {
     const auto starts_alike = [&](const std::string& other) {
       return std::min(word.size(), other.size()) >= 3 && (other.starts_with(word) || word.starts_with(other));
     };
-    shared += is_one_of(word, others) ? 1 : std::any_of(others.begin(), others.end(), starts_alike) ? 0.5 : 0;
+    shared += is_one_of(word, others) ? 1 : std::ranges::any_of(others, starts_alike) ? 0.5 : 0;
   }
   return shared / static_cast<double>(std::max(words.size(), others.size()));
 }
@@ -46,7 +46,7 @@ Strings similar_names(std::string_view name, const Strings& candidates, std::siz
   std::vector<std::pair<double, std::string>> ranked;
   for (const std::string& candidate : candidates) {
     const auto has_start = [&](const std::string& word) { return contains(candidate, word.substr(0, 3)); };
-    if (candidate == name || std::none_of(words.begin(), words.end(), has_start)) continue;
+    if (candidate == name || std::ranges::none_of(words, has_start)) continue;
     const double score =
         is_variant_of(candidate, name) || without_underscores(candidate) == without_underscores(name)
             ? 2
@@ -65,13 +65,14 @@ Strings similar_names(std::string_view name, const Strings& candidates, std::siz
   return names;
 }
 
-Strings elsewhere(const Circumstances& circumstances, const std::function<bool(const KernelFacts&)>& has) {
+Strings with_other_kernels(Strings hints, const Circumstances& circumstances,
+                           const std::function<bool(const KernelFacts&)>& has) {
   Strings labels;
   for (const KernelFacts* other : circumstances.others) {
     if (has(*other)) labels.push_back(other->label);
   }
-  if (labels.empty()) return {};
-  return {fmt::format("{} {} it", join(labels, " and "), labels.size() == 1 ? "has" : "have")};
+  if (!labels.empty()) hints.push_back(join(labels, " and ") + (labels.size() == 1 ? " has it" : " have it"));
+  return hints;
 }
 
 Strings missing_function_hints(const std::string& name, const Circumstances& circumstances) {
@@ -96,14 +97,15 @@ Strings missing_function_hints(const std::string& name, const Circumstances& cir
                                  : "it was renamed or removed, or is always inlined; the nearest names are " +
                                        join(near, ", "));
   }
-  append(hints, elsewhere(circumstances, [&](const KernelFacts& other) { return other.has_function(name); }));
+  hints = with_other_kernels(hints, circumstances,
+                             [&](const KernelFacts& other) { return other.has_function(name); });
   if (!circumstances.is_guest) hints.emplace_back("if it is in a module, load that first");
   return hints;
 }
 
 bool has_event(const KernelFacts& kernel, const std::string& pattern) {
-  return std::any_of(kernel.events.begin(), kernel.events.end(),
-                     [&](const std::string& event) { return event_matches(event, pattern); });
+  return std::ranges::any_of(kernel.events,
+                             [&](const std::string& event) { return event_matches(event, pattern); });
 }
 
 Strings missing_event_hints(const std::string& event, const Strings& own,
@@ -137,8 +139,8 @@ Strings missing_event_hints(const std::string& event, const Strings& own,
   if (event.starts_with("syscalls/") && !has_event(circumstances.kernel.facts, "syscalls/*")) {
     hints.emplace_back("events for single system calls need CONFIG_FTRACE_SYSCALLS");
   }
-  append(hints, elsewhere(circumstances, [&](const KernelFacts& other) { return has_event(other, event); }));
-  return hints;
+  return with_other_kernels(hints, circumstances,
+                            [&](const KernelFacts& other) { return has_event(other, event); });
 }
 
 }  // namespace tracegate

@@ -13,8 +13,9 @@ Strings missing_function_hints(const std::string& name, const Circumstances& cir
 Strings missing_event_hints(const std::string& event, const Strings& own, const Circumstances& circumstances);
 
 bool has_event(const KernelFacts& kernel, const std::string& pattern);
-// "LABEL has it", for the other kernels for which `has` holds; nothing if there is none.
-Strings elsewhere(const Circumstances& circumstances, const std::function<bool(const KernelFacts&)>& has);
+// `hints`, and then "LABEL has it" if `has` holds for any of the run's other kernels.
+Strings with_other_kernels(Strings hints, const Circumstances& circumstances,
+                           const std::function<bool(const KernelFacts&)>& has);
 
 // Whether `other` is `name` in a later form, or the compiler's: openat2 for open, f.isra.0 for f.
 bool is_variant_of(std::string_view other, std::string_view name);

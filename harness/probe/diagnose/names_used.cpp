@@ -100,10 +100,8 @@ void add_definition(const Definition& definition, NamesUsed& names) {
     names.functions.push_back(target);
   } else if (definition.kind == Definition::Kind::uprobe) {
     names.files.push_back(target);
-  } else if (definition.kind == Definition::Kind::tracepoint_probe) {
-    names.events.push_back("*/" + target);
   } else {
-    names.events.push_back(join(split(target, "./"), "/"));
+    names.events.push_back(definition.target_event());
   }
 }
 
@@ -112,8 +110,7 @@ void add_state(const TracingState& state, NamesUsed& names) {
   const auto add_event = [&](const std::string& event) {
     const auto is_it = [&](const Definition& own) { return event_matches(own.event(), event); };
     // The events of `perf probe` get their names only when a kernel is at hand.
-    if (std::none_of(state.definitions.begin(), state.definitions.end(), is_it) &&
-        !event.starts_with("probe")) {
+    if (std::ranges::none_of(state.definitions, is_it) && !event.starts_with("probe")) {
       names.events.push_back(event);
     }
   };

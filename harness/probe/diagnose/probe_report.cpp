@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "probe/diagnose/loss.h"
 #include "probe/diagnose/rejection.h"
-#include "probe/diagnose/suspicion.h"
 
 namespace tracegate {
 namespace {
@@ -26,11 +25,6 @@ Finding finding_of(const Remark& remark, const Probe& probe) {
     finding.length = remark.span.length;
   }
   return finding;
-}
-
-bool is_expected_on(const std::string& pattern, const std::string& label, const std::string& release) {
-  return matches_glob(label, pattern) || matches_glob(release, pattern) ||
-         matches_glob(release, pattern + "[.+-]*");
 }
 
 Diagnosis diagnose_kernel_report(const std::string& report, bool is_guest) {
@@ -70,24 +64,6 @@ void add_samples(const Trial& trial, const KernelFacts& kernel, Strings& samples
   samples.resize(std::min(samples.size(), most_samples));
 }
 
-// bpftrace says "Lost 12 events" when its buffer overflows.
-void add_bpftrace_losses(const Trial& trial, Losses& losses) {
-  std::uint64_t lost = 0;
-  for (const Recording& recording : trial.outcome.recordings) {
-    for (const std::string& line : split(recording.output, "\n")) {
-      const Strings words = split(line);
-      if (words.size() == 3 && words[0] == "Lost" && words[2] == "events")
-        lost += parse_unsigned(words[1]).value_or(0);
-    }
-  }
-  if (lost == 0) return;
-  losses.lost += lost;
-  losses.diagnoses.push_back({ProbeStatus::lossy,
-                              {{},
-                               fmt::format("bpftrace lost {} events", lost),
-                               {"raise BPFTRACE_PERF_RB_PAGES, or aggregate in a map instead of printing"}}});
-}
-
 void add_caveats(const Trial& trial, std::uint64_t hits, std::vector<Diagnosis>& found) {
   for (const Remark& warning : trial.plan.warnings) found.push_back({ProbeStatus::ok, warning});
   for (const Recording& recording : trial.outcome.recordings) {
@@ -112,8 +88,8 @@ void add_caveats(const Trial& trial, std::uint64_t hits, std::vector<Diagnosis>&
 std::optional<Metric> price_of_a_hit(std::vector<double> traced, std::vector<double> untraced,
                                      std::uint64_t hits, Clock clock) {
   if (traced.empty() || untraced.empty() || hits == 0) return std::nullopt;
-  std::sort(traced.begin(), traced.end());
-  std::sort(untraced.begin(), untraced.end());
+  std::ranges::sort(traced);
+  std::ranges::sort(untraced);
   // Disturbances only add, so the cheapest run counts, and the next tells how well it repeats. The state that
   // setting a probe up leaves in the allocators and caches shifts the stimulus by a little more.
   const auto spread = [](const std::vector<double>& runs) {
@@ -130,11 +106,10 @@ std::optional<Metric> price_of_a_hit(std::vector<double> traced, std::vector<dou
 
 std::vector<Diagnosis> read_trial(const Trial& trial, const std::vector<Tally>& tallies,
                                   const Circumstances& circumstances, ProbeReport& report) {
-  Losses losses = find_losses(tallies, trial);
-  add_bpftrace_losses(trial, losses);
+  const Losses losses = find_losses(tallies, trial);
   report.hits = total_hits(tallies) + losses.overwritten;
   report.lost = losses.lost;
-  report.lost_is_unknown = losses.are_unknown && losses.lost == 0;
+  report.lost_is_unknown = losses.are_unknown;
   for (const Tally& tally : tallies) {
     if (tallies.size() > 1) report.parts.push_back({tally.sink.name, tally.hits});
   }
@@ -201,9 +176,10 @@ void conclude(const Probe& probe, std::vector<Diagnosis> diagnoses, const std::s
   });
   report.status = diagnoses.empty() ? ProbeStatus::ok : diagnoses[0].status;
   const bool is_ok = report.status == ProbeStatus::ok;
-  const bool should_fail = std::any_of(
-      probe.expect.fails_on.begin(), probe.expect.fails_on.end(),
-      [&](const std::string& pattern) { return is_expected_on(pattern, report.kernel, release); });
+  const bool should_fail = std::ranges::any_of(probe.expect.fails_on, [&](const std::string& pattern) {
+    return matches_glob(report.kernel, pattern) || matches_glob(release, pattern) ||
+           matches_glob(release, pattern + "[.+-]*");
+  });
   report.expected = should_fail && !is_ok && report.status != ProbeStatus::error;
   if (should_fail && is_ok)
     diagnoses.push_back({ProbeStatus::ok, {{}, "the probe file expects a failure here, and there is none"}});

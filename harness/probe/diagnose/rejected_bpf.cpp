@@ -9,9 +9,9 @@ namespace tracegate {
 namespace {
 
 // "failed to resolve CO-RE relocation <byte_off> [5] struct inode.i_atime.tv_sec (0:0:0 @ offset 0)"
-std::optional<RefusalCause> explain_relocation(const std::string& log, const Circumstances& circumstances) {
+RefusalCause explain_relocation(const std::string& log, const Circumstances& circumstances) {
   const std::size_t mark = log.find("failed to resolve CO-RE relocation");
-  if (mark == std::string::npos) return std::nullopt;
+  if (mark == std::string::npos) return {};
   const std::string line = log.substr(mark, log.find('\n', mark) - mark);
   const std::size_t start = line.find("] ") + 2;
   const std::string access = line.substr(start, line.find(" (", start) - start);
@@ -32,10 +32,10 @@ std::optional<RefusalCause> explain_relocation(const std::string& log, const Cir
   };
   if (const auto lack = lacking(circumstances.kernel.record(record)))
     explanation.hints = member_hints(lack->second, lack->first);
-  append(explanation.hints, elsewhere(circumstances, [&](const KernelFacts& other) {
-           const auto type = KernelView{other}.record(record);
-           return type && !lacking(type);
-         }));
+  explanation.hints = with_other_kernels(explanation.hints, circumstances, [&](const KernelFacts& other) {
+    const auto type = KernelView{other}.record(record);
+    return type && !lacking(type);
+  });
   explanation.hints.emplace_back(
       "guard the access with bpf_core_field_exists(), and read the other layout where it is false");
   return explanation;
@@ -43,15 +43,15 @@ std::optional<RefusalCause> explain_relocation(const std::string& log, const Cir
 
 // The verifier's verdict is its last line before the statistics. The last line of source that it quoted says
 // where.
-std::optional<RefusalCause> explain_verifier(const std::string& log) {
+RefusalCause explain_verifier(const std::string& log) {
   const std::size_t begin = log.find("-- BEGIN PROG LOAD LOG --");
-  if (begin == std::string::npos) return std::nullopt;
+  if (begin == std::string::npos) return {};
   Strings lines = split(log.substr(begin, log.find("-- END PROG LOAD LOG --") - begin), "\n");
   lines.erase(lines.begin());
   std::erase_if(lines, [](const std::string& line) {
     return line.starts_with("processed ") || line.starts_with("verification time");
   });
-  if (lines.empty()) return std::nullopt;
+  if (lines.empty()) return {};
   const auto is_instruction = [](const std::string& line) {
     return parse_unsigned(line.substr(0, line.find(": ("))).has_value();
   };
@@ -71,19 +71,21 @@ RefusalCause explain_attach_point(const Sink& sink, const Trial& trial, const Ci
   if (!sink.functions.empty())
     return explain_function(sink.functions[0], trial.outcome.kernel_log, circumstances);
   if (sink.event.empty() || has_event(circumstances.kernel.facts, sink.event)) return {};
-  return {"this kernel has no event " + sink.event.substr(sink.event.starts_with("*/") ? 2 : 0), sink.span,
-          missing_event_hints(sink.event, {}, circumstances)};
+  return {"this kernel has no event " + sink.event.substr(sink.event.starts_with("*/") ? 2 : 0),
+          missing_event_hints(sink.event, {}, circumstances), sink.span};
 }
 
+}  // namespace
+
 Remark explain_object(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
-  RefusalCause explanation = explain_relocation(refusal.log, circumstances).value_or(RefusalCause());
+  RefusalCause explanation = explain_relocation(refusal.log, circumstances);
   for (const Sink& sink : program_sinks(circumstances.probe)) {
     if (explanation.cause.empty() && sink.name == refusal.program)
       explanation = explain_attach_point(sink, trial, circumstances);
   }
-  if (explanation.cause.empty()) explanation = explain_verifier(refusal.log).value_or(RefusalCause());
+  if (explanation.cause.empty()) explanation = explain_verifier(refusal.log);
   if (explanation.cause.empty()) {
-    explanation = {bpf_error_text(refusal.code), std::nullopt, split(refusal.log, "\n")};
+    explanation = {bpf_error_text(refusal.code), split(refusal.log, "\n")};
     explanation.hints.resize(std::min<std::size_t>(explanation.hints.size(), 3));
   }
   if (refusal.code == EACCES && refusal.stage == "attach") {
@@ -99,8 +101,8 @@ Remark explain_object(const Refusal& refusal, const Trial& trial, const Circumst
 Remark explain_script(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
   const SourcedText& script = circumstances.probe.script;
   const Strings lines = split(refusal.log, "\n");
-  const auto error = std::find_if(lines.begin(), lines.end(),
-                                  [](const std::string& line) { return contains(line, "ERROR: "); });
+  const auto error =
+      std::ranges::find_if(lines, [](const std::string& line) { return contains(line, "ERROR: "); });
   if (error == lines.end()) return {script.span(), "bpftrace failed: " + last_lines(refusal.log, 3)};
   Remark remark{script.span(), "bpftrace says: " + error->substr(error->find("ERROR: ") + 7)};
 
@@ -126,13 +128,6 @@ Remark explain_script(const Refusal& refusal, const Trial& trial, const Circumst
       remark.hints = member_hints(quoted[3], *record);
   }
   return remark;
-}
-
-}  // namespace
-
-Remark explain_bpf_refusal(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
-  return refusal.stage == "script" ? explain_script(refusal, trial, circumstances)
-                                   : explain_object(refusal, trial, circumstances);
 }
 
 }  // namespace tracegate

@@ -3,7 +3,6 @@
 #include "probe/diagnose/names.h"
 #include "probe/diagnose/rejection.h"
 #include "probe/plan/member_path.h"
-#include "probe/plan/perf_resolver.h"
 #include "tracer/user_place.h"
 
 namespace tracegate {
@@ -14,10 +13,9 @@ using Kind = Definition::Kind;
 RefusalCause explain_removal(const RefusedWrite& write) {
   if (write.code == EBUSY) {
     return {"the event is still in use",
-            std::nullopt,
             {"first disable it, and remove the triggers that are on it or generate it, newest first"}};
   }
-  return {"there is no such event to remove", std::nullopt,
+  return {"there is no such event to remove",
           listing_hints("", write.own_events(), "the recipe has defined")};
 }
 
@@ -29,24 +27,22 @@ std::optional<RefusalCause> explain_syntax(const Definition& definition, const R
   const auto has = [&](const KernelFacts& kernel) {
     return contains(kernel.readme, is_event_probe ? "e[:[<group>/]" : "f[:[<group>/]");
   };
-  if (has(write.circumstances.kernel.facts)) return std::nullopt;
-  RefusalCause explanation{is_event_probe ? "this kernel has no event probes"
-                                          : "this kernel has no fprobe or tracepoint probe events",
-                           definition.line.span(0, 1),
-                           {is_event_probe ? "they came with Linux 5.15"
-                                           : "they need Linux 6.5 and CONFIG_FPROBE_EVENTS=y; on a function, "
-                                             "a kprobe (p: or r:) does the same"}};
-  append(explanation.hints, elsewhere(write.circumstances, has));
-  return explanation;
+  if (has(write.facts())) return std::nullopt;
+  const Strings hints{is_event_probe ? "they came with Linux 5.15"
+                                     : "they need Linux 6.5 and CONFIG_FPROBE_EVENTS=y; on a function, "
+                                       "a kprobe (p: or r:) does the same"};
+  return RefusalCause{is_event_probe ? "this kernel has no event probes"
+                                     : "this kernel has no fprobe or tracepoint probe events",
+                      with_other_kernels(hints, write.circumstances, has), definition.line.span(0, 1)};
 }
 
 RefusalCause explain_uprobe(const Definition& definition, const RefusedWrite& write) {
   const fs::path file = write.circumstances.probe.folder / definition.target.text();
   if (std::error_code ignored; !fs::is_regular_file(file, ignored))
-    return {"there is no file " + definition.target.text(), definition.target.span()};
+    return {"there is no file " + definition.target.text(), {}, definition.target.span()};
   const std::string place = definition.offset.text().substr(0, definition.offset.text().find('('));
   if (parse_number(place)) return {};
-  RefusalCause explanation{"a uprobe takes an offset in the file, not a name", definition.offset.span()};
+  RefusalCause explanation{"a uprobe takes an offset in the file, not a name", {}, definition.offset.span()};
   for (const std::uint64_t offset : function_offsets(file, place)) {
     explanation.hints.push_back(fmt::format("{} is at {:#x} in this build of the file", place, offset));
   }
@@ -65,15 +61,13 @@ std::optional<RefusalCause> explain_named_argument(const Definition& definition,
     if (!prototype || (std::isalpha(static_cast<unsigned char>(first)) == 0 && first != '_')) continue;
     try {
       const std::string fetch = fetch_for_expression(argument, function, *prototype);
-      if (resolves_names(write.circumstances.kernel.facts)) continue;
-      RefusalCause explanation{"this kernel cannot find arguments by name",
-                               argument.span(),
-                               {"by offsets, on this kernel, it is " + fetch,
-                                "names need Linux 6.5 (members 6.6) and CONFIG_PROBE_EVENTS_BTF_ARGS=y"}};
-      append(explanation.hints, elsewhere(write.circumstances, resolves_names));
-      return explanation;
+      if (resolves_names(write.facts())) continue;
+      const Strings hints{"by offsets, on this kernel, it is " + fetch,
+                          "names need Linux 6.5 (members 6.6) and CONFIG_PROBE_EVENTS_BTF_ARGS=y"};
+      return RefusalCause{"this kernel cannot find arguments by name",
+                          with_other_kernels(hints, write.circumstances, resolves_names), argument.span()};
     } catch (const ProbeRejected& rejected) {
-      return RefusalCause{rejected.remark.message, rejected.remark.span, rejected.remark.hints};
+      return RefusalCause{rejected.remark.message, rejected.remark.hints, rejected.remark.span};
     }
   }
   return std::nullopt;
@@ -82,40 +76,34 @@ std::optional<RefusalCause> explain_named_argument(const Definition& definition,
 RefusalCause explain_on_function(const Definition& definition, const RefusedWrite& write) {
   if (definition.target.text().find_first_of("=%$") != std::string::npos) {
     return {"the function is missing, and the first argument was taken for it",
-            definition.target.span(),
             {fmt::format("what follows the colon is the event's name; write {} {} ...",
-                         definition.line.split()[0].text(), definition.name)}};
+                         definition.line.split()[0].text(), definition.name)},
+            definition.target.span()};
   }
   if (!definition.module.empty() && !write.circumstances.kernel.has_function(definition.target.text())) {
     return {fmt::format("the module {} has no function {}", definition.module, definition.target.text()),
-            definition.target.span(), missing_function_hints(definition.target.text(), write.circumstances)};
+            missing_function_hints(definition.target.text(), write.circumstances), definition.target.span()};
   }
   if (RefusalCause known = explain_function(definition.target, write.outcome.kernel_log, write.circumstances);
       !known.cause.empty())
     return known;
   if (!definition.on_return && contains(definition.line.text(), "$retval")) {
-    return {"",
-            std::nullopt,
-            {"only a return probe has it: start the line with r:, or add %return to the function"}};
+    return hint_only("only a return probe has it: start the line with r:, or add %return to the function");
   }
   if (auto named = explain_named_argument(definition, write)) return *named;
   if (!definition.is_at_entry() && contains(definition.line.text(), "$arg")) {
-    return {"", std::nullopt, {"$argN works at a function's entry; on its return only from Linux 6.9"}};
+    return hint_only("$argN works at a function's entry; on its return only from Linux 6.9");
   }
   if (write.code == EILSEQ)
-    return {"",
-            std::nullopt,
-            {"an offset holds for one build only; `perf probe FUNCTION:LINE` finds it in each"}};
+    return hint_only("an offset holds for one build only; `perf probe FUNCTION:LINE` finds it in each");
   return {};
 }
 
 RefusalCause explain_on_event(const Definition& definition, const RefusedWrite& write) {
-  const std::string event = definition.kind == Kind::tracepoint_probe
-                                ? "*/" + definition.target.text()
-                                : join(split(definition.target.text(), "./"), "/");
-  if (has_event(write.circumstances.kernel.facts, event) || is_one_of(event, write.own_events())) return {};
-  return {"this kernel has no event " + definition.target.text(), definition.target.span(),
-          missing_event_hints(event, write.own_events(), write.circumstances)};
+  if (write.event_exists(definition.target_event())) return {};
+  return {"this kernel has no event " + definition.target.text(),
+          missing_event_hints(definition.target_event(), write.own_events(), write.circumstances),
+          definition.target.span()};
 }
 
 }  // namespace
@@ -128,11 +116,12 @@ RefusalCause explain_function(const SourcedText& function, const std::string& ke
       facts.symbols().empty())
     return {};
   if (!circumstances.kernel.has_function(name)) {
-    return {"this kernel has no function " + name, function.span(),
-            missing_function_hints(name, circumstances)};
+    return {"this kernel has no function " + name, missing_function_hints(name, circumstances),
+            function.span()};
   }
   if (const auto twins = facts.named(name); twins.size() > 1) {
-    RefusalCause explanation{fmt::format("{} symbols have the name {}", twins.size(), name), function.span()};
+    RefusalCause explanation{
+        fmt::format("{} symbols have the name {}", twins.size(), name), {}, function.span()};
     const auto text = facts.named("_text");
     Strings places;
     for (const KernelSymbol* twin : twins) {
@@ -145,11 +134,11 @@ RefusalCause explain_function(const SourcedText& function, const std::string& ke
   }
   const std::string remedy = "probe a function that calls it or that it calls, or a tracepoint";
   if (is_one_of(name, facts.blacklist))
-    return {name + " is on the kprobe blacklist", function.span(), {remedy}};
+    return {name + " is on the kprobe blacklist", {remedy}, function.span()};
   if (contains(kernel_log, "notrace")) {
     return {name + " is notrace",
-            function.span(),
-            {remedy, "only a kernel with CONFIG_KPROBE_EVENTS_ON_NOTRACE=y allows it"}};
+            {remedy, "only a kernel with CONFIG_KPROBE_EVENTS_ON_NOTRACE=y allows it"},
+            function.span()};
   }
   return {};
 }
@@ -159,15 +148,13 @@ RefusalCause explain_definition(const RefusedWrite& write) {
   if (!definition) return {write.code == EBUSY ? "an event that this would delete is in use" : ""};
   if (definition->is_removal) return explain_removal(write);
   if (write.says("name") && !write.says("register") && !write.says("rgument")) {
-    return {"", std::nullopt, {"a name has letters, digits and underscores only, and starts with no digit"}};
+    return hint_only("a name has letters, digits and underscores only, and starts with no digit");
   }
   if (write.code == EEXIST)
-    return {"", std::nullopt, {"an event of this name exists; choose another, or remove that one first"}};
+    return hint_only("an event of this name exists; choose another, or remove that one first");
   if (definition->kind == Kind::synthetic)
-    return {
-        "", std::nullopt, {"the fields are written TYPE NAME, with semicolons between: u64 lat; pid_t pid"}};
-  if (definition->target.empty())
-    return {"the line names nothing to probe", std::nullopt, {"write p:EVENT FUNCTION"}};
+    return hint_only("the fields are written TYPE NAME, with semicolons between: u64 lat; pid_t pid");
+  if (definition->target.empty()) return {"the line names nothing to probe", {"write p:EVENT FUNCTION"}};
   if (auto lacking = explain_syntax(*definition, write)) return *lacking;
   if (definition->kind == Kind::uprobe) return explain_uprobe(*definition, write);
   return definition->is_on_function() ? explain_on_function(*definition, write)

@@ -25,8 +25,8 @@ std::optional<RefusalCause> explain_fields(const std::vector<SourcedText>& used,
     if (is_generic || event.find(name.text()) != nullptr ||
         name.text().find_first_of("$=") != std::string::npos)
       continue;
-    return RefusalCause{fmt::format("{} has no field '{}'", write.path.event, name.text()), name.span(),
-                        listing_hints(name.text(), fields, "its fields are")};
+    return RefusalCause{fmt::format("{} has no field '{}'", write.path.event, name.text()),
+                        listing_hints(name.text(), fields, "its fields are"), name.span()};
   }
   return std::nullopt;
 }
@@ -54,7 +54,7 @@ std::optional<RefusalCause> explain_variables(const Trigger& trigger, const Refu
   }
   for (const std::string& variable : trigger.references) {
     if (is_one_of(variable, known) || is_one_of(variable, trigger.variables)) continue;
-    RefusalCause explanation{fmt::format("no earlier trigger sets ${}", variable), std::nullopt,
+    RefusalCause explanation{fmt::format("no earlier trigger sets ${}", variable),
                              listing_hints(variable, known, "those set so far are")};
     explanation.hints.push_back(fmt::format(
         "first add the trigger that sets it, as in hist:keys=pid:{}=common_timestamp.usecs", variable));
@@ -73,40 +73,37 @@ std::optional<RefusalCause> explain_synthetic(const Trigger& trigger, const Refu
     if (!write.says("Param")) return std::nullopt;
     return RefusalCause{
         "",
-        std::nullopt,
         {fmt::format("line {} defines it as: {}", definition.line.span().line, definition.line.text()),
          "pass one value for each field, of the same size and signedness; a difference of timestamps is a "
          "u64"}};
   }
-  return RefusalCause{"the recipe defines no synthetic event " + trigger.synthetic, std::nullopt,
+  return RefusalCause{"the recipe defines no synthetic event " + trigger.synthetic,
                       listing_hints(trigger.synthetic, defined, "it defines")};
 }
 
 // These the kernel refuses without a word.
 RefusalCause explain_histogram_syntax(const Trigger& trigger, const RefusedWrite& write) {
-  if (trigger.keys.empty())
-    return {"a histogram needs a key", std::nullopt, {"add one, as in hist:keys=common_pid"}};
-  if (trigger.keys.size() > 3) return {"a histogram has at most three keys", trigger.keys[3].span()};
+  if (trigger.keys.empty()) return {"a histogram needs a key", {"add one, as in hist:keys=common_pid"}};
+  if (trigger.keys.size() > 3) return {"a histogram has at most three keys", {}, trigger.keys[3].span()};
   for (const SourcedText& part : trigger.parts) {
     const std::string& text = part.text();
     if (text.starts_with("size=")) {
       const std::uint64_t size = parse_number(text.substr(5)).value_or(0);
-      if (size <= 64 || size > 131072) return {"a histogram's size must be from 128 to 131072", part.span()};
+      if (size <= 64 || size > 131072)
+        return {"a histogram's size must be from 128 to 131072", {}, part.span()};
     }
-    if (text.find_first_of("=(") != std::string::npos ||
-        contains(write.circumstances.kernel.facts.readme, text))
-      continue;
-    return {fmt::format("this kernel's histograms have no '{}'", text), part.span(),
-            elsewhere(write.circumstances,
-                      [&](const KernelFacts& other) { return contains(other.readme, text); })};
+    const auto has = [&](const KernelFacts& kernel) { return contains(kernel.readme, text); };
+    if (text.find_first_of("=(") != npos || has(write.facts())) continue;
+    return {fmt::format("this kernel's histograms have no '{}'", text),
+            with_other_kernels({}, write.circumstances, has), part.span()};
   }
   return {};
 }
 
 }  // namespace
 
-RefusalCause explain_filter(const SourcedText& filter, const RefusedWrite& write) {
-  return explain_fields(fields_compared(filter), write).value_or(RefusalCause());
+RefusalCause explain_filter(const RefusedWrite& write) {
+  return explain_fields(fields_compared(write.action.text), write).value_or(RefusalCause());
 }
 
 RefusalCause explain_trigger(const RefusedWrite& write) {
@@ -114,32 +111,22 @@ RefusalCause explain_trigger(const RefusedWrite& write) {
   const Strings commands{"hist",         "traceon",       "traceoff",    "snapshot",    "stacktrace",
                          "enable_event", "disable_event", "enable_hist", "disable_hist"};
   if (!is_one_of(trigger.command, commands)) {
-    return {fmt::format("'{}' is no trigger", trigger.command),
-            std::nullopt,
-            {suggest(trigger.command, commands)}};
+    return {fmt::format("'{}' is no trigger", trigger.command), {suggest(trigger.command, commands)}};
   }
-  if (!contains(write.circumstances.kernel.facts.readme, trigger.command)) {
+  if (!contains(write.facts().readme, trigger.command)) {
     return {fmt::format("this kernel has no {} triggers", trigger.command),
-            std::nullopt,
             {trigger.command == "snapshot" ? "they need CONFIG_TRACER_SNAPSHOT=y"
                                            : "they need CONFIG_HIST_TRIGGERS=y"}};
   }
   if (trigger.is_removal) {
-    if (write.code == EBUSY)
-      return {"another trigger uses its variables", std::nullopt, {"remove triggers newest first"}};
-    return {"there is no such trigger to remove",
-            std::nullopt,
-            {"repeat the trigger as it was added, after the !"}};
+    if (write.code == EBUSY) return {"another trigger uses its variables", {"remove triggers newest first"}};
+    return {"there is no such trigger to remove", {"repeat the trigger as it was added, after the !"}};
   }
-  if (write.code == EEXIST)
-    return {"", std::nullopt, {"the event has this trigger already; remove the repeated line"}};
-  if (write.says("Sort field")) return {"", std::nullopt, {"add the field to vals=, or sort by hitcount"}};
+  if (write.code == EEXIST) return hint_only("the event has this trigger already; remove the repeated line");
+  if (write.says("Sort field")) return hint_only("add the field to vals=, or sort by hitcount");
   if (trigger.command.ends_with("_event") && trigger.parts.size() > 1) {
     const std::string event = trigger.parts[0].text() + "/" + trigger.parts[1].text();
-    if (!has_event(write.circumstances.kernel.facts, event) && !is_one_of(event, write.own_events())) {
-      return {"this kernel has no event " + event, trigger.parts[1].span(),
-              missing_event_hints(event, write.own_events(), write.circumstances)};
-    }
+    if (!write.event_exists(event)) return missing_event(event, trigger.parts[1].span(), write);
   }
   for (const auto& found :
        {explain_fields(fields_used(trigger), write), explain_variables(trigger, write),

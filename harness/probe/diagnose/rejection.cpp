@@ -8,8 +8,8 @@
 namespace tracegate {
 namespace {
 
-// The option behind a file of tracefs or a tracer.
-std::string config_option_for(const std::string& feature) {
+// For a missing file or tracer: the config option that brings it, or else what the kernel has instead.
+Strings feature_hints(const std::string& feature, const Strings& known, const std::string& what) {
   static const std::vector<std::pair<const char*, const char*>> options{
       {"KPROBE_EVENTS", "kprobe_events kprobe_profile"},
       {"UPROBE_EVENTS", "uprobe_events uprobe_profile"},
@@ -35,70 +35,52 @@ std::string config_option_for(const std::string& feature) {
       {"TRACE_EVENT_INJECT", "inject"},
   };
   for (const auto& [option, features] : options) {
-    if (is_one_of(feature, split(features))) return fmt::format("it needs a kernel with CONFIG_{}=y", option);
+    if (is_one_of(feature, split(features)))
+      return {fmt::format("it needs a kernel with CONFIG_{}=y", option)};
   }
-  return "";
-}
-
-Strings feature_hints(const std::string& feature, const Strings& known, const std::string& what) {
-  if (std::string option = config_option_for(feature); !option.empty()) return {option};
   const Strings hints = listing_hints(feature, known, what);
   return hints.empty() ? hints : Strings{hints[0]};
 }
 
 bool knows_event(const RefusedWrite& write, const std::string& pattern) {
-  const Strings own = write.own_events();
-  return has_event(write.circumstances.kernel.facts, pattern) ||
-         std::any_of(own.begin(), own.end(),
-                     [&](const std::string& event) { return event_matches(event, pattern); }) ||
+  const auto is_it = [&](const std::string& event) { return event_matches(event, pattern); };
+  return has_event(write.facts(), pattern) || std::ranges::any_of(write.own_events(), is_it) ||
          write.outcome.files.contains(TracefsPath{write.path.buffer, pattern, "format"}.file());
 }
 
-RefusalCause missing_event(const std::string& event, const Span& span, const RefusedWrite& write) {
-  return {"this kernel has no event " + event, span,
-          missing_event_hints(event, write.own_events(), write.circumstances)};
-}
-
 std::optional<RefusalCause> explain_missing_file(const RefusedWrite& write) {
-  const KernelFacts& facts = write.circumstances.kernel.facts;
   const TracefsPath& path = write.path;
   const Span& span = write.action.file_span;
   if (!path.buffer.empty() && !write.state.buffers.contains(path.buffer)) {
-    return RefusalCause{"there is no " + path.buffer, span, {"create it first, with mkdir " + path.buffer}};
+    return RefusalCause{"there is no " + path.buffer, {"create it first, with mkdir " + path.buffer}, span};
   }
   if (!path.event.empty()) {
     if (!knows_event(write, path.event)) return missing_event(path.event, span, write);
     const Strings leaves{"enable", "filter", "trigger"};
     if (is_one_of(path.leaf, leaves) && (path.leaf != "trigger" || !contains(path.event, "*")))
       return std::nullopt;
-    return RefusalCause{"there is no file " + write.action.file, span,
-                        feature_hints(path.leaf, leaves, "an event has")};
+    return RefusalCause{"there is no file " + write.action.file,
+                        feature_hints(path.leaf, leaves, "an event has"), span};
   }
-  if (!is_one_of(path.leaf, facts.files)) {
-    RefusalCause explanation{"this kernel has no " + path.leaf, span,
-                             feature_hints(path.leaf, facts.files, "it has")};
-    append(explanation.hints, elsewhere(write.circumstances, [&](const KernelFacts& other) {
-             return is_one_of(path.leaf, other.files);
-           }));
-    return explanation;
+  const auto has = [&](const KernelFacts& kernel) { return is_one_of(path.leaf, kernel.files); };
+  if (!has(write.facts())) {
+    const Strings hints = feature_hints(path.leaf, write.facts().files, "it has");
+    return RefusalCause{"this kernel has no " + path.leaf,
+                        with_other_kernels(hints, write.circumstances, has), span};
   }
   if (path.buffer.empty()) return std::nullopt;
-  return RefusalCause{path.leaf + " exists only at the top level, not in an instance", span};
+  return RefusalCause{path.leaf + " exists only at the top level, not in an instance", {}, span};
 }
 
 RefusalCause explain_tracer(const RefusedWrite& write) {
   const std::string tracer(trim(write.action.text.text()));
-  const Strings& tracers = write.circumstances.kernel.facts.tracers;
-  if (is_one_of(tracer, tracers)) {
+  const auto has = [&](const KernelFacts& kernel) { return is_one_of(tracer, kernel.tracers); };
+  if (has(write.facts())) {
     if (write.path.buffer.empty()) return {};
     return {fmt::format("this kernel runs {} only at the top level, not in an instance", tracer)};
   }
-  RefusalCause explanation{"this kernel has no tracer " + tracer, std::nullopt,
-                           feature_hints(tracer, tracers, "its tracers are")};
-  append(explanation.hints, elsewhere(write.circumstances, [&](const KernelFacts& other) {
-           return is_one_of(tracer, other.tracers);
-         }));
-  return explanation;
+  const Strings hints = feature_hints(tracer, write.facts().tracers, "its tracers are");
+  return {"this kernel has no tracer " + tracer, with_other_kernels(hints, write.circumstances, has)};
 }
 
 RefusalCause explain_function_list(const RefusedWrite& write) {
@@ -110,11 +92,11 @@ RefusalCause explain_function_list(const RefusedWrite& write) {
     const Strings rest = split(word.text().substr(function.size()), ":");
     if (!rest.empty() && !is_one_of(rest[0], commands)) {
       return {fmt::format("'{}' is no filter command", rest[0]),
-              word.span(function.size() + 1),
-              {suggest(rest[0], commands)}};
+              {suggest(rest[0], commands)},
+              word.span(function.size() + 1)};
     }
     if (rest.size() > 1 && rest[0] == "mod")
-      return {fmt::format("the module {} has no such function", rest[1]), word.span()};
+      return {fmt::format("the module {} has no such function", rest[1]), {}, word.span()};
     if (rest.size() > 2 && rest[0].ends_with("_event") && !knows_event(write, rest[1] + "/" + rest[2])) {
       return missing_event(rest[1] + "/" + rest[2], word.span(function.size() + rest[0].size() + 2), write);
     }
@@ -122,7 +104,7 @@ RefusalCause explain_function_list(const RefusedWrite& write) {
     if (kernel.functions([&](const std::string& name) { return matches_glob(name, pattern); }).empty()) {
       Strings hints =
           contains(pattern, "*") ? Strings() : missing_function_hints(pattern, write.circumstances);
-      return {"this kernel has no function " + pattern, function.span(), hints};
+      return {"this kernel has no function " + pattern, hints, function.span()};
     }
   }
   return {"ftrace cannot trace it: it is notrace, or in a file that is built without tracing"};
@@ -135,7 +117,7 @@ RefusalCause explain_write(const RefusedWrite& write) {
   const std::string& leaf = write.path.leaf;
   if (is_definition_file(write.action.file)) return explain_definition(write);
   if (leaf == "trigger") return explain_trigger(write);
-  if (leaf == "filter") return explain_filter(write.action.text, write);
+  if (leaf == "filter") return explain_filter(write);
   if (leaf == "current_tracer") return explain_tracer(write);
   if (leaf.starts_with("set_graph_") || leaf == "set_ftrace_filter" || leaf == "set_ftrace_notrace")
     return explain_function_list(write);
@@ -152,13 +134,12 @@ RefusalCause explain_write(const RefusedWrite& write) {
     return {
         "the uprobe cannot be placed: its offset is beyond the file, or at an instruction that cannot be "
         "probed",
-        definition.offset.span(),
-        {"it takes an offset in the file, not an address; `perf probe -x FILE FUNCTION` works that out"}};
+        {"it takes an offset in the file, not an address; `perf probe -x FILE FUNCTION` works that out"},
+        definition.offset.span()};
   }
   if (leaf == "trace_options") {
     const std::string option(trim(write.action.text.text()));
-    return {"", std::nullopt,
-            feature_hints("options/" + option, write.circumstances.kernel.facts.files, "it has")};
+    return {"", feature_hints("options/" + option, write.facts().files, "it has")};
   }
   return {};
 }
@@ -212,9 +193,19 @@ Strings RefusedWrite::own_events() const {
   return events;
 }
 
+bool RefusedWrite::event_exists(const std::string& event) const {
+  return has_event(facts(), event) || is_one_of(event, own_events());
+}
+
+RefusalCause missing_event(const std::string& event, const Span& span, const RefusedWrite& write) {
+  return {"this kernel has no event " + event,
+          missing_event_hints(event, write.own_events(), write.circumstances), span};
+}
+
 Remark explain_refusal(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
-  Remark remark = refusal.step ? explain_step(refusal, trial, circumstances)
-                               : explain_bpf_refusal(refusal, trial, circumstances);
+  Remark remark = refusal.step                ? explain_step(refusal, trial, circumstances)
+                  : refusal.stage == "script" ? explain_script(refusal, trial, circumstances)
+                                              : explain_object(refusal, trial, circumstances);
   const std::string& lockdown = circumstances.kernel.facts.lockdown;
   if (contains(trial.outcome.kernel_log, "Lockdown: ") || (refusal.code == EPERM && !lockdown.empty())) {
     remark.hints.insert(remark.hints.begin(),

@@ -17,13 +17,6 @@ std::string times(std::uint64_t count) {
   return count == 1 ? "once" : format_number(static_cast<double>(count)) + " times";
 }
 
-bool has_trigger(const TracingState::Buffer& buffer, const std::string& command) {
-  const auto in_trigger = [&](const TracingState::Triggered& one) { return one.trigger.command == command; };
-  const auto in_filter = [&](const SourcedText& one) { return contains(one.text(), ":" + command); };
-  return std::any_of(buffer.triggers.begin(), buffer.triggers.end(), in_trigger) ||
-         std::any_of(buffer.commands.begin(), buffer.commands.end(), in_filter);
-}
-
 // A program runs the code of a USDT marker that has a semaphore only while that is raised.
 std::optional<Remark> unraised_semaphore(const Definition& definition, const fs::path& folder) {
   const fs::path file = folder / definition.target.text();
@@ -68,7 +61,7 @@ SilenceInquiry::SilenceInquiry(const std::vector<Tally>& tallies, const Trial& t
 }
 
 bool SilenceInquiry::is_open() const {
-  return std::any_of(cases_.begin(), cases_.end(), [](const Case& one) { return !one.proof; });
+  return std::ranges::any_of(cases_, [](const Case& one) { return !one.proof; });
 }
 
 std::optional<Remark> SilenceInquiry::proof_in_recipe(const Tally& tally) const {
@@ -77,11 +70,11 @@ std::optional<Remark> SilenceInquiry::proof_in_recipe(const Tally& tally) const 
   const TracingState& state = trial_.plan.phases.at(tally.phase).state;
   const TracingState::Buffer& buffer = state.buffers.at(sink.buffer);
   const bool needs_buffer = sink.kind == Sink::Kind::records || sink.kind == Sink::Kind::tracer;
-  if (needs_buffer && buffer.switched_off && !has_trigger(buffer, "traceon")) {
+  if (needs_buffer && buffer.switched_off && !buffer.has_trigger("traceon")) {
     return Remark{
         *buffer.switched_off, "nothing is recorded, as tracing is switched off", {"write 1 to tracing_on"}};
   }
-  if (sink.trigger && sink.trigger->has_flag("pause") && !has_trigger(buffer, "enable_hist")) {
+  if (sink.trigger && sink.trigger->has_flag("pause") && !buffer.has_trigger("enable_hist")) {
     return Remark{sink.span,
                   "the histogram is paused, and nothing continues it",
                   {"leave out :pause, or append the same trigger with :cont"}};
@@ -102,7 +95,7 @@ void SilenceInquiry::add_function_relatives(Case& open, const CallGraph& graph) 
 
   const auto add = [&](const KernelSymbol* function, bool is_callee) {
     const auto same = [&](const Relative& other) { return other.name == function->name; };
-    if (std::any_of(open.relatives.begin(), open.relatives.end(), same)) return;
+    if (std::ranges::any_of(open.relatives, same)) return;
     open.relatives.push_back(
         {function->name, "", witnesses_.functions.size(), is_variant_of(function->name, name), is_callee});
     witnesses_.functions.push_back(function);

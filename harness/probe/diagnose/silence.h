@@ -8,7 +8,8 @@
 
 namespace tracegate {
 
-// Finds out why sinks saw nothing: names what else to watch, and reads the trial in which that was watched.
+// Finds out why a probe had no hits. It names related functions and events (the witnesses) to trace in a
+// second trial, and concludes from which of them fired.
 class SilenceInquiry {
  public:
   // `call_graph` is called only if a function is in question.

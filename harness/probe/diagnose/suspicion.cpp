@@ -1,5 +1,3 @@
-#include "probe/diagnose/suspicion.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
@@ -134,16 +132,13 @@ std::optional<Diagnosis> check_field(const Expectations::FieldValue& wanted, con
   for (const Recording& recording : outcome.recordings) {
     for (const EventRecords& records : recording.events) {
       for (const auto& [name, values] : records.fields) {
-        if (!is_one_of(name, fields)) fields.push_back(name);
-        if (name != wanted.name) continue;
-        append(seen, values.values);
+        add_once(fields, name);
+        if (name == wanted.name) append(seen, values.values);
       }
     }
   }
-  if (std::any_of(seen.begin(), seen.end(),
-                  [&](const std::string& value) { return matches_glob(value, wanted.pattern); })) {
-    return std::nullopt;
-  }
+  const auto is_wanted = [&](const std::string& value) { return matches_glob(value, wanted.pattern); };
+  if (std::ranges::any_of(seen, is_wanted)) return std::nullopt;
   if (!is_one_of(wanted.name, fields)) {
     return Diagnosis{ProbeStatus::suspect,
                      {wanted.span, fmt::format("no recorded event has a field '{}'", wanted.name),
@@ -160,8 +155,7 @@ std::optional<Diagnosis> check_field(const Expectations::FieldValue& wanted, con
 
 std::vector<Diagnosis> find_suspect_values(const Trial& trial, const Circumstances& circumstances) {
   std::vector<Diagnosis> found;
-  for (std::size_t index = 0; index < std::min(trial.plan.phases.size(), trial.outcome.recordings.size());
-       ++index) {
+  for (std::size_t index = 0; index < trial.phases_run(); ++index) {
     const Phase& phase = trial.plan.phases[index];
     const Recording& recording = trial.outcome.recordings[index];
     for (const Definition& definition : phase.state.definitions) {
@@ -183,9 +177,7 @@ Strings members_read(const TrialPlan& plan, const KernelView& kernel) {
       for (std::size_t position = 0; position < definition.arguments.size(); ++position) {
         const FetchArgument argument = FetchArgument::parse(definition.arguments[position].text());
         const std::string expression = read_through_btf(argument, definition, kernel).expression;
-        if (!contains(expression, "->")) continue;
-        const std::string member = field_name(argument, position) + "=" + expression;
-        if (!is_one_of(member, members)) members.push_back(member);
+        if (contains(expression, "->")) add_once(members, field_name(argument, position) + "=" + expression);
       }
     }
   }
@@ -210,9 +202,9 @@ std::vector<Diagnosis> check_expectations(const Trial& trial, std::uint64_t hits
     if (hits == 0) {
       found.push_back(
           {ProbeStatus::error, {wanted.span, wanted.name + " was not checked: there was no hit"}, true});
-      continue;
+    } else if (auto diagnosis = check_field(wanted, trial.outcome)) {
+      found.push_back(*diagnosis);
     }
-    if (auto diagnosis = check_field(wanted, trial.outcome)) found.push_back(*diagnosis);
   }
   return found;
 }

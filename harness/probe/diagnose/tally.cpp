@@ -26,11 +26,11 @@ std::vector<HitSource> hit_sources(const Probe& probe, const TrialPlan& plan, st
 }
 
 std::vector<Tally> tally_hits(const Probe& probe, const Trial& trial) {
-  const std::vector<Recording>& recordings = trial.outcome.recordings;
   std::vector<Tally> tallies;
-  for (std::size_t phase = 0; phase < std::min(recordings.size(), trial.plan.phases.size()); ++phase) {
+  for (std::size_t phase = 0; phase < trial.phases_run(); ++phase) {
     const std::vector<Sink> sinks = sinks_in(probe, trial.plan.phases[phase]);
-    const std::vector<Hits> counts = count_hits(hit_sources(probe, trial.plan, phase), recordings[phase]);
+    const std::vector<Hits> counts =
+        count_hits(hit_sources(probe, trial.plan, phase), trial.outcome.recordings[phase]);
     for (std::size_t i = 0; i < counts.size(); ++i) {
       Sink sink =
           i < sinks.size() ? sinks[i] : Sink{.kind = Sink::Kind::program, .name = counts[i].source.name};

@@ -1,6 +1,4 @@
-#include "probe/input/bpftrace_text.h"
-
-#include "probe/input/effects.h"
+#include "probe/input/forms.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/shell_syntax.h"
 #include "probe/input/wrappers.h"
@@ -55,7 +53,7 @@ bool read_bpftrace_command(const SourcedText& commands, Probe& probe) {
     written.push_back(expander.one_word(word));
   const Words words = unwrap(written).words;
   const auto option = std::ranges::find(words, "-e", &Word::str);
-  if (words.end() - option < 2 || program_name(words[0]) != "bpftrace") return false;
+  if (words.end() - option < 2 || words[0].program_name() != "bpftrace") return false;
 
   probe.form = Probe::Form::bpftrace;
   probe.script = option[1].text;

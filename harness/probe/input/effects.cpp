@@ -2,11 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "probe/input/forms.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
-#include "probe/input/perf_spec.h"
-#include "probe/input/shell_output.h"
-#include "probe/input/unclear.h"
 #include "tracefs/definition.h"
 
 namespace tracegate {
@@ -39,6 +37,90 @@ Words operands(const Words& command, const Strings& valued = {}) {
   return found;
 }
 
+bool is_echo_option(std::string_view word) {
+  return word.size() > 1 && word[0] == '-' && word.find_first_not_of("neE", 1) == npos;
+}
+
+// Nothing for a conversion that we do not carry out.
+std::optional<SourcedText> converted(char conversion, SourcedText argument, SourcedText::Position place) {
+  if (conversion == 'b') decode_escapes(argument);
+  if (conversion == 's' || conversion == 'b' || argument.text() == "$$") return argument;
+
+  const std::string_view text = argument.text();
+  const bool decimal = conversion == 'd' || conversion == 'i' || conversion == 'u';
+  const auto number = text.empty()             ? 0
+                      : text.starts_with("0x") ? parse_unsigned(text.substr(2), 16)
+                                               : parse_unsigned(text, text[0] == '0' ? 8 : 10);
+  if (!number || (!decimal && conversion != 'x')) return std::nullopt;
+  const std::string digits = decimal ? std::to_string(*number) : fmt::format("{:x}", *number);
+  if (digits == text) return argument;
+  SourcedText result;
+  result.append(digits, text.empty() ? place : argument.position(0));
+  return result;
+}
+
+// What bash's echo and printf would print. `command` starts with the builtin's name.
+Word echo_output(const Words& command) {
+  bool newline = true;
+  bool escapes = false;
+  auto word = command.begin() + 1;
+  for (; word != command.end() && is_echo_option(word->str()); ++word) {
+    for (const char option : word->str().substr(1)) {
+      if (option == 'n') newline = false;
+      if (option != 'n') escapes = option == 'e';
+    }
+  }
+  Word output{.span = command.front().span};
+  const Word* previous = nullptr;
+  for (; word != command.end(); ++word) {
+    if (previous != nullptr && !word->vanished) output.text.append(" ", previous->text.position(npos));
+    output.append(*word);
+    if (!word->vanished) previous = &*word;
+  }
+  if (escapes && !decode_escapes(output.text)) newline = false;
+  if (newline) output.text.append("\n", output.text.position(npos));
+  return output;
+}
+
+Word printf_output(const Words& command) {
+  Word output{.span = command.front().span};
+  std::vector<SourcedText> arguments;
+  for (auto word = command.begin() + 1; word != command.end(); ++word) {
+    for (const Doubt& doubt : word->doubts) output.add(doubt);
+    if (!word->vanished && !(arguments.empty() && word->str() == "--")) arguments.push_back(word->text);
+  }
+  if (arguments.empty()) return output;
+  SourcedText format = arguments.front();
+  decode_escapes(format);
+
+  // The format is used again for as long as arguments are left.
+  std::size_t next = 1;
+  do {
+    for (std::size_t at = 0; at < format.size(); ++at) {
+      const bool is_directive = format.text()[at] == '%';
+      if (is_directive) ++at;
+      if (!is_directive || format.text()[at] == '%') {
+        output.text.append(format.substr(at, 1));
+        continue;
+      }
+      const SourcedText argument = next < arguments.size() ? arguments[next] : SourcedText();
+      const auto text = converted(format.text()[at], argument, format.position(at));
+      // An unescaped %di is far more likely a register than a number that was left out.
+      if (!text || (next >= arguments.size() && arguments.size() == 1)) {
+        return Word::computed({format.span(at - 1, 2),
+                               "cannot tell what printf makes of this conversion",
+                               {"write %% for a percent sign, as in %%di; or use echo"}});
+      }
+      output.text.append(*text);
+      ++next;
+    }
+    if (output.text.size() > TextFile::size_limit) {
+      return Word::computed({output.span, "this prints more than 1 MiB"});
+    }
+  } while (next > 1 && next < arguments.size());
+  return output;
+}
+
 Remark wipe_warning(const Action& action, bool adds) {
   return {action.operator_span,
           fmt::format("this empties {}, which deletes everyone's probes, not only yours", action.file),
@@ -49,17 +131,13 @@ Remark wipe_warning(const Action& action, bool adds) {
 
 }  // namespace
 
-std::string program_name(const Word& word) {
-  return word.str().substr(word.str().rfind('/') + 1);
-}
-
 Stream Effects::run(const Words& command, const Stream& input) {
   static const Strings harmless = split(
       "set shopt exit return logout ls pwd clear umount umask sync wait true false : test [ [[ which type id "
       "whoami uname date lsmod mountpoint findmnt dmesg stat break continue shift tr");
   static const Strings readers = split("cat head tail less more wc sort uniq cut column nl tac");
   static const Strings searchers = split("grep egrep fgrep zgrep awk sed");
-  const std::string name = program_name(command[0]);
+  const std::string name = command[0].program_name();
   if (name == "echo") return {echo_output(command), true};
   if (name == "printf") return {printf_output(command), true};
   if (name == ":" || name == "true") return {{}, true};
@@ -178,7 +256,7 @@ void Effects::tee(const Words& command, const Stream& input) {
 }
 
 void Effects::read_files(const Words& command, bool takes_pattern) {
-  const std::string name = program_name(command[0]);
+  const std::string name = command[0].program_name();
   Words files = operands(command, takes_pattern                      ? Strings{"-A", "-B", "-C", "-m"}
                                   : name == "head" || name == "tail" ? Strings{"-n", "-c"}
                                                                      : Strings{});
@@ -201,7 +279,7 @@ void Effects::change_folders(const Words& command, Action::Kind kind) {
     const Place place = places_.locate(path, directory_);
     if (place.kind == Place::Kind::unknown) throw Unclear(place.why_unknown);
     if (place.kind != Place::Kind::tracefs) {
-      warn_not_run(command[0].span, "'" + program_name(command[0]) + "'");
+      warn_not_run(command[0].span, "'" + command[0].program_name() + "'");
       made_elsewhere_[place.file] = command[0].span;
       continue;
     }
@@ -223,7 +301,7 @@ void Effects::mount(const Words& command) {
   if (paths.size() != 2 || !paths[1].doubts.empty() || (!has_type("tracefs") && !has_type("debugfs"))) return;
   const std::string path = places_.absolute(paths[1], directory_);
   places_.add_mount(has_type("tracefs") ? path : path + "/tracing");
-  // Its mkdir turns out not to be a workload.
+  // The mkdir of a mount point is no workload, so the warning that it was not run is withdrawn.
   if (const auto made = made_elsewhere_.find(path); made != made_elsewhere_.end()) {
     std::erase_if(probe_.warnings, [&](const Remark& warning) {
       return warning.span.line == made->second.line && warning.span.column == made->second.column;
@@ -236,8 +314,8 @@ void Effects::modprobe(const Words& command) {
     accept_doubts(word);
     if (contains(word.str(), "=")) {
       warn({word.span, "the module is loaded without this parameter"});
-    } else if (!word.str().empty() && !is_one_of(word.str(), probe_.modules)) {
-      probe_.modules.push_back(word.str());
+    } else if (!word.str().empty()) {
+      add_once(probe_.modules, word.str());
     }
   }
 }
@@ -281,7 +359,7 @@ void Effects::perf(const Words& command) {
 
 void Effects::other(const Words& command) {
   static const Strings opaque = split("trace-cmd bpftrace bpftool stap insmod source . eval");
-  const std::string name = program_name(command[0]);
+  const std::string name = command[0].program_name();
   if (const Doubt* doubt = command[0].find(Doubt::Kind::computed)) throw Unclear(doubt->remark);
   if (is_definition(command[0].str()) && (command.size() > 1 || contains(name, ":"))) {
     throw Unclear(command[0].span, "this is a probe definition, but the file is a shell recipe",

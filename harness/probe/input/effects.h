@@ -54,7 +54,4 @@ class Effects {
   std::size_t bytes_written_ = 0;
 };
 
-// Without its folder.
-std::string program_name(const Word& word);
-
 }  // namespace tracegate

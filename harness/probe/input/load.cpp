@@ -2,12 +2,8 @@
 
 #include <set>
 
-#include "probe/input/bpftrace_text.h"
+#include "probe/input/forms.h"
 #include "probe/input/line_kinds.h"
-#include "probe/input/plain_lines.h"
-#include "probe/input/recipe.h"
-#include "probe/input/toml_probe.h"
-#include "probe/probe.h"
 #include "toml/values.h"
 
 namespace tracegate {

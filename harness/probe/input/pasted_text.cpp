@@ -39,9 +39,7 @@ const Lookalike* lookalike_at(std::string_view text) {
 std::optional<Remark> find_lookalike(const SourcedText& text, std::string_view plain) {
   for (std::size_t at = 0; at < text.size(); ++at) {
     const Lookalike* found = lookalike_at(std::string_view(text.text()).substr(at));
-    if (found != nullptr && plain.find(found->plain) != std::string_view::npos) {
-      return found->remark(text.span(at, 1));
-    }
+    if (found != nullptr && plain.find(found->plain) != npos) return found->remark(text.span(at, 1));
   }
   return std::nullopt;
 }

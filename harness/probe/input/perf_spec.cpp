@@ -1,11 +1,8 @@
-#include "probe/input/perf_spec.h"
-
 #include <fmt/core.h>
 
 #include <cctype>
 
-#include "probe/input/unclear.h"
-#include "tracefs/definition.h"
+#include "probe/input/forms.h"
 
 namespace tracegate {
 namespace {

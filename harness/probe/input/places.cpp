@@ -6,18 +6,15 @@ namespace tracegate {
 namespace {
 
 // Names that hardly occur outside tracefs.
-const Strings& telling_names() {
-  static const Strings names = split(
-      "kprobe_events uprobe_events dynamic_events synthetic_events kprobe_profile uprobe_profile "
-      "current_tracer tracing_on trace_pipe trace_options trace_marker trace_clock set_event "
-      "set_ftrace_filter set_graph_function buffer_size_kb function_profile_enabled max_graph_depth");
-  return names;
-}
+const Strings telling_names = split(
+    "kprobe_events uprobe_events dynamic_events synthetic_events kprobe_profile uprobe_profile "
+    "current_tracer tracing_on trace_pipe trace_options trace_marker trace_clock set_event "
+    "set_ftrace_filter set_graph_function buffer_size_kb function_profile_enabled max_graph_depth");
 
 bool resembles_tracefs(std::string_view path) {
   const Strings parts = split(path, "/");
   if (parts.empty()) return false;
-  return is_one_of(parts.back(), telling_names()) ||
+  return is_one_of(parts.back(), telling_names) ||
          (is_one_of("events", parts) && is_event_file(parts.back())) ||
          path.starts_with("/sys/kernel/trac") || path.starts_with("/sys/kernel/debug/trac") ||
          path.starts_with("/sys/kernel/debug/kprobes/");
@@ -44,7 +41,7 @@ bool starts_like_tracefs(std::string_view path) {
   static const Strings prefixes = split("trace_ tracing_ set_ buffer_ available_ stack_ saved_");
   const std::string first(path.substr(0, path.find('/')));
   if (contains(first, ".")) return false;
-  return is_one_of(first, names) || nearest(first, telling_names()) ||
+  return is_one_of(first, names) || nearest(first, telling_names) ||
          std::ranges::any_of(prefixes, [&](const std::string& prefix) { return first.starts_with(prefix); });
 }
 
@@ -62,16 +59,15 @@ Place Places::locate(const Word& word, const Directory& directory) const {
   const std::string& text = word.str();
   const bool relative = !text.starts_with('/') && !text.starts_with('~');
   const auto unknown = [&](Remark why, bool resembles) {
-    return Place{Place::Kind::unknown, {}, word.span, std::move(why), resembles || resembles_tracefs(text)};
+    return Place{Place::Kind::unknown, {}, std::move(why), resembles || resembles_tracefs(text)};
   };
 
   const Doubt* unset = word.find(Doubt::Kind::unset);
   if (const Doubt* gap = unset != nullptr ? unset : word.find(Doubt::Kind::computed)) {
     const std::string known = text.substr(0, word.known);
     const bool at_home = known.empty() && gap->variable == "HOME";
-    if (at_home || known.starts_with("/tmp/") || known.starts_with("/var/")) {
-      if (!is_mentioned_in(known)) return {.span = word.span};
-    }
+    if ((at_home || known.starts_with("/tmp/") || known.starts_with("/var/")) && !is_mentioned_in(known))
+      return {};
     Remark why = gap->remark;
     if (unset != nullptr) {
       why.message = fmt::format("cannot tell which file this is: ${} is not set", gap->variable);
@@ -92,10 +88,10 @@ Place Places::locate(const Word& word, const Directory& directory) const {
     if (word.is_pattern) {
       return unknown({word.span, "cannot tell which files this pattern matches", {"name each file"}}, true);
     }
-    return {Place::Kind::tracefs, path.substr(std::min(path.size(), mount.size() + 1)), word.span};
+    return {Place::Kind::tracefs, path.substr(std::min(path.size(), mount.size() + 1))};
   }
-  if (path.starts_with("/proc/sys/")) return {Place::Kind::sysctl, path, word.span};
-  if (!resembles_tracefs(path)) return {Place::Kind::elsewhere, path, word.span};
+  if (path.starts_with("/proc/sys/")) return {Place::Kind::sysctl, path};
+  if (!resembles_tracefs(path)) return {Place::Kind::elsewhere, path};
   return unknown(
       {word.span,
        fmt::format("'{}' is not in tracefs", path),

@@ -13,12 +13,11 @@ struct Place {
   enum class Kind { tracefs, sysctl, elsewhere, unknown };
   Kind kind = Kind::elsewhere;
   std::string file;  // from the top of tracefs, which is ""; for a sysctl or elsewhere, absolute
-  Span span;
   Remark why_unknown;
   bool resembles_tracefs = false;  // of an unknown place
 };
 
-// Where a recipe's shell stands.
+// The working directory of a recipe's shell.
 struct Directory {
   std::string path;   // absolute; empty before the first cd
   bool lost = false;  // after a cd that we could not follow

@@ -1,13 +1,10 @@
-#include "probe/input/plain_lines.h"
-
 #include <fmt/core.h>
 
 #include <map>
 
+#include "probe/input/forms.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
-#include "probe/input/perf_spec.h"
-#include "probe/input/unclear.h"
 #include "tracefs/definition.h"
 
 namespace tracegate {
@@ -91,7 +88,7 @@ void read_plain_line(const SourcedText& line, LineSyntax syntax, Probe& probe) {
   try {
     for (Action& action : read_actions(content, syntax)) probe.actions.push_back(std::move(action));
   } catch (const Unclear& unclear) {
-    if (!probe.error) probe.error = unclear.remark();
+    if (!probe.error) probe.error = unclear.remark;
   }
 }
 

@@ -1,5 +1,4 @@
-#include "probe/input/prompts.h"
-
+#include "probe/input/forms.h"
 #include "probe/input/line_kinds.h"
 #include "probe/input/pasted_text.h"
 #include "probe/input/places.h"
@@ -8,7 +7,7 @@
 namespace tracegate {
 namespace {
 
-// Each further line has the command parsed anew.
+// A command is parsed again for each line that continues it, so its size is limited.
 constexpr std::size_t most_lines_of_a_command = 200;
 constexpr std::size_t most_bytes_of_a_command = 16384;
 
@@ -17,13 +16,6 @@ struct Line {
   SourcedText text;                           // with its newline, and without its prompt
   Prompt prompt = Prompt::none;
   std::size_t indent = 0;
-  std::string directory;
-};
-
-// A command with its continued lines, or any other line.
-struct Entry {
-  SourcedText text;
-  Line::Prompt prompt = Line::Prompt::none;
   std::string directory;
 };
 
@@ -110,12 +102,12 @@ bool is_redirection(const ShellScript& so_far, std::string_view line) {
          words[1].find_first_of(">'\"|") == npos;
 }
 
-std::vector<Entry> read_entries(const std::vector<SourcedText>& lines) {
-  std::vector<Entry> entries;
+// Joins each command with the lines that continue it. Any other line stays as it is.
+std::vector<Line> read_entries(const std::vector<SourcedText>& lines) {
+  std::vector<Line> entries;
   for (std::size_t next = 0; next < lines.size();) {
-    const Line first = read_line(lines[next++]);
-    Entry& entry = entries.emplace_back(Entry{first.text, first.prompt, first.directory});
-    if (first.prompt == Line::Prompt::none) continue;
+    Line& entry = entries.emplace_back(read_line(lines[next++]));
+    if (entry.prompt == Line::Prompt::none) continue;
     for (std::size_t count = 0; next < lines.size() && count < most_lines_of_a_command; ++count, ++next) {
       if (entry.text.size() > most_bytes_of_a_command) break;
       const Line line = read_line(lines[next]);
@@ -125,7 +117,7 @@ std::vector<Entry> read_entries(const std::vector<SourcedText>& lines) {
         entry.text.append(lines[next].substr(line.indent + (content == ">" ? 1 : 2)));
       } else if (so_far.end != ShellScript::End::complete && line.prompt == Line::Prompt::none) {
         const bool keeps_indent = so_far.end == ShellScript::End::after_backslash;
-        entry.text.append(lines[next].substr(keeps_indent ? 0 : std::min(line.indent, first.indent)));
+        entry.text.append(lines[next].substr(keeps_indent ? 0 : std::min(line.indent, entry.indent)));
       } else {
         break;
       }
@@ -139,12 +131,12 @@ bool is_comment_or_blank(std::string_view line) {
 }
 
 // Whether the lines that start with "# " are commands, as in the kernel's documentation.
-bool hash_is_prompt(const std::vector<Entry>& entries) {
+bool hash_is_prompt(const std::vector<Line>& entries) {
   bool after_reader = false;
   bool after_quiet_command = false;
   bool first_text = true;
   bool after_perf_advice = false;
-  for (const Entry& entry : entries) {
+  for (const Line& entry : entries) {
     const std::string_view line = trim(entry.text.text());
     if (entry.prompt != Line::Prompt::none) {
       const Strings readers{"cat", "grep", "head", "tail", "tee", "ls", "-l", "--list"};
@@ -181,9 +173,9 @@ std::string tracefs_directory(const std::string& shown) {
 Typed strip_prompts(const SourcedText& text) {
   if (text.text().starts_with("#!")) return {.text = text};
   const std::vector<SourcedText> lines = code_lines(text);
-  const std::vector<Entry> entries = read_entries(lines);
+  const std::vector<Line> entries = read_entries(lines);
   const bool hash_counts = hash_is_prompt(entries);
-  const auto is_typed = [&](const Entry& entry) {
+  const auto is_typed = [&](const Line& entry) {
     return entry.prompt == Line::Prompt::certain || (entry.prompt == Line::Prompt::hash && hash_counts);
   };
 
@@ -193,7 +185,7 @@ Typed strip_prompts(const SourcedText& text) {
     return typed;
   }
   bool after_command = false;
-  for (const Entry& entry : entries) {
+  for (const Line& entry : entries) {
     const std::string_view line = trim(entry.text.text());
     if (is_typed(entry)) {
       if (const std::string folder = tracefs_directory(entry.directory); !folder.empty()) {

@@ -1,13 +1,11 @@
-#include "probe/input/recipe.h"
-
 #include <fmt/core.h>
 
 #include <utility>
 
 #include "probe/input/effects.h"
+#include "probe/input/forms.h"
 #include "probe/input/shell_state.h"
 #include "probe/input/shell_syntax.h"
-#include "probe/input/unclear.h"
 #include "probe/input/wrappers.h"
 
 namespace tracegate {
@@ -36,6 +34,10 @@ Guard guard_at(const Span& span, std::string_view what) {
 
 std::string first_word(const ShellCommand& command) {
   return command.words.empty() ? "" : command.words[0].text();
+}
+
+bool declares_variables(std::string_view program) {
+  return is_one_of(program, {"export", "local", "readonly", "declare"});
 }
 
 bool hides_errors(const ShellCommand& command) {
@@ -100,7 +102,7 @@ class Interpreter {
       Stream stream{Word::computed({start, "cannot tell what would be typed here"})};
       for (const ShellCommand& command : pipeline.commands) stream = run_command(command, stream);
     } catch (const Unclear& unclear) {
-      error = unclear.remark();
+      error = unclear.remark;
     }
     start_ = start;
     const auto added = probe_.actions.begin() + static_cast<std::ptrdiff_t>(first_action);
@@ -127,9 +129,7 @@ class Interpreter {
         start > 0 && is_one_of(command.words[start - 1].text(), {"}", ")", "done", "fi", "esac"});
     for (std::size_t i = start; i < command.words.size(); ++i) {
       const SourcedText& word = command.words[i];
-      const bool declares =
-          !words.empty() && is_one_of(words[0].str(), {"export", "local", "readonly", "declare"});
-      if ((words.empty() || declares) && is_assignment(word.text())) {
+      if ((words.empty() || declares_variables(words[0].str())) && is_assignment(word.text())) {
         assignments.push_back(word);
       } else {
         for (Word& field : expander_.fields(word)) words.push_back(std::move(field));
@@ -151,10 +151,10 @@ class Interpreter {
   Stream run_program(const Unwrapped& command, const std::vector<SourcedText>& assignments,
                      const Stream& input) {
     const Words& words = command.words;
-    const std::string name = words.empty() ? "" : program_name(words[0]);
+    const std::string name = words.empty() ? "" : words[0].program_name();
     tested_ = is_one_of(name, {"test", "[", "grep", "egrep", "mountpoint", "which", "type", "false"});
     if (!input.is_literal) watch_for_exit(command);
-    if (words.empty() || is_one_of(name, {"export", "local", "readonly", "declare"})) {
+    if (words.empty() || declares_variables(name)) {
       // `sudo -i` with a here-document.
       if (words.empty() && !command.keeps_environment && input.is_literal) run_shell(input.text, {}, false);
       for (const SourcedText& assignment : assignments) assign(assignment, name == "export");
@@ -361,7 +361,7 @@ class Interpreter {
 void read_recipe(const Typed& typed, Probe& probe) {
   probe.warnings = typed.warnings;
   Interpreter(probe).run_script(typed.text);
-  // What follows from a curly quote is not worth a word.
+  // A pasted curly quote causes further errors, which would only distract from it.
   if (probe.rejection) probe.error.reset();
   const auto looks = [](const Action& action) { return action.kind == Action::Kind::look; };
   if (!probe.rejection && !probe.error && std::ranges::all_of(probe.actions, looks)) {

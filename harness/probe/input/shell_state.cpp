@@ -1,7 +1,5 @@
 #include "probe/input/shell_state.h"
 
-#include "probe/input/unclear.h"
-
 namespace tracegate {
 namespace {
 

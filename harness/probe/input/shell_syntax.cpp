@@ -5,7 +5,6 @@
 #include <cctype>
 
 #include "probe/input/pasted_text.h"
-#include "probe/input/unclear.h"
 
 namespace tracegate {
 namespace {
@@ -24,7 +23,7 @@ class Parser {
       while (at_ < text_.size()) read_token();
       read_here_documents();
     } catch (const Unclear& unclear) {
-      script_.error = unclear.remark();
+      script_.error = unclear.remark;
       script_.pipelines.resize(awaited_.empty() ? script_.pipelines.size() - 1 : awaited_.front().pipeline);
     }
     if (text_.ends_with("\\\n") && continued_to_ == text_.size()) {

@@ -6,7 +6,6 @@
 
 #include "model/trial.h"
 #include "probe/input/shell_syntax.h"
-#include "probe/input/unclear.h"
 
 namespace tracegate {
 namespace {
@@ -93,14 +92,6 @@ void Word::append(const Word& other) {
   text.append(other.text);
 }
 
-Words Expander::fields(const SourcedText& written) {
-  return expand(written, Mode::fields);
-}
-
-Word Expander::here_document(const SourcedText& body) {
-  return expand(body, Mode::here_document).front();
-}
-
 void Expander::charge(std::size_t bytes, const Span& span) {
   spent_ += bytes;
   if (spent_ > most_bytes_expanded) throw Unclear(span, "the recipe expands to more than 4 MiB");
@@ -132,10 +123,6 @@ Word Expander::value_of(const std::string& name, const Span& span) {
          name});
   }
   return word;
-}
-
-Word Expander::one_word(const SourcedText& written) {
-  return expand(written, Mode::one_word).front();
 }
 
 Word Expander::braced(const SourcedText& inner, const Span& span) {

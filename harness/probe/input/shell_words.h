@@ -31,6 +31,8 @@ struct Word {
 
   static Word computed(Remark why);
   const std::string& str() const { return text.text(); }
+  // Of a command's first word: the program, without its folder.
+  std::string program_name() const { return str().substr(str().rfind('/') + 1); }
   const Doubt* find(Doubt::Kind kind) const;
   void add(const Doubt& doubt);
   void append(const Word& other);
@@ -43,15 +45,15 @@ struct Variable {
 };
 using Variables = std::map<std::string, Variable>;
 
-// Removes quotes and expands variables. Throws Unclear once a recipe has grown beyond all reason.
+// Removes quotes and expands variables. Throws Unclear once a recipe has expanded to more than 4 MiB.
 class Expander {
  public:
   explicit Expander(const Variables& variables) : variables_(variables) {}
 
   // An unquoted variable may give several words.
-  Words fields(const SourcedText& written);
-  Word one_word(const SourcedText& written);
-  Word here_document(const SourcedText& body);
+  Words fields(const SourcedText& written) { return expand(written, Mode::fields); }
+  Word one_word(const SourcedText& written) { return expand(written, Mode::one_word).front(); }
+  Word here_document(const SourcedText& body) { return expand(body, Mode::here_document).front(); }
   // Counts other copying against the same limit.
   void charge(std::size_t bytes, const Span& span);
 

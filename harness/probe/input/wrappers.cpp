@@ -2,7 +2,6 @@
 
 #include <map>
 
-#include "probe/input/effects.h"
 #include "probe/input/shell_syntax.h"
 
 namespace tracegate {
@@ -41,7 +40,7 @@ Unwrapped unwrap(Words command) {
       ++at;
       continue;
     }
-    const std::string name = program_name(command[at]);
+    const std::string name = command[at].program_name();
     const auto wrapper = wrappers.find(name);
     if (wrapper == wrappers.end()) break;
     bool keeps_environment = name != "sudo" && name != "doas";
@@ -63,7 +62,7 @@ Unwrapped unwrap(Words command) {
 }
 
 bool starts_shell(const Words& command) {
-  const std::string name = program_name(command[0]);
+  const std::string name = command[0].program_name();
   if (name == "su") return true;
   const bool only_options = std::all_of(command.begin() + 1, command.end(),
                                         [](const Word& word) { return word.str().starts_with('-'); });

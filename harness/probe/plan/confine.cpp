@@ -7,9 +7,8 @@ namespace {
 
 [[noreturn]] void refuse(const Span& span, const std::string& what) {
   throw ProbeRefused(
-      {span,
-       fmt::format("refused: {}, and this kernel is shared with others", what),
-       {"validate it in a guest, as with --kernel debian:6.12 or --kernel /boot/vmlinuz-RELEASE"}});
+      span, fmt::format("refused: {}, and this kernel is shared with others", what),
+      {"validate it in a guest, as with --kernel debian:6.12 or --kernel /boot/vmlinuz-RELEASE"});
 }
 
 class Confinement {
@@ -65,7 +64,9 @@ class Confinement {
   void rewrite_trigger(SourcedText& text) const {
     const Trigger trigger = parse_trigger(text);
     // A named histogram is shared by the whole kernel.
-    if (trigger.has_part("name=")) refuse(text.span(), "a named histogram may be someone else's");
+    for (const SourcedText& part : trigger.parts) {
+      if (part.text().starts_with("name=")) refuse(text.span(), "a named histogram may be someone else's");
+    }
     if (!trigger.synthetic.empty() && own_event("synthetic/" + trigger.synthetic).empty()) {
       refuse(text.span(), fmt::format("the synthetic event {} is not the recipe's own", trigger.synthetic));
     }
@@ -82,7 +83,7 @@ class Confinement {
                                        : fmt::format("{}_{}/{}", own_name_, definition->group,
                                                      definition->name.empty() ? "probe" : definition->name);
     if (definition->is_removal) {
-      const auto own = std::find_if(renamed_.begin(), renamed_.end(), [&](const auto& entry) {
+      const auto own = std::ranges::find_if(renamed_, [&](const auto& entry) {
         return event_matches(entry.first, definition->group.empty() ? definition->name : definition->event());
       });
       if (own == renamed_.end())

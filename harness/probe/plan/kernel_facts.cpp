@@ -5,11 +5,11 @@
 #include <numeric>
 
 #include "arch/architecture.h"
-#include "base/error.h"
 
 namespace tracegate {
 namespace {
 
+// The positions in files_needed().
 enum File {
   kallsyms,
   types,
@@ -38,8 +38,7 @@ std::vector<KernelSymbol> parse_symbols(std::string_view table) {
     symbols.push_back({parse_unsigned(line.substr(0, gap), 16).value_or(0), line[gap + 1],
                        std::string(rest.substr(0, tab)), std::string(module.substr(0, module.find(']')))});
   }
-  std::stable_sort(symbols.begin(), symbols.end(),
-                   [](const KernelSymbol& a, const KernelSymbol& b) { return a.address < b.address; });
+  std::ranges::stable_sort(symbols, {}, &KernelSymbol::address);
   return symbols;
 }
 
@@ -73,7 +72,7 @@ KernelFacts::KernelFacts(const Strings& contents)
       symbols_(parse_symbols(contents.at(kallsyms))),
       by_name_(symbols_.size()),
       btf_(Btf::parse(contents.at(types))) {
-  for (std::string& event : events) std::replace(event.begin(), event.end(), ':', '/');
+  for (std::string& event : events) std::ranges::replace(event, ':', '/');
   for (const std::string& option : split(contents.at(options))) files.push_back("options/" + option);
   for (const std::string& line : split(contents.at(kprobe_blacklist), "\n")) {
     if (const Strings words = split(line); words.size() > 1) blacklist.push_back(words[1]);
@@ -101,9 +100,7 @@ std::vector<const KernelSymbol*> KernelFacts::named(std::string_view name) const
 }
 
 bool KernelFacts::has_function(std::string_view name) const {
-  const std::vector<const KernelSymbol*> found = named(name);
-  return std::any_of(found.begin(), found.end(),
-                     [](const KernelSymbol* symbol) { return symbol->is_function(); });
+  return std::ranges::any_of(named(name), &KernelSymbol::is_function);
 }
 
 Strings KernelFacts::clones_of(std::string_view name) const {
@@ -118,25 +115,22 @@ Strings KernelFacts::clones_of(std::string_view name) const {
 }
 
 const KernelSymbol* KernelFacts::symbol_at(std::uint64_t address) const {
-  const auto after = std::partition_point(symbols_.begin(), symbols_.end(), [&](const KernelSymbol& symbol) {
-    return symbol.address <= address;
-  });
+  const auto after = std::ranges::upper_bound(symbols_, address, {}, &KernelSymbol::address);
   // Beyond the last symbol lie modules that were loaded later.
   if (after == symbols_.begin() || after == symbols_.end() || std::prev(after)->address == 0) return nullptr;
   return &*std::prev(after);
 }
 
 std::string KernelFacts::dwarf_remedy() const {
-  const bool is_debian = release.ends_with("-" + architecture().debian);
-  return is_debian
-             ? fmt::format("the package linux-image-{}-dbg has this kernel's DWARF; install it", release)
-             : "give --kernel the build tree or vmlinux of a kernel built with CONFIG_DEBUG_INFO";
+  if (release.ends_with("-" + architecture().debian))
+    return fmt::format("the package linux-image-{}-dbg has this kernel's DWARF; install it", release);
+  return "give --kernel the build tree or vmlinux of a kernel built with CONFIG_DEBUG_INFO";
 }
 
 bool KernelView::has_function(std::string_view name) const {
-  return facts.has_function(name) ||
-         std::any_of(module_symbols.begin(), module_symbols.end(),
-                     [&](const auto& module) { return is_one_of(name, module.second); });
+  return facts.has_function(name) || std::ranges::any_of(module_symbols, [&](const auto& module) {
+           return is_one_of(name, module.second);
+         });
 }
 
 std::optional<BtfType> KernelView::prototype(const std::string& function) const {

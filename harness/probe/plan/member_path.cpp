@@ -4,8 +4,6 @@
 
 #include <span>
 
-#include "tracefs/definition.h"
-
 namespace tracegate {
 namespace {
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "probe/plan/kernel_facts.h"
@@ -9,19 +8,18 @@
 namespace tracegate {
 
 // A probe that cannot work as written, found without asking the kernel.
-class ProbeRejected : public Error {
+class ProbeRejected : public RemarkError {
  public:
-  explicit ProbeRejected(Remark reason) : Error(reason.message), remark(std::move(reason)) {}
-  Remark remark;
+  using RemarkError::RemarkError;
 };
 
 [[noreturn]] inline void reject(const SourcedText& where, std::string message, Strings hints = {}) {
-  throw ProbeRejected({where.span(), std::move(message), std::move(hints)});
+  throw ProbeRejected(where.span(), std::move(message), std::move(hints));
 }
 
 // Turns a C expression that starts at one of a function's parameters, as in
 // `name=file->f_path.dentry->d_name.name:string`, into a fetch argument that any kernel takes:
-// `name=+0(+40(+24($arg1))):string`. Throws ProbeRejected, listing what is there, if a name is not.
+// `name=+0(+40(+24($arg1))):string`. For an unknown name it throws ProbeRejected, listing the known ones.
 std::string fetch_for_expression(const SourcedText& argument, const std::string& function,
                                  const BtfType& prototype);
 

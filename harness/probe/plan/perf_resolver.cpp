@@ -1,12 +1,10 @@
-#include "probe/plan/perf_resolver.h"
-
 #include <fmt/core.h>
 
 #include <cctype>
-#include <set>
 
 #include "base/programs.h"
 #include "probe/plan/member_path.h"
+#include "probe/plan/trial_plan.h"
 #include "sys/elf_file.h"
 #include "sys/process.h"
 #include "tracer/user_place.h"
@@ -16,10 +14,6 @@ namespace {
 
 constexpr std::size_t most_matches = 128;  // as in perf
 
-bool is_glob(std::string_view name) {
-  return name.find_first_of("*?[") != std::string_view::npos;
-}
-
 // Registers, $retval and the like are in the kernel's own syntax.
 bool names_variable(const SourcedText& argument) {
   const std::string value = argument.text().substr(argument.text().find('=') + 1);
@@ -27,8 +21,9 @@ bool names_variable(const SourcedText& argument) {
          value[0] == '_';
 }
 
-bool names_variables(const PerfSpec& spec) {
-  return std::any_of(spec.arguments.begin(), spec.arguments.end(), names_variable);
+// Whether it names a line of source or a variable.
+bool wants_dwarf(const PerfSpec& spec) {
+  return spec.names_source || std::ranges::any_of(spec.arguments, names_variable);
 }
 
 std::string as_name(std::string text) {
@@ -39,7 +34,7 @@ std::string as_name(std::string text) {
 // "p:probe/vfs_read ", with the names that perf would give.
 SourcedText head_of(const PerfSpec& spec, const std::string& default_group) {
   std::string event = spec.event;
-  std::replace(event.begin(), event.end(), ':', '/');
+  std::ranges::replace(event, ':', '/');
   const std::string& function = spec.function.text();
   if (event.empty()) event = as_name(function.substr(0, function.find('.')));
   if (spec.on_return) event += "__return";
@@ -106,7 +101,7 @@ std::vector<Action> resolve_in_binary(const PerfSpec& spec, const fs::path& fold
                                       const KernelView& kernel) {
   const fs::path binary = find_binary(spec, folder);
   const ElfFile elf = ElfFile::open(binary).value();
-  if (spec.names_source || names_variables(spec)) {
+  if (wants_dwarf(spec)) {
     try {
       return ask_perf(spec, {"--exec", binary}, kernel);
     } catch (const ProbeRejected&) {
@@ -172,7 +167,7 @@ void append_argument(SourcedText& line, const SourcedText& argument, const PerfS
 std::vector<Action> resolve_by_btf(const PerfSpec& spec, const KernelView& kernel) {
   const std::string& wanted = spec.function.text();
   Strings functions = kernel.has_function(wanted) ? Strings() : kernel.facts.clones_of(wanted);
-  if (is_glob(wanted)) {
+  if (wanted.find_first_of("*?[") != npos) {
     functions = kernel.functions([&](const std::string& name) { return matches_glob(name, wanted); });
     if (const auto own = kernel.module_symbols.find(module_name_of(spec));
         own != kernel.module_symbols.end()) {
@@ -211,9 +206,7 @@ std::vector<Action> resolve_perf_spec(const PerfSpec& spec, const fs::path& fold
                                       const KernelView& kernel) {
   if (!spec.binary.empty()) return resolve_in_binary(spec, folder, kernel);
   const bool has_dwarf = !kernel.facts.debug_image.empty() && spec.module.empty();
-  if (has_dwarf && (spec.names_source || names_variables(spec))) {
-    return ask_perf(spec, {"--vmlinux", kernel.facts.debug_image}, kernel);
-  }
+  if (has_dwarf && wants_dwarf(spec)) return ask_perf(spec, {"--vmlinux", kernel.facts.debug_image}, kernel);
   if (spec.names_source) {
     reject(spec.whole, "a line of source can only be found through DWARF",
            {spec.module.empty() ? kernel.facts.dwarf_remedy()

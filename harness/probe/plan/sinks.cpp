@@ -21,15 +21,12 @@ SourcedText filter_of(const Buffer& buffer, const std::string& event) {
 }
 
 bool feeds_another(const Trigger& trigger, const Buffer& buffer) {
-  if (!trigger.synthetic.empty()) return true;
-  return std::any_of(buffer.triggers.begin(), buffer.triggers.end(),
-                     [&](const TracingState::Triggered& other) {
-                       const auto is_read = [&](const std::string& variable) {
-                         return is_one_of(variable, other.trigger.references) &&
-                                !is_one_of(variable, other.trigger.variables);
-                       };
-                       return std::any_of(trigger.variables.begin(), trigger.variables.end(), is_read);
-                     });
+  for (const auto& [event, other] : buffer.triggers) {
+    for (const std::string& variable : trigger.variables) {
+      if (is_one_of(variable, other.references) && !is_one_of(variable, other.variables)) return true;
+    }
+  }
+  return !trigger.synthetic.empty();
 }
 
 // The recipe's own events are told apart even where it enables them as a group.
@@ -37,7 +34,7 @@ void add_record_sinks(const TracingState& state, const std::string& name, const 
                       std::vector<Sink>& sinks) {
   const auto add = [&](const std::string& event, const Span& span) {
     const auto same = [&](const Sink& sink) { return sink.buffer == name && sink.event == event; };
-    if (std::any_of(sinks.begin(), sinks.end(), same)) return;
+    if (std::ranges::any_of(sinks, same)) return;
     sinks.push_back({.name = event,
                      .buffer = name,
                      .event = event,
@@ -49,7 +46,7 @@ void add_record_sinks(const TracingState& state, const std::string& name, const 
     bool is_own = false;
     for (const Definition& definition : state.definitions) {
       if (!event_matches(definition.event(), enabled.event) || enabled.event == "*/*") continue;
-      add(definition.event(), definition.target.empty() ? definition.line.span() : definition.target.span());
+      add(definition.event(), definition.span());
       is_own = true;
     }
     if (!is_own) add(enabled.event, enabled.span);
@@ -105,12 +102,6 @@ bool is_used(const TracingState& state, const std::string& event) {
   return false;
 }
 
-Action switch_on(const TracefsPath& path, std::string_view value, const Span& span) {
-  Action action{.kind = Action::Kind::write, .file = path.file(), .file_span = span};
-  action.text.append(value, {span.line, span.column});
-  return action;
-}
-
 }  // namespace
 
 std::vector<Sink> sinks_of(const TracingState& state) {
@@ -127,7 +118,8 @@ std::vector<Action> missing_switches(const TracingState& state, const std::strin
   std::vector<Action> switches;
   TracingState planned = state;
   const auto add = [&](const TracefsPath& path, std::string_view value, const Span& span) {
-    switches.push_back(switch_on(path, value, span));
+    switches.push_back({.kind = Action::Kind::write, .file = path.file(), .file_span = span});
+    switches.back().text.append(value, {span.line, span.column});
     planned.apply(switches.back());
   };
   for (const auto& [name, own] : state.buffers) {
@@ -148,8 +140,7 @@ std::vector<Action> missing_switches(const TracingState& state, const std::strin
         if (triggered.trigger.synthetic == definition.name) place = name;
       }
     }
-    add({place, definition.event(), "enable"}, "1",
-        (definition.target.empty() ? definition.line : definition.target).span());
+    add({place, definition.event(), "enable"}, "1", definition.span());
   }
   return switches;
 }

@@ -23,14 +23,9 @@ void apply_set_event(Buffer& buffer, const Action& action) {
     std::string pattern = word.text().substr(off ? 1 : 0);
     if (pattern.starts_with(':')) pattern.insert(pattern.begin(), '*');
     if (pattern.ends_with(':')) pattern += "*";
-    std::replace(pattern.begin(), pattern.end(), ':', '/');
+    std::ranges::replace(pattern, ':', '/');
     switch_events(buffer, pattern, !off, word.span());
   }
-}
-
-bool same_keys(const Trigger& a, const Trigger& b) {
-  return std::equal(a.keys.begin(), a.keys.end(), b.keys.begin(), b.keys.end(),
-                    [](const SourcedText& x, const SourcedText& y) { return x.text() == y.text(); });
 }
 
 void apply_trigger(Buffer& buffer, const std::string& event, const Action& action) {
@@ -42,7 +37,8 @@ void apply_trigger(Buffer& buffer, const std::string& event, const Action& actio
     });
   }
   const auto is_same = [&](const TracingState::Triggered& old) {
-    return old.event == event && old.trigger.command == trigger.command && same_keys(old.trigger, trigger);
+    return old.event == event && old.trigger.command == trigger.command &&
+           std::ranges::equal(old.trigger.keys, trigger.keys, {}, &SourcedText::text, &SourcedText::text);
   };
   if (trigger.is_removal) std::erase_if(buffer.triggers, is_same);
   if (trigger.is_removal || trigger.command.empty()) return;
@@ -50,7 +46,7 @@ void apply_trigger(Buffer& buffer, const std::string& event, const Action& actio
   // These address a histogram that is there, which keeps its place in the event's `hist` file.
   const bool steers = trigger.has_flag("pause") || trigger.has_flag("cont") || trigger.has_flag("continue") ||
                       trigger.has_flag("clear");
-  const auto same = std::find_if(buffer.triggers.begin(), buffer.triggers.end(), is_same);
+  const auto same = std::ranges::find_if(buffer.triggers, is_same);
   if (steers && same != buffer.triggers.end()) {
     same->trigger = trigger;
   } else {
@@ -86,6 +82,13 @@ bool is_wiped_by(const Definition& definition, std::string_view file) {
 }
 
 }  // namespace
+
+bool TracingState::Buffer::has_trigger(const std::string& command) const {
+  return std::ranges::any_of(triggers,
+                             [&](const Triggered& one) { return one.trigger.command == command; }) ||
+         std::ranges::any_of(commands,
+                             [&](const SourcedText& one) { return contains(one.text(), ":" + command); });
+}
 
 std::optional<Remark> TracingState::define(const Action& action) {
   std::optional<Remark> warning;

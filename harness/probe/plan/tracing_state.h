@@ -34,6 +34,9 @@ class TracingState {
     std::optional<Span> switched_off;
     std::optional<Span> pid_filter;
     std::optional<Span> sized;
+
+    // As an event's trigger, or as a command in set_ftrace_filter.
+    bool has_trigger(const std::string& command) const;
   };
 
   std::vector<Definition> definitions;

@@ -4,12 +4,10 @@
 
 #include <set>
 
-#include "probe/plan/perf_resolver.h"
-
 namespace tracegate {
 namespace {
 
-// What a reader of trace_pipe would have taken away in time has to fit here.
+// For a recipe that reads trace_pipe. We do not read during the stimulus, so all of its records must fit.
 constexpr const char* roomy_buffer_kb = "32768";
 
 bool sets_tracing(const Action& action, std::string_view value) {
@@ -65,7 +63,7 @@ class Planner {
   void add(const Action& action) {
     if (auto warning = state_.apply(action)) plan_.warnings.push_back(*warning);
     if (action.kind == Action::Kind::look) return;
-    // The first four kinds of the two are alike.
+    // Action::Kind and Step::Kind start with the same four values.
     push({static_cast<Step::Kind>(action.kind), action.file, action.text.text(), action.may_fail,
           action.alternatives},
          action);
@@ -94,9 +92,10 @@ class Planner {
   }
 
   TrialPlan finish() {
-    std::reverse(plan_.request.cleanup.begin(), plan_.request.cleanup.end());
+    std::vector<Step>& cleanup = plan_.request.cleanup;
+    std::ranges::reverse(cleanup);
     // An event cannot be removed while an instance uses it.
-    std::stable_partition(plan_.request.cleanup.begin(), plan_.request.cleanup.end(),
+    std::stable_partition(cleanup.begin(), cleanup.end(),
                           [](const Step& step) { return !is_definition_file(step.file); });
     return std::move(plan_);
   }
@@ -117,11 +116,7 @@ class Planner {
       push_optional(path, path.leaf == "enable" ? "0" : "nop");
   }
 
-  static void want(Strings& list, const std::string& entry) {
-    if (!is_one_of(entry, list)) list.push_back(entry);
-  }
-
-  void want_file(const TracefsPath& path) { want(plan_.request.files, path.file()); }
+  void want_file(const TracefsPath& path) { add_once(plan_.request.files, path.file()); }
 
   void make_own_instance(const std::string& buffer) {
     if (is_one_of(buffer, plan_.request.buffers)) return;
@@ -144,7 +139,7 @@ class Planner {
   }
 
   void watch(const Sink& sink) {
-    want(plan_.request.buffers, sink.buffer);
+    add_once(plan_.request.buffers, sink.buffer);
     want_file({sink.buffer, "", "buffer_size_kb"});
     if (sink.kind == Sink::Kind::histogram) want_file({sink.buffer, sink.event, "hist"});
     if (!state_.definitions.empty()) want_file({.leaf = "kprobe_profile"});

@@ -16,7 +16,7 @@ struct Sink {
     records,    // of enabled events, in the ring buffer
     tracer,     // the records of current_tracer
     histogram,  // a hist trigger's table
-    action,     // a trigger or filter command that leaves no count: a witness counts for it
+    action,     // a trigger or filter command that leaves no count: its event is counted in witness_buffer
     program,    // a BPF program's run count
   };
   Kind kind = Kind::records;
@@ -38,7 +38,7 @@ struct Phase {
   std::size_t first_witness_step = 0;  // the steps from here to the stimulus serve only to count
 };
 
-// Events and functions that are watched beside a probe, to learn what else fires.
+// Events and functions that are traced beside a silent probe, to learn what fires in its place.
 struct Witnesses {
   Strings events;
   std::vector<const KernelSymbol*> functions;
@@ -49,7 +49,7 @@ struct PlanOptions {
   std::string own_name;
   // The kernel is not a guest: only probes of our own may be added, and only to our own instance.
   bool is_shared = false;
-  std::optional<Witnesses> witnesses;  // and then no cost is measured
+  std::optional<Witnesses> witnesses;  // if set, no cost is measured
 };
 
 struct TrialPlan {
@@ -57,22 +57,25 @@ struct TrialPlan {
   std::vector<Action> origins;  // of each step; one that we added has the place of what it serves
   std::vector<Phase> phases;
   std::vector<Remark> warnings;
-  std::string witness_buffer;
+  std::string witness_buffer;  // the instance for events that we enable only to count them
 
   // The event under which a witnessed function shows.
   static std::string witness_event(const std::string& own_name, std::size_t index);
 };
 
 // A recipe that would change the state of a shared kernel.
-class ProbeRefused : public Error {
+class ProbeRefused : public RemarkError {
  public:
-  explicit ProbeRefused(Remark reason) : Error(reason.message), remark(std::move(reason)) {}
-  Remark remark;
+  using RemarkError::RemarkError;
 };
 
 // Places the stimulus, and enables what the recipe defines and leaves off. Throws ProbeRejected or
 // ProbeRefused.
 TrialPlan plan_trial(const Probe& probe, const KernelView& kernel, const PlanOptions& options);
+
+// In perf_resolver.cpp: the writes that `perf probe` would make on this kernel. Names are resolved by BTF and
+// symbol tables; lines and local variables need DWARF, and are left to perf itself. Throws ProbeRejected.
+std::vector<Action> resolve_perf_spec(const PerfSpec& spec, const fs::path& folder, const KernelView& kernel);
 
 // In confine.cpp: renames the recipe's events and moves their use into the instance `own_name`, which exists.
 std::vector<Action> confine(std::vector<Action> actions, const std::string& own_name);

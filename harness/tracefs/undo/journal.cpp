@@ -65,12 +65,15 @@ void take_line(const Strings& fields, std::map<std::uint64_t, UndoStep>& pending
   if (!entry) return;
   if (fields[0] == "-" && fields.size() == 2) pending.erase(*entry);
   if (fields[0] != "+" || fields.size() != 6) return;
-  const auto* const kind = std::find(kind_names.begin(), kind_names.end(), fields[2]);
+  const auto* const kind = std::ranges::find(kind_names, fields[2]);
   if (kind == kind_names.end()) return;
   pending[*entry] = {static_cast<UndoStep::Kind>(kind - kind_names.begin()), fields[3], fields[4], fields[5]};
 }
 
-std::string distrust(const struct stat& info) {
+// Why another user might have written it; empty if none could have.
+std::string distrust_of(const fs::path& path) {
+  struct stat info {};
+  if (lstat(path.c_str(), &info) != 0) return "";
   if (S_ISLNK(info.st_mode)) return "it is a symbolic link";
   if (info.st_uid != geteuid()) return "it belongs to the user " + user_name(info.st_uid);
   return (info.st_mode & (S_IWGRP | S_IWOTH)) != 0 ? "other users can write to it" : "";
@@ -156,11 +159,6 @@ fs::path make_journal_folder() {
     problems.push_back(fmt::format("{}: {}", folder.native(), problem));
   }
   throw Error("there is no place for the journal of changes; " + join(problems, "; "));
-}
-
-std::string distrust_of(const fs::path& path) {
-  struct stat info {};
-  return lstat(path.c_str(), &info) == 0 ? distrust(info) : "";
 }
 
 }  // namespace tracegate

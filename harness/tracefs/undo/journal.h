@@ -53,7 +53,5 @@ class Journal {
 std::vector<fs::path> journal_folders();
 // The first of those that is, or can be made, this user's alone.
 fs::path make_journal_folder();
-// Why it might hold another user's words; empty if it cannot.
-std::string distrust_of(const fs::path& path);
 
 }  // namespace tracegate

@@ -4,12 +4,10 @@
 
 #include <thread>
 
-#include "base/error.h"
 #include "base/run_token.h"
 #include "sys/process_table.h"
 #include "tracefs/tracefs.h"
 #include "tracefs/tracing_users.h"
-#include "tracefs/undo/take_back.h"
 
 namespace tracegate {
 namespace {
@@ -112,8 +110,7 @@ void sweep_tracing_names(Sweep sweep, Cleanup& cleanup) {
     const std::string head = split(line).at(0);
     const std::string event = head.substr(head.find(':') + 1);
     const UndoStep step{UndoStep::Kind::append, top.path() / "dynamic_events", "-:" + event};
-    if (is_dead(maker_of_event(event)) && std::count(steps.begin(), steps.end(), step) == 0)
-      steps.push_back(step);
+    if (is_dead(maker_of_event(event)) && std::ranges::count(steps, step) == 0) steps.push_back(step);
   }
   // The last step runs first, and an event cannot go while an instance uses it.
   for (const fs::path& instance : list_folder(top.path() / "instances")) {

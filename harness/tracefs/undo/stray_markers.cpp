@@ -1,7 +1,5 @@
 #include "tracefs/undo/stray_markers.h"
 
-#include "base/error.h"
-#include "base/text.h"
 #include "sys/machine.h"
 #include "sys/process_table.h"
 #include "tracefs/ring_buffer.h"

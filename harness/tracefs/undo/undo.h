@@ -2,8 +2,11 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
+
+#include "base/text.h"
 
 namespace tracegate {
 
@@ -26,7 +29,7 @@ struct UndoStep {
   Kind kind = Kind::write;
   std::string file;  // absolute
   std::string text;
-  std::string ours;  // if set, a file that no longer reads so has passed to someone else, and is left alone
+  std::string ours;  // if set, the value that we wrote: a file with another value is left alone
 
   bool operator==(const UndoStep&) const = default;
 };
@@ -49,6 +52,14 @@ class Undo {
   std::vector<UndoStep> steps_;
   std::vector<std::uint64_t> entries_;  // of each step in the journal, if there is one
 };
+
+// Runs the steps from last to first, and calls `done` with the index of each that is no longer needed.
+// With `is_shared`, what someone else has taken over is left alone. Returns why the others failed.
+Strings take_back(std::span<const UndoStep> steps, bool is_shared,
+                  const std::function<void(std::size_t)>& done);
+
+// "remove /sys/kernel/tracing/instances/tracegate_812"
+std::string describe(const UndoStep& step);
 
 // From here on every Undo of this process keeps its steps in the journal too; null ends that.
 void journal_undo_steps(Journal* journal);
