@@ -14,8 +14,8 @@ namespace {
 // well enough, or they have used up their instructions.
 constexpr unsigned most_rounds = 40;
 constexpr double wanted_error = 0.0015;
-// More rounds say little more of allocators, whose state lasts. They do average out the turns that threads
-// take.
+// More rounds do not average out an allocator's state, which persists. They do average out how threads are
+// scheduled, so a workload with threads gets a larger budget.
 constexpr double instruction_budget = 80e6;
 constexpr double budgets_of_threads = 5;
 

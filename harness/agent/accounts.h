@@ -39,9 +39,9 @@ double ticks_taken(const MeterReadings& readings);
 // Work that operations put off (RCU callbacks, freeing) comes to far more than the kernel's own housekeeping,
 // which lands in the idle time by luck. The ramp keeps a figure near the limit from jumping.
 inline constexpr double housekeeping = 30'000;
-// How much counts of what ran in the idle time, beyond what an empty round leaves there.
+// The share of `excess` that is cost. `excess` is what ran in the idle time, less an empty round's.
 double deferred_share(double excess, double noise = housekeeping);
-// What the operations of a round cost, given what the harness's own work does.
+// The cost of a round's operations, less the harness's own work, which `empty` has measured.
 Account net_cost(RoundAccounts round, const RoundAccounts& empty);
 
 inline constexpr unsigned fewest_rounds = 5;

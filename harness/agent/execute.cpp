@@ -1,9 +1,8 @@
-#include "agent/execute.h"
-
 #include <sys/ioctl.h>
 
 #include <csignal>
 
+#include "agent/requests.h"
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/programs.h"

@@ -1,9 +1,8 @@
-#include "agent/fetch.h"
-
 #include <elf.h>
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "agent/requests.h"
 #include "base/fd.h"
 #include "tracefs/tracefs.h"
 

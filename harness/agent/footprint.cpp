@@ -1,11 +1,10 @@
-#include "agent/footprint.h"
-
 #include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
 #include <thread>
 
+#include "agent/measured_process.h"
 #include "model/footprint.h"
 
 namespace tracegate {
@@ -69,7 +68,7 @@ double kernel_kib(bool in_guest) {
 bool has_bystander(const MeasureRequest& request) {
   const auto is_system = [](const TracerSpec& tracer) { return tracer.scope == Scope::system; };
   return !request.workload.builtin.empty() && !is_system(request.tracer) &&
-         std::none_of(request.tracer.layers.begin(), request.tracer.layers.end(), is_system);
+         std::ranges::none_of(request.tracer.layers, is_system);
 }
 
 }  // namespace

@@ -40,7 +40,8 @@ std::string make_loop_device() {
   return device;
 }
 
-// With nothing left to chance, or to a thread that would finish the job during the measurement.
+// The UUID and hash seed are fixed, so that the layout repeats. Lazy initialisation is off, or its kernel
+// thread would run during the measurement.
 void format_as_ext4(const std::string& device) {
   if (!find_program(disk_formatter, "/")) {
     throw Unsupported(fmt::format("{} is not installed; Debian's package is e2fsprogs", disk_formatter));

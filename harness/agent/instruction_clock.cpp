@@ -1,19 +1,16 @@
 // Cost in instructions, from QEMU's count of all that the guest executes. A round has two accounts: what ran
 // during its operations, which counts in full, bursts included, and what ran in the idle time after them.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <thread>
 
 #include "agent/instruction_meter.h"
 #include "agent/measured_process.h"
-#include "model/parameters.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
 #include "sys/kernel_threads.h"
+#include "sys/process_table.h"
 #include "tracer/tool/command_module.h"
 
 namespace tracegate {
@@ -34,14 +31,14 @@ CodeMap map_code(pid_t workload) {
   for (const BpfCode& code : loaded_bpf_code()) {
     map.ranges.push_back({place_function(code.program, "bpf"), code.address, code.address + code.size});
   }
-  const std::string maps = try_read_file(fmt::format("/proc/{}/maps", workload)).value_or("");
-  for (const Mapping& mapping : executable_mappings(maps)) {
+  for (const Mapping& mapping : executable_mappings(read_about(workload, "maps"))) {
     if (mapping.path.starts_with('[')) map.ranges.push_back({mapping.path, mapping.start, mapping.end});
   }
   return map;
 }
 
-// Only a host that has counted waits for this, so a guest does the same with and without --explain.
+// Always sent, so that a guest runs alike with and without --explain. Only a host whose plugin has counted
+// call stacks waits for it.
 void describe_code(HostLink& link, const CodeMap& map) {
   // The saved copy lacks modules, but the kernel takes seconds to list its symbols anew.
   const bool has_modules = !try_read_file("/proc/modules").value_or("").empty();
@@ -141,7 +138,7 @@ Session measure_session(InstructionMeter& meter, MeasuredProcess& process, std::
   Session session{.code = map_code(process.workload_pid())};
   const auto yield = [&] { process.yield(); };
   process.observe([&] { meter.measure(yield, [&] { process.run(0); }); });
-  // One that reads by a timer catches up with all that.
+  // A tool that polls on a timer gets to read the events so far.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   const std::optional<double> before = process.consumer_ns();
   std::optional<double> at_end;
@@ -161,7 +158,7 @@ Session measure_session(InstructionMeter& meter, MeasuredProcess& process, std::
   return session;
 }
 
-// `process` is the first, and is left as the last.
+// `process` is the one for the empty session. On return it holds the last one started.
 void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<MeasuredProcess>& process,
                       const std::function<void()>& done) {
   const Session empty = measure_session(meter, *process, 0);
@@ -194,7 +191,7 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Measu
 
 void measure_instructions(Bench& bench, const std::function<void()>& done) {
   InstructionMeter meter(bench.link);
-  std::optional<MeasuredProcess> process(std::in_place, bench, bench.request.tracer.type != control_tracer);
+  std::optional<MeasuredProcess> process(std::in_place, bench, bench.has_tracer());
   if (process->counts_at_end()) return measure_sessions(bench, meter, process, done);
   measure_rounds(bench, meter, *process);
   if (bench.request.explain) process->sample_stacks();

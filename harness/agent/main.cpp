@@ -6,16 +6,14 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "agent/execute.h"
-#include "agent/fetch.h"
-#include "agent/footprint.h"
-#include "agent/kernel_watch.h"
 #include "agent/measured_process.h"
-#include "agent/overtime.h"
-#include "agent/probe_trial.h"
+#include "agent/requests.h"
+#include "agent/run_limits.h"
 #include "agent/user_program.h"
 #include "base/error.h"
 #include "base/invoker.h"
+#include "model/kernel_report.h"
+#include "sys/kernel_log.h"
 #include "sys/machine.h"
 #include "tracefs/undo/guardian.h"
 #include "tracer/bpf/ebpf_reader.h"
@@ -45,6 +43,26 @@ std::vector<Capability> examine_tracers() {
   }
   return capabilities;
 }
+
+// Notes the warnings and other reports that the kernel logs from construction on.
+class KernelWatch {
+ public:
+  // Fills in `kernel_reports`, and with `from_boot` also `boot_reports`.
+  void report_in(Reply& reply, bool from_boot) {
+    constexpr std::size_t longest_log = std::size_t{8} << 20;
+    reply.kernel_reports = find_kernel_reports(log_.read_new(longest_log));
+    if (reply.kernel_reports.empty() && kernel_trouble_count() > troubles_before_)
+      reply.kernel_reports = {"a warning whose text could not be read; as root, dmesg may show it"};
+    if (!from_boot) return;
+    reply.boot_reports = find_kernel_reports(KernelLog(KernelLog::From::boot).read_new(longest_log));
+    std::erase_if(reply.boot_reports,
+                  [&](const std::string& report) { return is_known_report(report, reply.kernel_reports); });
+  }
+
+ private:
+  KernelLog log_;
+  std::uint64_t troubles_before_ = kernel_trouble_count();
+};
 
 using Conclude = std::function<void(Reply)>;
 

@@ -11,7 +11,7 @@
 #include "model/stacks.h"
 #include "sys/machine.h"
 #include "sys/process_table.h"
-#include "tracer/perf/stack_folder.h"
+#include "tracer/perf/stack_sampler.h"
 #include "tracer/stack.h"
 #include "workload/builtins.h"
 
@@ -45,7 +45,7 @@ Strings wrapper_words(const MeasureRequest& request, std::optional<TempFolder>& 
 
 MeasuredProcess::MeasuredProcess(Bench& bench, bool traced)
     : bench_(bench),
-      is_subject_(traced || bench.request.tracer.type == control_tracer),
+      is_subject_(traced || !bench.has_tracer()),
       workload_(bench.request.workload, traced ? wrapper_words(bench.request, wrapper_folder_) : Strings()) {
   repetitions_per_round_ = workload_.repetitions_per_round();
   last_.operations = bench.request.workload.operations;
@@ -97,7 +97,7 @@ BlockTimes MeasuredProcess::run_part(std::uint64_t repetitions) {
   const double draining = drainer_.cpu_ns();
   drainer_.during(drainer_.has_thread() ? tracer_->unread_buffers() : BpfBuffers(),
                   [&] { last_times_ = workload_.run(repetitions); });
-  // On one clock for all CPUs, the workload has had to wait for it.
+  // Under -icount all CPUs share one clock, so the draining thread's time is in the workload's.
   if (bench_.request.clock == Clock::instructions)
     last_times_.elapsed_ns -=
         std::min<std::uint64_t>(last_times_.elapsed_ns, std::llround(drainer_.cpu_ns() - draining));
@@ -236,7 +236,7 @@ void MeasuredProcess::sample_stacks() {
     if (sampler.samples() == 0) throw Unsupported("the kernel took no sample");
     const double cost = std::reduce(measurement.cost.begin(), measurement.cost.end()) /
                         static_cast<double>(measurement.cost.size());
-    measurement.profile = profile_of_samples(StackFolder(bench_.symbols).fold(sampler.take_stacks()), cost);
+    measurement.profile = profile_of_samples(sampler.take_stacks(bench_.symbols), cost);
   } catch (const Unsupported& error) {
     measurement.warnings.push_back(std::string("not explained: ") + error.what());
   }

@@ -27,6 +27,8 @@ struct Bench {
   HostLink& link;
   KernelSymbols symbols;
   Measurement measurement;
+
+  bool has_tracer() const { return request.tracer.type != control_tracer; }
 };
 
 // A fresh workload process under the cell's tracer, or under none.
@@ -60,7 +62,7 @@ class MeasuredProcess {
   // Makes each round do this share more work.
   void lengthen_rounds(double share);
 
-  // For a tool that starts the workload, with the start of that process.
+  // The time that attaching took. For a tool that starts the workload, it includes that start.
   double attach_ns() const { return attach_ns_; }
   void detach();
 
@@ -80,7 +82,7 @@ class MeasuredProcess {
   // Times operations one by one, apart from the cost. A single thread's pass gives several medians, so that
   // their spread shows.
   void measure_latency();
-  // Its two halves.
+  // The two halves of measure_latency().
   std::vector<std::uint64_t> time_each(std::uint64_t repetitions);
   void record_latency(const std::vector<std::uint64_t>& durations, std::size_t medians = 1);
   // Instead of a pass of its own, for a command whose last round was one run.
@@ -124,5 +126,7 @@ void count_in_own_processes(Bench& bench);
 // thrown away afterwards, and detaching can take seconds under emulation.
 void measure_instructions(Bench& bench, const std::function<void()>& done);
 void measure_wall_time(Bench& bench);
+// Fills the measurement's gauges with the footprint of the cell's tracer, and nothing else.
+void measure_footprint(Bench& bench);
 
 }  // namespace tracegate

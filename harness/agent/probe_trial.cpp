@@ -1,10 +1,8 @@
-#include "agent/probe_trial.h"
-
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
 #include "agent/instruction_meter.h"
+#include "agent/requests.h"
 #include "agent/stimulus_process.h"
 #include "sys/bpf.h"
 #include "sys/kernel_log.h"
@@ -122,10 +120,9 @@ class TrialRun {
   }
 
   void price() {
-    // With no hit there is nothing to put a price on. With no probe, it is the stimulus that is priced.
+    // A probe that never fired has no cost per hit. With no probe, the bare stimulus is measured.
     const bool has_probe = programs_ || !request_.buffers.empty();
-    if (has_probe && std::all_of(outcome_.recordings.begin(), outcome_.recordings.end(), shows_nothing))
-      return;
+    if (has_probe && std::ranges::all_of(outcome_.recordings, shows_nothing)) return;
     // A filter on the stimulus's pid would not follow it into further runs.
     const auto names_pid = [](const Step& step) { return contains(step.text, stimulus_pid); };
     if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;
@@ -135,7 +132,7 @@ class TrialRun {
       StimulusProcess stimulus(request_.stimulus, link_.in_guest());
       if (programs_) drain_all(programs_->buffers());
       const double cost = cost_of(stimulus);
-      // One that cannot be repeated has no price.
+      // A stimulus that fails when it is repeated gives no cost.
       if (!stimulus.failure().empty()) return outcome_.costs.clear();
       outcome_.costs.push_back(cost);
       if (cost > longest_repeated) return;

@@ -6,8 +6,7 @@
 
 #include <thread>
 
-#include "agent/flood.h"
-#include "agent/overtime.h"
+#include "agent/run_limits.h"
 #include "base/error.h"
 #include "base/programs.h"
 #include "sys/machine.h"
@@ -25,7 +24,7 @@ StimulusProcess::StimulusProcess(const Strings& command, bool in_guest)
   await_gate();
 }
 
-// Its errors go to a file: reading them from a pipe as they come would be hits.
+// Its errors go to a file, since the agent's reads of a pipe could fire the probe.
 Launch StimulusProcess::launch(const Strings& command) const {
   Launch launch{
       .command = {helper_program("tracegate-stimulus")},

@@ -22,7 +22,8 @@ class StimulusProcess {
   // The agent's part of a run, without the stimulus.
   void rehearse();
   void run();
-  // How it failed, with its last words; empty if it did not. This reads a file, which a probe might see.
+  // How it failed, with the end of its standard error; empty if it did not. This reads a file, which a probe
+  // might see.
   std::string failure();
 
  private:

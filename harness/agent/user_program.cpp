@@ -8,8 +8,7 @@
 
 #include <utility>
 
-#include "agent/flood.h"
-#include "agent/overtime.h"
+#include "agent/run_limits.h"
 #include "base/error.h"
 #include "base/invoker.h"
 #include "base/programs.h"

@@ -46,7 +46,8 @@ class UserProgram {
   void clean_up() noexcept;
 
   void forget_output();
-  // The last run was of no repetitions. Its iterations are not counted from here on, as its events are not.
+  // Call it after a run of no repetitions. That run's iterations are subtracted from here on, as its events
+  // are.
   void note_empty_run();
   Repetition last_repetition() const;
   std::map<std::string, Gauge> read_metrics(Clock clock) const;

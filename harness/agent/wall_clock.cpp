@@ -6,22 +6,24 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
+#include <thread>
 #include <utility>
 
-#include "agent/kernel_thread_meter.h"
 #include "agent/measured_process.h"
 #include "agent/speed_gauge.h"
+#include "agent/ticks.h"
 #include "base/error.h"
 #include "model/mid_median.h"
+#include "sys/kernel_threads.h"
 
 namespace tracegate {
 namespace {
 
 using namespace std::chrono_literals;
 
-// Processes differ by more than a longer one would gain, so many short ones tell most.
+// Processes differ by more than a longer run of one would average out, so many short ones are best.
 constexpr std::uint64_t least_process_ns = 3'000'000;
-// Long enough to outweigh how much a tool's end varies.
+// Long enough to outweigh the noise in the cost of a tool's shutdown.
 constexpr std::uint64_t least_session_ns = 200'000'000;
 constexpr std::uint64_t slices_per_round = 8;
 constexpr std::uint64_t most_timed = 2048;
@@ -29,9 +31,9 @@ constexpr std::uint64_t most_timed = 2048;
 constexpr auto longest_visit = 1s;
 
 // Keeps us on the workload's CPU, whose speed we are to read. What we start meanwhile would inherit that.
-class Beside {
+class OnWorkloadCpu {
  public:
-  explicit Beside(const MeasuredProcess& process) {
+  explicit OnWorkloadCpu(const MeasuredProcess& process) {
     checked(sched_getaffinity(0, sizeof allowed_, &allowed_), "cannot read the CPU affinity");
     const std::optional<int> cpu = process.workload_cpu();
     if (!cpu) return;
@@ -39,12 +41,74 @@ class Beside {
     CPU_SET(*cpu, &only);
     checked(sched_setaffinity(0, sizeof only, &only), "cannot move to the workload's CPU");
   }
-  Beside(const Beside&) = delete;
-  Beside& operator=(const Beside&) = delete;
-  ~Beside() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
+  OnWorkloadCpu(const OnWorkloadCpu&) = delete;
+  OnWorkloadCpu& operator=(const OnWorkloadCpu&) = delete;
+  ~OnWorkloadCpu() { sched_setaffinity(0, sizeof allowed_, &allowed_); }
 
  private:
   cpu_set_t allowed_{};
+};
+
+// Measures what the kernel's threads do for a workload.
+//
+// Nothing tells for whom a kworker works, so their CPU time in an idle period of the same length is
+// subtracted. Work may also be deferred by a tick or two. Reading and waiting for it halves the number of
+// samples, lets the CPU cool and adds the noise of others' work, so it is done only for a workload that is
+// found to need it.
+class KernelThreadMeter {
+ public:
+  // Runs the workload, and returns its own CPU time.
+  using Work = std::function<double()>;
+
+  // Others' work comes in bursts, which seldom fall on several tries in a row.
+  KernelWork seek(const Work& work) {
+    if (shows_delayed_work(work) && shows_delayed_work(work)) return KernelWork::delayed;
+    return shows_prompt_work(work) && shows_prompt_work(work) && shows_prompt_work(work) ? KernelWork::prompt
+                                                                                         : KernelWork::none;
+  }
+
+  // The kernel threads' CPU time in nanoseconds, which noise can put below zero.
+  double measure(const Work& work, KernelWork found) {
+    if (found == KernelWork::none) {
+      work();
+      return 0;
+    }
+    const std::chrono::nanoseconds wait =
+        found == KernelWork::delayed ? three_ticks() : std::chrono::nanoseconds();
+    // What the warm-up has put off must be over.
+    used_in(wait);
+    const auto start = std::chrono::steady_clock::now();
+    work();
+    const double used = used_in(wait);
+    return used - used_in(std::chrono::steady_clock::now() - start);
+  }
+
+ private:
+  // Shares of the workload's own CPU time.
+  static constexpr double negligible_share = 0.02;
+  static constexpr double least_delayed_share = 0.04;
+
+  static std::chrono::nanoseconds three_ticks() { return 3 * tick_period(); }
+
+  double used_in(std::chrono::nanoseconds idle) {
+    std::this_thread::sleep_for(idle);
+    return static_cast<double>(threads_.settle_and_read());
+  }
+
+  bool shows_prompt_work(const Work& work) {
+    used_in({});
+    const double own = work();
+    return used_in({}) > negligible_share * own;
+  }
+
+  bool shows_delayed_work(const Work& work) {
+    const double own = work();
+    used_in({});
+    const double later = used_in(three_ticks());
+    return later > least_delayed_share * own && later > 4 * used_in(three_ticks());
+  }
+
+  KernelThreads threads_;
 };
 
 // The CPU time of some rounds.
@@ -79,7 +143,7 @@ class WallMeter {
     const Visit& visit = bench_.request.visit;
     measurement_.kernel_work = visit.kernel_work;
     if (!kernel_threads_ || visit.kernel_work == KernelWork::delayed || !visit.seeks_kernel_work) return;
-    MeasuredProcess process(bench_, bench_.request.tracer.type != control_tracer);
+    MeasuredProcess process(bench_, bench_.has_tracer());
     const KernelWork found = kernel_threads_->seek([&] {
       std::uint64_t cpu_ns = 0;
       for (std::uint64_t elapsed_ns = 0; cpu_ns < least_process_ns && elapsed_ns < 10 * least_process_ns;) {
@@ -111,8 +175,7 @@ class WallMeter {
   void measure_subject(ProcessSample& sample) {
     Observation all = std::exchange(measurement_.observation, {});
     const std::uint64_t operations_before = measurement_.operations;
-    std::optional<MeasuredProcess> process(std::in_place, bench_,
-                                           bench_.request.tracer.type != control_tracer);
+    std::optional<MeasuredProcess> process(std::in_place, bench_, bench_.has_tracer());
     if (process->counts_at_end()) {
       measure_sessions(process, sample);
     } else {
@@ -173,7 +236,7 @@ class WallMeter {
 
   // Rounds are no larger than on the instruction clock, so that the same buffers are enough.
   Spent run_rounds(MeasuredProcess& process, double planted) {
-    const Beside beside(process);
+    const OnWorkloadCpu pinned(process);
     const std::uint64_t slices = slices_of(process);
     // A command has already run once, in its set-up.
     if (is_builtin()) process.observe([&] { process.run(process.repetitions_per_round() / slices); });
@@ -204,7 +267,7 @@ class WallMeter {
     return before ? std::optional(process.consumer_ns().value_or(0) - *before) : std::nullopt;
   }
 
-  // Planted work is done, and paid for by the operations that were asked for.
+  // A planted slowdown is extra operations, whose cost is charged to those that were asked for.
   void record_cost(const Spent& spent, double planted) {
     const double operations = spent.operations / (1 + planted);
     if (spent.consumers) measurement_.consumer_cost.push_back(*spent.consumers / operations);
@@ -214,7 +277,7 @@ class WallMeter {
 
   // A median from each slice, since their mean follows the mean speed and the median of all would not.
   Timed time_operations(MeasuredProcess& process) const {
-    const Beside beside(process);
+    const OnWorkloadCpu pinned(process);
     const std::uint64_t round = process.repetitions_per_round();
     const std::uint64_t repetitions = std::clamp(round / 4, std::min<std::uint64_t>(round, 100), most_timed);
     const std::uint64_t slices = slices_of(process);
@@ -260,7 +323,7 @@ class WallMeter {
       sample.latency_speed = latency_speed;
     }
     process.lengthen_rounds(bench_.request.visit.planted);
-    const Beside beside(process);
+    const OnWorkloadCpu pinned(process);
     process.observe([&] { process.run(0); });
     Spent spent;
     const std::optional<double> before = process.consumer_ns();
@@ -300,7 +363,7 @@ class WallMeter {
 
 void explain(Bench& bench) {
   bench.measurement.cost = {bench.request.visit.known_cost};
-  MeasuredProcess process(bench, bench.request.tracer.type != control_tracer);
+  MeasuredProcess process(bench, bench.has_tracer());
   process.warm_up();
   process.sample_stacks();
 }
@@ -309,7 +372,7 @@ void explain(Bench& bench) {
 
 void measure_wall_time(Bench& bench) {
   if (bench.request.explain) return explain(bench);
-  const bool traced = bench.request.tracer.type != control_tracer;
+  const bool traced = bench.has_tracer();
   const Visit& visit = bench.request.visit;
   std::mt19937 random(visit.seed);
   WallMeter meter(bench);
@@ -321,7 +384,7 @@ void measure_wall_time(Bench& bench) {
     const bool kept_libc = bench.measurement.kept_libc;
     if (traced && control_first) meter.measure_control(sample);
     meter.measure_subject(sample);
-    // That the tracer needs the built-in to keep its libc shows only now.
+    // Only attaching shows that a tracer hooks libc. A control that ran without libc is then redone.
     const bool has_wrong_control = control_first && bench.measurement.kept_libc != kept_libc;
     if (has_wrong_control) {
       bench.measurement.control_cost.pop_back();
@@ -333,8 +396,7 @@ void measure_wall_time(Bench& bench) {
   if (!KernelThreads::are_visible()) {
     bench.measurement.warnings.emplace_back(
         "the work of kernel threads is not part of the cost: they cannot be seen from a container, or where "
-        "/proc "
-        "hides other users' processes");
+        "/proc hides other users' processes");
   }
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <vector>
-
 #include "agent/accounts.h"
 #include "arch/instructions.h"
 #include "arch/native.h"

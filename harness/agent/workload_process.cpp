@@ -10,9 +10,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "agent/flood.h"
 #include "agent/guest_disk.h"
-#include "agent/overtime.h"
+#include "agent/run_limits.h"
 #include "base/error.h"
 #include "sys/machine.h"
 #include "tracefs/tracefs.h"
@@ -71,7 +70,7 @@ WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrappe
   await(&started, 1);
 }
 
-// While the server still runs.
+// The tear-down commands must run while the server still does.
 WorkloadProcess::~WorkloadProcess() {
   if (program_) program_->clean_up();
 }
@@ -232,7 +231,7 @@ void WorkloadProcess::await(void* answer, std::size_t size) {
   if (status && status->shell_code() == kernel_lacks_status && !lines.empty())
     throw KernelLacks(lines.back());
   if (status && status->shell_code() == unsupported_status && !lines.empty()) throw Unsupported(lines.back());
-  // The program's own last words are the cause; what comes before is a command's output.
+  // tracegate-workload's own last line is the cause; what comes before is a command's output.
   if (status && status->shell_code() == 1 && !lines.empty()) {
     cause = lines.back();
     lines.pop_back();

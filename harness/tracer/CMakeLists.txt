@@ -1,13 +1,12 @@
 tracegate_library(tracer
   SOURCES probe.cpp probe_hits.cpp stack.cpp tracer.cpp user_place.cpp bpf/bpftrace_programs.cpp
-          bpf/buffers.cpp bpf/ebpf.cpp bpf/ebpf_counter.cpp bpf/ebpf_links.cpp bpf/ebpf_object.cpp
-          bpf/ebpf_reader.cpp bpf/object_programs.cpp bpf/priced_programs.cpp ftrace/ftrace.cpp
-          ftrace/ftrace_global.cpp ftrace/ftrace_latency.cpp ftrace/ftrace_records.cpp
+          bpf/buffers.cpp bpf/ebpf.cpp bpf/ebpf_counter.cpp bpf/ebpf_reader.cpp bpf/programs.cpp
+          ftrace/ftrace.cpp ftrace/ftrace_global.cpp ftrace/ftrace_latency.cpp ftrace/ftrace_records.cpp
           ftrace/function_graph.cpp ftrace/hist.cpp ftrace/hist_metrics.cpp ftrace/kprobe.cpp
           ftrace/kprobe_hist.cpp ftrace/marker.cpp ftrace/trace_buffer.cpp ftrace/trace_events.cpp
           ftrace/tracepoint.cpp ftrace/uprobe.cpp perf/perf_event.cpp perf/perf_record.cpp perf/perf_stat.cpp
-          perf/stack_folder.cpp perf/stack_sampler.cpp tool/command.cpp tool/command_module.cpp
-          tool/command_tool.cpp tool/line_pattern.cpp tool/preset.cpp
+          perf/stack_sampler.cpp tool/command.cpp tool/command_module.cpp tool/command_tool.cpp
+          tool/preset.cpp
   USES toml tracefs
   PRIVATE PkgConfig::libbpf)
 bpf_skeleton(tracegate_tracer count)

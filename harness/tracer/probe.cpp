@@ -5,7 +5,7 @@
 #include "model/messages.h"
 #include "tracefs/error_log.h"
 #include "tracefs/step_runner.h"
-#include "tracer/bpf/priced_programs.h"
+#include "tracer/bpf/programs.h"
 #include "tracer/probe_hits.h"
 #include "tracer/tracer.h"
 

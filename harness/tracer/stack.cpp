@@ -20,8 +20,7 @@ void add_layer(Observation& all, Observation layer) {
   all.seen += layer.seen;
   all.lost += layer.lost;
   for (const Counter& counter : layer.counters) {
-    const auto same = [&](const Counter& other) { return other.name == counter.name; };
-    if (std::none_of(all.counters.begin(), all.counters.end(), same)) all.counters.push_back(counter);
+    if (std::ranges::count(all.counters, counter.name, &Counter::name) == 0) all.counters.push_back(counter);
   }
   all.functions.merge(layer.functions);
   all.gauges.merge(layer.gauges);
@@ -85,10 +84,7 @@ class Stack : public Tracer {
   void each(void (Tracer::*step)()) {
     for (const auto& layer : layers_) (*layer.*step)();
   }
-  bool any(bool (Tracer::*question)() const) const {
-    return std::any_of(layers_.begin(), layers_.end(),
-                       [&](const auto& layer) { return (*layer.*question)(); });
-  }
+  bool any(bool (Tracer::*question)() const) const { return std::ranges::any_of(layers_, question); }
 
   std::vector<std::unique_ptr<Tracer>> layers_;
 };

@@ -4,8 +4,6 @@
 
 namespace tracegate {
 
-TracerType stack_type();
-
 // A stack's tracers; any other tracer by itself.
 inline std::span<const TracerSpec> layers_of(const TracerSpec& spec) {
   return spec.layers.empty() ? std::span(&spec, 1) : spec.layers;

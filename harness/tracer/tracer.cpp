@@ -7,7 +7,6 @@
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/machine.h"
-#include "tracer/stack.h"
 #include "tracer/tool/preset.h"
 
 namespace tracegate {
@@ -57,16 +56,15 @@ std::string describe_refused_kprobe(const std::string& function) {
   return fmt::format("the kernel allows no kprobe on '{}'; try a function that calls it", function);
 }
 
-bool is_function_latency(std::string_view metric) {
+bool reports_function_latency(const Settings& /*settings*/, std::string_view metric) {
   return metric == metric::function_latency_p50 || metric == metric::function_latency_p99;
 }
 
 bool is_metric_of_events(const Settings& settings, std::string_view prefix, std::string_view metric) {
   if (!metric.starts_with(prefix)) return false;
   const std::string event(metric.substr(prefix.size()));
-  const Strings patterns = settings.texts("events");
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [&](const std::string& pattern) { return matches_glob(event, pattern); });
+  return std::ranges::any_of(settings.texts("events"),
+                             [&](const std::string& pattern) { return matches_glob(event, pattern); });
 }
 
 bool is_function_name(std::string_view name, bool allow_globs) {

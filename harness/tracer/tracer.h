@@ -112,6 +112,7 @@ const TracerType& find_tracer_type(std::string_view type);
 
 TracerType perf_stat_type();
 TracerType perf_record_type();
+TracerType stack_type();
 TracerType function_graph_type();
 TracerType kprobe_hist_type();
 TracerType ebpf_type();
@@ -137,7 +138,8 @@ pid_t kernel_pid(pid_t pid);
 // "the kernel has no tracepoint 'x'", with the likeliest of `known` if there is one.
 std::string describe_missing_tracepoint(const std::string& name, const Strings& known);
 std::string describe_refused_kprobe(const std::string& function);
-bool is_function_latency(std::string_view metric);
+// TracerSchema::reports of a tracer that times functions.
+bool reports_function_latency(const Settings& settings, std::string_view metric);
 // Whether it is `prefix` and then an event that the key `events` names or matches.
 bool is_metric_of_events(const Settings& settings, std::string_view prefix, std::string_view metric);
 // Anything else could be read by tracefs as a command or a further argument.

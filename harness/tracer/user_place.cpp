@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <set>
 
 #include "arch/architecture.h"
@@ -27,10 +26,9 @@ fs::path find_file(const std::string& name, const fs::path& folder) {
   std::error_code ignored;
   if (fs::is_regular_file(folder / name, ignored)) return folder / name;
   if (const auto program = find_program(name, folder)) return *program;
-  const char* const own_places = std::getenv("LD_LIBRARY_PATH");
   const std::string places =
       fmt::format("{0}:/usr/local/lib:/usr/lib/{1}:/lib/{1}:/usr/lib64:/lib64:/usr/lib:/lib",
-                  own_places != nullptr ? own_places : "", architecture().triplet);
+                  environment_variable("LD_LIBRARY_PATH"), architecture().triplet);
   for (const fs::path place : contains(name, "/") ? Strings() : split(places, ":")) {
     if (fs::is_regular_file(place / name, ignored)) return place / name;
   }

@@ -88,7 +88,7 @@ class Driver {
   std::vector<clockid_t> partner_clocks_;
 };
 
-// Prints the process's last words, and returns its exit status.
+// Prints the error as the process's last line, and returns its exit status.
 int report_failure(const std::exception& error);
 
 // A workload that fails quickly would look cheap. This costs a measured loop one test and one branch.

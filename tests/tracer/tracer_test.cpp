@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "tracefs/hist_table.h"
 #include "tracer/bpf/ebpf.h"
-#include "tracer/perf/perf_stat.h"
+#include "tracer/perf/perf_event.h"
 
 namespace tracegate {
 namespace {

@@ -3,16 +3,17 @@
 #include <bpf/bpf.h>
 #include <fmt/core.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include <array>
 #include <bit>
 
 #include "base/error.h"
 #include "model/result.h"
+#include "sys/bpf.h"
 #include "sys/machine.h"
 #include "sys/privileges.h"
 #include "tracefs/tracefs.h"
+#include "tracer/bpf/programs.h"
 #include "tracer/user_place.h"
 
 namespace tracegate {
@@ -117,7 +118,7 @@ std::optional<SettingProblem> check_ebpf(const Settings& settings) {
 
 bool ebpf_reports(const Settings& settings, std::string_view metric) {
   if (metric == metric::consumer_cost) return settings.has("output");
-  return settings.flag("latency") && is_function_latency(metric);
+  return settings.flag("latency") && reports_function_latency(settings, metric);
 }
 
 Strings probed_binary(const Settings& settings, const fs::path& folder) {
@@ -126,10 +127,63 @@ Strings probed_binary(const Settings& settings, const fs::path& folder) {
   return {binary_to_carry(point->binary, folder)};
 }
 
+// Every program of the user's own object.
+class UserBpfObject : public Tracer {
+ public:
+  explicit UserBpfObject(const Attachment& attachment) {
+    const std::string path = attachment.settings.text("object");
+    std::vector<AttachPoint> points;
+    try {
+      for (const ProgramRuns& program : list_programs(path)) {
+        if (const auto point = parse_attach_point(program.section)) points.push_back(*point);
+      }
+      for (const AttachPoint& point : points) require_attach_kind(point.kind);
+      programs_.emplace([path](RingSize rings) { return attach_object(path, rings); });
+    } catch (const BpfRefused& refused) {
+      for (const AttachPoint& point : points) require_target(point, attachment.symbols);
+      throw Error(fmt::format("{}: {}", path, refused.what()));
+    }
+    const std::vector<ProgramRuns> programs = programs_->totals();
+    if (std::ranges::none_of(programs, &ProgramRuns::attached)) {
+      throw Error(path + " has no program whose section says where to attach it");
+    }
+    for (const ProgramRuns& program : programs) {
+      if (program.attached) continue;
+      attachment.warnings.push_back(
+          fmt::format("the program {} ({}) is not attached: its section names no attach point", program.name,
+                      program.section));
+    }
+  }
+
+  void start() override { programs_.value().start(); }
+
+  Observation stop() override {
+    Recording recording;
+    programs_.value().stop(recording);
+    Observation observation;
+    for (const ProgramRuns& program : recording.programs) {
+      observation.seen += program.runs;
+      observation.lost += program.misses;
+      observation.lost_is_unknown = program.misses_are_unknown;
+    }
+    // A run whose record was lost is not one that was seen.
+    observation.seen -= std::min(observation.seen, recording.overflow);
+    observation.lost += recording.overflow;
+    return observation;
+  }
+
+  bool counts_in_own_pass() const override { return true; }
+  void enable_counting() override { programs_.value().enable_counting(); }
+  BpfBuffers unread_buffers() const override { return programs_.value().buffers(); }
+
+ private:
+  std::optional<PricedPrograms> programs_;
+};
+
 std::unique_ptr<Tracer> attach_ebpf(const Attachment& attachment) {
   collect_bpf_messages();
   require_bpf();
-  if (attachment.settings.has("object")) return attach_bpf_object(attachment);
+  if (attachment.settings.has("object")) return attach_as<UserBpfObject>(attachment);
   return attach_bpf_counter(attachment);
 }
 
@@ -200,7 +254,7 @@ void require_target(const AttachPoint& point, KernelSymbols& symbols) {
     const Strings parts = split(event, ":");
     if (point.kind == Kind::tracepoint) {
       known.push_back(join(parts, "/"));
-    } else if (parts[0] != "syscalls") {  // which all hang on the raw sys_enter and sys_exit
+    } else if (parts[0] != "syscalls") {  // which all use the raw sys_enter and sys_exit
       known.push_back(parts.back());
     }
   }

@@ -3,9 +3,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
-#include "sys/bpf.h"
 #include "tracer/tracer.h"
 
 namespace tracegate {
@@ -52,13 +50,7 @@ void require_attach_kind(AttachPoint::Kind kind);
 // explains a failure.
 void require_target(const AttachPoint& point, KernelSymbols& symbols);
 
-// The links of one of our programs at `point`: one for each place, where a name has several.
-std::vector<BpfLink> attach_program(const bpf_program* program, const AttachPoint& point, bool on_return,
-                                    const Attachment& attachment);
-
 // The programs of probes/count.bpf.c.
 std::unique_ptr<Tracer> attach_bpf_counter(const Attachment& attachment);
-// Every program of the user's own object.
-std::unique_ptr<Tracer> attach_bpf_object(const Attachment& attachment);
 
 }  // namespace tracegate

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
+#include "base/fd.h"
 #include "model/trial.h"
 #include "tracer/bpf/buffers.h"
 
@@ -41,5 +43,29 @@ std::vector<ProgramRuns> list_programs(const std::string& path);
 
 // What was added to the totals between two readings.
 std::vector<ProgramRuns> runs_between(const std::vector<ProgramRuns>& before, std::vector<ProgramRuns> after);
+
+// A user's BPF programs as a tracer runs them: first as they are, for their cost, and then with the
+// bookkeeping that counts their runs and their losses.
+class PricedPrograms {
+ public:
+  using Attach = std::function<std::unique_ptr<BpfPrograms>(RingSize)>;
+  explicit PricedPrograms(Attach attach);
+
+  std::vector<ProgramRuns> totals() const { return programs_->totals(); }
+  BpfBuffers buffers() const { return programs_->buffers(); }
+
+  // stop() fills in `programs` and `overflow`, for the time since start().
+  void start();
+  void stop(Recording& recording);
+  void enable_counting();
+
+ private:
+  Attach attach_;
+  std::unique_ptr<BpfPrograms> programs_;
+  std::vector<ProgramRuns> at_start_;
+  Fd statistics_;
+  bool is_counting_ = false;
+  bool lost_while_priced_ = false;
+};
 
 }  // namespace tracegate

@@ -7,7 +7,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -59,8 +58,7 @@ constexpr auto kinds = std::to_array<FtraceKind>({
 
 const FtraceKind* find_kind(const Settings& settings) {
   const std::string name = settings.text("tracer");
-  const auto* const found =
-      std::find_if(kinds.begin(), kinds.end(), [&](const FtraceKind& kind) { return kind.name == name; });
+  const auto* const found = std::ranges::find(kinds, std::string_view(name), &FtraceKind::name);
   return found == kinds.end() ? nullptr : found;
 }
 

@@ -16,6 +16,14 @@ std::unique_ptr<Tracer> attach_noise_tracer(const Attachment& attachment);
 std::unique_ptr<Tracer> attach_function_profiler(const Attachment& attachment);
 std::unique_ptr<Tracer> attach_stack_tracer(const Attachment& attachment);
 
+// The gauges of tracers that watch for a worst case.
+namespace peak {
+inline constexpr const char* latency = "max_latency";
+// A figure that tells of the emulator, and so cannot be gated.
+inline constexpr const char* emulated_latency = "emulated_max_latency";
+inline constexpr const char* stack = "max_stack";
+}  // namespace peak
+
 inline constexpr const char* calls_prefix = "calls.";
 inline constexpr const char* time_prefix = "time.";
 

@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include "base/error.h"
 #include "base/units.h"
 #include "tracer/ftrace/ftrace.h"
-#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -69,7 +67,7 @@ class StackTracer : public Tracer {
   explicit StackTracer(const Attachment& attachment) : top_(Tracefs::open()) {
     constexpr const char* switch_file = "/proc/sys/kernel/stack_tracer_enabled";
     for (const char* file : {switch_file, "stack_trace_filter"}) require_unused(top_, file);
-    // A record that someone has yet to read.
+    // Someone may not yet have read the maximum that is there.
     if (kernel_is_shared()) require_unused(top_, "stack_max_size");
     list_functions(top_, "stack_trace_filter", attachment.settings.texts("functions"), attachment.symbols,
                    undo_);
@@ -78,7 +76,7 @@ class StackTracer : public Tracer {
     top_.set(switch_file, "1", undo_);
   }
 
-  // The record stands from round to round, as each new one has a cost that a running system rarely pays.
+  // The maximum carries over between rounds: recording a new one is a cost that a running system rarely pays.
   void start() override { top_.write_unexplained("stack_max_size", std::to_string(deepest_)); }
 
   Observation stop() override {
@@ -96,7 +94,7 @@ class StackTracer : public Tracer {
   }
 
  private:
-  // A record that nothing between rounds can beat.
+  // A maximum that no stack between rounds can exceed.
   static constexpr const char* unreachable = "1000000";
 
   Undo undo_;

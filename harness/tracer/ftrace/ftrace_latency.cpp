@@ -9,7 +9,6 @@
 #include "base/error.h"
 #include "sys/machine.h"
 #include "tracer/ftrace/ftrace.h"
-#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {
@@ -86,7 +85,7 @@ std::vector<fs::path> hwlat_threads() {
   return threads;
 }
 
-// Switching the buffer off would end their threads, so they run from first to last.
+// hwlat, osnoise and timerlat. Switching the buffer off would end their threads, so it stays on.
 class NoiseTracer : public Tracer {
  public:
   explicit NoiseTracer(const Attachment& attachment)

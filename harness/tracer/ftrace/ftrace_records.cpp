@@ -24,12 +24,11 @@ class FunctionTracer : public Tracer {
     const Tracefs& files = buffer_.files();
     if (is_one_of("func-no-repeats", attachment.settings.texts("options")))
       repeats_.emplace(files, "ftrace/func_repeats");
-    command_takes_snapshot_ = std::any_of(commands_.begin(), commands_.end(), [](const std::string& command) {
-      return split(command, ":").at(1) == "snapshot";
-    });
+    command_takes_snapshot_ = std::ranges::any_of(
+        commands_, [](const std::string& command) { return split(command, ":").at(1) == "snapshot"; });
     has_snapshot_ = command_takes_snapshot_ || attachment.settings.flag("snapshot");
     if (has_snapshot_) {
-      files.require("snapshot", "snapshots", "CONFIG_TRACER_SNAPSHOT");
+      feature::snapshots.require_in(files);
       undo_.push({UndoStep::Kind::write, files.path() / "snapshot", "0"});
       files.write("snapshot", "1");
     }
@@ -127,7 +126,7 @@ class FunctionTracer : public Tracer {
   bool command_takes_snapshot_ = false;
 };
 
-// These run only at the top level, and know no pid filter.
+// blk, branch and mmiotrace run only at the top level, and have no pid filter.
 Tracefs top_level_for(const Attachment& attachment) {
   if (attachment.settings.text("tracer") == "mmiotrace" && !attachment.in_guest && online_cpus().size() > 1) {
     throw Unsupported("mmiotrace takes all CPUs but one offline; use a guest kernel, or boot with maxcpus=1");

@@ -100,10 +100,6 @@ std::optional<SettingProblem> check_function_graph(const Settings& settings) {
   return check_buffer_keys(settings);
 }
 
-bool function_graph_reports(const Settings& /*settings*/, std::string_view metric) {
-  return is_function_latency(metric);
-}
-
 std::string examine_function_graph() {
   return fmt::format("tracefs is at {}", tracefs_for_function_graph().path().native());
 }
@@ -113,7 +109,7 @@ std::string examine_function_graph() {
 TracerType function_graph_type() {
   const std::vector<Key> keys = with_buffer_keys(
       {{"functions", KeyType::texts}, {"roots", KeyType::texts}, {"max_depth", KeyType::count}});
-  return {{"function-graph", keys, check_function_graph, function_graph_reports},
+  return {{"function-graph", keys, check_function_graph, reports_function_latency},
           attach_as<FunctionGraph>,
           examine_function_graph};
 }

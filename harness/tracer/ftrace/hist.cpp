@@ -38,24 +38,17 @@ std::optional<Kprobe> parse_kprobe(const std::string& line) {
   return Kprobe{head[0], "kprobes", head[1], words[1], {words.begin() + 2, words.end()}};
 }
 
-Tracefs tracefs_for_hist() {
-  Tracefs top = Tracefs::open();
-  top.require("events/sched/sched_switch/hist", "hist triggers", "CONFIG_HIST_TRIGGERS");
-  return top;
-}
-
 class Hist : public Tracer {
  public:
   explicit Hist(const Attachment& attachment)
       : wanted_{attachment.settings.has("unit") ? attachment.settings.text("unit") : "units",
                 attachment.settings.flag("rows")},
-        top_(tracefs_for_hist()),
+        top_(tracefs_with({feature::hist})),
         buffer_(define_events(attachment), attachment, undo_, usual_hist_buffer_kb) {
     const Tracefs& instance = buffer_.files();
     watch_events_of(attachment.pid, instance);
-    Strings recorded;
-    for (const std::string& event : attachment.settings.texts("events"))
-      recorded.push_back(names_.event(event));
+    Strings recorded = attachment.settings.texts("events");
+    for (std::string& event : recorded) event = names_.event(event);
     for (const std::string& event : find_events(top_, recorded))
       instance.write("events/" + event + "/enable", "1");
     for (const std::string& line : attachment.settings.texts("triggers")) add_trigger(line);
@@ -96,14 +89,14 @@ class Hist : public Tracer {
   // The instance comes last, so that it is removed before the events that it uses.
   Tracefs define_events(const Attachment& attachment) {
     for (const std::string& line : attachment.settings.texts("kprobes")) {
-      top_.require("kprobe_events", "kprobe events", "CONFIG_KPROBE_EVENTS");
+      feature::kprobes.require_in(top_);
       Kprobe probe = parse_kprobe(line).value();
       names_.kprobes.push_back(probe.name);
       probe.name = kprobes_.emplace_back(names_.own(probe.name));
       add_kprobe(top_, probe, attachment.symbols, undo_);
     }
     for (const std::string& line : attachment.settings.texts("synthetic")) {
-      top_.require("synthetic_events", "synthetic events", "CONFIG_SYNTH_EVENTS");
+      feature::synthetic.require_in(top_);
       const auto [name, fields] = first_word_and_rest(line);
       names_.synthetic.push_back(name);
       const std::string definition = names_.own(name) + " " + fields;
@@ -118,7 +111,7 @@ class Hist : public Tracer {
     const fs::path folder = fs::path("events") / find_events(top_, {names_.event(event)}).at(0);
     const Trigger parsed = trigger_in(line);
     if (parsed.command == "snapshot" || contains(text, ".snapshot(")) {
-      instance.require("snapshot", "snapshots", "CONFIG_TRACER_SNAPSHOT");
+      feature::snapshots.require_in(instance);
       takes_snapshots_ = true;
     }
     const Strings before = split(instance.read(folder / "trigger"), "\n");
@@ -222,7 +215,7 @@ bool hist_reports(const Settings& settings, std::string_view metric) {
 }
 
 std::string examine_hist() {
-  const Tracefs top = tracefs_for_hist();
+  const Tracefs top = tracefs_with({feature::hist});
   return fmt::format(
       "hist triggers; {}; {}",
       top.has("synthetic_events") ? "synthetic events" : "no synthetic events (CONFIG_SYNTH_EVENTS)",

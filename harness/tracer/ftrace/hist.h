@@ -2,12 +2,9 @@
 
 // The parts of the `hist` tracer that need no kernel.
 
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/text.h"
 #include "model/observation.h"

@@ -3,7 +3,7 @@
 #include <cctype>
 #include <cmath>
 
-#include "base/error.h"
+#include "base/sourced_text.h"
 #include "tracer/ftrace/hist.h"
 
 namespace tracegate {

@@ -5,16 +5,11 @@
 namespace tracegate {
 namespace {
 
-Tracefs tracefs_for_kprobe() {
-  Tracefs top = Tracefs::open();
-  top.require("kprobe_events", "kprobe events", "CONFIG_KPROBE_EVENTS");
-  return top;
-}
-
 class KprobeTracer : public Tracer {
  public:
   explicit KprobeTracer(const Attachment& attachment)
-      : top_(tracefs_for_kprobe()), recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
+      : top_(tracefs_with({feature::kprobes})),
+        recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
 
   void start() override {
     missed_at_start_ = missed_kprobes(top_, {name_});
@@ -58,7 +53,7 @@ std::optional<SettingProblem> check_kprobe(const Settings& settings) {
 }
 
 std::string examine_kprobe() {
-  const bool has_names = contains(tracefs_for_kprobe().read("README"), "<argname>");
+  const bool has_names = contains(tracefs_with({feature::kprobes}).read("README"), "<argname>");
   return has_names ? "kprobe events, with arguments by name"
                    : "kprobe events; no arguments by name (Linux 6.5, CONFIG_PROBE_EVENTS_BTF_ARGS)";
 }

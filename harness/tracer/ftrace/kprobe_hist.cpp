@@ -7,20 +7,12 @@
 namespace tracegate {
 namespace {
 
-Tracefs tracefs_for_kprobe_hist() {
-  Tracefs top = Tracefs::open();
-  top.require("kprobe_events", "kprobe events", "CONFIG_KPROBE_EVENTS");
-  top.require("events/sched/sched_switch/hist", "hist triggers", "CONFIG_HIST_TRIGGERS");
-  top.require("synthetic_events", "synthetic events", "CONFIG_SYNTH_EVENTS");
-  return top;
-}
-
 // The entry probe stores a timestamp for its thread. The return probe turns it into a latency, and passes
 // that to a synthetic event, whose histogram we read.
 class KprobeHist : public Tracer {
  public:
   explicit KprobeHist(const Attachment& attachment)
-      : top_(tracefs_for_kprobe_hist()),
+      : top_(tracefs_with({feature::kprobes, feature::hist, feature::synthetic})),
         group_(new_tracing_name()),
         // kprobe_profile lists probes without their group, so the names themselves must be unique.
         entry_(group_ + "_entry"),
@@ -111,12 +103,8 @@ std::optional<SettingProblem> check_kprobe_hist(const Settings& settings) {
   return std::nullopt;
 }
 
-bool kprobe_hist_reports(const Settings& /*settings*/, std::string_view metric) {
-  return is_function_latency(metric);
-}
-
 std::string examine_kprobe_hist() {
-  tracefs_for_kprobe_hist();
+  tracefs_with({feature::kprobes, feature::hist, feature::synthetic});
   return "kprobe events, hist triggers and synthetic events";
 }
 
@@ -125,7 +113,7 @@ std::string examine_kprobe_hist() {
 TracerType kprobe_hist_type() {
   const std::vector<Key> keys{
       {"function", KeyType::text, true}, {"threads", KeyType::count}, {"maxactive", KeyType::count}};
-  return {{"kprobe-hist", keys, check_kprobe_hist, kprobe_hist_reports},
+  return {{"kprobe-hist", keys, check_kprobe_hist, reports_function_latency},
           attach_as<KprobeHist>,
           examine_kprobe_hist};
 }

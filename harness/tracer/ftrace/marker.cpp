@@ -23,7 +23,7 @@ class Markers : public Tracer {
         buffer_(choose_buffer(attachment, undo_), attachment, undo_),
         format_(buffer_.files(), "ftrace/print") {
     buffer_.files().set("options/markers", "1", undo_);
-    // A write fails while the buffer is off, which a workload may take amiss. So it stays on.
+    // A write fails while the buffer is off, which could fail the workload. So it stays on.
     buffer_.start();
   }
 

@@ -65,7 +65,7 @@ void set_flag(const Tracefs& buffer, const std::string& option, const char* valu
   buffer.set(file, value, undo);
 }
 
-// Those of one tracer are shared by all instances, so each has to be put back.
+// A tracer's own options are shared by all instances, so each has to be put back.
 void set_option(const Tracefs& buffer, const std::string& option, Undo& undo) {
   const fs::path folder = "options";
   if (buffer.has(folder / option)) return set_flag(buffer, option, "1", undo);
@@ -114,6 +114,12 @@ bool try_to_list(const Tracefs& tracefs, const char* file, const std::string& pa
 
 }  // namespace
 
+Tracefs tracefs_with(std::initializer_list<TracefsFeature> features) {
+  Tracefs top = Tracefs::open();
+  for (const TracefsFeature& needed : features) needed.require_in(top);
+  return top;
+}
+
 std::vector<Key> with_buffer_keys(std::vector<Key> keys) {
   keys.insert(keys.end(),
               {{"buffer_kb", KeyType::count}, {"trace_clock", KeyType::text}, {"options", KeyType::texts}});
@@ -136,7 +142,7 @@ TraceBuffer::TraceBuffer(Tracefs files, const Attachment& attachment, Undo& undo
     : files_(std::move(files)) {
   // A top level that was off has to be so again, though start() switches it on.
   files_.preserve("tracing_on", undo);
-  // Or the next run would take our records for someone else's.
+  // The top level is emptied afterwards, or the next run would take our records for someone else's.
   if (kernel_is_shared() && files_.has("instances"))
     undo.push({UndoStep::Kind::clear, files_.path() / "trace"});
   stop();

@@ -8,6 +8,28 @@
 
 namespace tracegate {
 
+// A part of tracefs that a kernel can be built without.
+struct TracefsFeature {
+  const char* file;  // whose presence shows it
+  const char* name;
+  const char* option;
+
+  void require_in(const Tracefs& tracefs) const { tracefs.require(file, name, option); }
+};
+
+namespace feature {
+inline constexpr TracefsFeature events{"set_event", "trace events", "CONFIG_EVENT_TRACING"};
+inline constexpr TracefsFeature kprobes{"kprobe_events", "kprobe events", "CONFIG_KPROBE_EVENTS"};
+inline constexpr TracefsFeature uprobes{"uprobe_events", "uprobe events", "CONFIG_UPROBE_EVENTS"};
+inline constexpr TracefsFeature synthetic{"synthetic_events", "synthetic events", "CONFIG_SYNTH_EVENTS"};
+inline constexpr TracefsFeature hist{"events/sched/sched_switch/hist", "hist triggers",
+                                     "CONFIG_HIST_TRIGGERS"};
+inline constexpr TracefsFeature snapshots{"snapshot", "snapshots", "CONFIG_TRACER_SNAPSHOT"};
+}  // namespace feature
+
+// The top level. Throws KernelLacks for the first feature that is missing.
+Tracefs tracefs_with(std::initializer_list<TracefsFeature> features);
+
 // `keys`, and those that TraceBuffer reads: buffer_kb, trace_clock and options.
 std::vector<Key> with_buffer_keys(std::vector<Key> keys);
 std::optional<SettingProblem> check_buffer_keys(const Settings& settings);

@@ -8,14 +8,6 @@
 #include "tracefs/kprobe_profile.h"
 
 namespace tracegate {
-namespace {
-
-std::string as_folder(std::string event) {
-  std::replace(event.begin(), event.end(), ':', '/');
-  return event;
-}
-
-}  // namespace
 
 EventRecorder::EventRecorder(const Tracefs& top, const Strings& events, const Attachment& attachment,
                              Undo& undo)
@@ -52,8 +44,9 @@ Strings find_events(const Tracefs& top, const Strings& patterns) {
   std::set<std::string> events;
   Strings available;
   for (const std::string& pattern : patterns) {
-    if (top.has(fs::path("events") / as_folder(pattern) / "enable")) {
-      events.insert(as_folder(pattern));
+    const std::string folder = replace_all(pattern, ":", "/");
+    if (top.has(fs::path("events") / folder / "enable")) {
+      events.insert(folder);
       continue;
     }
     if (pattern.starts_with("syscalls:")) {
@@ -63,7 +56,7 @@ Strings find_events(const Tracefs& top, const Strings& patterns) {
     bool matched = false;
     for (const std::string& event : available) {
       if (!matches_glob(event, pattern)) continue;
-      events.insert(as_folder(event));
+      events.insert(replace_all(event, ":", "/"));
       matched = true;
     }
     if (!matched) throw Error(describe_missing_tracepoint(pattern, available));

@@ -7,17 +7,11 @@ namespace {
 
 constexpr std::string_view metric_prefix = "events.";
 
-Tracefs tracefs_for_tracepoint() {
-  Tracefs top = Tracefs::open();
-  top.require("set_event", "trace events", "CONFIG_EVENT_TRACING");
-  return top;
-}
-
 class Tracepoints : public Tracer {
  public:
   explicit Tracepoints(const Attachment& attachment)
       : named_(attachment.settings.texts("events")),
-        top_(tracefs_for_tracepoint()),
+        top_(tracefs_with({feature::events})),
         events_(find_events(top_, named_)),
         recorder_(top_, events_, attachment, undo_) {}
 
@@ -53,7 +47,7 @@ bool tracepoint_reports(const Settings& settings, std::string_view metric) {
 }
 
 std::string examine_tracepoint() {
-  const Tracefs top = tracefs_for_tracepoint();
+  const Tracefs top = tracefs_with({feature::events});
   return fmt::format(
       "{} events{}", split(top.read("available_events")).size(),
       top.has("events/syscalls") ? "" : "; none for single system calls (CONFIG_FTRACE_SYSCALLS)");

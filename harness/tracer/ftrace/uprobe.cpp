@@ -11,12 +11,6 @@ namespace {
 
 constexpr std::size_t most_places = 128;
 
-Tracefs tracefs_for_uprobe() {
-  Tracefs top = Tracefs::open();
-  top.require("uprobe_events", "uprobe events", "CONFIG_UPROBE_EVENTS");
-  return top;
-}
-
 // The kernel raises a semaphore that is given in brackets, in every process that maps the file.
 Strings places_in(const fs::path& binary, const Settings& settings) {
   const auto offset = static_cast<std::uint64_t>(settings.count("offset").value_or(0));
@@ -32,7 +26,8 @@ Strings places_in(const fs::path& binary, const Settings& settings) {
 class UprobeTracer : public Tracer {
  public:
   explicit UprobeTracer(const Attachment& attachment)
-      : top_(tracefs_for_uprobe()), recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
+      : top_(tracefs_with({feature::uprobes})),
+        recorder_(top_, {define_event(attachment)}, attachment, undo_) {}
 
   void start() override { recorder_.start(); }
   Observation stop() override { return recorder_.stop(); }
@@ -95,7 +90,7 @@ Strings uprobe_files(const Settings& settings, const fs::path& folder) {
 }
 
 std::string examine_uprobe() {
-  const bool has_semaphores = contains(tracefs_for_uprobe().read("README"), "ref_ctr_offset");
+  const bool has_semaphores = contains(tracefs_with({feature::uprobes}).read("README"), "ref_ctr_offset");
   return has_semaphores ? "uprobe events, and USDT semaphores"
                         : "uprobe events; no USDT semaphores (Linux 4.20)";
 }

@@ -139,4 +139,20 @@ PerfReading read_perf_event(const Fd& event) {
   return reading;
 }
 
+Counter counter_between(const std::string& name, std::span<const PerfReading> before,
+                        std::span<const PerfReading> after) {
+  if (after.empty()) return {name, CounterState::not_supported};
+  Counter counter{name};
+  for (std::size_t i = 0; i < after.size(); ++i) {
+    const std::uint64_t enabled = after[i].enabled_ns - before[i].enabled_ns;
+    const std::uint64_t running = after[i].running_ns - before[i].running_ns;
+    if (enabled > 0 && running == 0) return {name, CounterState::not_counted};
+    const double share = running < enabled ? static_cast<double>(running) / static_cast<double>(enabled) : 1;
+    counter.count += static_cast<double>(after[i].value - before[i].value) / share;
+    counter.running_share = std::min(counter.running_share, share);
+  }
+  if (counter.running_share < 1) counter.state = CounterState::multiplexed;
+  return counter;
+}
+
 }  // namespace tracegate

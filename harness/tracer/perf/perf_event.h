@@ -4,12 +4,14 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "model/observation.h"
 #include "tracefs/tracefs.h"
 
 namespace tracegate {
@@ -60,5 +62,10 @@ struct PerfSubject {
 // Counting from the start. Not open, with errno set, on failure.
 Fd open_perf_event(const PerfEvent& event, const PerfSubject& subject, int group_leader = -1);
 PerfReading read_perf_event(const Fd& event);
+
+// One event's count between two sets of readings, each with one entry for every CPU or process counted.
+// Where the event had to share the PMU, the count is scaled to the whole time and flagged.
+Counter counter_between(const std::string& name, std::span<const PerfReading> before,
+                        std::span<const PerfReading> after);
 
 }  // namespace tracegate

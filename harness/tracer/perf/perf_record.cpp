@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "tracer/perf/stack_folder.h"
+#include "tracer/perf/stack_sampler.h"
 #include "tracer/tracer.h"
 
 namespace tracegate {
@@ -54,14 +54,14 @@ Sampling sampling_of(const Settings& settings) {
 class PerfRecord : public Tracer {
  public:
   explicit PerfRecord(const Attachment& attachment)
-      : warnings_(attachment.warnings),
+      : symbols_(attachment.symbols),
+        warnings_(attachment.warnings),
         sampling_(sampling_of(attachment.settings)),
-        sampler_(sampling_, {attachment.pid.value_or(StackSampler::all_threads)}),
-        folder_(attachment.symbols) {}
+        sampler_(sampling_, {attachment.pid.value_or(StackSampler::all_threads)}) {}
 
   void start() override {
     sampler_.drain();
-    sampler_.take_stacks();
+    sampler_.discard_stacks();
     at_start_ = {.seen = sampler_.samples(), .lost = sampler_.lost()};
   }
 
@@ -73,15 +73,15 @@ class PerfRecord : public Tracer {
     if (sampler_.was_throttled() && !is_one_of(throttled, warnings_)) warnings_.emplace_back(throttled);
     return {.seen = sampler_.samples() - at_start_.seen,
             .lost = lost,
-            .samples = folder_.fold(sampler_.take_stacks()),
+            .samples = sampler_.take_stacks(symbols_),
             .follows_time = sampling_.frequency > 0 || !sampling_.event.is_tracepoint()};
   }
 
  private:
+  KernelSymbols& symbols_;
   Strings& warnings_;
   Sampling sampling_;
   StackSampler sampler_;
-  StackFolder folder_;
   Observation at_start_;
 };
 

@@ -1,5 +1,3 @@
-#include "tracer/perf/perf_stat.h"
-
 #include <fmt/core.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -11,6 +9,7 @@
 #include "model/result.h"
 #include "sys/machine.h"
 #include "sys/privileges.h"
+#include "tracer/perf/perf_event.h"
 #include "tracer/tracer.h"
 
 namespace tracegate {
@@ -100,8 +99,7 @@ class PerfStat : public Tracer {
 
   // Globs may overlap, and an event that is there twice would count each hit twice.
   void add(Event event) {
-    const auto same = [&](const Event& other) { return other.name == event.name; };
-    if (std::none_of(events_.begin(), events_.end(), same)) events_.push_back(std::move(event));
+    if (std::ranges::count(events_, event.name, &Event::name) == 0) events_.push_back(std::move(event));
   }
 
   // Software events get a group of their own, since in a hardware group they would be multiplexed with it.
@@ -126,12 +124,17 @@ class PerfStat : public Tracer {
     }
   }
 
+  // A process's event is enabled on every kind of core at once, and runs on the one that the process is on.
   static std::vector<PerfReading> read(const Event& event) {
     std::vector<PerfReading> readings;
     for (const std::vector<Fd>& fds : event.fds) {
-      std::vector<PerfReading> kinds(fds.size());
-      std::ranges::transform(fds, kinds.begin(), read_perf_event);
-      readings.push_back(over_all_kinds_of_core(kinds));
+      PerfReading& all = readings.emplace_back();
+      for (const Fd& fd : fds) {
+        const PerfReading kind = read_perf_event(fd);
+        all.value += kind.value;
+        all.enabled_ns = std::max(all.enabled_ns, kind.enabled_ns);
+        all.running_ns += kind.running_ns;
+      }
     }
     return readings;
   }
@@ -174,31 +177,6 @@ std::string examine_perf_stat() {
 }
 
 }  // namespace
-
-PerfReading over_all_kinds_of_core(std::span<const PerfReading> kinds) {
-  PerfReading all;
-  for (const PerfReading& kind : kinds) {
-    all = {all.value + kind.value, std::max(all.enabled_ns, kind.enabled_ns),
-           all.running_ns + kind.running_ns};
-  }
-  return all;
-}
-
-Counter counter_between(const std::string& name, std::span<const PerfReading> before,
-                        std::span<const PerfReading> after) {
-  if (after.empty()) return {name, CounterState::not_supported};
-  Counter counter{name};
-  for (std::size_t i = 0; i < after.size(); ++i) {
-    const std::uint64_t enabled = after[i].enabled_ns - before[i].enabled_ns;
-    const std::uint64_t running = after[i].running_ns - before[i].running_ns;
-    if (enabled > 0 && running == 0) return {name, CounterState::not_counted};
-    const double share = running < enabled ? static_cast<double>(running) / static_cast<double>(enabled) : 1;
-    counter.count += static_cast<double>(after[i].value - before[i].value) / share;
-    counter.running_share = std::min(counter.running_share, share);
-  }
-  if (counter.running_share < 1) counter.state = CounterState::multiplexed;
-  return counter;
-}
 
 TracerType perf_stat_type() {
   return {{"perf-stat", {{"events", KeyType::texts, true}}, check_perf_stat, perf_stat_reports},

@@ -1,6 +1,5 @@
 #include "tracer/perf/stack_sampler.h"
 
-#include <fmt/core.h>
 #include <linux/perf_event.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -12,10 +11,13 @@
 #include <atomic>
 #include <bit>
 #include <cstring>
+#include <utility>
 
 #include "base/error.h"
+#include "model/stacks.h"
 #include "sys/machine.h"
 #include "sys/privileges.h"
+#include "sys/process_table.h"
 
 namespace tracegate {
 namespace {
@@ -66,7 +68,7 @@ Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
   attributes.exclude_idle = !sampling.event.needs_pmu();
   attributes.inherit = thread != StackSampler::all_threads;
   attributes.mmap = attributes.task = attributes.sample_id_all = 1;
-  // Kernels before 6.0 do not know it.
+  // Kernels before 6.0 refuse PERF_FORMAT_LOST.
   for (const std::uint64_t format : {std::uint64_t{PERF_FORMAT_LOST}, std::uint64_t{0}}) {
     attributes.read_format = format;
     Fd event(
@@ -157,8 +159,7 @@ void StackSampler::drain() {
   Strings records;
   for (const auto& buffer : buffers_) buffer->move_records_to(records);
   // A mapping made on one CPU must be known before a sample that was taken in it on another.
-  std::stable_sort(records.begin(), records.end(),
-                   [](const std::string& a, const std::string& b) { return time_of(a) < time_of(b); });
+  std::ranges::stable_sort(records, {}, time_of);
   for (const std::string& record : records) take(record);
 }
 
@@ -214,8 +215,7 @@ void StackSampler::take_sample(std::string_view body) {
 
 std::vector<Mapping>& StackSampler::mappings_of(pid_t process) {
   const auto [entry, is_new] = mappings_.try_emplace(process);
-  if (is_new)
-    entry->second = executable_mappings(try_read_file(fmt::format("/proc/{}/maps", process)).value_or(""));
+  if (is_new) entry->second = executable_mappings(read_about(process, "maps"));
   return entry->second;
 }
 
@@ -225,6 +225,27 @@ CodePlace StackSampler::locate(pid_t process, std::uint64_t address) {
                                    [&](const Mapping& one) { return one.holds(address); });
   if (newest == mappings.rend()) return {&*paths_.emplace().first};
   return {&*paths_.insert(newest->path).first, address - newest->start + newest->file_offset};
+}
+
+Costs StackSampler::take_stacks(KernelSymbols& symbols) {
+  Costs folded;
+  for (const auto& [places, count] : std::exchange(stacks_, {})) {
+    std::string stack;
+    for (const CodePlace& place : places) {
+      std::string& name = names_[place];
+      if (name.empty()) name = name_of(place, symbols);
+      stack = extend_stack(stack, name);
+    }
+    folded[stack] += static_cast<double>(count);
+  }
+  return folded;
+}
+
+std::string StackSampler::name_of(const CodePlace& place, KernelSymbols& symbols) {
+  if (place.path == nullptr) return symbols.function_at(place.position).value_or(unattributed);
+  const std::string& path = *place.path;
+  if (!path.starts_with('/')) return path.empty() ? unattributed : path;
+  return files_.try_emplace(path, path).first->second.name_at(place.position);
 }
 
 }  // namespace tracegate

@@ -4,10 +4,11 @@
 #include <map>
 #include <memory>
 #include <set>
-#include <utility>
 #include <vector>
 
+#include "model/profile.h"
 #include "sys/function_names.h"
+#include "sys/kernel_symbols.h"
 #include "tracer/perf/perf_event.h"
 
 namespace tracegate {
@@ -36,7 +37,6 @@ struct CodePlace {
 class StackSampler {
  public:
   static constexpr pid_t all_threads = -1;
-  using Stacks = std::map<std::vector<CodePlace>, std::uint64_t>;
 
   // Throws Unsupported if the kernel does not allow it.
   StackSampler(const Sampling& sampling, const std::vector<pid_t>& threads);
@@ -50,8 +50,9 @@ class StackSampler {
   std::uint64_t lost() const;
   // Whether the kernel has held sampling back, for taking too much time.
   bool was_throttled() const { return was_throttled_; }
-  // How often each stack was seen since the last call, outermost place first.
-  Stacks take_stacks() { return std::exchange(stacks_, {}); }
+  // The number of samples of each folded stack, since the last call of either.
+  Costs take_stacks(KernelSymbols& symbols);
+  void discard_stacks() { stacks_.clear(); }
 
  private:
   class Buffer;
@@ -60,12 +61,15 @@ class StackSampler {
   void take_sample(std::string_view body);
   std::vector<Mapping>& mappings_of(pid_t process);
   CodePlace locate(pid_t process, std::uint64_t address);
+  std::string name_of(const CodePlace& place, KernelSymbols& symbols);
 
   std::vector<Fd> events_;
   std::vector<std::unique_ptr<Buffer>> buffers_;  // one for each CPU
   std::map<pid_t, std::vector<Mapping>> mappings_;
   std::set<std::string> paths_;
-  Stacks stacks_;
+  std::map<std::string, FileFunctions> files_;
+  std::map<CodePlace, std::string> names_;
+  std::map<std::vector<CodePlace>, std::uint64_t> stacks_;  // outermost place first
   std::uint64_t samples_ = 0;
   std::uint64_t reported_lost_ = 0;
   bool was_throttled_ = false;

@@ -6,12 +6,12 @@
 
 #include <csignal>
 #include <cstring>
+#include <regex>
 
 #include "base/error.h"
 #include "base/programs.h"
 #include "base/units.h"
 #include "model/result.h"
-#include "tracer/tool/line_pattern.h"
 
 namespace tracegate {
 namespace {
@@ -55,6 +55,20 @@ std::optional<SettingProblem> check_start(const Settings& settings) {
   return std::nullopt;
 }
 
+std::optional<std::uint64_t> count_in(std::string_view line, const std::regex& regex) {
+  // std::regex recurses for each character.
+  line = line.substr(0, 2048);
+  std::cmatch groups;
+  if (!std::regex_search(line.begin(), line.end(), groups, regex)) return std::nullopt;
+  for (std::size_t i = 1; i < groups.size(); ++i) {
+    std::string digits = groups[i];
+    std::erase(digits, ',');
+    const bool is_hex = digits.starts_with("0x");
+    if (const auto number = parse_unsigned(digits.substr(is_hex ? 2 : 0), is_hex ? 16 : 10)) return number;
+  }
+  return 1;
+}
+
 }  // namespace
 
 bool wraps_workload(const Settings& settings) {
@@ -72,6 +86,14 @@ std::optional<int> parse_signal(std::string_view name) {
     if (known != nullptr && name == known) return signal;
   }
   return std::nullopt;
+}
+
+LinePattern line_pattern(const std::string& regex) {
+  try {
+    return [compiled = std::regex(regex)](std::string_view line) { return count_in(line, compiled); };
+  } catch (const std::regex_error& error) {
+    throw Error(std::string("cannot use this regex: ") + error.what());
+  }
 }
 
 std::optional<SettingProblem> check_command(const Settings& settings) {
@@ -179,10 +201,8 @@ Strings ToolCall::command(std::string_view key) const {
 }
 
 Strings ToolCall::environment() const {
-  Strings variables;
-  for (const std::string& variable : settings_.texts("environment")) {
-    variables.push_back(fill_in(variable, values_));
-  }
+  Strings variables = settings_.texts("environment");
+  for (std::string& variable : variables) variable = fill_in(variable, values_);
   return variables;
 }
 

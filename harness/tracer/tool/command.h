@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -50,5 +51,12 @@ bool wraps_workload(const Settings& settings);
 bool needs_module_loaded(const Settings& settings);
 // "INT" or "SIGINT"; nothing if there is no such signal.
 std::optional<int> parse_signal(std::string_view name);
+
+// How many events a line of a tool's output stands for. Nothing unless it matches; else the number in the
+// first group that holds one, or 1.
+using LinePattern = std::function<std::optional<std::uint64_t>(std::string_view line)>;
+
+// Throws an Error that says what is wrong with the regex.
+LinePattern line_pattern(const std::string& regex);
 
 }  // namespace tracegate

@@ -42,7 +42,7 @@ std::vector<CodeRange> tool_module_ranges() {
   return ranges;
 }
 
-LoadedModule::LoadedModule(const fs::path& file) {
+void load_tool_module(const fs::path& file, Undo& undo) {
   const std::string name = module_name(file);
   require_modules();
   const fs::path loaded = fs::path("/sys/module") / name;
@@ -50,8 +50,8 @@ LoadedModule::LoadedModule(const fs::path& file) {
   const Fd module = Fd::open(file, O_RDONLY);
   const std::string action = "cannot load the module " + name;
   try {
-    undo_.change({UndoStep::Kind::unload_module, loaded},
-                 [&] { checked(syscall(SYS_finit_module, module.get(), "", 0), action); });
+    undo.change({UndoStep::Kind::unload_module, loaded},
+                [&] { checked(syscall(SYS_finit_module, module.get(), "", 0), action); });
   } catch (const SystemError& error) {
     if (error.code() != EPERM) throw;
     throw Unsupported("loading the module " + name + " takes root, and no lockdown");

@@ -15,13 +15,8 @@ void require_modules();
 // a cost is explained.
 std::vector<CodeRange> tool_module_ranges();
 
-// The kernel module of an outside tool. One of its name that is loaded already is used, and stays.
-class LoadedModule {
- public:
-  explicit LoadedModule(const fs::path& file);
-
- private:
-  Undo undo_;
-};
+// Loads the kernel module of an outside tool, which `undo` unloads. If a module of that name is loaded
+// already, it is used, and stays.
+void load_tool_module(const fs::path& file, Undo& undo);
 
 }  // namespace tracegate

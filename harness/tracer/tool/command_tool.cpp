@@ -1,4 +1,4 @@
-// An outside tracer from its start to its last words.
+// Starts and stops an outside tracer, and counts the events in its output.
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -9,12 +9,10 @@
 #include "base/fd.h"
 #include "base/units.h"
 #include "sys/cpu_time.h"
-#include "sys/machine.h"
 #include "sys/process.h"
 #include "sys/process_table.h"
 #include "tracer/tool/command.h"
 #include "tracer/tool/command_module.h"
-#include "tracer/tool/line_pattern.h"
 
 namespace tracegate {
 namespace {
@@ -55,11 +53,11 @@ class OutsideTool : public Tracer {
     if (!attachment.pid && contains(join(call_.command("command"), " ") + script, "{pid}")) {
       throw Error(R"(there is no {pid} with scope = "system")");
     }
-    if (needs_module_loaded(settings_)) module_.emplace(settings_.text("module"));
+    if (needs_module_loaded(settings_)) load_tool_module(settings_.text("module"), module_undo_);
     start_beside();
   }
 
-  // Killed, it could leave its probes behind.
+  // A tool that is killed could leave its probes behind, so it gets to end by itself.
   ~OutsideTool() override {
     try {
       if (wrapper_ && !has_ended_) wrapper_->end();
@@ -136,7 +134,7 @@ class OutsideTool : public Tracer {
     return processes;
   }
 
-  // It has caught up once it sleeps through most of a pause. One that never does is given a hundred.
+  // It has caught up once it sleeps through most of a pause. The wait ends after 100 pauses in any case.
   void await_rest(std::chrono::nanoseconds pause) const {
     std::uint64_t before = own_cpu_ns(processes_);
     for (int pauses = 0; pauses < 100; ++pauses) {
@@ -163,7 +161,7 @@ class OutsideTool : public Tracer {
 
   bool is_ready() {
     if (settings_.has("ready_file")) return fs::exists(call_.text("ready_file"));
-    // Only news is read, since the tool may already be counting our reads.
+    // The log is read only when it has grown, since the tool may already be counting our reads.
     const std::uintmax_t size = fs::file_size(folder_ / "log");
     if (std::exchange(log_size_, size) == size) return false;
     const LinePattern ready = line_pattern(settings_.text("ready"));
@@ -226,7 +224,7 @@ class OutsideTool : public Tracer {
   std::string name_;
   std::chrono::milliseconds timeout_;
   int stop_signal_;
-  std::optional<LoadedModule> module_;  // outlives the tool, which uses it
+  Undo module_undo_;  // runs after the end of the tool, which uses the module
   std::optional<Process> process_;
   std::vector<pid_t> processes_;  // of the tool, without the workload's
   std::uintmax_t log_size_ = 0;

@@ -5,6 +5,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "base/error.h"
@@ -209,9 +210,7 @@ TracerType preset_type() {
     return std::string(find_preset(type)->module ? "a preset of command, if its module builds for this kernel"
                                                  : "a preset of command");
   };
-  const auto tools = [](const Settings& settings, const fs::path& folder) {
-    return tools_of(type, settings, folder);
-  };
+  const auto tools = std::bind_front(tools_of, type);
   const auto wrap = [](const Settings& settings, Scope scope, const fs::path& program,
                        const fs::path& folder) {
     return wrap_in_command(prepare(type, settings, scope), program, folder);

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "tracer/ftrace/hist.h"
-#include "tracer/peaks.h"
 
 namespace tracegate {
 namespace {

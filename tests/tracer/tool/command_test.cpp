@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "tracer/bpf/ebpf.h"
-#include "tracer/tool/line_pattern.h"
 #include "tracer/tool/preset.h"
 
 namespace tracegate {

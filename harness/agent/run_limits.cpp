@@ -1,20 +1,21 @@
-#include "agent/overtime.h"
+#include "agent/run_limits.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <thread>
 
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/fd.h"
-#include "base/files.h"
+#include "base/run_token.h"
 #include "sys/cpu_time.h"
 #include "sys/process_table.h"
-#include "sys/waiting.h"
 
 namespace tracegate {
 namespace {
@@ -23,7 +24,7 @@ using namespace std::chrono_literals;
 
 std::function<std::string()> shown_output;
 
-// Those of all that we have started.
+// The threads of all the agent's descendants.
 std::vector<pid_t> watched_threads() {
   std::vector<pid_t> threads;
   for (const pid_t child : children_of(getpid()))
@@ -83,7 +84,7 @@ std::optional<std::string> find_hang(bool counts_instructions) {
 
 Reply overtime_reply(bool counts_instructions, const IsAnswered& is_answered) {
   std::optional<std::string> hang = find_hang(counts_instructions);
-  // Then it waits for us.
+  // A workload that has answered meanwhile is only waiting for its next order.
   if (is_answered()) hang.reset();
   Reply reply{
       .outcome = hang ? Outcome::crashed : Outcome::error,
@@ -94,7 +95,7 @@ Reply overtime_reply(bool counts_instructions, const IsAnswered& is_answered) {
   return reply;
 }
 
-// A guest's clock is not the host's, so the host sends it a line.
+// A guest's clock is not the host's, so at the limit the host writes a line to its console.
 Fd open_alarm(const Request& request, bool in_guest) {
   if (in_guest)
     return Fd(open(("/dev/" + architecture().machine.console).c_str(),
@@ -126,6 +127,19 @@ ShownOnOvertime::ShownOnOvertime(std::function<std::string()> output) {
 
 ShownOnOvertime::~ShownOnOvertime() {
   shown_output = nullptr;
+}
+
+Deadline next_flood_check() {
+  static const bool is_live = std::getenv(run_variable) != nullptr;
+  return is_live ? Deadline(std::chrono::milliseconds(100)) : Deadline();
+}
+
+void check_for_flood(const std::vector<int>& files) {
+  constexpr off_t limit = off_t{256} << 20;
+  for (const int file : files) {
+    if (struct stat info{}; file >= 0 && fstat(file, &info) == 0 && info.st_size > limit)
+      throw Error("a program has printed more than the limit of 256 MiB; send its output to /dev/null");
+  }
 }
 
 }  // namespace tracegate
