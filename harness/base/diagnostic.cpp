@@ -9,9 +9,7 @@ namespace {
 constexpr std::size_t most_characters_shown = 120;
 
 std::string one_line(std::string_view text) {
-  std::string line;
-  for (const char c : printable(text)) line += c == '\n' ? std::string("\\n") : std::string(1, c);
-  return line;
+  return replace_all(printable(text), "\n", "\\n");
 }
 
 // The source line and, below it, the underline.

@@ -10,7 +10,7 @@
 
 namespace tracegate {
 
-// Every failure travels as an Error, whose message is written for the user.
+// Its message is written for the user.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

@@ -47,7 +47,7 @@ Fd memory_file(std::string_view contents) {
 }
 
 std::string reread(const Fd& file) {
-  const Fd again = Fd::open("/proc/self/fd/" + std::to_string(file.get()), O_RDONLY);
+  const Fd again = Fd::open(file.path(), O_RDONLY);
   // Fails, and stays at the start, if the file is shorter.
   lseek(again.get(), -(1 << 20), SEEK_END);
   return read_all(again.get(), "a memory file");

@@ -20,6 +20,8 @@ class Fd {
 
   int get() const { return fd_; }
   explicit operator bool() const { return fd_ >= 0; }
+  // A path by which this process can open the same file again, even one that has no name.
+  std::string path() const { return "/proc/self/fd/" + std::to_string(fd_); }
   void close();
 
  private:

@@ -50,7 +50,7 @@ void write_file_atomically(const fs::path& path, std::string_view contents) {
   const fs::path partial = path.parent_path() / fmt::format(".partial-{}-{}", gettid(), now);
   const std::string action = "cannot write " + path.string();
   try {
-    // A new file, so that root cannot be led by a link to write, and give away, another.
+    // O_EXCL, so that a planted symbolic link cannot make root overwrite and chown another file.
     const Fd file(checked(open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666), action));
     give_to_invoker(file.get());
     write_all(file.get(), contents, path.native());

@@ -17,7 +17,7 @@ namespace {
 std::optional<uid_t> id_in(const char* variable) {
   const char* const text = std::getenv(variable);
   const auto id = text == nullptr ? std::nullopt : parse_unsigned(text);
-  // The highest is no id: to the kernel it means "as before".
+  // To the kernel, (uid_t)-1 means "leave the id unchanged".
   if (!id || *id >= std::numeric_limits<uid_t>::max()) return std::nullopt;
   return static_cast<uid_t>(*id);
 }

@@ -124,13 +124,9 @@ bool is_plain_name(std::string_view name) {
 std::string shell_words(const Strings& words) {
   Strings quoted;
   for (const std::string& word : words) {
-    if (!word.empty() && word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos) {
-      quoted.push_back(word);
-      continue;
-    }
-    std::string text = "'";
-    for (const char c : word) text += c == '\'' ? std::string("'\\''") : std::string(1, c);
-    quoted.push_back(text + "'");
+    const bool is_plain =
+        !word.empty() && word.find_first_of(" \t\n'\"\\$`*?[]{}()<>|&;#~!") == std::string::npos;
+    quoted.push_back(is_plain ? word : "'" + replace_all(word, "'", "'\\''") + "'");
   }
   return join(quoted, " ");
 }

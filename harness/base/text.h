@@ -38,7 +38,7 @@ std::optional<std::uint64_t> parse_unsigned(std::string_view text, int base = 10
 // Decimal, or hexadecimal after 0x.
 std::optional<std::uint64_t> parse_number(std::string_view text);
 
-// The candidate that `word` is most likely a slip for, if any is close.
+// The candidate that `word` is most likely a typo of, if any is close.
 std::optional<std::string> nearest(std::string_view word, const Strings& candidates);
 // "did you mean 'x'?" if a candidate is close, else "expected one of: ...".
 std::string suggest(std::string_view word, const Strings& candidates);

@@ -1,30 +1,22 @@
 #include "base/text_file.h"
 
-#include <fcntl.h>
 #include <iconv.h>
 
 #include <memory>
-
-#include "base/fd.h"
 
 namespace tracegate {
 namespace {
 
 constexpr const char* encoding_hint = "save the file as UTF-8";
 
-// Counts as it reads, since a pipe or a device has no size to ask for.
 std::string read_bytes(const TextFile& file) {
-  std::string bytes;
   try {
-    const Fd input = Fd::open(file.path, O_RDONLY);
-    for (std::string part; !(part = read_some(input.get(), file.path.native())).empty();) {
-      bytes += part;
-      if (bytes.size() > TextFile::size_limit) file.fail({}, "the file is larger than the limit of 1 MiB");
-    }
+    return read_file(file.path, TextFile::size_limit);
   } catch (const SystemError& error) {
     file.fail({}, "cannot read the file: " + errno_text(error.code()));
+  } catch (const Error&) {
+    file.fail({}, "the file is larger than the limit of 1 MiB");
   }
-  return bytes;
 }
 
 // The byte order mark tells iconv the order.
@@ -41,10 +33,7 @@ std::string from_utf16(const TextFile& file, std::string bytes) {
 }
 
 std::string with_plain_line_ends(std::string_view text) {
-  std::string plain;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text.substr(i, 2) != "\r\n") plain += text[i] == '\r' ? '\n' : text[i];
-  }
+  std::string plain = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
   if (!plain.empty() && !plain.ends_with('\n')) plain += '\n';
   return plain;
 }

@@ -3,12 +3,9 @@
 #include <bpf/btf.h>
 #include <fmt/core.h>
 
-#include "base/error.h"
 #include "base/fd.h"
 #include "base/text.h"
 #include "sys/bpf.h"
-
-// Types nest, so the functions that walk them call themselves.
 
 namespace tracegate {
 namespace {
@@ -107,8 +104,8 @@ std::optional<Btf> Btf::parse(std::string_view data, const Btf* kernel) {
   collect_bpf_messages();
   // libbpf reads a module's BTF only from a file.
   const Fd file = memory_file(data);
-  btf* const types = btf__parse_raw_split(fmt::format("/proc/self/fd/{}", file.get()).c_str(),
-                                          kernel != nullptr ? kernel->types_.get() : nullptr);
+  btf* const types =
+      btf__parse_raw_split(file.path().c_str(), kernel != nullptr ? kernel->types_.get() : nullptr);
   if (types == nullptr) return std::nullopt;
   Btf parsed;
   parsed.types_.reset(types, btf__free);

@@ -1,6 +1,5 @@
 #include "sys/cpu_time.h"
 
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -9,8 +8,8 @@
 #include <ctime>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
+#include "sys/process_table.h"
 
 namespace tracegate {
 namespace {
@@ -27,9 +26,7 @@ std::optional<std::uint64_t> process_cpu_ns(pid_t pid) {
 }
 
 ReapedCpuTime reaped_cpu_time(pid_t pid) {
-  const std::string status = try_read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
-  // The second field is the name, which may hold anything.
-  const Strings fields = split(status.substr(status.rfind(')') + 1));
+  const Strings fields = stat_fields(pid);
   const auto field = [&](std::size_t number) {
     return number - 3 < fields.size() ? parse_unsigned(fields[number - 3]).value_or(0) : 0;
   };

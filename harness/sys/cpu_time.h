@@ -7,7 +7,8 @@
 
 namespace tracegate {
 
-// The CPU time of all threads of a process. Nothing if it is gone, or if `pid` is a further thread.
+// The CPU time of all threads of a process. Nothing if it is gone, or if `pid` is a thread other than the
+// leader.
 std::optional<std::uint64_t> process_cpu_ns(pid_t pid);
 
 // That of the children that a process has waited for. The kernel rounds it down to ticks of 10 ms.

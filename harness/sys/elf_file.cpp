@@ -253,8 +253,7 @@ std::string ElfFile::section(std::string_view name) const {
 }
 
 bool ElfFile::has_dwarf() const {
-  const std::vector<Section> all = sections(elf_.get());
-  return std::any_of(all.begin(), all.end(), [](const Section& section) {
+  return std::ranges::any_of(sections(elf_.get()), [](const Section& section) {
     return (section.name == ".debug_info" || section.name == ".zdebug_info") &&
            section.header.sh_type != SHT_NOBITS && section.header.sh_size > 0;
   });
@@ -272,8 +271,7 @@ bool ElfFile::is_code_offset(std::uint64_t file_offset) const {
              within(header.sh_offset, header.sh_size);
     });
   }
-  const std::vector<GElf_Phdr> loaded = segment_headers(elf_.get(), PT_LOAD);
-  return std::any_of(loaded.begin(), loaded.end(), [&](const GElf_Phdr& segment) {
+  return std::ranges::any_of(segment_headers(elf_.get(), PT_LOAD), [&](const GElf_Phdr& segment) {
     return (segment.p_flags & PF_X) != 0 && within(segment.p_offset, segment.p_filesz);
   });
 }

@@ -136,7 +136,7 @@ std::string KernelSymbols::describe_missing(std::string_view name) {
     if (line.name.starts_with(name) && line.name.substr(name.size()).starts_with('.')) {
       return fmt::format("{}; the compiler renamed it to '{}'", problem, line.name);
     }
-    // Comparing with every name is slow under emulation, and slips rarely hit both ends of a word.
+    // Comparing with every name is slow under emulation, and typos rarely hit both ends of a word.
     if (line.name.starts_with(name.substr(0, 3)) || line.name.ends_with(name.substr(name.size() / 2))) {
       candidates.emplace_back(line.name);
     }

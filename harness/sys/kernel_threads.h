@@ -13,7 +13,7 @@ namespace tracegate {
 
 class KernelThreads {
  public:
-  // They are not, in a container or where /proc hides other users' processes.
+  // False in a container or where /proc hides other users' processes.
   static bool are_visible();
 
   // Waits for those that run to finish, and returns the nanoseconds that all have used since the last call.
@@ -23,7 +23,7 @@ class KernelThreads {
   void settle();
 
   std::map<pid_t, std::uint64_t> cpu_ns_;
-  std::set<pid_t> restless_;  // were waited for in vain, so they work for someone else
+  std::set<pid_t> restless_;  // never went idle when waited for, so their work is not ours
 };
 
 }  // namespace tracegate

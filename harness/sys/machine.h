@@ -1,8 +1,8 @@
 #pragma once
 
 // This folder wraps what Linux offers: processes, BPF, BTF, ELF files, /proc and /sys. Each resource has an
-// owner that frees it. What is missing is told apart by whose lack it is, the kernel's or the caller's, since
-// only the former may change a baseline.
+// owner that frees it. A feature that the kernel lacks is told apart from one that the caller may not use,
+// since only the former may change a baseline.
 
 #include <string>
 #include <string_view>

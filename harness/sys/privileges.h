@@ -9,7 +9,7 @@
 
 namespace tracegate {
 
-// What decides that.
+// The capabilities and settings that decide what a process may trace.
 struct Privileges {
   bool sys_admin = false;
   bool perfmon = false;
@@ -21,7 +21,7 @@ struct Privileges {
 
   // "the kernel's lockdown mode is confidentiality, which forbids `what`", or "" if it is not.
   std::string lockdown_forbids(std::string_view what) const;
-  // Each of these follows a refusal.
+  // Each of these explains a refusal that has already happened.
   std::string perf_needs(bool counts_kernel, bool all_tasks) const;
   std::string bpf_needs() const;
   std::string tracefs_needs(const fs::path& top, int code) const;

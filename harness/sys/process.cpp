@@ -84,7 +84,7 @@ Process::Process(const Launch& launch)
   }
 }
 
-// The child stays a zombie until stop(), so that its id cannot pass to a stranger whom we would then kill.
+// The child stays a zombie until stop(), so that its pid cannot be reused by a process that we then kill.
 std::optional<ExitStatus> Process::peek() const {
   if (reaped_) return reaped_;
   siginfo_t info{};

@@ -23,16 +23,14 @@ constexpr std::string_view nul("\0", 1);
 
 struct Running {
   pid_t parent = 0;
-  std::string started;  // with the pid, this names one process for good
+  std::string started;  // with the pid, this identifies a process even if pids are reused
   char state = 0;
 };
 
-// The line reads "812 (any name) S 1 ...".
 std::optional<Running> look_up(pid_t pid) {
   constexpr std::size_t threads = 17;
   constexpr std::size_t start_time = 19;
-  const std::string line = read_about(pid, "stat");
-  const Strings fields = split(std::string_view(line).substr(line.rfind(')') + 1));
+  const Strings fields = stat_fields(pid);
   if (fields.size() <= start_time) return std::nullopt;
   // A process whose first thread has ended shows as a zombie too.
   if (is_one_of(fields[0], {"Z", "X"}) && fields[threads] == "1") return std::nullopt;
@@ -86,8 +84,7 @@ class Parentage {
   void ask_all() {
     for (const pid_t pid : all_processes()) {
       // Not look_up(): the CPU time of a child that has ended counts until it is reaped.
-      const std::string line = read_about(pid, "stat");
-      const Strings fields = split(std::string_view(line).substr(line.rfind(')') + 1));
+      const Strings fields = stat_fields(pid);
       if (fields.size() > 1)
         by_parent_[static_cast<pid_t>(parse_unsigned(fields[1]).value_or(0))].push_back(pid);
     }
@@ -100,6 +97,12 @@ class Parentage {
 
 std::string read_about(pid_t pid, const char* file) {
   return try_read_file(fmt::format("/proc/{}/{}", pid, file)).value_or("");
+}
+
+// The line reads "812 (any name) S 1 ...".
+Strings stat_fields(pid_t pid) {
+  const std::string line = read_about(pid, "stat");
+  return split(std::string_view(line).substr(line.rfind(')') + 1));
 }
 
 std::vector<pid_t> all_processes() {
@@ -197,8 +200,7 @@ std::vector<pid_t> end_families(const ProcessFilter& chosen) {
     }
     const auto runs = [](const auto& entry) { return is_same(entry.first, entry.second); };
     // Not wait_readable, which gives up after Ctrl-C.
-    for (const Deadline deadline(patience);
-         std::any_of(left.begin(), left.end(), runs) && !deadline.passed();)
+    for (const Deadline deadline(patience); std::ranges::any_of(left, runs) && !deadline.passed();)
       std::this_thread::sleep_for(20ms);
     left = look_up_families(is_wanted);
   };

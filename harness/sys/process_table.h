@@ -8,10 +8,14 @@
 #include <string>
 #include <vector>
 
+#include "base/text.h"
+
 namespace tracegate {
 
 // A file of /proc/PID; empty if the process is gone.
 std::string read_about(pid_t pid, const char* file);
+// The fields of /proc/PID/stat after the name, so the first is the state, which proc(5) numbers 3.
+Strings stat_fields(pid_t pid);
 
 std::vector<pid_t> all_processes();
 // "pid 812 (cat trace_pipe, user root)"
@@ -24,7 +28,7 @@ char state_of(pid_t thread);
 std::vector<pid_t> children_of(pid_t pid);
 // The threads of a process and of all its descendants.
 std::vector<pid_t> process_tree(pid_t root);
-// Whether a uprobe, a debugger or a preloaded library has a hand in its code, or that cannot be told.
+// Whether a uprobe, a debugger or a preloaded library may have changed its code. True if unknown.
 bool has_hooked_code(pid_t pid);
 // Whether it has a handler for this signal.
 bool handles_signal(pid_t pid, int signal);

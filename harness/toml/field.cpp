@@ -78,9 +78,7 @@ const std::string& Field::text() const {
 const std::string& Field::choice(std::string_view noun, const Strings& choices) const {
   const std::string& word = text();
   if (is_one_of(word, choices)) return word;
-  std::string hyphenated = word;
-  std::replace(hyphenated.begin(), hyphenated.end(), '_', '-');
-  fail(fmt::format("unknown {} '{}'", noun, word), suggest(hyphenated, choices));
+  fail(fmt::format("unknown {} '{}'", noun, word), suggest(replace_all(word, "_", "-"), choices));
 }
 
 std::vector<Field> Field::list() const {
@@ -101,8 +99,9 @@ std::vector<Field> Field::tables() const {
 }
 
 std::vector<Field> Field::entries() const {
-  expect_table();
-  return children();
+  if (node_->is<TomlNode::Table>()) return children();
+  const bool double_brackets = trim(file_->line(node_->span.line)).starts_with("[[");
+  fail_type("a table", double_brackets ? "write its header in single brackets" : "");
 }
 
 std::optional<Field> Field::find(std::string_view key) const {
@@ -133,12 +132,6 @@ void Field::fail_at_key(std::string message, std::string hint) const {
 
 void Field::fail_type(std::string_view expected, std::string hint) const {
   fail(fmt::format("{} must be {}, not {}", subject(), expected, type_name(*node_)), std::move(hint));
-}
-
-void Field::expect_table() const {
-  if (node_->is<TomlNode::Table>()) return;
-  const bool double_brackets = trim(file_->line(node_->span.line)).starts_with("[[");
-  fail_type("a table", double_brackets ? "write its header in single brackets" : "");
 }
 
 std::vector<Field> Field::children() const {

@@ -55,7 +55,6 @@ class Field {
 
  private:
   std::vector<Field> children() const;
-  void expect_table() const;
   std::string subject() const;
 
   const TextFile* file_;

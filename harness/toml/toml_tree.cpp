@@ -43,28 +43,14 @@ auto entries_in_file_order(const toml::table& table) {
   return entries;
 }
 
-TomlNode tree_of(const toml::table& document) {
-  TomlNode root{.span = {.line = 1, .length = 0}};
-  std::vector<std::pair<const toml::node*, TomlNode*>> unfilled{{&document, &root}};
-  while (!unfilled.empty()) {
-    const auto [source, node] = unfilled.back();
-    unfilled.pop_back();
-    // Children are reserved first, so that the pointers to them stay valid.
-    if (const toml::table* table = source->as_table()) {
-      node->children.reserve(table->size());
-      for (const auto& [key, value] : entries_in_file_order(*table)) {
-        node->children.push_back(node_of(*value, key->str(), span_of(key->source())));
-        unfilled.emplace_back(value, &node->children.back());
-      }
-    } else if (const toml::array* array = source->as_array()) {
-      node->children.reserve(array->size());
-      for (const toml::node& element : *array) {
-        node->children.push_back(node_of(element, node->key, node->key_span));
-        unfilled.emplace_back(&element, &node->children.back());
-      }
-    }
+void add_children(const toml::node& source, TomlNode& node) {
+  if (const toml::table* table = source.as_table()) {
+    for (const auto& [key, value] : entries_in_file_order(*table))
+      add_children(*value, node.children.emplace_back(node_of(*value, key->str(), span_of(key->source()))));
+  } else if (const toml::array* array = source.as_array()) {
+    for (const toml::node& element : *array)
+      add_children(element, node.children.emplace_back(node_of(element, node.key, node.key_span)));
   }
-  return root;
 }
 
 // For `tolerance = 5%` and `return = True`, of which toml++ says only which character it did not expect.
@@ -139,19 +125,17 @@ void check_key_depth(const TextFile& file) {
 TomlNode parse_toml(const TextFile& file, const Strings& table_arrays) {
   check_key_depth(file);
   try {
-    return tree_of(toml::parse(file.text));
+    TomlNode root{.span = {.line = 1, .length = 0}};
+    add_children(toml::parse(file.text), root);
+    return root;
   } catch (const toml::parse_error& error) {
     fail_syntax(file, error, table_arrays);
   }
 }
 
 std::string toml_string(std::string_view text) {
-  std::string quoted = "\"";
-  for (const char c : text) {
-    if (c == '"' || c == '\\' || c == '\n') quoted += '\\';
-    quoted += c == '\n' ? 'n' : c;
-  }
-  return quoted + '"';
+  const std::string escaped = replace_all(replace_all(text, "\\", "\\\\"), "\"", "\\\"");
+  return "\"" + replace_all(escaped, "\n", "\\n") + "\"";
 }
 
 }  // namespace tracegate
