@@ -3,13 +3,13 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cstdlib>
+#include <sstream>
 
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/programs.h"
-#include "kernel/fragments.h"
+#include "base/text_file.h"
 #include "kernel/image.h"
 #include "model/config_text.h"
 #include "sys/process.h"
@@ -21,6 +21,52 @@ using namespace std::chrono_literals;
 
 // It also marks a build folder as ours.
 constexpr const char* wanted_file = "tracegate-wanted.config";
+
+constexpr std::string_view shipped_fragment =
+#include "tracegate.config.inc"
+    ;
+
+// Names and values in the order given, since the last member of a choice wins.
+using WantedOptions = std::vector<std::pair<std::string, std::string>>;
+
+void add_fragment(WantedOptions& wanted, std::string_view text, const std::string& source) {
+  std::istringstream lines{std::string(text)};
+  std::size_t number = 0;
+  for (std::string line; std::getline(lines, line);) {
+    ++number;
+    if (const auto option = parse_config_line(line)) {
+      std::erase_if(wanted, [&](const auto& earlier) { return earlier.first == option->first; });
+      wanted.emplace_back(option->first, option->second);
+    } else if (!trim(line).empty() && !trim(line).starts_with('#')) {
+      throw InputError(fmt::format("{}:{}: error: expected CONFIG_NAME=VALUE or a comment", source, number));
+    }
+  }
+}
+
+// Those of kernel/tracegate.config, then the user's.
+WantedOptions wanted_options(const BuildRequest& request) {
+  WantedOptions wanted;
+  add_fragment(wanted, shipped_fragment, "tracegate.config");
+  if (!request.btf) {
+    std::erase_if(wanted, [](const auto& option) {
+      return contains(option.first, "_DEBUG_INFO") || contains(option.first, "_BTF");
+    });
+  }
+  for (const fs::path& fragment : request.fragments)
+    add_fragment(wanted, read_text_file(fragment).text, fragment);
+  return wanted;
+}
+
+// "CONFIG_X=y (it is not set)" for each that Kconfig did not grant.
+Strings unmet_options(const WantedOptions& wanted, const KernelConfig& config) {
+  Strings unmet;
+  for (const auto& [name, value] : wanted) {
+    const std::string granted = config.contains(name) ? config.at(name) : "n";
+    if (granted == value) continue;
+    unmet.push_back(fmt::format("{}={} (it is {})", name, value, granted == "n" ? "not set" : granted));
+  }
+  return unmet;
+}
 
 void require_makeable(const fs::path& path) {
   if (path.native().find_first_of(" \t\n:$#%*?;'\"`\\()&|<>") == std::string::npos) return;
@@ -81,7 +127,7 @@ void require_tools(const WantedOptions& wanted) {
   // Debian names each of these packages after its program.
   Strings programs{"make", "flex", "bison", "bc"};
   if (environment_variable("LLVM").empty()) programs.emplace_back("gcc");
-  const bool btf = wanted.turns_on("CONFIG_DEBUG_INFO_BTF");
+  const bool btf = std::ranges::count(wanted, WantedOptions::value_type("CONFIG_DEBUG_INFO_BTF", "y")) > 0;
   if (btf) programs.insert(programs.end(), {"pahole", "python3"});
   Strings missing;
   std::copy_if(programs.begin(), programs.end(), std::back_inserter(missing),
@@ -107,40 +153,30 @@ Strings build_variables() {
   return variables;
 }
 
-class Make {
- public:
-  Make(const fs::path& source, const fs::path& folder) : folder_(folder) {
-    // An empty LOCALVERSION keeps the state of git out of the release.
-    command_ = {"make",          "--no-print-directory",  "-C",
-                source,          "O=" + folder.string(),  "ARCH=" + architecture().boot.make_arch,
-                "LOCALVERSION=", "KCONFIG_CONFIG=.config"};
-    if (const std::string cc = compiler(); !cc.empty()) {
-      const bool adds_ccache = find_program("ccache", ".") && !contains(cc, "ccache");
-      command_.push_back((adds_ccache ? "CC=ccache " : "CC=") + cc);
-    }
+void run_make(const fs::path& source, const fs::path& folder, const Strings& arguments) {
+  // An empty LOCALVERSION keeps the state of git out of the release.
+  Strings command{"make",          "--no-print-directory",  "-C",
+                  source,          "O=" + folder.string(),  "ARCH=" + architecture().boot.make_arch,
+                  "LOCALVERSION=", "KCONFIG_CONFIG=.config"};
+  if (const std::string cc = compiler(); !cc.empty()) {
+    const bool adds_ccache = find_program("ccache", ".") && !contains(cc, "ccache");
+    command.push_back((adds_ccache ? "CC=ccache " : "CC=") + cc);
   }
-
-  void run(const Strings& arguments) const {
-    // Ctrl-C has to reach every make, so that each removes the file that it has half written.
-    Launch launch{.command = command_,
-                  .fds = {Launch::null_device, STDERR_FILENO, STDERR_FILENO},
-                  .variables = build_variables(),
-                  .own_group = false,
-                  .stop_signal = SIGTERM,
-                  .grace = 10s};
-    launch.command.insert(launch.command.end(), arguments.begin(), arguments.end());
-    const ExitStatus status = Process(launch).wait().value();
-    if (interrupt_signal() != 0) throw Interrupted();
-    if (status.success()) return;
-    // The images of an earlier build would be taken for this source's.
-    for (const std::string& image : tree_images()) fs::remove(folder_ / image);
-    throw KernelNotBuilt(fmt::format("the kernel does not build: make {}", status.describe()));
-  }
-
- private:
-  fs::path folder_;
-  Strings command_;
-};
+  command.insert(command.end(), arguments.begin(), arguments.end());
+  // Ctrl-C has to reach every make, so that each removes the file that it has half written.
+  const Launch launch{.command = command,
+                      .fds = {Launch::null_device, STDERR_FILENO, STDERR_FILENO},
+                      .variables = build_variables(),
+                      .own_group = false,
+                      .stop_signal = SIGTERM,
+                      .grace = 10s};
+  const ExitStatus status = Process(launch).wait().value();
+  if (interrupt_signal() != 0) throw Interrupted();
+  if (status.success()) return;
+  // The images of an earlier build would be taken for this source's.
+  for (const std::string& image : tree_images()) fs::remove(folder / image);
+  throw KernelNotBuilt(fmt::format("the kernel does not build: make {}", status.describe()));
+}
 
 }  // namespace
 
@@ -150,20 +186,22 @@ fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Not
                                                                 : fs::absolute(request.folder));
   if (!folder.has_filename()) folder = folder.parent_path();
   require_makeable(folder);
-  const WantedOptions wanted(request.btf, request.fragments);
+  const WantedOptions wanted = wanted_options(request);
   require_tools(wanted);
 
   cache.mark_used(folder);
   const Fd lock = cache.lock("build-" + hash_text(folder.native()));
   require_ours_or_empty(folder);
-  write_file_atomically(folder / wanted_file, wanted.text());
+  std::string wanted_text;
+  for (const auto& [name, value] : wanted) wanted_text += fmt::format("{}={}\n", name, value);
+  write_file_atomically(folder / wanted_file, wanted_text);
   notify("building in " + folder.string());
 
   // Made afresh each time, the config depends on the source alone and not on which commit was built before.
   // Kbuild still compiles only what a changed option touches.
-  const Make make(source, folder);
-  make.run({"--silent", "KCONFIG_ALLCONFIG=" + (folder / wanted_file).string(), "allnoconfig"});
-  const Strings unmet = wanted.unmet_in(parse_config(read_file(folder / ".config")));
+  run_make(source, folder,
+           {"--silent", "KCONFIG_ALLCONFIG=" + (folder / wanted_file).string(), "allnoconfig"});
+  const Strings unmet = unmet_options(wanted, parse_config(read_file(folder / ".config")));
   const auto warn = [&] {
     if (unmet.empty()) return;
     notify(
@@ -172,7 +210,7 @@ fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Not
   };
   // Before the wait, and again where make's output has not buried it.
   warn();
-  make.run({fmt::format("--jobs={}", request.jobs), "all"});
+  run_make(source, folder, {fmt::format("--jobs={}", request.jobs), "all"});
   warn();
   return folder;
 }

@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "kernel/packages/package.h"
-#include "kernel/packages/package_family.h"
 #include "model/config_text.h"
 
 namespace tracegate {
@@ -67,7 +66,7 @@ KernelConfig unpacked_once(const Cache& cache, const std::string& key,
     write_file_atomically(file, config_to_text(config));
     keep_newest(list_folder(file.parent_path()), configs_kept);
   } catch (const Error&) {
-    return config;  // a config only adds to a report, so no run fails for one
+    // A config only adds to a report, so no run fails for one.
   }
   return config;
 }

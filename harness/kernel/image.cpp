@@ -31,7 +31,7 @@ bool has_dwarf(const fs::path& file) {
 }
 
 // `origin` is the package or tree that the spec named; empty for a bare image.
-KernelImage with_companions(KernelImage image, fs::path origin) {
+KernelImage with_modules_and_dwarf(KernelImage image, fs::path origin) {
   if (origin.empty()) origin = tree_around(image.file);
   std::vector<fs::path> debug_images{image.file};
   if (!origin.empty()) {
@@ -85,7 +85,7 @@ KernelImage inspect_image(const fs::path& file) {
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
   cache.hold();
   const FetchedKernel fetched = spec.source->fetch(spec.text, cache, notify);
-  return with_companions(inspect_image(fetched.image), fetched.origin);
+  return with_modules_and_dwarf(inspect_image(fetched.image), fetched.origin);
 }
 
 }  // namespace tracegate

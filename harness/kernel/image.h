@@ -7,7 +7,6 @@
 // of its contents or Debian's name for it, so runs can share it and work offline.
 
 #include <string>
-#include <string_view>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,5 +1,3 @@
-#include "scenario/gate_table.h"
-
 #include <fmt/core.h>
 
 #include <utility>
@@ -7,6 +5,7 @@
 #include "model/footprint.h"
 #include "model/result.h"
 #include "scenario/keys.h"
+#include "scenario/tables.h"
 #include "toml/values.h"
 
 namespace tracegate {

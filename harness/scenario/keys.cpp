@@ -15,8 +15,9 @@ const Strings gate_keys{"tolerance", "metrics"};
 const Strings tracer_keys{"name",     "type",         "scope", "events_per_op", "events_tolerance",
                           "max_lost", "max_overhead", "gate"};
 
-void add_keys(const TracerSchema& schema, Strings& keys) {
-  for (const Key& key : schema.keys) {
+// `described` holds a tracer's keys or a built-in's parameters.
+void add_keys(const auto& described, Strings& keys) {
+  for (const auto& key : described) {
     if (!is_one_of(key.name, keys)) keys.emplace_back(key.name);
   }
 }
@@ -24,9 +25,7 @@ void add_keys(const TracerSchema& schema, Strings& keys) {
 Strings types_with_key(std::string_view name, const Vocabulary& vocabulary) {
   Strings types;
   for (const TracerSchema& schema : vocabulary.tracers) {
-    for (const Key& key : schema.keys) {
-      if (key.name == name) types.emplace_back(schema.type);
-    }
+    if (std::ranges::count(schema.keys, name, &Key::name) > 0) types.emplace_back(schema.type);
   }
   return types;
 }
@@ -34,9 +33,7 @@ Strings types_with_key(std::string_view name, const Vocabulary& vocabulary) {
 Strings builtins_with_key(std::string_view name, const Vocabulary& vocabulary) {
   Strings builtins;
   for (const auto& [builtin, parameters] : vocabulary.parameters) {
-    for (const Parameter& parameter : parameters) {
-      if (parameter.name == name) builtins.push_back(builtin);
-    }
+    if (std::ranges::count(parameters, name, &Parameter::name) > 0) builtins.push_back(builtin);
   }
   return builtins;
 }
@@ -72,11 +69,7 @@ void check_top_level_keys(const Field& table, const Vocabulary& vocabulary) {
 
 void check_workload_keys(const Field& table, const Vocabulary& vocabulary) {
   Strings keys = workload_keys;
-  for (const auto& [builtin, parameters] : vocabulary.parameters) {
-    for (const Parameter& parameter : parameters) {
-      if (!is_one_of(parameter.name, keys)) keys.emplace_back(parameter.name);
-    }
-  }
+  for (const auto& [builtin, parameters] : vocabulary.parameters) add_keys(parameters, keys);
   check_keys(table, keys, "in [workload]", vocabulary);
 }
 
@@ -96,13 +89,13 @@ void check_gate_keys(const Field& table, const Vocabulary& vocabulary) {
 
 void check_tracer_keys(const Field& table, const TracerSchema& schema, const Vocabulary& vocabulary) {
   Strings keys = tracer_keys;
-  add_keys(schema, keys);
+  add_keys(schema.keys, keys);
   check_keys(table, keys, fmt::format("in a tracer of type {}", schema.type), vocabulary);
 }
 
 void check_untyped_tracer_keys(const Field& table, const Vocabulary& vocabulary) {
   Strings keys = tracer_keys;
-  for (const TracerSchema& schema : vocabulary.tracers) add_keys(schema, keys);
+  for (const TracerSchema& schema : vocabulary.tracers) add_keys(schema.keys, keys);
   check_keys(table, keys, "in a tracer", vocabulary);
 }
 

@@ -6,10 +6,8 @@
 #include <set>
 
 #include "model/matrix_size.h"
-#include "scenario/gate_table.h"
 #include "scenario/keys.h"
-#include "scenario/tracer_table.h"
-#include "scenario/workload_table.h"
+#include "scenario/tables.h"
 #include "toml/values.h"
 
 namespace tracegate {

@@ -1,12 +1,10 @@
-#include "scenario/tracer_table.h"
-
 #include <fmt/core.h>
 
 #include <limits>
 
 #include "model/names.h"
-#include "scenario/gate_table.h"
 #include "scenario/keys.h"
+#include "scenario/tables.h"
 #include "toml/values.h"
 
 namespace tracegate {
@@ -104,11 +102,6 @@ Settings read_settings(const Field& table, const TracerSchema& schema, const fs:
   return settings;
 }
 
-Scope read_scope(const Field& field) {
-  const Strings names(enum_names<Scope>.begin(), enum_names<Scope>.end());
-  return parse_enum<Scope>(field.choice("scope", names)).value();
-}
-
 Rules read_limits(const Field& table) {
   Rules rules;
   if (const auto field = table.find("events_per_op")) rules.events_per_op = field->number();
@@ -145,8 +138,7 @@ std::vector<TracerSpec> read_layers(const Field& table, const Field& names,
                 "name tracers that come before it and are no stacks, each once" +
                     (left.empty() ? "" : "; " + suggest(name.text(), left)));
     }
-    layers.push_back(*std::find_if(earlier.begin(), earlier.end(),
-                                   [&](const TracerSpec& tracer) { return tracer.name == name.text(); }));
+    layers.push_back(*std::ranges::find(earlier, name.text(), &TracerSpec::name));
   }
   return layers;
 }
@@ -163,7 +155,10 @@ TracerSpec read_tracer(const Field& table, const fs::path& folder, const std::ve
   tracer.settings = read_settings(table, schema, folder);
   if (const auto names = table.find("tracers")) tracer.layers = read_layers(table, *names, earlier);
   tracer.rules = read_limits(table);
-  if (const auto scope = table.find("scope")) tracer.scope = read_scope(*scope);
+  if (const auto scope = table.find("scope")) {
+    const Strings scopes(enum_names<Scope>.begin(), enum_names<Scope>.end());
+    tracer.scope = parse_enum<Scope>(scope->choice("scope", scopes)).value();
+  }
   if (const auto field = table.find("gate")) {
     const GateTable gate(*field, vocabulary);
     gate.check_metrics({tracer}, vocabulary);

@@ -1,11 +1,10 @@
-#include "scenario/workload_matrix.h"
-
 #include <fmt/core.h>
 
 #include <cmath>
 
 #include "base/programs.h"
 #include "base/units.h"
+#include "scenario/tables.h"
 #include "sys/process.h"
 
 namespace tracegate {
@@ -143,8 +142,7 @@ WorkloadVariants expand_benchmarks(const Workload& workload, const Field& table,
   WorkloadVariants variants;
   for (const std::string& name : list_benchmarks(workload, table, folder)) {
     WorkloadVariant& variant =
-        variants.emplace_back(WorkloadVariant{"," + std::string(trim(name)), workload});
-    std::replace(variant.suffix.begin(), variant.suffix.end(), '/', ',');
+        variants.emplace_back(WorkloadVariant{"," + replace_all(trim(name), "/", ","), workload});
     variant.workload.benchmark_name = name;
   }
   return variants;

@@ -1,13 +1,12 @@
-#include "scenario/workload_table.h"
-
 #include <fmt/core.h>
 
 #include <limits>
 
 #include "base/programs.h"
 #include "scenario/keys.h"
-#include "scenario/metric_tables.h"
+#include "scenario/tables.h"
 #include "toml/values.h"
+#include "workload/output.h"
 
 namespace tracegate {
 namespace {
@@ -95,6 +94,68 @@ Strings read_environment(const Field& table) {
   return variables;
 }
 
+void check_metric_name(const Field& table) {
+  const std::string& name = table.key();
+  const auto is_plain = [](unsigned char c) { return std::isalnum(c) != 0 || c == '_' || c == '-'; };
+  if (name.empty() || !std::all_of(name.begin(), name.end(), is_plain)) {
+    table.fail_at_key(fmt::format("'{}' cannot name a metric", name), "use letters, digits, '_' and '-'");
+  }
+  if (is_one_of(name, named_metrics())) {
+    table.fail_at_key(fmt::format("'{}' is one of tracegate's own metrics", name), "choose another name");
+  }
+}
+
+OutputMetric read_output_metric(const Field& table) {
+  if (!table.node().is<TomlNode::Table>()) {
+    table.fail_type("a table",
+                    "start each metric with [workload.metrics.NAME]; a tolerance goes under [gate.metrics]");
+  }
+  check_metric_name(table);
+  table.allow_only({"regex", "pointer", "unit", "higher_is_better"}, "in a metric",
+                   [](const std::string& /*key*/) { return ""; });
+  OutputMetric metric{.name = table.key()};
+  const auto regex = table.find("regex");
+  const auto pointer = table.find("pointer");
+  if (regex && pointer) {
+    pointer->fail_at_key("a metric has either 'regex' or 'pointer', not both");
+  } else if (regex) {
+    metric.regex = regex->text();
+    if (const std::string problem = regex_problem(metric.regex); !problem.empty()) {
+      regex->fail("cannot use this regex: " + problem,
+                  "put the number in a group, as in '([0-9.]+) ops/s'; any other group is written (?:...)");
+    }
+  } else if (pointer) {
+    metric.pointer = pointer->text();
+    if (const std::string problem = pointer_problem(metric.pointer); !problem.empty()) {
+      pointer->fail("this is not a JSON pointer: " + problem, R"(write one such as "/jobs/0/read/iops")");
+    }
+  } else {
+    table.fail(fmt::format("the metric '{}' needs 'regex' or 'pointer'", metric.name));
+  }
+  const auto unit = table.find("unit");
+  if (!unit)
+    table.fail(fmt::format("the metric '{}' needs a 'unit'", metric.name),
+               R"(add one, such as unit = "ops/s")");
+  metric.unit = unit->text();
+  if (split(metric.unit) != Strings{metric.unit} || printable(metric.unit) != metric.unit) {
+    unit->fail("a unit must be one word", R"(write one such as "requests/s")");
+  }
+  if (const auto direction = table.find("higher_is_better")) metric.higher_is_better = direction->flag();
+  return metric;
+}
+
+std::vector<OutputMetric> read_output_metrics(const Field& table) {
+  if (!table.node().is<TomlNode::Table>()) {
+    table.fail_type("a table", "start each metric with [workload.metrics.NAME]");
+  }
+  std::vector<OutputMetric> metrics;
+  Faults faults;
+  for (const Field& entry : table.entries())
+    faults.attempt([&] { metrics.push_back(read_output_metric(entry)); });
+  faults.raise_if_any();
+  return metrics;
+}
+
 Field read_kind(const Field& table, const Vocabulary& vocabulary) {
   std::optional<Field> kind;
   for (const char* key : {"builtin", "command", "benchmark"}) {
@@ -110,7 +171,7 @@ Field read_kind(const Field& table, const Vocabulary& vocabulary) {
   return *kind;
 }
 
-void check_company(const Field& table, const std::string& kind) {
+void check_keys_fit_kind(const Field& table, const std::string& kind) {
   const auto only_with = [&](const Strings& keys, const Strings& kinds, const char* hint = "") {
     for (const Field& entry : table.entries()) {
       if (!is_one_of(entry.key(), keys) || is_one_of(kind, kinds)) continue;
@@ -128,7 +189,7 @@ void check_company(const Field& table, const std::string& kind) {
   }
 }
 
-void read_surroundings(const Field& table, const fs::path& folder, Workload& workload) {
+void read_optional_keys(const Field& table, const fs::path& folder, Workload& workload) {
   Faults faults;
   const auto with = [&](const char* key, const auto& read) {
     if (const auto field = table.find(key)) faults.attempt([&] { read(*field); });
@@ -162,7 +223,7 @@ WorkloadVariants read_workload(const Field& table, const fs::path& folder, const
   }
   check_workload_keys(table, vocabulary);
   const Field kind = read_kind(table, vocabulary);
-  check_company(table, kind.key());
+  check_keys_fit_kind(table, kind.key());
 
   Workload workload;
   if (const auto package = table.find(workload_key::package)) {
@@ -177,11 +238,11 @@ WorkloadVariants read_workload(const Field& table, const fs::path& folder, const
     workload.benchmark = kind.text();
   }
   check_builtin_keys(table, workload.builtin, vocabulary);
-  read_surroundings(table, folder, workload);
+  read_optional_keys(table, folder, workload);
 
-  const auto own = vocabulary.parameters.find(workload.builtin);
-  std::vector<Parameter> parameters =
-      own != vocabulary.parameters.end() ? own->second : std::vector<Parameter>();
+  std::vector<Parameter> parameters;
+  if (vocabulary.parameters.contains(workload.builtin))
+    parameters = vocabulary.parameters.at(workload.builtin);
   parameters.push_back(cpus_parameter);
   return expand_parameters(workload.benchmark.empty() ? WorkloadVariants{{"", workload}}
                                                       : expand_benchmarks(workload, table, folder),

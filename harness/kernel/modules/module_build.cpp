@@ -28,7 +28,7 @@ std::string system_map(const std::string& symbols) {
   return map;
 }
 
-// Those with DWARF lie apart, since a tool may build another module once it finds that.
+// Headers with DWARF get a folder of their own, since a tool may build a different module if it finds DWARF.
 fs::path debian_headers(const ModuleKernel& kernel, bool debug_info, const Cache& cache,
                         const Notify& notify) {
   const std::string& release = kernel.image.release;
@@ -80,8 +80,8 @@ std::string fingerprint(const ModuleRecipe& recipe, const KernelImage& image, co
 // What follows a first error is mostly its consequences.
 std::string first_errors(const std::string& output) {
   Strings lines = split(output, "\n");
-  const auto first = std::find_if(lines.begin(), lines.end(),
-                                  [](const std::string& line) { return contains(line, "error"); });
+  const auto first =
+      std::ranges::find_if(lines, [](const std::string& line) { return contains(line, "error"); });
   if (first == lines.end()) return last_lines(output, 8);
   lines.erase(lines.begin(), first);
   lines.resize(std::min<std::size_t>(lines.size(), 8));

@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "kernel/packages/package.h"
 #include "sys/waiting.h"
 
@@ -67,27 +66,6 @@ class SymbolGatherer {
 };
 
 }  // namespace
-
-std::string table_to_text(const ModuleTable& table) {
-  std::string rows;
-  for (const auto& [name, text] : table) rows.append(name).append("\t").append(text).append("\n");
-  return hash_text(rows) + "\n" + rows;
-}
-
-std::optional<ModuleTable> table_from_text(std::string_view text) {
-  const auto take = [&](char separator) {
-    const std::string_view part = text.substr(0, text.find(separator));
-    text.remove_prefix(std::min(part.size() + 1, text.size()));
-    return part;
-  };
-  if (const std::string_view hash = take('\n'); hash != hash_text(text)) return std::nullopt;
-  ModuleTable table;
-  while (!text.empty()) {
-    const std::string_view name = take('\t');
-    table.emplace_hint(table.end(), name, take('\n'));
-  }
-  return table;
-}
 
 ModuleIndex index_modules(const ModuleSource& source, bool needs_symbols, bool is_package) {
   const unsigned threads = std::clamp(std::thread::hardware_concurrency(), 1U, 16U);

@@ -3,7 +3,6 @@
 #include <map>
 #include <optional>
 #include <string>
-#include <string_view>
 
 #include "base/text.h"
 #include "kernel/modules/module_source.h"
@@ -13,10 +12,6 @@ namespace tracegate {
 
 // One text for each module, by name.
 using ModuleTable = std::map<std::string, std::string, std::less<>>;
-
-// The form that the cache keeps. Parsing gives nothing for text that is damaged.
-std::string table_to_text(const ModuleTable& table);
-std::optional<ModuleTable> table_from_text(std::string_view text);
 
 struct ModuleIndex {
   ModuleTable places;

@@ -13,7 +13,6 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "kernel/packages/package.h"
-#include "kernel/packages/package_family.h"
 
 namespace tracegate {
 namespace {
@@ -27,9 +26,8 @@ std::optional<StoredModule> module_at(const fs::path& file, std::string place) {
   const std::string suffix = file_name.substr(dot);
   if (!is_one_of(suffix, {".ko", ".ko.xz", ".ko.zst", ".ko.gz"})) return std::nullopt;
   const std::string name = canonical_module_name(file_name.substr(0, dot));
-  if (!std::all_of(name.begin(), name.end(), [](unsigned char c) { return std::isalnum(c) || c == '_'; })) {
+  if (!std::ranges::all_of(name, [](unsigned char c) { return std::isalnum(c) || c == '_'; }))
     return std::nullopt;
-  }
   return StoredModule{name, std::move(place), suffix != ".ko"};
 }
 
@@ -113,9 +111,7 @@ class ModuleFolder : public ModuleSource {
 }  // namespace
 
 std::string canonical_module_name(std::string_view name) {
-  std::string canonical(name);
-  std::replace(canonical.begin(), canonical.end(), '-', '_');
-  return canonical;
+  return replace_all(name, "-", "_");
 }
 
 std::unique_ptr<ModuleSource> ModuleSource::open(const fs::path& package_or_folder) {

@@ -31,9 +31,28 @@ Strings dependencies_of(const ElfFile& module, const ModuleTable& available) {
   return names;
 }
 
+void save_table(const fs::path& file, const ModuleTable& table) {
+  std::string rows;
+  for (const auto& [name, text] : table) rows.append(name).append("\t").append(text).append("\n");
+  write_file_atomically(file, hash_text(rows) + "\n" + rows);
+}
+
+// Nothing if the file is missing or damaged.
 std::optional<ModuleTable> load_table(const fs::path& file) {
-  const std::optional<std::string> text = try_read_file(file);
-  return text ? table_from_text(*text) : std::nullopt;
+  const std::string contents = try_read_file(file).value_or("");
+  std::string_view text = contents;
+  const auto take = [&](char separator) {
+    const std::string_view part = text.substr(0, text.find(separator));
+    text.remove_prefix(std::min(part.size() + 1, text.size()));
+    return part;
+  };
+  if (const std::string_view hash = take('\n'); hash != hash_text(text)) return std::nullopt;
+  ModuleTable table;
+  while (!text.empty()) {
+    const std::string_view name = take('\t');
+    table.emplace_hint(table.end(), name, take('\n'));
+  }
+  return table;
 }
 
 ElfFile open_module(const fs::path& file) {
@@ -143,8 +162,8 @@ class ModuleStore::State {
     }
     ModuleIndex index = index_modules(*source_, needs_symbols, is_package_);
     if (!is_package_) remove_earlier_builds();
-    write_file_atomically(folder_ / "places", table_to_text(index.places));
-    if (index.symbols) write_file_atomically(folder_ / "symbols", table_to_text(*index.symbols));
+    save_table(folder_ / "places", index.places);
+    if (index.symbols) save_table(folder_ / "symbols", *index.symbols);
     wanted = needs_symbols ? std::move(index.symbols) : std::move(index.places);
   }
 

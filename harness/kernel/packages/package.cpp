@@ -12,7 +12,7 @@
 
 #include "base/error.h"
 #include "base/fd.h"
-#include "kernel/packages/package_family.h"
+#include "base/hash.h"
 #include "kernel/packages/xz_reader.h"
 #include "sys/process.h"
 
@@ -83,6 +83,23 @@ la_ssize_t append_to_string(archive* /*writer*/, void* text, const void* data, s
   return static_cast<la_ssize_t>(size);
 }
 
+// What the names of one kernel's packages have in common; empty for any other file.
+std::string family_name(const std::string& name) {
+  if (name.ends_with(".deb")) {
+    for (const std::string_view part :
+         {"linux-image-unsigned-", "linux-image-", "linux-modules-extra-", "linux-modules-"}) {
+      if (name.starts_with(part)) return name.substr(part.size());
+    }
+    return "";
+  }
+  // NAME-VERSION-RELEASE.ARCH.rpm
+  Strings parts = split(name, "-");
+  if (!name.ends_with(".rpm") || parts.size() < 3) return "";
+  while (parts.size() > 3 && is_one_of(parts.end()[-3], {"core", "modules", "extra", "internal", "optional"}))
+    parts.erase(parts.end() - 3);
+  return join(parts, "-");
+}
+
 }  // namespace
 
 struct PackageReader::Archives {
@@ -144,9 +161,7 @@ std::string PackageReader::contents() {
 std::string decompress(std::string data) {
   // xz, zstd, gzip, bzip2, and the legacy format of lz4, which the kernel uses.
   constexpr std::array marks{"\3757zXZ", "\x28\xb5\x2f\xfd", "\x1f\x8b", "BZh", "\x02\x21\x4c\x18"};
-  if (std::none_of(marks.begin(), marks.end(), [&](const char* mark) { return data.starts_with(mark); })) {
-    return data;
-  }
+  if (std::ranges::none_of(marks, [&](const char* mark) { return data.starts_with(mark); })) return data;
   const Reader reader = make_reader(archive_read_support_format_raw);
   archive_entry* entry = nullptr;
   if (archive_read_open_memory(reader.get(), data.data(), data.size()) != ARCHIVE_OK ||
@@ -158,6 +173,22 @@ std::string decompress(std::string data) {
 
 bool is_package(std::string_view start) {
   return start.starts_with("!<arch>\n") || start.starts_with(rpm_magic);
+}
+
+std::vector<fs::path> package_family(const fs::path& package) {
+  std::vector<fs::path> family{package};
+  const std::string name = family_name(package.filename());
+  if (name.empty()) return family;
+  for (const fs::path& file : list_folder(fs::absolute(package).parent_path())) {
+    if (file.filename() != package.filename() && family_name(file.filename()) == name) family.push_back(file);
+  }
+  return family;
+}
+
+std::string hash_package_family(const std::vector<fs::path>& family) {
+  std::string hashes;
+  for (const fs::path& package : family) hashes += hash_file(package);
+  return hash_text(hashes);
 }
 
 std::string read_packaged_kernel(const fs::path& package) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/files.h"
 
@@ -36,6 +37,13 @@ std::string decompress(std::string data);
 
 // By its first bytes.
 bool is_package(std::string_view start);
+
+// The package, and after it those in its folder that hold more of the same kernel: kernel-core and
+// kernel-modules of one version, or linux-image and linux-modules. They are known by their files' names.
+std::vector<fs::path> package_family(const fs::path& package);
+
+// Changes with the contents of any of them.
+std::string hash_package_family(const std::vector<fs::path>& family);
 
 // The kernel image inside a package, or inside another of its family.
 // A package that is damaged or holds no kernel is an InputError.

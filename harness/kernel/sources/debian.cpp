@@ -61,6 +61,10 @@ fs::path cached_image(const Cache& cache, const DebianKernel& kernel) {
   return cache.kernels() / folder_name(kernel) / "vmlinuz";
 }
 
+fs::path package_beside(const fs::path& image) {
+  return image.parent_path() / "package.deb";
+}
+
 std::vector<DebianKernel> cached_kernels(const Cache& cache) {
   std::vector<DebianKernel> kernels;
   for (const fs::path& folder : list_folder(cache.kernels())) {
@@ -91,10 +95,6 @@ class Apt {
     } catch (const Error&) {
       return {};  // also how apt-cache says that nothing matches
     }
-  }
-
-  fs::path download(const DebianKernel& kernel, const fs::path& folder) const {
-    return download(Strings{kernel.package + "=" + kernel.version}, folder)[0];
   }
 
   // The folder must hold nothing else.
@@ -131,7 +131,7 @@ class Apt {
 
 void download_to_cache(const Apt& apt, const DebianKernel& kernel, const Cache& cache) {
   const TempFolder download(cache.kernels());
-  const fs::path package = apt.download(kernel, download.path());
+  const fs::path package = apt.download({kernel.package + "=" + kernel.version}, download.path())[0];
   const fs::path image = cached_image(cache, kernel);
   const std::string contents = read_packaged_kernel(package);
   create_folder(image.parent_path());
@@ -164,10 +164,55 @@ auto with_either_lists(const Cache& cache, const Work& work) {
   }
 }
 
-// Changes with every `apt-get update` that brings news.
+// Changes with every `apt-get update` that finds something new.
 std::string state_of_apt_lists() {
   std::error_code ignored;
   return std::to_string(fs::last_write_time("/var/lib/apt/lists", ignored).time_since_epoch().count());
+}
+
+// The image in the cache, downloaded first if apt knows of a newer match. apt is asked only when its lists
+// have changed, and if it fails a cached match is used, so a warm cache works offline.
+fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const Notify& notify) {
+  const auto cached = [&] { return newest_match(cached_kernels(cache), spec); };
+  const fs::path asked = cache.apt() / ("asked-" + spec.text());
+  const bool is_series = split(spec.version, ".").size() == 2;
+  const auto up_to_date = [&] {
+    return cached() && (!is_series || try_read_file(asked) == state_of_apt_lists());
+  };
+  if (up_to_date()) return cached_image(cache, *cached());
+
+  const Fd lock = cache.lock("apt");
+  try {
+    if (!up_to_date()) fetch_newest(Apt(), spec, cache, notify);
+  } catch (const Error& error) {
+    if (cached()) {
+      notify(
+          fmt::format("using the cached {}, since {}", cached()->package, split(error.what(), "\n").at(0)));
+    } else {
+      // The system's lists may be empty, or name files that have left the archive.
+      fetch_newest(Apt(cache.apt()), spec, cache, notify);
+    }
+  }
+  try {
+    write_file_atomically(asked, state_of_apt_lists());
+  } catch (const SystemError&) {
+    // A full disk costs the next run only another question to apt.
+  }
+  return cached_image(cache, cached().value());
+}
+
+// The packages that it takes to build a module, in the output of `apt-cache depends` for a kernel's headers.
+Strings parse_header_packages(std::string_view text) {
+  Strings packages;
+  for (const std::string& line : split(text, "\n")) {
+    const Strings words = split(line);
+    // Only the line with the headers' own package is not indented.
+    const bool is_needed = !line.starts_with(' ') || (words.size() == 2 && words[0] == "Depends:");
+    if (is_needed &&
+        (words.back().starts_with("linux-headers-") || words.back().starts_with("linux-kbuild-")))
+      packages.push_back(words.back());
+  }
+  return packages;
 }
 
 constexpr std::string_view debian_prefix = "debian:";
@@ -197,8 +242,8 @@ DebianSpec parse_debian_spec(std::string_view text) {
       spec = {std::string(text.substr(0, text.size() - flavour.size() - 1)), flavour};
   }
   const Strings numbers = split(spec.version, ".-");
-  const bool numeric = std::all_of(numbers.begin(), numbers.end(),
-                                   [](const std::string& part) { return parse_unsigned(part).has_value(); });
+  const bool numeric =
+      std::ranges::all_of(numbers, [](const std::string& part) { return parse_unsigned(part).has_value(); });
   if (!numeric || numbers.size() < 2 || join(numbers, ".").size() != spec.version.size()) {
     throw InputError(
         fmt::format("'debian:{}' names no kernel; write a series (debian:6.12), a flavour (debian:6.12-rt, "
@@ -231,39 +276,6 @@ std::optional<DebianKernel> newest_match(const std::vector<DebianKernel>& kernel
   return newest;
 }
 
-fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const Notify& notify) {
-  const auto cached = [&] { return newest_match(cached_kernels(cache), spec); };
-  const fs::path asked = cache.apt() / ("asked-" + spec.text());
-  const bool is_series = split(spec.version, ".").size() == 2;
-  const auto up_to_date = [&] {
-    return cached() && (!is_series || try_read_file(asked) == state_of_apt_lists());
-  };
-  if (up_to_date()) return cached_image(cache, *cached());
-
-  const Fd lock = cache.lock("apt");
-  try {
-    if (!up_to_date()) fetch_newest(Apt(), spec, cache, notify);
-  } catch (const Error& error) {
-    if (cached()) {
-      notify(
-          fmt::format("using the cached {}, since {}", cached()->package, split(error.what(), "\n").at(0)));
-    } else {
-      // The system's lists may be empty, or name files that have left the archive.
-      fetch_newest(Apt(cache.apt()), spec, cache, notify);
-    }
-  }
-  try {
-    write_file_atomically(asked, state_of_apt_lists());
-  } catch (const SystemError&) {
-    // A full disk costs the next run only another question to apt.
-  }
-  return cached_image(cache, cached().value());
-}
-
-fs::path package_beside(const fs::path& image) {
-  return image.parent_path() / "package.deb";
-}
-
 void restore_debian_package(const fs::path& package, const Cache& cache, const Notify& notify) {
   if (fs::exists(package)) return;
   for (const DebianKernel& kernel : cached_kernels(cache)) {
@@ -281,26 +293,11 @@ void restore_debian_package(const fs::path& package, const Cache& cache, const N
 
 bool is_debian_release(const std::string& release) {
   const auto fits = [](unsigned char c) { return std::isalnum(c) || c == '.' || c == '+' || c == '-'; };
-  return std::all_of(release.begin(), release.end(), fits) &&
-         exact_spec(std::string(package_prefix) + release).has_value();
-}
-
-Strings parse_header_packages(std::string_view text) {
-  Strings packages;
-  for (const std::string& line : split(text, "\n")) {
-    const Strings words = split(line);
-    // The headers' own name is at the margin.
-    const bool is_needed = !line.starts_with(' ') || (words.size() == 2 && words[0] == "Depends:");
-    if (is_needed &&
-        (words.back().starts_with("linux-headers-") || words.back().starts_with("linux-kbuild-")))
-      packages.push_back(words.back());
-  }
-  return packages;
+  return std::ranges::all_of(release, fits) && exact_spec(std::string(package_prefix) + release).has_value();
 }
 
 fs::path download_debian_package(const std::string& name, const fs::path& folder, const Cache& cache) {
-  return with_either_lists(cache,
-                           [&](const Apt& apt) { return apt.download(Strings{name}, folder / name)[0]; });
+  return with_either_lists(cache, [&](const Apt& apt) { return apt.download({name}, folder / name)[0]; });
 }
 
 std::vector<fs::path> download_debian_headers(const std::string& release, const fs::path& folder,
@@ -330,10 +327,8 @@ std::vector<DebianListing> list_debian_kernels(const Cache& cache) {
     listings.push_back({{version, flavour}, newest, fs::exists(cached_image(cache, newest))});
   }
   for (const DebianKernel& kernel : cached) {
-    const auto listed = [&](const DebianListing& listing) { return listing.kernel == kernel; };
-    if (std::none_of(listings.begin(), listings.end(), listed)) {
+    if (std::ranges::count(listings, kernel, &DebianListing::kernel) == 0)
       listings.push_back({exact_spec(kernel.package).value(), kernel, true});
-    }
   }
   return listings;
 }

@@ -32,19 +32,11 @@ struct DebianKernel {
 std::vector<DebianKernel> parse_apt_records(std::string_view text);
 std::optional<DebianKernel> newest_match(const std::vector<DebianKernel>& kernels, const DebianSpec& spec);
 
-// The image in the cache, downloaded first if apt knows of a newer match. apt is asked only when its lists
-// have changed, and if it fails a cached match is used, so a warm cache works offline.
-fs::path fetch_debian_kernel(const DebianSpec& spec, const Cache& cache, const Notify& notify);
-
-// Where the package of a cached image is kept.
-fs::path package_beside(const fs::path& image);
-// Downloads such a package if the cache has only its image. Does nothing for any other path.
+// Downloads a cached kernel's package if the cache has only its image. Does nothing for any other path.
 void restore_debian_package(const fs::path& package, const Cache& cache, const Notify& notify);
 
 // Whether Debian names a kernel so, as in "6.1.0-59-amd64".
 bool is_debian_release(const std::string& release);
-// The packages that it takes to build a module, in the output of `apt-cache depends` for a kernel's headers.
-Strings parse_header_packages(std::string_view text);
 // These two download into a new folder inside `folder`, and install nothing.
 fs::path download_debian_package(const std::string& name, const fs::path& folder, const Cache& cache);
 std::vector<fs::path> download_debian_headers(const std::string& release, const fs::path& folder,

@@ -2,7 +2,6 @@
 
 #include "kernel/image.h"
 #include "kernel/packages/package.h"
-#include "kernel/packages/package_family.h"
 #include "kernel/sources/source.h"
 
 namespace tracegate {
