@@ -1,3 +1,3 @@
 tracegate_library(cache
-  SOURCES bound.cpp cache.cpp handover.cpp sizes.cpp
+  SOURCES bound.cpp cache.cpp handover.cpp
   USES sys)

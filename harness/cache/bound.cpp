@@ -2,23 +2,25 @@
 
 #include <fmt/core.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <mutex>
 #include <set>
 
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
+#include "base/text.h"
 #include "base/units.h"
 #include "cache/cache.h"
-#include "cache/sizes.h"
 
 namespace tracegate {
 namespace {
 
-// A lock on a file belongs to the process, so there is one of these.
+// What this process holds and has used of the cache. All Cache objects share it.
 struct CacheUse {
   std::mutex mutex;
   fs::path folder;
@@ -44,7 +46,7 @@ double bound_from_environment() {
 }
 
 // By the names that we give them, in case the folder also holds something of the user's.
-std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>& debris) {
+std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>& leftovers) {
   std::string hash;
   for (int digit = 0; digit < 16; ++digit) hash += "[0-9a-f]";
   const std::string release = "[0-9]*-" + architecture().debian;
@@ -61,7 +63,7 @@ std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>
   for (const auto& [part, patterns] : parts) {
     for (const fs::path& path : list_folder(cache / part)) {
       const std::string name = path.filename();
-      if (name.starts_with(".tracegate-") || name.starts_with(".partial-")) debris.push_back(path);
+      if (name.starts_with(".tracegate-") || name.starts_with(".partial-")) leftovers.push_back(path);
       if (std::ranges::any_of(patterns, [&](const std::string& one) { return matches_glob(name, one); }))
         entries.push_back(path);
     }
@@ -75,7 +77,8 @@ void remove_entry(const fs::path& entry) {
   fs::rename(entry, bin.path() / "entry");
 }
 
-// Those of write_file_atomically(). The entry keeps its place among the least recently used.
+// Removes what a killed write_file_atomically() has left. The entry keeps its place among the least recently
+// used.
 void remove_partial_files(const fs::path& entry) {
   std::error_code not_ours;
   const fs::file_time_type last_used = fs::last_write_time(entry, not_ours);
@@ -85,9 +88,53 @@ void remove_partial_files(const fs::path& entry) {
   }
 }
 
-void settle(const CacheUse& use) {
-  std::vector<fs::path> debris;
-  std::vector<fs::path> entries = cache_entries(use.folder, debris);
+std::uint64_t bytes_in(const fs::path& path) {
+  struct stat info {};
+  if (lstat(path.c_str(), &info) != 0) return 0;
+  std::uint64_t bytes = info.st_blocks * 512;
+  if (!S_ISDIR(info.st_mode)) return bytes;
+  for (const fs::path& inside : list_folder(path)) bytes += bytes_in(inside);
+  return bytes;
+}
+
+// The disk space that the entries take. A kernel's headers or build are tens of thousands of files, so a
+// folder's size is stored, and holds until its modification time changes, as it does with each use.
+class CacheSizes {
+ public:
+  explicit CacheSizes(fs::path cache) : cache_(std::move(cache)) {
+    for (const std::string& line : split(try_read_file(file_).value_or(""), "\n")) {
+      const Strings fields = split(line, "\t");
+      if (const auto bytes = fields.size() == 2 ? parse_unsigned(fields[1]) : std::nullopt)
+        stored_[fields[0]] = *bytes;
+    }
+  }
+
+  std::uint64_t bytes_of(const fs::path& entry) {
+    if (!fs::is_directory(entry)) return bytes_in(entry);
+    const std::string key = fmt::format("{}@{}", entry.lexically_relative(cache_).native(),
+                                        fs::last_write_time(entry).time_since_epoch().count());
+    return current_[key] = stored_.contains(key) ? stored_.at(key) : bytes_in(entry);
+  }
+
+  // Keeps the sizes of the folders that were asked for.
+  void save() const {
+    if (current_ == stored_) return;
+    std::string text;
+    for (const auto& [key, bytes] : current_) text += fmt::format("{}\t{}\n", key, bytes);
+    write_file_atomically(file_, text);
+  }
+
+ private:
+  fs::path cache_;
+  fs::path file_ = cache_ / "folder-sizes";
+  // By "PATH@TIME".
+  std::map<std::string, std::uint64_t> stored_;
+  std::map<std::string, std::uint64_t> current_;
+};
+
+void trim_cache(const CacheUse& use) {
+  std::vector<fs::path> leftovers;
+  std::vector<fs::path> entries = cache_entries(use.folder, leftovers);
   const auto is_used = [&](const fs::path& entry) {
     return std::ranges::any_of(use.used, [&](const fs::path& path) { return is_within(path, entry); });
   };
@@ -97,7 +144,7 @@ void settle(const CacheUse& use) {
   }
   if (flock(use.lock.get(), LOCK_EX | LOCK_NB) != 0) return;
 
-  for (const fs::path& path : debris) fs::remove_all(path, not_ours);
+  for (const fs::path& path : leftovers) fs::remove_all(path, not_ours);
   for (const fs::path& entry : entries) remove_partial_files(entry);
   std::ranges::sort(entries, std::greater(),
                     [](const fs::path& entry) { return fs::last_write_time(entry); });
@@ -134,7 +181,7 @@ CacheTrimming::~CacheTrimming() {
   try {
     if (!use.folder.empty()) {
       use.folder = fs::canonical(use.folder);
-      settle(use);
+      trim_cache(use);
     }
   } catch (const std::exception&) {
     // The run's own work is done, and the next tries again.

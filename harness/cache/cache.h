@@ -55,6 +55,16 @@ class CacheTrimming {
   ~CacheTrimming();
 };
 
+// Under sudo, its destruction gives the invoking user what root has made in that user's cache. Our own files
+// are theirs from the start, but not those of apt, dpkg or make.
+class CacheHandover {
+ public:
+  CacheHandover() = default;
+  CacheHandover(const CacheHandover&) = delete;
+  CacheHandover& operator=(const CacheHandover&) = delete;
+  ~CacheHandover();
+};
+
 // Removes all but the most recently changed of these files or folders.
 void keep_newest(const std::vector<fs::path>& paths, std::size_t count);
 

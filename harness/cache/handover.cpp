@@ -1,7 +1,4 @@
-#include "cache/handover.h"
-
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 
 #include "base/invoker.h"
@@ -18,7 +15,7 @@ void hand_over(const Fd& parent, const fs::path& name, uid_t owner) {
   const bool is_folder = S_ISDIR(info.st_mode);
   if (info.st_uid != owner && (is_folder || info.st_nlink == 1)) give_to_invoker(entry.get());
   if (!is_folder) return;
-  for (const fs::path& inside : list_folder(fmt::format("/proc/self/fd/{}", entry.get()))) {
+  for (const fs::path& inside : list_folder(entry.path())) {
     hand_over(entry, inside.filename(), owner);
   }
 }

@@ -106,6 +106,16 @@ class Parser {
     return app;
   }
 
+  static CLI::Option* add_value(CLI::App* app, const char* name, std::string& value, const char* type,
+                                const std::string& help) {
+    return app->add_option(name, value, help)->type_name(type);
+  }
+
+  static CLI::Option* add_count(CLI::App* app, const char* name, unsigned& count, int most,
+                                const std::string& help) {
+    return app->add_option(name, count, help)->type_name("N")->check(CLI::Range(1, most).description(""));
+  }
+
   // CLI11 would let one occurrence swallow the arguments after it.
   static CLI::Option* repeatable(CLI::App* app, const char* name, Strings& values, const char* type,
                                  const char* help) {
@@ -124,25 +134,21 @@ class Parser {
     repeatable(app, "--kernel", options_.kernels, "[LABEL=]SPEC",
                "host (default), debian:6.12, ssh://HOST, an image, build tree, .deb or .rpm");
     repeatable(app, "--append", options_.append, "PARAMS", "Extra kernel parameters for each guest");
-    app->add_option("--timeout", options_.timeout,
-                    fmt::format("Time limit for each cell (default {})", default_timeout))
-        ->type_name("TIME");
+    add_value(app, "--timeout", options_.timeout, "TIME",
+              fmt::format("Time limit for each cell (default {})", default_timeout));
   }
 
   void add_kernel_options(CLI::App* app) {
     add_machine_options(app);
-    allow_only({"instructions", "wall"},
-               app->add_option("--clock", options_.clock, "instructions (default in a guest) or wall")
-                   ->type_name("CLOCK"));
+    allow_only({"instructions", "wall"}, add_value(app, "--clock", options_.clock, "CLOCK",
+                                                   "instructions (default in a guest) or wall"));
   }
 
   void add_cell_options(CLI::App* app) {
     repeatable(app, "--tracer", options_.tracers, "NAME",
                "Only tracers of this name or type, and the control");
-    app->add_option(
-           "--time-budget", options_.time_budget,
-           fmt::format("How long to sample a cell on the wall clock (default {})", default_time_budget))
-        ->type_name("TIME");
+    add_value(app, "--time-budget", options_.time_budget, "TIME",
+              fmt::format("How long to sample a cell on the wall clock (default {})", default_time_budget));
   }
 
   void add_carry(CLI::App* app) {
@@ -151,21 +157,19 @@ class Parser {
   }
 
   void add_format(CLI::App* app, const Strings& names) {
-    allow_only(names, app->add_option("--format", options_.format, "What to print: " + join(names, ", "))
-                          ->type_name("FORMAT"));
+    allow_only(names,
+               add_value(app, "--format", options_.format, "FORMAT", "What to print: " + join(names, ", ")));
   }
 
-  void add_report_options(CLI::App* app, const char* out_help) {
+  void add_report_options(CLI::App* app, const auto& formats, const char* out_help) {
     Strings names;
-    for (const ReportFormat& format : report_formats()) names.emplace_back(format.name);
+    for (const auto& format : formats) names.emplace_back(format.name);
     add_format(app, names);
-    app->add_option("--out", options_.out, out_help)->type_name("DIR");
+    add_value(app, "--out", options_.out, "DIR", out_help);
   }
 
   void add_jobs(CLI::App* app) {
-    app->add_option("--jobs", options_.jobs, "Guests to run side by side (default: one for each CPU)")
-        ->type_name("N")
-        ->check(CLI::Range(1, 1024).description(""));
+    add_count(app, "--jobs", options_.jobs, 1024, "Guests to run side by side (default: one for each CPU)");
   }
 
   void add_strict(CLI::App* app) {
@@ -174,22 +178,19 @@ class Parser {
   }
 
   CLI::Option* add_baseline_folder(CLI::App* app) {
-    return app->add_option("--baseline", options_.baseline, "The folder of baselines (default ./baselines)")
-        ->type_name("DIR");
+    return add_value(app, "--baseline", options_.baseline, "DIR",
+                     "The folder of baselines (default ./baselines)");
   }
 
   void add_sharding(CLI::App* run) {
-    CLI::Option* const shard =
-        run->add_option("--shard", options_.shard, "Measure only this part, counted from 1, for `merge`")
-            ->type_name("I/N")
-            ->excludes("--bisect");
+    CLI::Option* const shard = add_value(run, "--shard", options_.shard, "I/N",
+                                         "Measure only this part, counted from 1, for `merge`")
+                                   ->excludes("--bisect");
     CLI::Option* const slurm =
         run->add_flag("--slurm", options_.slurm, "Run the shards as a Slurm job array, and merge them")
             ->excludes(shard);
-    run->add_option("--shards", options_.shards,
-                    "How many for --slurm (default: as many as can be, up to 100)")
-        ->type_name("N")
-        ->check(CLI::Range(1, 20'000).description(""))
+    add_count(run, "--shards", options_.shards, 20'000,
+              "How many for --slurm (default: as many as can be, up to 100)")
         ->needs(slurm);
     repeatable(run, "--slurm-option", options_.slurm_options, "OPTION",
                "For sbatch, as in --slurm-option=--time=30")
@@ -208,10 +209,9 @@ class Parser {
     CLI::Option* const save =
         run->add_flag("--save-baseline", options_.save_baseline, "Store the figures as baselines");
     run->add_flag("--no-baseline", options_.no_baseline, "Check only counts and budgets")->excludes(save);
-    CLI::Option* const against =
-        run->add_option("--against", options_.against, "Gate on this kernel, not on stored baselines")
-            ->type_name("[LABEL=]SPEC")
-            ->excludes(baseline, save);
+    CLI::Option* const against = add_value(run, "--against", options_.against, "[LABEL=]SPEC",
+                                           "Gate on this kernel, not on stored baselines")
+                                     ->excludes(baseline, save);
     repeatable(run, "--against-append", options_.against_append, "PARAMS",
                "Extra parameters for the --against kernel")
         ->needs(against);
@@ -224,8 +224,8 @@ class Parser {
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     run->add_flag("--footprint", options_.footprint,
                   "Also measure attach and detach time, memory, and the cost to bystanders");
-    run->add_option("--title", options_.title, "The heading of the report's page")->type_name("TEXT");
-    add_report_options(run, "Where the reports go (default ./reports/latest)");
+    add_value(run, "--title", options_.title, "TEXT", "The heading of the report's page");
+    add_report_options(run, report_formats(), "Where the reports go (default ./reports/latest)");
   }
 
   void add_validate() {
@@ -236,38 +236,30 @@ class Parser {
     repeatable(validate, "-e", options_.expressions, "LINE", "A probe, given here");
     add_kernel_options(validate);
     add_carry(validate);
-    validate->add_option("--stimulus", options_.stimulus, "What to run instead of the built-in stimulus")
-        ->type_name("COMMAND");
+    add_value(validate, "--stimulus", options_.stimulus, "COMMAND",
+              "What to run instead of the built-in stimulus");
     add_jobs(validate);
     validate->add_flag("--strict", options_.strict, "Also fail on probes that are unexercised");
-    Strings names;
-    for (const ValidationFormat& format : validation_formats()) names.emplace_back(format.name);
-    add_format(validate, names);
-    validate->add_option("--out", options_.out, "Where the reports go (default ./reports/latest)")
-        ->type_name("DIR");
+    add_report_options(validate, validation_formats(), "Where the reports go (default ./reports/latest)");
   }
 
   void add_stored_results() {
     CLI::App* const compare = add(app_, "compare", "Judge one stored result against another",
                                   {compare_command, "OLD.json NEW.json", 2, 2});
     add_strict(compare);
-    add_report_options(compare, "Also write the reports here");
+    add_report_options(compare, report_formats(), "Also write the reports here");
     add_report_options(add(app_, "merge", "Join the shards of a run into one result and one verdict",
                            {merge_command, "RESULT.json ...", 1, any_number}, "Each may also be its folder"),
-                       "Where the reports go (default ./reports/latest)");
+                       report_formats(), "Where the reports go (default ./reports/latest)");
     add_report_options(
         add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1}),
-        "Also write the reports here");
+        report_formats(), "Also write the reports here");
   }
 
   void add_history() {
     CLI::App* const history = add(app_, "history", "Find change points and drift in a folder of results",
                                   {history_command, "DIR", 1, 1}, "Its subfolders are searched too");
-    Strings names;
-    for (const HistoryFormat& format : history_formats()) names.emplace_back(format.name);
-    add_format(history, names);
-    history->add_option("--out", options_.out, "Also write history.json and history.html here")
-        ->type_name("DIR");
+    add_report_options(history, history_formats(), "Also write history.json and history.html here");
   }
 
   void add_baseline() {
@@ -292,11 +284,9 @@ class Parser {
     repeatable(build, "--config", options_.fragments, "FILE",
                "A config fragment, applied after tracegate's own");
     build->add_flag("--no-btf", options_.no_btf, "Leave out BTF and DWARF, for quicker rebuilds");
-    build->add_option("--out", options_.out, "The build folder (default: one in the cache)")
-        ->type_name("DIR");
-    build->add_option("--jobs", options_.jobs, "Compilers to run side by side (default: one for each CPU)")
-        ->type_name("N")
-        ->check(CLI::Range(1, 1024).description(""));
+    add_value(build, "--out", options_.out, "DIR", "The build folder (default: one in the cache)");
+    add_count(build, "--jobs", options_.jobs, 1024,
+              "Compilers to run side by side (default: one for each CPU)");
     build->add_flag("--bisect", options_.bisect,
                     "Exit 125 if the kernel does not build, 128 for other errors");
   }
@@ -327,9 +317,8 @@ class Parser {
     add_machine_options(selfcheck);
     add_carry(selfcheck);
     add_cell_options(selfcheck);
-    selfcheck->add_option("--runs", options_.runs, fmt::format("Unchanged runs (default {})", options_.runs))
-        ->type_name("N")
-        ->check(CLI::Range(1, 100'000).description(""));
+    add_count(selfcheck, "--runs", options_.runs, 100'000,
+              fmt::format("Unchanged runs (default {})", options_.runs));
     add_format(selfcheck, {"text", "json"});
   }
 

@@ -86,9 +86,7 @@ compadd -- ${=offers}
 }
 
 std::string fish_quoted(std::string_view text) {
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' || c == '\\' ? std::string{'\\', c} : std::string{c};
-  return quoted + "'";
+  return "'" + replace_all(replace_all(text, "\\", "\\\\"), "'", "\\'") + "'";
 }
 
 std::string fish_completion() {

@@ -1,5 +1,3 @@
-#include <fmt/core.h>
-
 #include "base/error.h"
 #include "base/programs.h"
 #include "cli/commands.h"

@@ -6,7 +6,6 @@
 #include "kernel/build.h"
 #include "kernel/sources/debian.h"
 #include "report/table.h"
-#include "sys/machine.h"
 
 namespace tracegate {
 
@@ -43,12 +42,11 @@ int kernel_fetch_command(const Options& options) {
 }
 
 int kernel_build_command(const Options& options) {
-  const BuildRequest request{
-      .source = options.arguments.at(0),
-      .folder = options.out,
-      .fragments = {options.fragments.begin(), options.fragments.end()},
-      .btf = !options.no_btf,
-      .jobs = options.jobs > 0 ? options.jobs : static_cast<unsigned>(allowed_cpus().size())};
+  const BuildRequest request{.source = options.arguments.at(0),
+                             .folder = options.out,
+                             .fragments = {options.fragments.begin(), options.fragments.end()},
+                             .btf = !options.no_btf,
+                             .jobs = choose_jobs(options)};
   try {
     print(build_kernel(request, Cache::from_environment(), tell).string() + "\n");
     return exit_code::pass;

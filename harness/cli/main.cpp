@@ -1,9 +1,9 @@
 #include <csignal>
 
 #include "base/error.h"
-#include "cache/handover.h"
+#include "cache/cache.h"
 #include "cli/commands.h"
-#include "cli/earlier_reports.h"
+#include "cli/results.h"
 #include "cli/terminal.h"
 #include "kernel/image.h"
 #include "sys/waiting.h"
@@ -18,7 +18,7 @@ void report(const std::string& message) {
   tell(is_diagnostic ? message : "tracegate: " + message);
 }
 
-// Read from the words themselves, and allowing for a slip, since they may not parse.
+// Read from the words themselves, and allowing for a typo, since they may not parse.
 bool asks_to_bisect(const Strings& words) {
   return std::any_of(words.begin(), std::find(words.begin(), words.end(), "--"), [](const std::string& word) {
     return word.starts_with('-') && nearest(word.substr(0, word.find('=')), {"--bisect"});
@@ -26,7 +26,7 @@ bool asks_to_bisect(const Strings& words) {
 }
 
 // git would take our usual codes to mean a bad commit.
-int exit_code_of(const std::exception& error, const Strings& words) {
+int exit_code_after(const std::exception& error, const Strings& words) {
   if (words.size() > 1 && words[1] == "exec") return exit_code::exec_failed;
   if (asks_to_bisect(words)) {
     return dynamic_cast<const KernelNotBuilt*>(&error) ? exit_code::bisect_skip : exit_code::bisect_abort;
@@ -63,6 +63,6 @@ int main(int argc, char** argv) {
     return exit_code::incomplete;
   } catch (const std::exception& error) {
     report(error.what());
-    return exit_code_of(error, words);
+    return exit_code_after(error, words);
   }
 }

@@ -6,7 +6,11 @@
 #include "base/error.h"
 #include "base/units.h"
 #include "model/names.h"
+#include "run/matrix.h"
+#include "scenario/scenario.h"
 #include "sys/machine.h"
+#include "tracer/tracer.h"
+#include "workload/builtins.h"
 
 namespace tracegate {
 namespace {
@@ -37,6 +41,20 @@ KernelChoice choose_reference(const Options& options, std::vector<KernelChoice>&
   return reference;
 }
 
+// The last is that of a checkout, beside build/.
+std::vector<fs::path> shipped_suites() {
+  const fs::path programs = fs::read_symlink("/proc/self/exe").parent_path();
+  return {(programs / TRACEGATE_INSTALLED_SUITE).lexically_normal(), programs.parent_path() / "scenarios"};
+}
+
+fs::path default_suite() {
+  if (fs::is_directory("scenarios")) return "scenarios";
+  for (const fs::path& folder : shipped_suites()) {
+    if (fs::is_directory(folder)) return folder;
+  }
+  throw InputError("there is no ./scenarios and no shipped suite; name a scenario file or folder");
+}
+
 }  // namespace
 
 std::vector<KernelChoice> choose_kernels(const Options& options) {
@@ -64,13 +82,16 @@ std::vector<KernelChoice> choose_kernels(const Options& options) {
   return choices;
 }
 
+unsigned choose_jobs(const Options& options) {
+  return options.jobs > 0 ? options.jobs : static_cast<unsigned>(allowed_cpus().size());
+}
+
 RunSettings choose_settings(const Options& options, Notify notify) {
   const auto limit = parse_duration(options.timeout.empty() ? default_timeout : options.timeout);
   if (!limit || limit->count() == 0) {
     throw InputError(fmt::format("--timeout: '{}' is not a time limit such as 60s or 5m", options.timeout));
   }
-  const auto cpus = static_cast<unsigned>(allowed_cpus().size());
-  return {options.jobs > 0 ? options.jobs : cpus, *limit, std::move(notify)};
+  return {choose_jobs(options), *limit, std::move(notify)};
 }
 
 WallSampling choose_sampling(const Options& options) {
@@ -78,6 +99,25 @@ WallSampling choose_sampling(const Options& options) {
   if (!budget)
     throw InputError(fmt::format("--time-budget: '{}' is not a time such as 5s", options.time_budget));
   return {*budget, options.save_baseline};
+}
+
+bool is_shipped(const Scenario& scenario) {
+  return std::ranges::any_of(shipped_suites(), [&](const fs::path& suite) {
+    return is_within(fs::weakly_canonical(scenario.folder), suite);
+  });
+}
+
+std::vector<Scenario> choose_scenarios(const Options& options) {
+  Vocabulary vocabulary;
+  for (const Builtin& builtin : builtins()) {
+    vocabulary.parameters[vocabulary.builtins.emplace_back(builtin.name)] = builtin.parameters();
+  }
+  for (const TracerType& type : tracer_types()) vocabulary.tracers.push_back(type.schema);
+  std::vector<fs::path> paths(options.arguments.begin(), options.arguments.end());
+  if (paths.empty()) paths.push_back(default_suite());
+  std::vector<Scenario> scenarios = load_scenarios(paths, vocabulary);
+  select_tracers(scenarios, options.tracers);
+  return scenarios;
 }
 
 }  // namespace tracegate

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -62,7 +61,12 @@ inline constexpr const char* default_time_budget = "5s";
 
 // These throw an InputError where the options make no sense.
 std::vector<KernelChoice> choose_kernels(const Options& options);
+unsigned choose_jobs(const Options& options);
 RunSettings choose_settings(const Options& options, Notify notify);
 WallSampling choose_sampling(const Options& options);
+// Those that the arguments name, or else the default suite, with the tracers that --tracer picks.
+std::vector<Scenario> choose_scenarios(const Options& options);
+
+bool is_shipped(const Scenario& scenario);
 
 }  // namespace tracegate

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include "cli/scenarios.h"
 #include "cli/terminal.h"
 #include "judge/baseline/baseline_store.h"
 
@@ -32,7 +31,8 @@ std::optional<fs::path> find_above(const fs::path& start, const std::string& sce
   }
 }
 
-// Run from another folder than usual, every cell would be new, and pass.
+// Looks for baselines that the run would miss because it was started in another folder than usual. Without
+// them every cell would be new, and pass.
 std::string find_missed(const std::vector<Scenario>& scenarios, const Options& options) {
   for (const Scenario& scenario : scenarios) {
     if (!options.baseline.empty() || BaselineStore(options.baseline_folder()).holds(scenario.name)) continue;

@@ -20,6 +20,11 @@ void publish(const Result& result, const std::string& format, const fs::path& ou
 void publish(const Validation& validation, const std::string& format, const fs::path& out);
 void publish(const History& history, const std::string& format, const fs::path& out);
 
+// A command that fails before it has written its reports must not leave an earlier run's in their place: a CI
+// job would upload that verdict as its own. So this renames them, and publish() removes them. It goes by the
+// words of the command line, since they may not parse. A report that is the command's input stays.
+void set_earlier_reports_aside(const Strings& words);
+
 // Throws an InputError unless files could be made in the folder, so that this is known before a long run.
 void require_writable(const fs::path& folder);
 std::string utc_now();

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
-#include "cli/scenarios.h"
 #include "cli/terminal.h"
 #include "model/documents.h"
 #include "report/selfcheck_text.h"

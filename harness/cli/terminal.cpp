@@ -4,11 +4,10 @@
 #include <unistd.h>
 
 #include <cstdio>
-#include <cstdlib>
 
 #include "base/fd.h"
+#include "base/programs.h"
 #include "base/text.h"
-#include "report/table.h"
 
 namespace tracegate {
 namespace {
@@ -16,19 +15,13 @@ namespace {
 constexpr const char* erase_line = "\r\033[K";
 
 bool is_terminal(int fd) {
-  const char* const type = std::getenv("TERM");
-  return isatty(fd) != 0 && (type == nullptr || std::string_view(type) != "dumb");
-}
-
-bool colour_is_refused() {
-  const char* const refusal = std::getenv("NO_COLOR");
-  return refusal != nullptr && *refusal != '\0';
+  return isatty(fd) != 0 && environment_variable("TERM") != "dumb";
 }
 
 }  // namespace
 
 Style output_style() {
-  return {.colour = is_terminal(STDOUT_FILENO) && !colour_is_refused()};
+  return {.colour = is_terminal(STDOUT_FILENO) && environment_variable("NO_COLOR").empty()};
 }
 
 void print(std::string_view text) {

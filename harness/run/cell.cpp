@@ -1,7 +1,5 @@
 #include "run/cell.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -9,39 +7,18 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/units.h"
 #include "judge/statistics/round_noise.h"
 #include "judge/statistics/statistics.h"
 #include "model/kernel_report.h"
-#include "model/names.h"
 #include "model/stacks.h"
-#include "probe/attachment.h"
 #include "run/wall_metrics.h"
-#include "run/workload_needs.h"
-#include "tracer/stack.h"
 
 namespace tracegate {
 namespace {
 
-// Empty for a setting that is as good as absent.
-std::string setting_text(const Setting& setting) {
-  if (const auto* flag = std::get_if<bool>(&setting)) return *flag ? "true" : "";
-  if (const auto* count = std::get_if<std::int64_t>(&setting)) return std::to_string(*count);
-  if (const auto* text = std::get_if<std::string>(&setting)) return *text;
-  return shell_words(std::get<Strings>(setting));
-}
-
 const char* time_unit_of(Clock clock) {
   return clock == Clock::instructions ? "virtual-ns" : "ns";
-}
-
-void describe_tracer(Setup& setup, const std::string& prefix, const TracerSpec& tracer) {
-  setup[prefix + "type"] = tracer.type;
-  if (tracer.type != control_tracer) setup[prefix + "scope"] = name_of(tracer.scope);
-  for (const auto& [key, setting] : tracer.settings.values) {
-    if (std::string text = setting_text(setting); !text.empty()) setup[prefix + key] = std::move(text);
-  }
 }
 
 // An estimate that is a little low would leave events unexplained, and fail a cell that may lose them.
@@ -57,7 +34,7 @@ Events events_of(const LayerCount& count, const Rules& rules, std::uint64_t oper
   if (rules.events_per_op)
     events.expected = std::llround(*rules.events_per_op * static_cast<double>(operations));
   if (count.lost_is_estimate) settle_estimated_loss(events);
-  // Where the count is known, skipped runs are ours only as far as events are missing.
+  // Skipped runs of a BPF program may be any process's, so they count as lost only up to the expected total.
   const std::uint64_t whole = events.expected.value_or(UINT64_MAX);
   events.lost += std::min(count.skipped, whole - std::min(whole, events.seen + events.lost));
   events.lost_is_unknown = count.lost_is_unknown && events.lost == 0 && events.seen < whole;
@@ -73,7 +50,7 @@ Metric percentile_metric(const Histogram& histogram, double share, const std::st
   return {bucket.mean(), static_cast<double>(bucket.low), static_cast<double>(bucket.high), unit};
 }
 
-// The wall clock has estimates in place of noise.
+// Only instruction counts get a `noise`. On the wall clock, a metric gets an `estimate` later.
 Metric mean_metric(std::span<const double> rounds, const std::string& unit, Clock clock) {
   Metric figure = metric_of(mean_interval(rounds), unit);
   if (clock == Clock::instructions) figure.noise = noise_of(rounds);
@@ -107,7 +84,7 @@ void record_gauges(Cell& cell, const std::map<std::string, Gauge>& gauges, Clock
     Metric figure = gauge.kind == Gauge::Kind::mean ? mean_metric(gauge.values, unit, clock)
                                                     : Metric{value, value, value, unit};
     figure.higher_is_better = gauge.higher_is_better;
-    // What the agent has measured is not the tracer's or the workload's to replace.
+    // A gauge of the tracer or the workload never replaces a metric that the agent has measured.
     cell.metrics.try_emplace(name, figure);
   }
 }
@@ -125,8 +102,7 @@ void record_functions(Cell& cell, const Observation& observation, const std::str
     cell.functions.push_back({name, latency.count(), total / static_cast<double>(latency.count()),
                               latency.percentile(0.5).mean(), latency.percentile(0.99).mean()});
   }
-  std::stable_sort(cell.functions.begin(), cell.functions.end(),
-                   [](const FunctionCalls& a, const FunctionCalls& b) { return a.calls > b.calls; });
+  std::ranges::stable_sort(cell.functions, std::greater(), &FunctionCalls::calls);
 }
 
 void record_observation(Cell& cell, const Observation& observation, Clock clock) {
@@ -234,51 +210,6 @@ std::string try_to_record(Cell& cell, const std::function<void(Cell&)>& record) 
 }
 
 }  // namespace
-
-Strings tracer_files(const TracerSpec& tracer) {
-  if (tracer.type == control_tracer) return {};
-  Strings files;
-  for (const TracerSpec& layer : layers_of(tracer)) {
-    for (const Key& key : find_tracer_type(layer.type).schema.keys) {
-      if (key.type == KeyType::file && layer.settings.has(key.name))
-        files.push_back(layer.settings.text(key.name));
-    }
-  }
-  return files;
-}
-
-Strings more_tracer_files(const TracerSpec& tracer, const fs::path& folder) {
-  if (tracer.type == control_tracer) return {};
-  Strings files;
-  for (const TracerSpec& layer : layers_of(tracer)) {
-    const auto more = find_tracer_type(layer.type).more_files;
-    if (more != nullptr) std::ranges::move(more(layer.settings, folder), std::back_inserter(files));
-    if (layer.type == probe_tracer)
-      std::ranges::move(probe_files(layer.settings.text("file"), folder), std::back_inserter(files));
-  }
-  return files;
-}
-
-Cell describe_cell(const std::string& label, const Scenario& scenario, const TracerSpec& tracer) {
-  Cell cell{.kernel = label, .scenario = scenario.name, .tracer = tracer.name, .rules = tracer.rules};
-  cell.problem = "the run was interrupted before this cell";
-
-  const Workload& workload = scenario.workload;
-  describe_workload(scenario, cell);
-  describe_tracer(cell.setup, "tracer.", tracer);
-  for (const TracerSpec& layer : tracer.layers) {
-    describe_tracer(cell.setup, "tracer." + layer.name + ".", layer);
-    cell.layers.push_back({layer.name, layer.rules});
-  }
-  for (const Strings& files :
-       {tracer_files(tracer), more_tracer_files(tracer, scenario.folder), workload.files}) {
-    for (const std::string& file : files) {
-      const fs::path path = fs::path(scenario.folder) / file;
-      if (fs::is_regular_file(path)) cell.contents[file] = hash_file(path);
-    }
-  }
-  return cell;
-}
 
 void record_reply(Cell& cell, Clock clock, const Reply& reply) {
   cell.outcome = reply.outcome.value();

@@ -1,7 +1,5 @@
 #include "run/kernels.h"
 
-#include <fmt/core.h>
-
 #include "base/error.h"
 #include "kernel/config.h"
 #include "run/jobs.h"
@@ -83,13 +81,12 @@ std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, c
 }
 
 bool has_guest(const std::vector<KernelChoice>& choices) {
-  return std::any_of(choices.begin(), choices.end(),
-                     [](const KernelChoice& one) { return one.spec.is_guest(); });
+  return std::ranges::any_of(choices, [](const KernelChoice& one) { return one.spec.is_guest(); });
 }
 
 bool needs_carrying(const std::vector<KernelChoice>& choices) {
-  return std::any_of(choices.begin(), choices.end(),
-                     [](const KernelChoice& one) { return one.spec.kind != KernelSpec::Kind::host; });
+  return std::ranges::any_of(choices,
+                             [](const KernelChoice& one) { return one.spec.kind != KernelSpec::Kind::host; });
 }
 
 Bundle common_bundle(const std::vector<KernelChoice>& choices, const Strings& carried) {

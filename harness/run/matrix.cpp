@@ -13,11 +13,10 @@
 #include "model/config_text.h"
 #include "model/footprint.h"
 #include "run/cell.h"
-#include "run/cell_files.h"
+#include "run/cell_inputs.h"
+#include "run/cell_kernel.h"
 #include "run/jobs.h"
 #include "run/overhead.h"
-#include "run/probe_tracers.h"
-#include "run/tool_modules.h"
 #include "sys/waiting.h"
 
 namespace tracegate {
@@ -64,7 +63,7 @@ class MatrixRun {
         kernels_(open_kernels(matrix.kernels, settings)),
         own_controls_(places_.size()),
         control_functions_(places_.size()) {
-    for (const OpenKernel& kernel : kernels_) probe_tracers_.emplace_back(kernel, settings);
+    for (const OpenKernel& kernel : kernels_) cell_kernels_.emplace_back(kernel, settings);
   }
 
   Result& result() { return result_; }
@@ -83,9 +82,9 @@ class MatrixRun {
     derive_overheads();
   }
 
-  // A guest repeats itself, so a second run with call stacks explains the first, and tells an overhead that
-  // the first could not. Returns whether any cell needed one.
-  bool look_closer() {
+  // A guest's run repeats exactly, so a second run with call stacks explains the first, and measures an
+  // overhead that noise hid there. Returns whether any cell needed one.
+  bool profile_doubtful_cells() {
     const std::vector<std::size_t> cells =
         interrupt_signal() == 0 ? cells_to_profile() : std::vector<std::size_t>();
     if (cells.empty()) return false;
@@ -208,7 +207,7 @@ class MatrixRun {
       return cell.rules.gate.metrics.contains(std::string(name));
     };
     return cell.outcome == Outcome::measured && !cell.is_control() &&
-           (matrix_.footprint || std::any_of(footprint_metrics.begin(), footprint_metrics.end(), is_gated));
+           (matrix_.footprint || std::ranges::any_of(footprint_metrics, is_gated));
   }
 
   MeasureRequest request_for(std::size_t index, Purpose purpose, const Visit& visit = {}) const {
@@ -223,14 +222,9 @@ class MatrixRun {
 
   Reply ask(std::size_t index, const MeasureRequest& measure) {
     const Place& place = places_[index];
-    Request request{.folder = matrix_.scenarios[place.scenario].folder, .measure = measure};
-    try {
-      probe_tracers_[place.kernel].plan(request.measure->tracer, request.folder);
-    } catch (const std::runtime_error& error) {
-      return {.outcome = Outcome::error, .problem = error.what()};
-    }
-    return ask_with_modules(kernels_[place.kernel], request, files_.of(place.scenario, *place.tracer),
-                            settings_);
+    return cell_kernels_[place.kernel].measure(
+        {.folder = matrix_.scenarios[place.scenario].folder, .measure = measure},
+        files_.of(place.scenario, *place.tracer));
   }
 
   // Each cell that has failed or whose overhead is hidden, its twin on the reference kernel, and their
@@ -303,8 +297,9 @@ class MatrixRun {
   CellFiles files_;
   std::vector<Place> places_;
   std::vector<OpenKernel> kernels_;
-  std::deque<ProbeTracers> probe_tracers_;
-  // These two are by cell. A control has the functions that ran in it, and so has a cell with its own.
+  std::deque<CellKernel> cell_kernels_;
+  // These two are by cell. A cell whose workload had to keep libc gets a control of its own that does too.
+  // The functions that ran in a control are stored at its index, or at that of the cell which owns it.
   std::vector<std::optional<Cell>> own_controls_;
   std::vector<Strings> control_functions_;
   std::mutex environments_;
@@ -323,7 +318,7 @@ Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellP
   MatrixRun run(matrix, settings, progress);
   run.measure(judge);
   judge(run.result());
-  if (run.look_closer()) judge(run.result());
+  if (run.profile_doubtful_cells()) judge(run.result());
   return std::move(run.result());
 }
 

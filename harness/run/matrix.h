@@ -26,8 +26,8 @@ struct Matrix {
   std::map<std::string, double> planted;  // see Cell::planted; by "SCENARIO/TRACER"
   std::set<std::string> left_out;         // to other shards; by "LABEL/SCENARIO"
 
-  // The paths of cells whose overhead is known to be hidden. They are profiled at once, and not in a second
-  // run.
+  // The paths of cells where noise is known to hide the overhead. They are profiled at once, and not in a
+  // second run.
   std::set<std::string> profiled;
 
   std::size_t cells_per_kernel() const;

@@ -34,8 +34,8 @@ void derive_overhead(Cell& traced, const Cell& control) {
   if (traced.outcome != Outcome::measured || control.outcome != Outcome::measured) return;
   borrow_noise(traced, control);
   Metric overhead = difference_in(traced, control, metric::cost);
-  // The count by function misses what the tracer makes other code do. So it stands in only for a difference
-  // that is mostly noise, and not for one that clearly disagrees with it.
+  // `tracer_cost` misses what the tracer makes other code do. So it stands in only for a difference that is
+  // mostly noise, and not for one that clearly disagrees with it.
   const double reach = reach_of_noise(traced.setup, traced.metrics.at(metric::cost).value, overhead);
   const Metric* const own = find_metric(traced.metrics, metric::tracer_cost);
   if (own != nullptr && reach > std::max(finest_reach, own->value / 2) &&

@@ -44,16 +44,14 @@ void store_fetched(const fs::path& folder, const Strings& contents) {
 
 }  // namespace
 
-void ProbeKernel::note_environment(const Reply& reply) {
-  const std::lock_guard lock(mutex_);
-  if (reply.environment) environment_ = *reply.environment;
-}
-
 Reply ProbeKernel::ask(const Request& request, const Bundle& files) {
   std::unique_lock turn(turn_, std::defer_lock);
   if (!is_guest()) turn.lock();
   Reply reply = kernel_.ask(request, files, settings_.cell_limit);
-  note_environment(reply);
+  if (reply.environment) {
+    const std::lock_guard lock(mutex_);
+    environment_ = *reply.environment;
+  }
   if (reply.outcome == Outcome::measured) return reply;
   // What the kernel lacks or forbids, it would refuse of any tool.
   if (reply.outcome == Outcome::unsupported) throw TrialBroke(reply.problem, ProbeStatus::rejected);
@@ -90,7 +88,7 @@ void ProbeKernel::prepare() {
   facts_->label = choice().spec.label;
   const fs::path installed = "/usr/lib/debug/boot/vmlinux-" + facts_->release;
   facts_->debug_image = kernel_.image().debug_image;
-  // The release is the guest's word, and could be a path.
+  // The release comes from the guest, which is not trusted: it could be a path.
   if (facts_->debug_image.empty() && is_plain_name(facts_->release) && fs::exists(installed))
     facts_->debug_image = installed;
   if (is_guest()) modules_.emplace(kernel_.image(), Cache::from_environment(), settings_.notify);
@@ -118,8 +116,7 @@ Strings ProbeKernel::modules_for(const Probe& probe) const {
   const auto add = [&](const Strings& candidates) {
     // A name that several modules have is too common to mean any one of them.
     if (candidates.size() != 1) return;
-    std::string name = candidates[0];
-    std::replace(name.begin(), name.end(), '-', '_');
+    const std::string name = replace_all(candidates[0], "-", "_");
     if (!is_one_of(name, found) && modules_->has(name)) found.push_back(name);
   };
   for (const std::string& module : names.modules) add({module});

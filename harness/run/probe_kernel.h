@@ -1,7 +1,6 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <mutex>
 #include <optional>
 
@@ -62,7 +61,6 @@ class ProbeKernel {
   };
 
   Reply ask(const Request& request, const Bundle& files);
-  void note_environment(const Reply& reply);
   void require_same_there(const fs::path& file);
 
   const OpenKernel& kernel_;

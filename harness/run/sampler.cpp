@@ -12,11 +12,11 @@ namespace {
 constexpr std::size_t processes_per_visit = 8;
 // Two kernels are compared more fairly the more often they change places.
 constexpr std::size_t processes_per_twin_visit = 4;
-// However small the budget.
+// A cell gets at least this many, however small the budget.
 constexpr std::size_t least_processes = 8;
 // With nothing to decide, the result may still be compared with another later.
 constexpr std::size_t processes_of_new_cell = looks[1];
-// A baseline's error is in every later verdict, and on a shared core its quiet moments are few.
+// A baseline's error enters every later verdict, and a shared core is seldom quiet, so it is sampled longer.
 constexpr int budgets_of_baseline = 3;
 
 void append(auto& all, const auto& more) {
@@ -57,8 +57,7 @@ bool needs_confirming(const Cell& cell) {
 
 Sampler::Sampler(Result& result, const WallSampling& sampling, std::uint32_t seed)
     : result_(result), sampling_(sampling), random_(seed) {
-  const auto reference = std::find_if(result.kernels.begin(), result.kernels.end(),
-                                      [](const KernelRun& kernel) { return kernel.is_reference; });
+  const auto reference = std::ranges::find_if(result.kernels, &KernelRun::is_reference);
   const auto tally_of = [&](const Cell& cell) {
     return Tally{static_cast<std::size_t>(&cell - result.cells.data()), cell};
   };
@@ -79,10 +78,6 @@ void Sampler::run(const Visitor& visitor, const Judge& judge) {
     for (const Subject& subject : subjects_) record(subject);
     throw;
   }
-}
-
-std::size_t Sampler::cells() const {
-  return subjects_.size();
 }
 
 std::size_t Sampler::cells_done() const {

@@ -34,7 +34,7 @@ class Sampler {
   // If the visitor throws, the cells still get what was measured until then.
   void run(const Visitor& visitor, const Judge& judge);
 
-  std::size_t cells() const;
+  std::size_t cells() const { return subjects_.size(); }
   std::size_t cells_done() const;
 
  private:

@@ -29,23 +29,18 @@ case $? in 0 | 1 | 3) mv "$out/result.json" "$out.json" && rm -r "$out" ;; *) ex
                      shell_words(run.arguments));
 }
 
-// Slurm expands % in the name of a log.
-std::string log_pattern(const fs::path& folder) {
-  std::string pattern;
-  for (const char c : folder.native()) pattern.append(c == '%' ? 2 : 1, c);
-  return pattern + "/%a.log";
-}
-
 // Cancels what is left of it on destruction.
 class JobArray {
  public:
   JobArray(const SlurmRun& run, const std::vector<unsigned>& shards) {
     Strings indexes;
     for (const unsigned shard : shards) indexes.push_back(std::to_string(shard));
+    // Slurm expands % in the name of a log.
+    const std::string logs = replace_all(run.folder.native(), "%", "%%") + "/%a.log";
     Strings command{"sbatch", "--job-name=tracegate"};
     command.insert(command.end(), run.sbatch_options.begin(), run.sbatch_options.end());
     command.insert(command.end(), {"--parsable", "--array=" + join(indexes, ","), "--open-mode=append",
-                                   "--output=" + log_pattern(run.folder), "--wrap=" + task_script(run)});
+                                   "--output=" + logs, "--wrap=" + task_script(run)});
     const Captured submitted = capture({.command = command}, longest_outage);
     // "ID", or "ID;CLUSTER".
     const Strings fields = split(last_lines(submitted.output, 1), ";\n");

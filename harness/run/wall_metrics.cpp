@@ -29,7 +29,8 @@ Sensitivity sensitivity_of(const std::string& name, const Metric& figure) {
   return Sensitivity::of_count();
 }
 
-// Their figures stay those of all processes together, such as the highest of the maxima.
+// For the tracer's and the workload's own metrics. The value shown stays that of all processes together, such
+// as the highest of the maxima.
 void estimate_further(Cell& cell, const std::vector<Metrics>& further, const Speed& at) {
   for (auto& [name, figure] : cell.metrics) {
     if (figure.estimate) continue;

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/programs.h"
 #include "sys/elf_file.h"
+#include "sys/machine.h"
 #include "sys/mailbox.h"
 #include "sys/process.h"
 #include "target/python.h"
@@ -174,8 +175,21 @@ void Bundle::add_program_as(const fs::path& program, const std::string& guest_pa
   add_dependencies(program);
 }
 
+void Bundle::add_helper(const std::string& name) {
+  add_program_as(helper_program(name), fs::path(mailbox::folder) / name);
+}
+
 void Bundle::add_text(const std::string& guest_path, std::string contents) {
   entries_[guest_path] = {S_IFREG | 0644, {}, std::move(contents)};
+}
+
+Bundle agent_bundle() {
+  Bundle bundle;
+  bundle.add_program_as(helper_program("tracegate-agent"), mailbox::agent_file);
+  bundle.add_helper("tracegate-workload");
+  // system() and popen() run it, and some programs crash if they cannot.
+  bundle.carry("/bin/sh");
+  return bundle;
 }
 
 void PayloadStream::start_next_entry() {

@@ -33,6 +33,8 @@ class Bundle {
   void add_folder(const fs::path& path) { add_path(path); }
   // At another path than on the host.
   void add_program_as(const fs::path& program, const std::string& guest_path);
+  // One of tracegate's own programs, into its folder in the guest.
+  void add_helper(const std::string& name);
   void add_text(const std::string& guest_path, std::string contents);
 
   // A folder comes before what it holds.
@@ -47,6 +49,9 @@ class Bundle {
   std::map<std::string, Entry> entries_;
   std::set<fs::path> carried_;
 };
+
+// What every guest needs: the agent, the workload, a shell and their libraries.
+Bundle agent_bundle();
 
 // A bundle as the guest's init reads it. Files are streamed, so their size costs the host no memory.
 class PayloadStream {

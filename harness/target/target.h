@@ -30,10 +30,7 @@ class Target {
 
   // Starts to look for what spoils wall time, where the kernel runs. The function tells what was found.
   using Findings = std::function<std::vector<Disturbance>()>;
-  virtual Findings watch() const { return watch_this_machine(); }
-
- private:
-  static Findings watch_this_machine();
+  virtual Findings watch() const;
 };
 
 // From its first request to its end it keeps other runs off this kernel.
@@ -51,8 +48,5 @@ struct GuestOptions {
 };
 // Boots the kernel, unless the cache has its snapshot. Throws if that fails.
 std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cache, const Notify& notify);
-
-// What every guest needs: the agent, the workload, a shell and their libraries.
-Bundle agent_bundle();
 
 }  // namespace tracegate

@@ -19,9 +19,7 @@ using plugin::BlockRecord;
 constexpr std::size_t page_size = 4096;
 
 // The blocks of one page that have no name yet.
-struct Page {
-  std::vector<const BlockRecord*> blocks;
-};
+using Page = std::vector<const BlockRecord*>;
 using Pages = std::map<std::pair<std::uint64_t, std::uint64_t>, Page>;
 
 // A uprobe replaces one byte by int3.
@@ -47,7 +45,7 @@ class Namer {
       name_of(block) = range_at(block.address);
       if (name_of(block).empty() && in_kernel) name_of(block) = kernel_function_at(block.address);
       if (!name_of(block).empty()) continue;
-      (in_kernel ? generated : user)[{block.address / page_size, block.memory_page}].blocks.push_back(&block);
+      (in_kernel ? generated : user)[{block.address / page_size, block.memory_page}].push_back(&block);
     }
     for (const auto& [place, page] : generated) name_generated(page);
     for (const auto& [path, entry] : code_.files.entries()) {
@@ -75,7 +73,7 @@ class Namer {
   // by what it calls.
   void name_generated(const Page& page) {
     std::string name;
-    for (const BlockRecord* block : page.blocks) {
+    for (const BlockRecord* block : page) {
       const std::string callee = kernel_function_at(block->callee);
       if (callee.starts_with("__bpf_")) {
         name = place_function("bpf_trampoline", "bpf");
@@ -88,7 +86,7 @@ class Namer {
         name = place_function("kprobe_insn_page", "kprobes");
       }
     }
-    for (const BlockRecord* block : page.blocks) name_of(*block) = name;
+    for (const BlockRecord* block : page) name_of(*block) = name;
   }
 
   // Short-lived processes leave no memory maps behind, but a guest has only the files that it was given. So a
@@ -98,11 +96,10 @@ class Namer {
     const std::string contents = read_file(path);
     std::optional<FileFunctions> functions;
     std::erase_if(pages, [&](const auto& entry) {
-      const std::vector<const BlockRecord*>& blocks = entry.second.blocks;
+      const Page& blocks = entry.second;
       for (std::size_t start = 0; start < contents.size(); start += page_size) {
         const std::string_view page = std::string_view(contents).substr(start, page_size);
-        if (!std::all_of(blocks.begin(), blocks.end(), [&](auto* block) { return lies_in(*block, page); }))
-          continue;
+        if (!std::ranges::all_of(blocks, [&](auto* block) { return lies_in(*block, page); })) continue;
         if (!functions) functions.emplace(path);
         for (const BlockRecord* block : blocks)
           name_of(*block) = functions->name_at(start + block->address % page_size);

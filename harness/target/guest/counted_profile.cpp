@@ -122,7 +122,8 @@ Profile profile_of(const Counts& counts, const Strings& names, const Windows& ro
   return profile;
 }
 
-// By block. What runs only now and then, such as the refill of a slab, is missing from the control by chance.
+// For each block, whether its function runs in every round and never in the control. Every round is required
+// because rare work, such as refilling a slab, can be missing from the control by chance.
 std::vector<bool> tracers_blocks(const Counts& counts, const Strings& names, std::span<const Windows> rounds,
                                  const Strings& control_functions) {
   std::map<std::string_view, std::size_t> rounds_with;

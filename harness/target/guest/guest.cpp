@@ -1,6 +1,5 @@
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -31,7 +30,7 @@ bool needs_plugin(const MeasureRequest& request) {
          gated.contains(metric::user_cost);
 }
 
-PluginLoad plugin_claiming(int api_version, bool counts_stacks) {
+PluginLoad open_plugin(int api_version, bool counts_stacks) {
   return {api_version, counts_stacks, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY),
           memory_file("")};
 }
@@ -41,7 +40,7 @@ void add_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& p
   if (!reply.measurement) return;
   Measurement& measured = *reply.measurement;
   try {
-    const std::string records = read_file(fmt::format("/proc/self/fd/{}", plugin.records.get()));
+    const std::string records = read_file(plugin.records.path());
     // A benchmark's own timer decides which instructions are its cost.
     if (request.workload.benchmark.empty()) measured.user_cost = user_instructions(records, measured.rounds);
     if (!plugin.counts_stacks) return;
@@ -62,7 +61,7 @@ void add_disk_modules(const ModuleStore& store, Bundle& bundle) {
   Strings wanted{"crc32c_generic", "loop", "ext4"};
   std::erase_if(wanted, [&](const std::string& module) { return !store.has(module); });
   unsigned position = 0;
-  for (const fs::path& file : wanted.empty() ? std::vector<fs::path>() : store.load_order(wanted)) {
+  for (const fs::path& file : store.load_order(wanted)) {
     bundle.add_program_as(file, fmt::format("{}/{}{:02}-{}", mailbox::folder, disk_module_prefix, position++,
                                             file.filename().native()));
   }
@@ -85,7 +84,7 @@ class Guest : public Target {
         request.measure && needs_plugin(*request.measure) && config_.acceleration == Acceleration::counting;
     std::optional<PluginLoad> plugin;
     if (wants_plugin && plugin_support().api_version)
-      plugin = plugin_claiming(*plugin_support().api_version, request.measure->explain);
+      plugin = open_plugin(*plugin_support().api_version, request.measure->explain);
     GuestConfig config = config_;
     if (request.measure) config.cpus = request.measure->workload.cpus;
 
@@ -118,14 +117,14 @@ class Guest : public Target {
 
   Reply run(const GuestConfig& config, const Bundle& payload, TimeLimit limit, const PluginLoad* plugin,
             const Request& request) const {
-    const Snapshot& snapshot = snapshot_of(config);
+    const Fd& snapshot = snapshot_of(config);
     ReplyReader reader;
     Reply reply;
     std::string qemu_version;
     try {
       Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin);
       qemu_version = qemu.version();
-      qemu.monitor().load_from(snapshot.reopen());
+      qemu.monitor().load_from(Fd::open(snapshot.path(), O_RDONLY));
       if (request.measure || request.trial) qemu.wake_at_limit();
       serve(qemu, PayloadStream(payload), reader, !request.command.empty(),
             plugin != nullptr && plugin->counts_stacks);
@@ -152,13 +151,14 @@ class Guest : public Target {
   }
 
   // Each number of CPUs takes a boot of its own.
-  const Snapshot& snapshot_of(const GuestConfig& config) const {
+  const Fd& snapshot_of(const GuestConfig& config) const {
     const std::lock_guard lock(booting_);
     const std::string notice = fmt::format("booting {}{}; later runs start from its snapshot", options_.label,
                                            config.cpus > 1 ? fmt::format(" with {} CPUs", config.cpus) : "");
-    return snapshots_
-        .try_emplace(config.cpus, config, options_.image.hash, cache_, options_.boot_limit, notice, notify_)
-        .first->second;
+    Fd& snapshot = snapshots_[config.cpus];
+    if (!snapshot)
+      snapshot = open_snapshot(config, options_.image.hash, cache_, options_.boot_limit, notice, notify_);
+    return snapshot;
   }
 
   // QEMU tells which versions it takes only by refusing to start.
@@ -166,7 +166,7 @@ class Guest : public Target {
     std::call_once(plugin_tried_, [&] {
       for (const int version : plugin::api_versions) {
         try {
-          const PluginLoad plugin = plugin_claiming(version, false);
+          const PluginLoad plugin = open_plugin(version, false);
           Qemu(config_, Qemu::Start::from_snapshot, std::chrono::seconds(60), &plugin)
               .monitor()
               .executed_instructions();
@@ -223,7 +223,7 @@ class Guest : public Target {
   Cache cache_;
   Notify notify_;
   mutable std::mutex booting_;
-  mutable std::map<unsigned, Snapshot> snapshots_;  // by the number of CPUs
+  mutable std::map<unsigned, Fd> snapshots_;  // by the number of CPUs
   mutable std::once_flag plugin_tried_;
   mutable PluginSupport plugin_support_;
 };
@@ -236,9 +236,9 @@ std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cac
   }
   if (kvm_obstacle().empty()) {
     try {
-      GuestOptions trial = options;
-      trial.boot_limit = std::min<std::chrono::milliseconds>(options.boot_limit, std::chrono::seconds(30));
-      return std::make_unique<Guest>(trial, Acceleration::kvm, cache, notify);
+      GuestOptions with_kvm = options;
+      with_kvm.boot_limit = std::min<std::chrono::milliseconds>(options.boot_limit, std::chrono::seconds(30));
+      return std::make_unique<Guest>(with_kvm, Acceleration::kvm, cache, notify);
     } catch (const Error& error) {
       notify(fmt::format("{} did not boot under KVM, and will be emulated: {}", options.label,
                          split(error.what(), "\n").at(0)));

@@ -2,13 +2,13 @@
 
 #include <fmt/core.h>
 #include <sys/socket.h>
-
-#include <cstdlib>
+#include <unistd.h>
 
 #include "base/programs.h"
 #include "base/units.h"
 #include "plugin/records.h"
 #include "sys/cpu_time.h"
+#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
@@ -24,13 +24,44 @@ mailbox::Page* map_page(const Fd& file) {
 
 }  // namespace
 
+std::string cpu_model(Acceleration acceleration) {
+  return acceleration == Acceleration::kvm ? "host" : architecture().machine.emulated_cpu;
+}
+
+Strings machine_arguments(Acceleration acceleration, unsigned cpus) {
+  // A run repeats exactly only with both the seed and the date pinned.
+  constexpr const char* counting = "-icount shift=0,sleep=off -seed 1 -rtc base=2026-01-01T00:00:00,clock=vm";
+  return split(fmt::format(
+      "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
+      architecture().machine.qemu_machine, cpus, cpu_model(acceleration),
+      acceleration == Acceleration::kvm ? "kvm" : "tcg",
+      acceleration == Acceleration::counting ? counting : ""));
+}
+
+std::string kernel_command_line(Acceleration acceleration, const std::string& extra) {
+  const Architecture::Machine& machine = architecture().machine;
+  return fmt::format("console={} quiet panic=-1 oops=panic nokaslr norandmaps cryptomgr.notests {}{}{}",
+                     machine.console, machine.kernel_parameters(acceleration), extra.empty() ? "" : " ",
+                     extra);
+}
+
+std::string kvm_obstacle() {
+  if (environment_variable("TRACEGATE_KVM") == "0") return "TRACEGATE_KVM is 0";
+  // /dev/kvm can exist where a guest would only hang.
+  const Strings flags = split(cpu_info("flags"));
+  const Strings& needed = architecture().machine.kvm_flags;
+  if (std::ranges::find_first_of(needed, flags) == needed.end())
+    return "the CPU shows neither " + join(needed, " nor ");
+  if (access("/dev/kvm", R_OK | W_OK) != 0) return "/dev/kvm: " + errno_text(errno);
+  return "";
+}
+
 fs::path find_qemu() {
   const Architecture::Machine& machine = architecture().machine;
-  const char* const chosen = std::getenv("TRACEGATE_QEMU");
-  const bool is_chosen = chosen != nullptr && *chosen != '\0';
-  if (const auto found = find_program(is_chosen ? chosen : machine.qemu_program, fs::current_path()))
+  const std::string chosen = environment_variable("TRACEGATE_QEMU");
+  if (const auto found = find_program(chosen.empty() ? machine.qemu_program : chosen, fs::current_path()))
     return *found;
-  if (is_chosen) throw Error(fmt::format("TRACEGATE_QEMU names {}, which is not a program", chosen));
+  if (!chosen.empty()) throw Error(fmt::format("TRACEGATE_QEMU names {}, which is not a program", chosen));
   throw Error(fmt::format("{} is not on PATH; install QEMU (Debian's package is {})", machine.qemu_program,
                           machine.qemu_package));
 }
@@ -76,31 +107,15 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
 Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
   Strings command = machine_arguments(config.acceleration, config.cpus);
   command.insert(command.begin(), config.qemu);
-  command.insert(
-      command.end(),
-      {"-S",
-       "-action",
-       "panic=pause",  //
-       "-kernel",
-       config.kernel,
-       "-append",
-       config.command_line,  //
-       "-chardev",
-       "socket,id=monitor,fd=3",
-       "-mon",
-       "chardev=monitor,mode=control",  //
-       "-chardev",
-       "stdio,id=console,signal=off",
-       "-serial",
-       "chardev:console",
-       "-initrd",
-       "/proc/self/fd/4",  //
-       "-object",
-       fmt::format("memory-backend-file,id=mailbox,share=on,size={},mem-path=/proc/self/fd/5", mailbox::size),
-       "-device",
-       fmt::format("ivshmem-plain,memdev=mailbox,master=on,addr={}", mailbox::memory_slot),
-       "-device",
-       fmt::format("pvpanic-pci,addr={}", mailbox::doorbell_slot)});
+  command.insert(command.end(),
+                 {"-S", "-action", "panic=pause", "-kernel", config.kernel, "-append", config.command_line});
+  const Strings devices = split(
+      fmt::format("-chardev socket,id=monitor,fd=3 -mon chardev=monitor,mode=control "
+                  "-chardev stdio,id=console,signal=off -serial chardev:console -initrd /proc/self/fd/4 "
+                  "-object memory-backend-file,id=mailbox,share=on,size={},mem-path=/proc/self/fd/5 "
+                  "-device ivshmem-plain,memdev=mailbox,master=on,addr={} -device pvpanic-pci,addr={}",
+                  mailbox::size, mailbox::memory_slot, mailbox::doorbell_slot));
+  command.insert(command.end(), devices.begin(), devices.end());
   if (start == Start::from_snapshot) command.insert(command.end(), {"-incoming", "defer"});
   Launch launch{.command = command,
                 .fds = {keyboard_.theirs.get(), console_.theirs.get(), errors_.theirs.get(),
@@ -142,7 +157,8 @@ void Qemu::await(int fd) {
                    : fmt::format("the guest hung, or needs more than {} s (--timeout)", seconds)));
 }
 
-// By QEMU's CPU time, so that a busy host does not make a guest look hung. One that takes none has halted.
+// The extra time is counted in QEMU's CPU time, so that a busy host does not make a guest look hung. A guest
+// that uses none has halted.
 bool Qemu::grant_grace() {
   constexpr std::uint64_t most_ns = 20'000'000'000;
   constexpr std::uint64_t least_step_ns = 20'000'000;

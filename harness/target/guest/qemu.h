@@ -3,14 +3,22 @@
 #include <memory>
 #include <string>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "sys/mailbox.h"
 #include "sys/process.h"
-#include "target/guest/machine.h"
 #include "target/guest/qmp.h"
 
 namespace tracegate {
+
+// QEMU's arguments for the machine, without kernel, console, monitor or mailbox.
+Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1);
+std::string cpu_model(Acceleration acceleration);
+std::string kernel_command_line(Acceleration acceleration, const std::string& extra);
+
+// Why KVM is not worth trying here, or "" if it is. Only a boot proves that it works.
+std::string kvm_obstacle();
 
 // All that makes one guest differ from another.
 struct GuestConfig {

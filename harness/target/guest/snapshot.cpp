@@ -1,7 +1,5 @@
 #include "target/guest/snapshot.h"
 
-#include <fmt/core.h>
-
 #include "base/hash.h"
 #include "sys/machine.h"
 
@@ -49,9 +47,8 @@ void evict_old_snapshots(const Cache& cache) {
 
 }  // namespace
 
-Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, const Cache& cache,
-                   std::chrono::milliseconds boot_limit, const std::string& boot_notice,
-                   const Notify& notify) {
+Fd open_snapshot(const GuestConfig& config, const std::string& kernel_hash, const Cache& cache,
+                 std::chrono::milliseconds boot_limit, const std::string& boot_notice, const Notify& notify) {
   const std::string key = key_of(config, kernel_hash);
   const fs::path state = cache.mark_used(cache.snapshots() / (key + ".state"));
   const fs::path checksum = cache.mark_used(cache.snapshots() / (key + ".checksum"));
@@ -62,27 +59,23 @@ Snapshot::Snapshot(const GuestConfig& config, const std::string& kernel_hash, co
     std::error_code read_only;
     for (const fs::path& file : {state, checksum})
       fs::last_write_time(file, fs::file_time_type::clock::now(), read_only);
-    file_ = Fd::open(state, O_RDONLY);
-    return;
+    return Fd::open(state, O_RDONLY);
   }
   if (fs::exists(state) && fs::exists(checksum))
     notify("a snapshot in the cache is damaged, and will be replaced");
   notify(boot_notice);
   // In memory first, so that a full disk costs only the next run a boot.
-  file_ = memory_file("");
-  boot_and_save(config, boot_limit, file_);
+  Fd in_memory = memory_file("");
+  boot_and_save(config, boot_limit, in_memory);
   try {
-    store_snapshot(reopen(), state);
+    store_snapshot(Fd::open(in_memory.path(), O_RDONLY), state);
     write_file_atomically(checksum, hash_file(state));
     evict_old_snapshots(cache);
-    file_ = Fd::open(state, O_RDONLY);
+    return Fd::open(state, O_RDONLY);
   } catch (const std::runtime_error& error) {
     notify(std::string("warning: the snapshot is not kept: ") + error.what());
+    return in_memory;
   }
-}
-
-Fd Snapshot::reopen() const {
-  return Fd::open(fmt::format("/proc/self/fd/{}", file_.get()), O_RDONLY);
 }
 
 }  // namespace tracegate

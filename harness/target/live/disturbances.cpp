@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/units.h"
 #include "sys/machine.h"
 
 namespace tracegate {

@@ -30,7 +30,7 @@ std::shared_ptr<const MachineLock> shared_lock(const Notify& notify) {
   return lock;
 }
 
-// What a command of `exec` does is the user's own affair: it is neither queued nor undone.
+// For `exec`: the user's command neither waits for the machine lock nor has its changes undone.
 Launch plain_agent(int link) {
   return {.command = {helper_program("tracegate-agent")},
           .fds = {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO, link},
@@ -116,7 +116,7 @@ class Host : public Target {
 
 }  // namespace
 
-Target::Findings Target::watch_this_machine() {
+Target::Findings Target::watch() const {
   return [watch = DisturbanceWatch(allowed_cpus().back())] { return watch.found(); };
 }
 

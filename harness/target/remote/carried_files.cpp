@@ -65,9 +65,4 @@ Request CarriedFiles::relocated(const Request& request) const {
   return changed;
 }
 
-std::string CarriedFiles::without_root(std::string text) const {
-  for (std::size_t at = 0; (at = text.find(root_, at)) != std::string::npos;) text.erase(at, root_.size());
-  return text;
-}
-
 }  // namespace tracegate

@@ -24,8 +24,8 @@ class CarriedFiles {
   void carry(const Bundle& bundle, const fs::path& working, const Send& send);
   // With its folder, and the absolute path of every carried file that it names, under the root.
   Request relocated(const Request& request) const;
-  // For a message from there.
-  std::string without_root(std::string text) const;
+  // Turns the paths in a message from that machine back into ours.
+  std::string without_root(std::string_view text) const { return replace_all(text, root_, ""); }
 
  private:
   std::string relocated(std::string_view text) const;

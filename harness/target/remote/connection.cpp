@@ -1,15 +1,21 @@
 #include "target/remote/connection.h"
 
+#include <elf.h>
 #include <fmt/core.h>
+#include <gnu/libc-version.h>
 #include <sys/socket.h>
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <map>
 
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
-#include "target/remote/programs.h"
+#include "sys/elf_file.h"
+#include "sys/machine.h"
+#include "target/bundle.h"
 
 namespace tracegate {
 namespace {
@@ -48,6 +54,59 @@ Strings ssh_command(const std::string& destination) {
     throw Error(fmt::format("there is no program '{}'; Debian's package is openssh-client", command[0]));
   command.insert(command.end(), {"-T", "--", destination, "sh -c '" + bootstrap_script() + "'"});
   return command;
+}
+
+// The programs are linked to look here first.
+constexpr const char* carried_folder = "carried/";
+
+bool can_run_our_programs(std::string_view libc) {
+  const Strings words = split(libc);
+  return words.size() == 2 && words[0] == "glibc" &&
+         strverscmp(words[1].c_str(), gnu_get_libc_version()) >= 0;
+}
+
+bool is_of_libc(const std::string& name) {
+  const std::string stem = name.substr(0, name.find('.'));
+  return stem.starts_with("ld-linux") || is_one_of(stem, {"libc", "libm", "libdl", "libpthread", "librt"});
+}
+
+// The kernel reads the loader's path from the file, so a longer one can go at the end. Starting the loader by
+// hand instead would make it the program's /proc/self/exe.
+std::string with_loader(std::string program, const std::string& loader) {
+  Elf64_Ehdr header{};
+  program.copy(reinterpret_cast<char*>(&header), sizeof header);
+  for (std::size_t i = 0; i < header.e_phnum; ++i) {
+    const std::size_t at = header.e_phoff + i * header.e_phentsize;
+    Elf64_Phdr segment{};
+    program.copy(reinterpret_cast<char*>(&segment), sizeof segment, at);
+    if (segment.p_type != PT_INTERP) continue;
+    segment.p_offset = program.size();
+    segment.p_filesz = loader.size() + 1;
+    program.replace(at, sizeof segment, reinterpret_cast<const char*>(&segment), sizeof segment);
+    program.append(loader.c_str(), loader.size() + 1);
+  }
+  return program;
+}
+
+// tracegate's helper programs and their libraries, by their paths under `folder` on a machine whose C library
+// is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it.
+std::map<std::string, std::string> remote_programs(const fs::path& folder, std::string_view libc) {
+  const bool brings_libc = !can_run_our_programs(libc);
+  std::map<std::string, std::string> files;
+  for (const char* const name : {"tracegate-relay", "tracegate-agent", "tracegate-workload",
+                                 "tracegate-stimulus", "tracegate-bare", "tracegate-exit"}) {
+    const fs::path program = helper_program(name);
+    files[name] = read_file(program);
+    const fs::path loader = ElfFile::open(program).value().interpreter();
+    if (loader.empty()) continue;
+    if (brings_libc) files[name] = with_loader(files[name], folder / carried_folder / loader.filename());
+    for (const fs::path& library : libraries_of(program)) {
+      const std::string file = library.filename();
+      if ((brings_libc || !is_of_libc(file)) && !files.contains(carried_folder + file))
+        files[carried_folder + file] = read_file(library);
+    }
+  }
+  return files;
 }
 
 }  // namespace
@@ -111,15 +170,20 @@ std::string SshConnection::read_line(const Deadline& deadline) {
 
 std::string SshConnection::read(const Deadline& deadline) {
   while (const auto ready = wait_readable({link_.ours.get(), errors_.ours.get()}, deadline)) {
-    std::string data = read_some(*ready, "from ssh");
     if (*ready == link_.ours.get()) {
+      std::string data = read_some(*ready, "from ssh");
       if (data.empty()) throw_lost(false);
       return data;
     }
-    errors_tail_.append(data);
-    if (data.empty()) errors_.ours.close();
+    read_errors();
   }
   throw_lost(true);
+}
+
+void SshConnection::read_errors() {
+  const std::string data = read_some(errors_.ours.get(), "from ssh");
+  errors_tail_.append(data);
+  if (data.empty()) errors_.ours.close();
 }
 
 void SshConnection::write(std::string_view data) {
@@ -145,11 +209,7 @@ void SshConnection::throw_lost(bool is_silent) {
   const std::optional<ExitStatus> status = ssh_->wait(Deadline(is_silent ? 0s : 5s));
   ssh_->stop();
   // The master of a shared connection may keep the pipe open.
-  while (errors_.ours && wait_readable({errors_.ours.get()}, Deadline(50ms))) {
-    const std::string data = read_some(errors_.ours.get(), "from ssh");
-    errors_tail_.append(data);
-    if (data.empty()) errors_.ours.close();
-  }
+  while (errors_.ours && wait_readable({errors_.ours.get()}, Deadline(50ms))) read_errors();
   const Strings lines = split(last_lines(errors_tail_.text(), 8), "\r\n");
   std::string cause = lines.empty() ? "ssh " + status.value_or(ExitStatus()).describe() : lines.back();
   if (!status) cause = "it has stopped answering";

@@ -11,7 +11,7 @@
 namespace tracegate {
 
 // One ssh session, with a relay at its far end. Once the session ends, however it does, the relay undoes its
-// changes and its folder is removed. A lost connection is an Error, with ssh's last words.
+// changes and its folder is removed. A lost connection is an Error, with the end of ssh's standard error.
 class SshConnection {
  public:
   explicit SshConnection(std::string destination);
@@ -30,6 +30,7 @@ class SshConnection {
   void start_relay();
   std::string read_line(const Deadline& deadline);
   std::string read(const Deadline& deadline);
+  void read_errors();
   void write(std::string_view data);
   [[noreturn]] void throw_lost(bool is_silent);
 
