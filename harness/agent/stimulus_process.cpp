@@ -36,7 +36,7 @@ Launch StimulusProcess::launch(const Strings& command) const {
   const auto program = find_program(command[0], fs::current_path());
   if (!program) throw Error(fmt::format("there is no program '{}'", command[0]));
   launch.command.push_back(*program);
-  launch.command.insert(launch.command.end(), command.begin(), command.end());
+  append(launch.command, command);
   return launch;
 }
 

@@ -287,7 +287,7 @@ class WallMeter {
       const std::vector<std::uint64_t> durations = process.time_each(part);
       timed.median +=
           mid_median(durations) / static_cast<double>(slices * process.operations_per_repetition());
-      timed.durations.insert(timed.durations.end(), durations.begin(), durations.end());
+      append(timed.durations, durations);
     });
     timed.speed = gauge.speed();
     return timed;

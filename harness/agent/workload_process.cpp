@@ -87,7 +87,7 @@ Launch WorkloadProcess::launch() {
     for (const int fd : program.files()) launch.fds.push_back(fd);
     return launch;
   }
-  launch.command.insert(launch.command.end(), {"--builtin", workload_.builtin});
+  append(launch.command, {"--builtin", workload_.builtin});
   for (const Parameter& parameter : find_builtin(workload_.builtin).parameters()) {
     if (const auto value = workload_.parameters.count(parameter.name)) {
       launch.command.push_back(fmt::format("{}={}", parameter.name, *value));

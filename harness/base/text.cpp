@@ -72,6 +72,10 @@ std::string to_lower(std::string_view text) {
   return lower;
 }
 
+std::string first_line(std::string_view text) {
+  return std::string(text.substr(0, text.find('\n')));
+}
+
 std::string last_lines(std::string_view text, std::size_t count) {
   Strings lines = split(text, "\r\n");
   std::erase_if(lines, [](const std::string& line) { return trim(line).empty(); });

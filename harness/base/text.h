@@ -19,6 +19,7 @@ Strings split(std::string_view text, std::string_view separators = " \t\r\n");
 std::string join(const Strings& parts, std::string_view separator);
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 std::string to_lower(std::string_view text);
+std::string first_line(std::string_view text);
 // The last `count` lines that are not blank.
 std::string last_lines(std::string_view text, std::size_t count);
 
@@ -28,6 +29,15 @@ inline bool contains(std::string_view text, std::string_view part) {
 
 inline bool is_one_of(std::string_view word, const Strings& words) {
   return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+inline void add_once(Strings& list, std::string_view entry) {
+  if (!is_one_of(entry, list)) list.emplace_back(entry);
+}
+
+template <typename Item, typename More = std::vector<Item>>
+void append(std::vector<Item>& all, const More& more) {
+  all.insert(all.end(), more.begin(), more.end());
 }
 
 bool matches_glob(const std::string& name, const std::string& pattern);

@@ -14,7 +14,7 @@ using namespace tracegate;
 
 // A diagnostic starts with its file and position, where editors look for them.
 void report(const std::string& message) {
-  const bool is_diagnostic = contains(message.substr(0, message.find('\n')), ": error: ");
+  const bool is_diagnostic = contains(first_line(message), ": error: ");
   tell(is_diagnostic ? message : "tracegate: " + message);
 }
 

@@ -128,8 +128,7 @@ Result run_through_slurm(const Matrix& matrix, const References& references, con
                fs::absolute(options.out_folder()) / "slurm-shards"};
   if (std::ranges::count(matrix.kernels, Clock::wall, &KernelChoice::clock) > 0)
     run.sbatch_options.emplace_back("--exclusive");
-  run.sbatch_options.insert(run.sbatch_options.end(), options.slurm_options.begin(),
-                            options.slurm_options.end());
+  append(run.sbatch_options, options.slurm_options);
   // Here, since nodes often have no way to the archive.
   for (const KernelChoice& kernel : matrix.kernels) {
     if (kernel.spec.is_guest()) find_kernel_image(kernel.spec, Cache::from_environment(), tell);

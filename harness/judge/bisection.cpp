@@ -6,7 +6,7 @@ namespace tracegate {
 namespace {
 
 std::string trouble_of(const Cell& cell) {
-  return cell.path() + ": " + cell.judgement.reason.substr(0, cell.judgement.reason.find('\n'));
+  return cell.path() + ": " + first_line(cell.judgement.reason);
 }
 
 // An error of the reference kernel, a stale baseline, or one from another CPU model, against which a cost has

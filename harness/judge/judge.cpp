@@ -62,7 +62,7 @@ std::optional<double> own_program_growth(const Cell& control, const BaselineCell
 void add_notes(Result& result, const std::string& label, const Strings& phrases) {
   for (const std::string& phrase : phrases) {
     std::string note = fmt::format("{}: {}", label, phrase);
-    if (!is_one_of(note, result.notes)) result.notes.push_back(std::move(note));
+    add_once(result.notes, note);
   }
 }
 
@@ -235,8 +235,8 @@ Result compare(const Result& old_result, Result new_result, std::string_view old
   judge_all(new_result, references, strict, measure_alike);
   if (!clashes.empty()) set_verdict(new_result, join(clashes, "; "));
   // Where a cell decides the verdict, the clash of clocks must still be told.
-  if (new_result.reason.empty()) notes.insert(notes.end(), clashes.begin(), clashes.end());
-  new_result.notes.insert(new_result.notes.end(), notes.begin(), notes.end());
+  if (new_result.reason.empty()) append(notes, clashes);
+  append(new_result.notes, notes);
   return new_result;
 }
 

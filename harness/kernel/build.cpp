@@ -128,7 +128,7 @@ void require_tools(const WantedOptions& wanted) {
   Strings programs{"make", "flex", "bison", "bc"};
   if (environment_variable("LLVM").empty()) programs.emplace_back("gcc");
   const bool btf = std::ranges::count(wanted, WantedOptions::value_type("CONFIG_DEBUG_INFO_BTF", "y")) > 0;
-  if (btf) programs.insert(programs.end(), {"pahole", "python3"});
+  if (btf) append(programs, {"pahole", "python3"});
   Strings missing;
   std::copy_if(programs.begin(), programs.end(), std::back_inserter(missing),
                [](const std::string& program) { return !find_program(program, "."); });
@@ -149,7 +149,7 @@ Strings build_variables() {
   std::erase_if(variables, [](const std::string& entry) {
     return entry.starts_with("CCACHE_DEPEND=") || entry.starts_with("CCACHE_NAMESPACE=");
   });
-  variables.insert(variables.end(), {"CCACHE_NODEPEND=1", "CCACHE_NAMESPACE=tracegate"});
+  append(variables, {"CCACHE_NODEPEND=1", "CCACHE_NAMESPACE=tracegate"});
   return variables;
 }
 
@@ -162,7 +162,7 @@ void run_make(const fs::path& source, const fs::path& folder, const Strings& arg
     const bool adds_ccache = find_program("ccache", ".") && !contains(cc, "ccache");
     command.push_back((adds_ccache ? "CC=ccache " : "CC=") + cc);
   }
-  command.insert(command.end(), arguments.begin(), arguments.end());
+  append(command, arguments);
   // Ctrl-C has to reach every make, so that each removes the file that it has half written.
   const Launch launch{.command = command,
                       .fds = {Launch::null_device, STDERR_FILENO, STDERR_FILENO},

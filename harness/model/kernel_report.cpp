@@ -6,7 +6,6 @@
 namespace tracegate {
 namespace {
 
-constexpr std::size_t most_reports = 4;
 constexpr std::size_t most_lines = 16;
 
 // KASAN, KCSAN, KFENCE and the slab checks write "BUG", and lockdep mostly "WARNING".
@@ -32,7 +31,7 @@ bool is_clutter(std::string_view line) {
 // The headline without what differs between builds and runs: offsets, line numbers, addresses, the CPU and
 // the task.
 std::string identity_of(const std::string& report) {
-  std::string headline = report.substr(0, report.find('\n'));
+  std::string headline = first_line(report);
   headline = headline.substr(0, headline.find(", CPU#"));
   std::string identity;
   for (const std::string& word : split(headline, " :+/,[]()")) {
@@ -47,7 +46,7 @@ std::string identity_of(const std::string& report) {
 Strings find_kernel_reports(std::string_view log) {
   const Strings lines = split(log, "\n");
   Strings reports;
-  for (auto line = lines.begin(); line != lines.end() && reports.size() < most_reports; ++line) {
+  for (auto line = lines.begin(); line != lines.end(); ++line) {
     if (!is_headline(*line) || is_known_report(*line, reports)) continue;
     Strings quoted{*line};
     for (auto next = line + 1;

@@ -61,8 +61,7 @@ void Observation::add(const Observation& other) {
   peak = std::max(peak, other.peak);
   for (const auto& [name, gauge] : other.gauges) {
     const auto [ours, is_new] = gauges.try_emplace(name, gauge);
-    if (!is_new)
-      ours->second.values.insert(ours->second.values.end(), gauge.values.begin(), gauge.values.end());
+    if (!is_new) append(ours->second.values, gauge.values);
   }
   for (const auto& [stack, count] : other.samples) samples[stack] += count;
   layers.resize(std::max(layers.size(), other.layers.size()));

@@ -14,7 +14,7 @@ Probe load_whole(const std::string& file, const fs::path& folder) {
   for (const Probe& probe : probes) {
     if (const auto& fault = probe.error ? probe.error : probe.rejection)
       probe.source->fail(fault->span, fault->message, fault->hints);
-    whole.actions.insert(whole.actions.end(), probe.actions.begin(), probe.actions.end());
+    append(whole.actions, probe.actions);
   }
   // The workload runs in the scenario's folder, so that is where a recipe's relative paths start.
   if (!has_extension(file, ".toml")) whole.folder = folder;

@@ -118,8 +118,4 @@ struct Probe {
 // A file that cannot be read, or a fault in a TOML file, is an InputError.
 std::vector<Probe> load_probes(const std::vector<fs::path>& files_or_folders, const Strings& inline_lines);
 
-inline void add_once(Strings& list, const std::string& entry) {
-  if (!is_one_of(entry, list)) list.push_back(entry);
-}
-
 }  // namespace tracegate

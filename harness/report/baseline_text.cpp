@@ -53,7 +53,7 @@ std::string render_baseline_list(const std::vector<Baseline>& baselines) {
     Strings releases;
     Strings tracers;
     for (const BaselineCell& cell : baseline.cells) {
-      if (!is_one_of(cell.environment.release, releases)) releases.push_back(cell.environment.release);
+      add_once(releases, cell.environment.release);
       tracers.push_back(cell.tracer);
     }
     table.add({{baseline.label},

@@ -98,7 +98,7 @@ std::string render_page(const HtmlPage& page) {
         markup("<section id=\"{}\">\n<h2>{}</h2>\n{}\n</section>\n", section.id, section.title, section.body);
   }
   Strings style_files{"page.css"};
-  style_files.insert(style_files.end(), page.styles.begin(), page.styles.end());
+  append(style_files, page.styles);
   const Inlined styles = inline_files(style_files, "style");
   const Inlined scripts = inline_files(page.scripts, "script");
   return fill("page.html", {{"title", escaped(page.title)},

@@ -64,7 +64,7 @@ pugi::xml_node add_case(pugi::xml_node suite, std::string_view class_name, std::
 // `element` is "failure" or "error". The first line of the reason serves as the message.
 void add_problem(pugi::xml_node test, const char* element, std::string_view type, std::string_view reason) {
   pugi::xml_node problem = test.append_child(element);
-  set_attribute(problem, "message", reason.substr(0, reason.find('\n')));
+  set_attribute(problem, "message", first_line(reason));
   set_attribute(problem, "type", type);
   set_text(problem, reason);
 }
@@ -177,7 +177,7 @@ void add_probe(pugi::xml_node test, const Validation& validation, const ProbeRep
     add_problem(test, "error", name_of(probe.status), describe_finding(probe));
   } else if (probe.status != ProbeStatus::ok) {
     const std::string finding = describe_finding(probe);
-    if (!probe.expected) add_skip(test, finding.substr(0, finding.find('\n')));
+    if (!probe.expected) add_skip(test, first_line(finding));
     output += (probe.expected ? "\nthe probe file expects this failure:\n" : "\n") + finding;
   }
   add_output(test, output);

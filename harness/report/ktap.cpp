@@ -49,7 +49,7 @@ class KtapWriter {
             std::string_view reason = "") {
     body_ += fmt::format("{} {} {}", is_ok ? "ok" : "not ok", ++count_, result_text(name));
     if (!directive.empty()) body_ += fmt::format(" # {}", directive);
-    if (!reason.empty()) body_ += " " + result_text(reason.substr(0, reason.find('\n')));
+    if (!reason.empty()) body_ += " " + result_text(first_line(reason));
     body_ += '\n';
   }
 

@@ -39,7 +39,7 @@ std::string name_cells_of(const Result& result, const KernelRun& kernel, CellLis
       name = pattern == "*/*" ? "all " + count_of(chosen.size(), "cell") : pattern;
       break;
     }
-    if (!is_one_of(name, names)) names.push_back(name);
+    add_once(names, name);
   }
   return join(names, ", ");
 }

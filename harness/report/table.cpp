@@ -57,7 +57,7 @@ Grid grid_of(const Table& table) {
   grid.alignments = set_apart(grid.alignments);
   for (const Table::Group& group : table.groups) {
     const std::string unit = group.unit.empty() ? "" : " (" + group.unit + ")";
-    titles.insert(titles.end(), {{}, {printable(group.title + unit), Colour::bold, group.size}});
+    append(titles, {{}, {printable(group.title + unit), Colour::bold, group.size}});
   }
   if (!titles.empty()) grid.rows.push_back(titles);
   const bool has_titles = !table.section_heading.empty();
@@ -112,7 +112,7 @@ Table Table::with_columns(std::vector<Column> columns) {
 
 void Table::add_group(std::string title, std::string unit, const std::vector<Column>& members) {
   groups.push_back({columns.size(), members.size(), std::move(title), std::move(unit)});
-  columns.insert(columns.end(), members.begin(), members.end());
+  append(columns, members);
 }
 
 void Table::add(Table::Row row) {

@@ -133,7 +133,7 @@ void record_figures(Cell& cell, Clock clock, const Reply& reply) {
   cell.warnings = measured.warnings;
   cell.boot_reports = reply.boot_reports;
   for (const std::string& report : reply.boot_reports)
-    cell.warnings.push_back("the kernel reported at boot: " + report.substr(0, report.find('\n')));
+    cell.warnings.push_back("the kernel reported at boot: " + first_line(report));
   if (cell.planted)
     cell.warnings.push_back(format_percent(*cell.planted) + " more work was planted in this cell");
   cell.samples = {.cost = measured.cost, .control_cost = measured.control_cost, .latency = measured.latency};
@@ -224,8 +224,7 @@ void record_reply(Cell& cell, Clock clock, const Reply& reply) {
 void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
   add_kernel_reports(cell, reply);
   if (!reply.measurement) {
-    cell.warnings.push_back("the footprint was not measured: " +
-                            reply.problem.substr(0, reply.problem.find('\n')));
+    cell.warnings.push_back("the footprint was not measured: " + first_line(reply.problem));
     return;
   }
   const std::map<std::string, Gauge>& gauges = reply.measurement->observation.gauges;
@@ -239,12 +238,10 @@ void record_footprint(Cell& cell, Clock clock, const Reply& reply) {
 void record_profile(Cell& cell, const Reply& reply) {
   add_kernel_reports(cell, reply);
   if (!reply.measurement) {
-    cell.warnings.push_back("not explained: " + reply.problem.substr(0, reply.problem.find('\n')));
+    cell.warnings.push_back("not explained: " + first_line(reply.problem));
     return;
   }
-  for (const std::string& warning : reply.measurement->warnings) {
-    if (!is_one_of(warning, cell.warnings)) cell.warnings.push_back(warning);
-  }
+  for (const std::string& warning : reply.measurement->warnings) add_once(cell.warnings, warning);
   cell.profile = reply.measurement->profile;
   const Measurement& measured = *reply.measurement;
   std::vector<double> in_kernel(std::min(measured.cost.size(), measured.user_cost.size()));

@@ -333,9 +333,7 @@ void select_tracers(std::vector<Scenario>& scenarios, const Strings& wanted) {
   Strings known;
   for (Scenario& scenario : scenarios) {
     for (const TracerSpec& tracer : scenario.tracers) {
-      for (const std::string& word : {tracer.name, tracer.type}) {
-        if (!is_one_of(word, known)) known.push_back(word);
-      }
+      for (const std::string& word : {tracer.name, tracer.type}) add_once(known, word);
     }
     std::erase_if(scenario.tracers, [&](const TracerSpec& tracer) {
       return tracer.name != control_tracer && !is_one_of(tracer.name, wanted) &&

@@ -19,10 +19,6 @@ constexpr std::size_t processes_of_new_cell = looks[1];
 // A baseline's error enters every later verdict, and a shared core is seldom quiet, so it is sampled longer.
 constexpr int budgets_of_baseline = 3;
 
-void append(auto& all, const auto& more) {
-  all.insert(all.end(), more.begin(), more.end());
-}
-
 void add(Measurement& all, const Measurement& more) {
   all.operations += more.operations;
   append(all.cost, more.cost);
@@ -36,9 +32,7 @@ void add(Measurement& all, const Measurement& more) {
   all.kernel_work = std::max(all.kernel_work, more.kernel_work);
   all.latency.add(more.latency);
   all.observation.add(more.observation);
-  for (const std::string& warning : more.warnings) {
-    if (!is_one_of(warning, all.warnings)) all.warnings.push_back(warning);
-  }
+  for (const std::string& warning : more.warnings) add_once(all.warnings, warning);
 }
 
 // Noise on a machine comes in bursts of a second or two, which can move every sample of a short run by a

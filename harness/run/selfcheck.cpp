@@ -90,8 +90,8 @@ Selfcheck run_selfcheck(Matrix matrix, unsigned runs, const MeasureMatrix& measu
   }
 
   for (const double slowdown : slowdowns) {
-    stage(format_percent(slowdown) + " more work planted");
     if (plantable.empty()) break;
+    stage(format_percent(slowdown) + " more work planted");
     for (const std::string& name : plantable) matrix.planted[name] = slowdown;
     StatusTally& tally = check.planted.emplace_back(PlantedTally{slowdown}).cells;
     for (unsigned left = std::max(1U, runs / unchanged_runs_per_planted); left > 0; --left) {

@@ -38,9 +38,9 @@ class JobArray {
     // Slurm expands % in the name of a log.
     const std::string logs = replace_all(run.folder.native(), "%", "%%") + "/%a.log";
     Strings command{"sbatch", "--job-name=tracegate"};
-    command.insert(command.end(), run.sbatch_options.begin(), run.sbatch_options.end());
-    command.insert(command.end(), {"--parsable", "--array=" + join(indexes, ","), "--open-mode=append",
-                                   "--output=" + logs, "--wrap=" + task_script(run)});
+    append(command, run.sbatch_options);
+    append(command, {"--parsable", "--array=" + join(indexes, ","), "--open-mode=append", "--output=" + logs,
+                     "--wrap=" + task_script(run)});
     const Captured submitted = capture({.command = command}, longest_outage);
     // "ID", or "ID;CLUSTER".
     const Strings fields = split(last_lines(submitted.output, 1), ";\n");

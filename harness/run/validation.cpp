@@ -126,8 +126,7 @@ class Examination {
         witnessed = attempt(view, more, inquiry.witnesses());
         if (more != modules && total_hits(tally_hits(probe_, *witnessed)) > 0) return examine(more, report);
       }
-      const std::vector<Diagnosis> silences = inquiry.conclude(witnessed ? &*witnessed : nullptr, own_name_);
-      found.insert(found.end(), silences.begin(), silences.end());
+      append(found, inquiry.conclude(witnessed ? &*witnessed : nullptr, own_name_));
     }
 
     const Clock clock = kernel_.choice().clock;

@@ -17,9 +17,7 @@ const Strings tracer_keys{"name",     "type",         "scope", "events_per_op", 
 
 // `described` holds a tracer's keys or a built-in's parameters.
 void add_keys(const auto& described, Strings& keys) {
-  for (const auto& key : described) {
-    if (!is_one_of(key.name, keys)) keys.emplace_back(key.name);
-  }
+  for (const auto& key : described) add_once(keys, key.name);
 }
 
 Strings types_with_key(std::string_view name, const Vocabulary& vocabulary) {

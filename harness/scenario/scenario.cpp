@@ -121,11 +121,6 @@ const TracerSchema& Vocabulary::schema_of(std::string_view type) const {
   return *std::ranges::find(tracers, type, &TracerSchema::type);
 }
 
-Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary) {
-  TakenNames taken;
-  return read_scenarios(file, vocabulary, taken).front();
-}
-
 std::vector<Scenario> load_scenarios(const std::vector<fs::path>& files_or_folders,
                                      const Vocabulary& vocabulary) {
   std::vector<Scenario> scenarios;

@@ -26,11 +26,8 @@ struct Vocabulary {
   const TracerSchema& schema_of(std::string_view type) const;
 };
 
-// Both throw one InputError with a diagnostic for each part of each file that is at fault.
-
-// The first, if the file stands for several.
-Scenario load_scenario(const fs::path& file, const Vocabulary& vocabulary);
-
+// Throws one InputError with a diagnostic for each part of each file that is at fault.
+//
 // A folder stands for the *.toml files directly in it, sorted by name, less the hidden ones. A file that is
 // named twice is loaded once; two scenarios of one name are a fault. A file with lists of parameters, or with
 // a Google Benchmark program, stands for several scenarios.

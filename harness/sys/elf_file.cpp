@@ -259,21 +259,4 @@ bool ElfFile::has_dwarf() const {
   });
 }
 
-bool ElfFile::is_code_offset(std::uint64_t file_offset) const {
-  const auto within = [&](std::uint64_t start, std::uint64_t size) {
-    return file_offset >= start && file_offset - start < size;
-  };
-  // An executable segment may also hold headers and constants, so sections decide where there are any.
-  if (const std::vector<Section> all = sections(elf_.get()); all.size() > 1) {
-    return std::any_of(all.begin(), all.end(), [&](const Section& section) {
-      const GElf_Shdr& header = section.header;
-      return header.sh_type != SHT_NOBITS && (header.sh_flags & SHF_EXECINSTR) != 0 &&
-             within(header.sh_offset, header.sh_size);
-    });
-  }
-  return std::ranges::any_of(segment_headers(elf_.get(), PT_LOAD), [&](const GElf_Phdr& segment) {
-    return (segment.p_flags & PF_X) != 0 && within(segment.p_offset, segment.p_filesz);
-  });
-}
-
 }  // namespace tracegate

@@ -48,8 +48,6 @@ class ElfFile {
   // Its bytes; empty if there is no such section.
   std::string section(std::string_view name) const;
   bool has_dwarf() const;
-  // Whether instructions lie there.
-  bool is_code_offset(std::uint64_t file_offset) const;
 
  private:
   struct Closer {

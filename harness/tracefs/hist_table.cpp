@@ -28,7 +28,7 @@ std::map<std::string, std::uint64_t> parse_values(std::string_view text, const s
 }
 
 HistTable parse_table(std::string_view text) {
-  HistTable table{.trigger = without_state(text.substr(0, text.find('\n'))), .text = std::string(trim(text))};
+  HistTable table{.trigger = without_state(first_line(text)), .text = std::string(trim(text))};
   std::optional<std::uint64_t> hits;
   std::optional<std::uint64_t> dropped;
   // A key that is a stack takes many lines.

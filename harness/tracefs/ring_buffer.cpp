@@ -94,8 +94,7 @@ EventFormat::EventFormat(const std::string& format) {
   const std::string layout = format.substr(0, format.find("print fmt:")) + "print fmt: \"\"\n";
   tep_event* parsed = nullptr;
   tep_parse_format(parser.get(), &parsed, layout.data(), layout.size(), "events");
-  if (parsed == nullptr)
-    throw Error("cannot parse the format of an event: " + format.substr(0, format.find('\n')));
+  if (parsed == nullptr) throw Error("cannot parse the format of an event: " + first_line(format));
   id_ = parsed->id;
   for (const tep_format_field* entry = parsed->format.fields; entry != nullptr; entry = entry->next) {
     const bool is_hex = contains(entry->type, "*") || contains(format, fmt::format(" {}=0x%", entry->name));

@@ -71,7 +71,7 @@ bool seek(const SoughtValue& sought, TraceRecord record, Tally& tally) {
   const std::optional<std::string> value = field != nullptr ? field->read_text(record) : std::nullopt;
   if (!value || !matches_glob(*value, sought.pattern)) return false;
   Strings& kept = tally.records.fields[sought.field].values;
-  if (!is_one_of(*value, kept)) kept.push_back(*value);
+  add_once(kept, *value);
   return true;
 }
 

@@ -96,7 +96,7 @@ std::vector<UserPlace> marker_places(const fs::path& binary, const std::string& 
   Strings names;
   for (const UsdtMarker& marker : open_binary(binary).usdt_markers()) {
     const std::string name = marker.provider + ":" + marker.name;
-    if (!is_one_of(name, names)) names.push_back(name);
+    add_once(names, name);
     if (name == wanted) places.push_back({marker.file_offset, marker.semaphore_offset});
   }
   if (!places.empty()) return places;

@@ -45,7 +45,7 @@ class ScenarioFixture : public testing::Test {
 
   Scenario load(std::string_view text) const {
     write_file_atomically("s.toml", text);
-    return load_scenario("s.toml", vocabulary);
+    return load_scenarios({"s.toml"}, vocabulary).front();
   }
 
   std::string fault_in(const std::vector<fs::path>& paths) const {

@@ -32,7 +32,7 @@ command = ["./run", "", "a b"]
 operations = 5_000_000_000
 files = ["data/", "../suite/run"]
 )");
-  const Scenario scenario = load_scenario("./suite/s.toml", vocabulary);
+  const Scenario scenario = load_scenarios({"./suite/s.toml"}, vocabulary).front();
   EXPECT_EQ(scenario.name, "mine");
   EXPECT_EQ(scenario.description, "Größe");
   EXPECT_EQ(scenario.folder, folder / "suite");

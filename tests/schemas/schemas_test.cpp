@@ -116,7 +116,7 @@ class Schemas : public CommandTest {
   // Empty if the program accepts the scenario.
   static std::string objection(const fs::path& file) {
     try {
-      load_scenario(file, vocabulary());
+      load_scenarios({file}, vocabulary());
       return "";
     } catch (const InputError& error) {
       return error.what();

@@ -7,7 +7,7 @@ namespace tracegate {
 
 std::optional<std::string> invalid_figures(const Cell& cell) {
   if (cell.outcome != Outcome::measured) {
-    return std::string(name_of(cell.outcome)) + ": " + cell.problem.substr(0, cell.problem.find('\n'));
+    return std::string(name_of(cell.outcome)) + ": " + first_line(cell.problem);
   }
   if (auto problem = count_problem(cell)) return problem;
   if (!cell.is_control() && !cell.metrics.contains(metric::overhead)) {
@@ -18,8 +18,7 @@ std::optional<std::string> invalid_figures(const Cell& cell) {
 
 std::optional<std::string> unfit_as_baseline(const Cell& cell) {
   if (auto problem = invalid_figures(cell)) return problem;
-  if (!cell.kernel_reports.empty())
-    return "the kernel reported " + cell.kernel_reports[0].substr(0, cell.kernel_reports[0].find('\n'));
+  if (!cell.kernel_reports.empty()) return "the kernel reported " + first_line(cell.kernel_reports[0]);
   if (cell.planted) return "a slowdown was planted in it";
   return std::nullopt;
 }

@@ -114,7 +114,7 @@ Strings not_run(const Result& result, const KernelRun& kernel, const std::vector
     }
     for (const BaselineCell& cell : baseline.cells) {
       if (!tracers_run.contains(cell.tracer)) {
-        if (!is_one_of(cell.tracer, tracers)) tracers.push_back(cell.tracer);
+        add_once(tracers, cell.tracer);
       } else if (result.find_cell(kernel.label, baseline.scenario, cell.tracer) == nullptr) {
         cells.push_back(baseline.scenario + "/" + cell.tracer);
       }

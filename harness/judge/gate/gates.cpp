@@ -81,6 +81,17 @@ std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& co
   return rules;
 }
 
+// A declared rate with no gate of its own may well lack its `higher_is_better`.
+bool has_unsure_direction(const Cell& cell, const std::string& name) {
+  const Metric& now = cell.metrics.at(name);
+  return cell.declares(name) && !cell.rules.gate.metrics.contains(name) && !now.higher_is_better &&
+         is_rate(now.unit);
+}
+
+bool is_two_sided(const Cell& cell, const std::string& name) {
+  return is_event_rate(name) || has_unsure_direction(cell, name);
+}
+
 Limit limit_of(const Cell& cell, const BaselineCell& baseline, const std::string& name, double tolerance,
                const Comparison& comparison) {
   const double scale = comparison.whole();
@@ -92,17 +103,15 @@ Limit limit_of(const Cell& cell, const BaselineCell& baseline, const std::string
     limit.scale_name = " of latency_p50";
     // What the overhead is allowed to add takes time too.
     const auto written = cell.rules.gate.metrics.find(metric::overhead);
-    if (written != cell.rules.gate.metrics.end() && !cell.rules.gate.metrics.contains(name) && scale > 0) {
-      limit.amount += written->second * std::abs(baseline.metrics.at(metric::overhead).value);
+    const Metric* const overhead = find_metric(baseline.metrics, metric::overhead);
+    if (written != cell.rules.gate.metrics.end() && !cell.rules.gate.metrics.contains(name) &&
+        overhead != nullptr && scale > 0) {
+      limit.amount += written->second * std::abs(overhead->value);
       limit.allowed = format_percent(limit.amount / scale);
     }
   }
-  // A rate that nobody has thought about gating may well lack its `higher_is_better`.
-  const Metric& now = cell.metrics.at(name);
-  const bool has_unsure_direction = cell.declares(name) && !cell.rules.gate.metrics.contains(name) &&
-                                    !now.higher_is_better && is_rate(now.unit);
-  limit.is_two_sided = is_event_rate(name) || has_unsure_direction;
-  if (has_unsure_direction) limit.allowed += " either way, as it has no higher_is_better";
+  limit.is_two_sided = is_two_sided(cell, name);
+  if (has_unsure_direction(cell, name)) limit.allowed += " either way, as it has no higher_is_better";
   if (scale == 0 && (is_event_rate(name) || name.starts_with(metric::counter_prefix)))
     limit = {counter_floor, 0, amount(counter_floor, "events/op"), "", limit.is_two_sided};
   return limit;
@@ -206,8 +215,9 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
 
 bool has_regressed(const Cell& cell, const std::string& metric) {
   const MetricChange judged = cell.judgement.of(metric);
-  return judged.tolerance && judged.change &&
-         (cell.metrics.at(metric).higher_is_better ? -*judged.change : *judged.change) > *judged.tolerance;
+  if (!judged.tolerance || !judged.change) return false;
+  if (is_two_sided(cell, metric)) return std::abs(*judged.change) > *judged.tolerance;
+  return (cell.metrics.at(metric).higher_is_better ? -*judged.change : *judged.change) > *judged.tolerance;
 }
 
 bool has_regressed(const Cell& cell) {

@@ -118,8 +118,8 @@ class Apt {
       throw Unsupported(fmt::format("debian: kernels need {}; elsewhere, give the path of a .deb", program));
     }
     Launch launch{.command = {program}, .folder = folder, .variables = variables_with({"LC_ALL=C"})};
-    launch.command.insert(launch.command.end(), options_.begin(), options_.end());
-    launch.command.insert(launch.command.end(), arguments.begin(), arguments.end());
+    append(launch.command, options_);
+    append(launch.command, arguments);
     const Captured captured = capture(launch, 30min);
     if (captured.status.success()) return captured.output;
     throw Error(fmt::format("{} {} {}\n{}", program, arguments[0], captured.status.describe(),
@@ -314,7 +314,7 @@ std::vector<DebianListing> list_debian_kernels(const Cache& cache) {
   const std::vector<DebianKernel> cached = cached_kernels(cache);
   std::vector<DebianKernel> all =
       find_program("apt-cache", ".") ? Apt().kernels() : std::vector<DebianKernel>();
-  all.insert(all.end(), cached.begin(), cached.end());
+  append(all, cached);
 
   std::set<std::pair<std::string, std::string>> series;
   for (const DebianKernel& kernel : all) {

@@ -22,8 +22,4 @@ bool is_variant_of(std::string_view other, std::string_view name);
 // The names that are most like this one, best first.
 Strings similar_names(std::string_view name, const Strings& candidates, std::size_t most);
 
-inline void append(Strings& hints, const Strings& more) {
-  hints.insert(hints.end(), more.begin(), more.end());
-}
-
 }  // namespace tracegate

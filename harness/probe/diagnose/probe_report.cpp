@@ -128,7 +128,7 @@ std::vector<Diagnosis> read_trial(const Trial& trial, const std::vector<Tally>& 
   report.reads = members_read(trial.plan, circumstances.kernel);
   for (const auto& more : {find_suspect_values(trial, circumstances),
                            check_expectations(trial, report.hits, circumstances.probe.expect)}) {
-    found.insert(found.end(), more.begin(), more.end());
+    append(found, more);
   }
   return found;
 }

@@ -109,11 +109,12 @@ Remark explain_script(const Refusal& refusal, const Trial& trial, const Circumst
   const Strings place = split(error->substr(0, error->find("ERROR: ")), ": ");
   if (place.size() >= 2) {
     std::size_t offset = 0;
-    for (auto line = parse_unsigned(split(place[1], "-").at(0)).value_or(1); line > 1; --line)
+    for (auto line = parse_unsigned(place[1].substr(0, place[1].find('-'))).value_or(1); line > 1; --line)
       offset = script.text().find('\n', offset) + 1;
-    const Strings columns = place.size() > 2 ? split(place[2], "-") : Strings{"1"};
-    const std::size_t first = std::max<std::size_t>(parse_unsigned(columns.at(0)).value_or(1), 1);
-    const std::size_t end = parse_unsigned(columns.back()).value_or(first);
+    const std::string columns = place.size() > 2 ? place[2] : "1";
+    const std::size_t first =
+        std::max<std::size_t>(parse_unsigned(columns.substr(0, columns.find('-'))).value_or(1), 1);
+    const std::size_t end = parse_unsigned(columns.substr(columns.rfind('-') + 1)).value_or(first);
     remark.span = script.span(offset + first - 1, end > first ? end - first : 1);
   }
   for (const Sink& sink : program_sinks(circumstances.probe)) {

@@ -34,7 +34,7 @@ std::optional<RefusalCause> explain_fields(const std::vector<SourcedText>& used,
 // The fields in a histogram's keys, values and the expressions of its variables.
 std::vector<SourcedText> fields_used(const Trigger& trigger) {
   std::vector<SourcedText> used = trigger.keys;
-  used.insert(used.end(), trigger.values.begin(), trigger.values.end());
+  append(used, trigger.values);
   for (const SourcedText& part : trigger.parts) {
     if (!is_one_of(part.text().substr(0, part.text().find('=')), trigger.variables)) continue;
     for (const SourcedText& assignment : part.split(",")) {

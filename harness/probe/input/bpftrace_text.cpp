@@ -26,7 +26,7 @@ bool is_bpftrace_script(const SourcedText& text) {
       "kfunc kretfunc fentry fexit watchpoint iter");
   static const Strings abbreviations = split("k kr u ur t rt U p i s h f fr w it");
   const std::string_view all = text.text();
-  if (all.starts_with("#!")) return contains(all.substr(0, all.find('\n')), "bpftrace");
+  if (all.starts_with("#!")) return contains(first_line(all), "bpftrace");
 
   const std::string_view code = skip_comments(all);
   const std::string_view word = code.substr(0, name_length(code));

@@ -19,8 +19,8 @@ bool is_option(const Word& word) {
 bool has_option(const Words& command, char letter, std::string_view name) {
   return std::ranges::any_of(command, [&](const Word& word) {
     const std::string& text = word.str();
-    return is_option(word) &&
-           (text[1] == '-' ? text.substr(2) == name : text.find(letter) != std::string::npos);
+    return is_option(word) && (text[1] == '-' ? text.substr(2, text.find('=') - 2) == name
+                                              : text.find(letter) != std::string::npos);
   });
 }
 
@@ -321,7 +321,7 @@ void Effects::modprobe(const Words& command) {
 }
 
 void Effects::sysctl(const Words& command) {
-  if (has_option(command, 'p', "system")) {
+  if (has_option(command, 'p', "system") || has_option(command, 'f', "load")) {
     throw Unclear(command[0].span, "cannot tell which settings this loads",
                   {"write each as sysctl -w NAME=VALUE"});
   }

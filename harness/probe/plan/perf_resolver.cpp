@@ -57,8 +57,8 @@ std::vector<Action> ask_perf(const PerfSpec& spec, const Strings& options, const
     Launch launch{.command = {"perf", "probe"},
                   .variables = variables_with(
                       {"TRACEFS_PATH=" + tracefs.path().string(), "DEBUGINFOD_URLS=", "LC_ALL=C"})};
-    launch.command.insert(launch.command.end(), options.begin(), options.end());
-    launch.command.insert(launch.command.end(), {mode, subject});
+    append(launch.command, options);
+    append(launch.command, {mode, subject});
     return capture(launch, std::chrono::minutes(5));
   };
   const Captured answer = perf("--definition", spec.whole.text());

@@ -137,7 +137,7 @@ std::vector<Action> missing_switches(const TracingState& state, const std::strin
     std::string place = buffer;
     for (const auto& [name, own] : state.buffers) {
       for (const TracingState::Triggered& triggered : own.triggers) {
-        if (triggered.trigger.synthetic == definition.name) place = name;
+        if (!definition.name.empty() && triggered.trigger.synthetic == definition.name) place = name;
       }
     }
     add({place, definition.event(), "enable"}, "1", definition.span());

@@ -205,7 +205,7 @@ TrialPlan plan_trial(const Probe& probe, const KernelView& kernel, const PlanOpt
     const std::vector<Action> plain = action.kind == Action::Kind::perf_probe
                                           ? resolve_perf_spec(action.perf, probe.folder, kernel)
                                           : std::vector{action};
-    actions.insert(actions.end(), plain.begin(), plain.end());
+    append(actions, plain);
     reads_live = reads_live || (action.kind == Action::Kind::look && contains(action.file, "trace_pipe"));
   }
   const std::set<std::size_t> places = stimulus_places(actions);

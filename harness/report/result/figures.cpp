@@ -48,7 +48,7 @@ std::vector<Table::Column> cost_columns(bool with_change) {
 }
 
 void add_figures(Table::Row& row, const Figures& figures, bool with_change) {
-  row.insert(row.end(), {{figures.cost}, {figures.overhead}});
+  append(row, {{figures.cost}, {figures.overhead}});
   if (with_change) row.push_back({figures.change});
   row.push_back({figures.verdict, figures.colour, 1, Table::Entry::Form::status});
 }
@@ -66,7 +66,7 @@ std::vector<ScenarioRows> scenario_rows(const Result& result) {
   for (const Cell& cell : result.cells) {
     auto rows = std::ranges::find(all, cell.scenario, &ScenarioRows::scenario);
     if (rows == all.end()) rows = all.insert(rows, {cell.scenario, {}});
-    if (!is_one_of(cell.tracer, rows->tracers)) rows->tracers.push_back(cell.tracer);
+    add_once(rows->tracers, cell.tracer);
   }
   return all;
 }

@@ -24,9 +24,7 @@ struct DiagnosticGroup {
   std::vector<std::pair<std::string, Strings>> hints;  // each with the kernels that gave it
 
   void add(const ProbeReport& probe, const Finding& its_finding) {
-    const auto add_kernel = [&](Strings& labels) {
-      if (!is_one_of(probe.kernel, labels)) labels.push_back(probe.kernel);
-    };
+    const auto add_kernel = [&](Strings& labels) { add_once(labels, probe.kernel); };
     add_kernel(kernels);
     for (const std::string& hint : its_finding.hints) {
       auto known = std::find_if(hints.begin(), hints.end(), [&](const auto& h) { return h.first == hint; });

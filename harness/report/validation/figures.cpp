@@ -140,7 +140,7 @@ std::string matrix_legend(const Validation& validation) {
   for (const ProbeReport& probe : validation.probes) {
     if (trusted_cost_per_hit(probe) == nullptr) continue;
     Strings& kernels = kernels_by_unit[hit_cost_unit(validation, probe)];
-    if (!is_one_of(probe.kernel, kernels)) kernels.push_back(probe.kernel);
+    add_once(kernels, probe.kernel);
   }
   Strings units;
   for (const auto& [unit, kernels] : kernels_by_unit) {

@@ -115,15 +115,15 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
                   "-object memory-backend-file,id=mailbox,share=on,size={},mem-path=/proc/self/fd/5 "
                   "-device ivshmem-plain,memdev=mailbox,master=on,addr={} -device pvpanic-pci,addr={}",
                   mailbox::size, mailbox::memory_slot, mailbox::doorbell_slot));
-  command.insert(command.end(), devices.begin(), devices.end());
-  if (start == Start::from_snapshot) command.insert(command.end(), {"-incoming", "defer"});
+  append(command, devices);
+  if (start == Start::from_snapshot) append(command, {"-incoming", "defer"});
   Launch launch{.command = command,
                 .fds = {keyboard_.theirs.get(), console_.theirs.get(), errors_.theirs.get(),
                         control_.theirs.get(), initramfs_.get(), memory_.get()}};
   if (plugin == nullptr) return launch;
   static_assert(plugin::output_fd == 6);
-  launch.fds.insert(launch.fds.end(), {plugin->records.get(), plugin->library.get()});
-  launch.command.insert(launch.command.end(), {"-plugin", "file=/proc/self/fd/7"});
+  append(launch.fds, {plugin->records.get(), plugin->library.get()});
+  append(launch.command, {"-plugin", "file=/proc/self/fd/7"});
   launch.variables = variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version),
                                      fmt::format("{}={:d}", plugin::stacks_variable, plugin->counts_stacks)});
   return launch;

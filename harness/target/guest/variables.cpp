@@ -44,7 +44,7 @@ std::string program_path(const Bundle& files, const fs::path& base) {
     if (!programs.empty()) (std::ranges::any_of(programs, is_among_usual) ? before : after).push_back(folder);
   }
   before.push_back(usual);
-  before.insert(before.end(), after.begin(), after.end());
+  append(before, after);
   return join(before, ":");
 }
 

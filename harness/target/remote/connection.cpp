@@ -52,7 +52,7 @@ Strings ssh_command(const std::string& destination) {
   if (command.empty()) command = {"ssh"};
   if (!find_program(command[0], "."))
     throw Error(fmt::format("there is no program '{}'; Debian's package is openssh-client", command[0]));
-  command.insert(command.end(), {"-T", "--", destination, "sh -c '" + bootstrap_script() + "'"});
+  append(command, {"-T", "--", destination, "sh -c '" + bootstrap_script() + "'"});
   return command;
 }
 
@@ -163,7 +163,7 @@ std::string SshConnection::read_line(const Deadline& deadline) {
     if (unread_.size() > longest_line) throw Error(destination_ + " broke the protocol");
     unread_ += read(deadline);
   }
-  std::string line = unread_.substr(0, unread_.find('\n'));
+  std::string line = first_line(unread_);
   unread_.erase(0, line.size() + 1);
   return line;
 }

@@ -21,7 +21,7 @@ UndoStep as_seen_from_here(UndoStep step) {
 }
 
 void list_once(const UndoStep& step, Cleanup& cleanup) {
-  if (!is_one_of(describe(step), cleanup.done)) cleanup.done.push_back(describe(step));
+  add_once(cleanup.done, describe(step));
 }
 
 void end_processes(const RunMarks& marks, Sweep sweep, Cleanup& cleanup) {
@@ -76,7 +76,7 @@ void replay(const Journal& journal, Cleanup& cleanup) {
     if (problems.empty()) return journal.remove();
     std::this_thread::sleep_for(100ms);
   }
-  cleanup.problems.insert(cleanup.problems.end(), problems.begin(), problems.end());
+  append(cleanup.problems, problems);
 }
 
 void recover_dead_runs(Sweep sweep, Cleanup& cleanup, const std::vector<fs::path>& folders) {
@@ -84,7 +84,7 @@ void recover_dead_runs(Sweep sweep, Cleanup& cleanup, const std::vector<fs::path
     try {
       work();
     } catch (const Error& error) {
-      if (!is_one_of(error.what(), cleanup.problems)) cleanup.problems.emplace_back(error.what());
+      add_once(cleanup.problems, error.what());
     }
   };
   std::vector<fs::path> files;
@@ -123,7 +123,7 @@ void sweep_tracing_names(Sweep sweep, Cleanup& cleanup) {
   }
   for (const std::string& problem :
        take_back(steps, true, [&](std::size_t index) { list_once(steps[index], cleanup); })) {
-    if (!is_one_of(problem, cleanup.problems)) cleanup.problems.push_back(problem);
+    add_once(cleanup.problems, problem);
   }
 }
 

@@ -198,7 +198,7 @@ std::string examine_ebpf() {
       require_attach_kind(kind);
       available.emplace_back(prefix);
     } catch (const Unsupported& error) {
-      if (!is_one_of(error.what(), problems)) problems.emplace_back(error.what());
+      add_once(problems, error.what());
     }
   }
   problems.insert(problems.begin(), join(available, ", "));

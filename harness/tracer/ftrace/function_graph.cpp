@@ -29,7 +29,7 @@ class FunctionGraph : public Tracer {
     const Strings roots = settings.texts("roots");
     Strings functions = settings.texts("functions");
     // A root that the filter left out would never start a graph.
-    if (!functions.empty()) functions.insert(functions.end(), roots.begin(), roots.end());
+    if (!functions.empty()) append(functions, roots);
 
     // These are global, even for an instance.
     require_unused(top_, "set_graph_function");

@@ -113,7 +113,7 @@ std::string function_at_place(std::string_view place) {
 void add_kprobe(const Tracefs& top, const Kprobe& probe, KernelSymbols& symbols, Undo& undo) {
   const std::string event = probe.group + "/" + probe.name;
   Strings words{probe.kind + ":" + event, probe.place};
-  words.insert(words.end(), probe.arguments.begin(), probe.arguments.end());
+  append(words, probe.arguments);
   try {
     top.add("kprobe_events", join(words, " "), "-:" + event, undo);
   } catch (const SystemError& error) {

@@ -62,12 +62,14 @@ class PerfRecord : public Tracer {
   void start() override {
     sampler_.drain();
     sampler_.discard_stacks();
-    at_start_ = {.seen = sampler_.samples(), .lost = sampler_.lost()};
+    at_start_ = {.seen = sampler_.samples(), .lost = sampler_.lost().value_or(0)};
   }
 
   Observation stop() override {
-    const std::uint64_t lost = sampler_.lost() - at_start_.lost;
-    sampler_.drain();
+    const std::optional<std::uint64_t> counted = sampler_.lost();
+    const bool was_full = sampler_.drain();
+    // Where the kernel gives no count, a full buffer shows that at least one sample was lost.
+    const std::uint64_t lost = counted ? *counted - at_start_.lost : std::uint64_t{was_full};
     constexpr const char* throttled =
         "the kernel throttled the sampling, which makes it look cheap; sample less often";
     if (sampler_.was_throttled() && !is_one_of(throttled, warnings_)) warnings_.emplace_back(throttled);

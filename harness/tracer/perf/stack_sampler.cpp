@@ -102,18 +102,23 @@ class StackSampler::Buffer {
     checked(ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, event_), "cannot share a buffer for samples");
   }
 
-  void move_records_to(Strings& records) {
+  // Returns whether the buffer had no room for another record like them.
+  bool move_records_to(Strings& records) {
     auto& control = *static_cast<perf_event_mmap_page*>(memory_);
     const std::string_view ring(static_cast<const char*>(memory_) + control.data_offset, control.data_size);
     const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
+    const std::uint64_t room = ring.size() - (head - control.data_tail);
+    bool was_full = false;
     for (std::uint64_t tail = control.data_tail; tail < head;) {
       const std::size_t start = tail % ring.size();
       const std::size_t size = std::max<std::size_t>(field_at<perf_event_header>(ring, start).size, 8);
       std::string& record = records.emplace_back(ring.substr(start, size));
       record += ring.substr(0, size - record.size());
       tail += size;
+      was_full |= size >= room;
     }
     std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
+    return was_full;
   }
 
  private:
@@ -145,22 +150,26 @@ StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& t
 
 StackSampler::~StackSampler() = default;
 
-// A full buffer reports its losses only once it has room again, so the events are asked too.
-std::uint64_t StackSampler::lost() const {
+// A buffer's own record of its losses is written only once it has room again, which is after the round.
+std::optional<std::uint64_t> StackSampler::lost() const {
   std::uint64_t counted = 0;
   for (const Fd& event : events_) {
     std::array<std::uint64_t, 2> count_and_lost{};
-    if (read(event.get(), count_and_lost.data(), sizeof count_and_lost) > 0) counted += count_and_lost[1];
+    if (read(event.get(), count_and_lost.data(), sizeof count_and_lost) != sizeof count_and_lost)
+      return std::nullopt;
+    counted += count_and_lost[1];
   }
-  return std::max(counted, reported_lost_);
+  return counted;
 }
 
-void StackSampler::drain() {
+bool StackSampler::drain() {
   Strings records;
-  for (const auto& buffer : buffers_) buffer->move_records_to(records);
+  bool was_full = false;
+  for (const auto& buffer : buffers_) was_full |= buffer->move_records_to(records);
   // A mapping made on one CPU must be known before a sample that was taken in it on another.
   std::ranges::stable_sort(records, {}, time_of);
   for (const std::string& record : records) take(record);
+  return was_full;
 }
 
 void StackSampler::take(std::string_view record) {
@@ -171,8 +180,6 @@ void StackSampler::take(std::string_view record) {
     take_sample(body);
   } else if (type == PERF_RECORD_FORK) {
     mappings_[process] = mappings_of(field_at<pid_t>(body, 4));
-  } else if (type == PERF_RECORD_LOST) {
-    reported_lost_ += field_at<std::uint64_t>(body, 8);
   } else if (type == PERF_RECORD_THROTTLE) {
     was_throttled_ = true;
   } else if (type == PERF_RECORD_MMAP && body.size() > 32) {

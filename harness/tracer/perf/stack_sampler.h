@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <set>
 #include <vector>
 
@@ -44,10 +45,11 @@ class StackSampler {
   StackSampler& operator=(const StackSampler&) = delete;
   ~StackSampler();
 
-  // Takes what the kernel has recorded since the last call.
-  void drain();
+  // Takes what the kernel has recorded since the last call. Returns whether a buffer was full.
+  bool drain();
   std::uint64_t samples() const { return samples_; }
-  std::uint64_t lost() const;
+  // Kernels before 6.0 cannot be asked.
+  std::optional<std::uint64_t> lost() const;
   // Whether the kernel has held sampling back, for taking too much time.
   bool was_throttled() const { return was_throttled_; }
   // The number of samples of each folded stack, since the last call of either.
@@ -71,7 +73,6 @@ class StackSampler {
   std::map<CodePlace, std::string> names_;
   std::map<std::vector<CodePlace>, std::uint64_t> stacks_;  // outermost place first
   std::uint64_t samples_ = 0;
-  std::uint64_t reported_lost_ = 0;
   bool was_throttled_ = false;
 };
 

@@ -196,7 +196,7 @@ TracerType preset_type() {
   std::vector<Key> keys;
   for (const Parameter& own : find_preset(type)->parameters)
     keys.push_back({own.name, own.type, own.required});
-  keys.insert(keys.end(), shared_keys.begin(), shared_keys.end());
+  append(keys, shared_keys);
   const auto check = [](const Settings& settings) {
     return check_command(expand_preset(type, settings, Scope::workload));
   };

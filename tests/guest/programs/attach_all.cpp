@@ -55,7 +55,7 @@ int run(const fs::path& file) {
   Vocabulary vocabulary;
   for (const TracerType& type : tracer_types()) vocabulary.tracers.push_back(type.schema);
   auto before = tracing_state();
-  observe(load_scenario(file, vocabulary));
+  observe(load_scenarios({file}, vocabulary).front());
   int status = 0;
   for (const auto& [name, now] : tracing_state()) {
     if (before.contains(name) && before[name] == now) continue;

@@ -1,6 +1,7 @@
 // What is gated without being asked for, and how noise and the circumstances of a run bear on it.
 
 #include "judge/fixture.h"
+#include "judge/gate/gates.h"
 #include "judge/statistics/round_noise.h"
 #include "model/kernel_report.h"
 
@@ -72,6 +73,7 @@ TEST_F(DefaultGates, EventsMayNeitherFallNorGrowUnlessTheirNumberIsExpected) {
     set_both(1, metric::events_per_op, figure(1, "events/op"), rate);
     traced().rules.events_per_op.reset();
     EXPECT_THAT(judged(traced()), StartsWith(verdict));
+    EXPECT_EQ(has_regressed(traced(), metric::events_per_op), rate != 0.95);
     traced().rules.events_per_op = 1;
     EXPECT_EQ(judged(traced()), "pass");
   }
@@ -164,6 +166,17 @@ TEST(KernelReports, AreFoundOnceEachWithTheirCallTraces) {
   EXPECT_THAT(find_kernel_reports(log),
               ElementsAre(warning + "\nCall Trace:\n sys_open+0x2", StartsWith("BUG: KASAN"),
                           StartsWith("UBSAN"), StartsWith("WARNING: possible circular")));
+}
+
+TEST_F(DefaultGates, ANewReportFailsBehindManyKnownOnes) {
+  std::string log;
+  for (char driver = 'a'; driver <= 'z'; ++driver)
+    log += std::string("WARNING: CPU: 0 PID: 1 at drivers/x.c:7 probe_") + driver + "+0x1/0x9\n";
+  before.cells[0].boot_reports = find_kernel_reports(log);
+  control().boot_reports = find_kernel_reports(log + "BUG: KASAN: use-after-free in late_init+0x1/0x2\n");
+  judge(now, {made_up::baselines_of(before), "baselines", true}, false);
+  EXPECT_EQ(control().judgement.status, Status::fail);
+  EXPECT_THAT(control().judgement.reason, HasSubstr("use-after-free in late_init"));
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ std::vector<Distribution> distributions_beside(const Result& result, const Cell&
                          find_metric(cell.metrics, metric::function_latency_p50),
                          find_metric(cell.metrics, metric::function_latency_p99)});
   }
-  operations.insert(operations.end(), functions.begin(), functions.end());
+  append(operations, functions);
   std::erase_if(operations, [](const Distribution& one) {
     return one.histogram->count() == 0 || one.p50 == nullptr || one.p99 == nullptr;
   });
