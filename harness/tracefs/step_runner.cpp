@@ -3,105 +3,20 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <unordered_map>
+#include <utility>
 
+#include "base/error.h"
 #include "sys/machine.h"
-#include "tracefs/ring_buffer.h"
+#include "tracefs/record_summary.h"
 
 namespace tracegate {
-namespace {
 
-constexpr std::uint64_t most_examined = 1000;
-constexpr std::size_t most_samples = 3;
-
-// All calls show under this one name, with the function's address as their only field.
-constexpr const char* function_event = "ftrace/function";
-
-struct Tally {
-  std::optional<EventFormat> format;
-  EventRecords records;
-};
-
-// Only an event that is enabled, or that belongs to a tracer, can have records.
-std::unordered_map<std::uint64_t, std::string> events_by_id(const Tracefs& tracefs) {
-  std::unordered_map<std::uint64_t, std::string> events;
-  for (std::string event : split(tracefs.read("set_event"))) {
-    std::ranges::replace(event, ':', '/');
-    const std::string id = try_read_file(tracefs.path() / "events" / event / "id").value_or("");
-    events[parse_unsigned(trim(id)).value_or(0)] = event;
-  }
-  if (trim(tracefs.read("current_tracer")) == "nop") return events;
-  for (const fs::path& folder : list_folder(tracefs.path() / "events/ftrace")) {
-    const std::string name = folder.filename();
-    // These accompany another record, and are no hits of their own.
-    if (name.ends_with("_stack") || name == "funcgraph_exit" || !fs::exists(folder / "format")) continue;
-    events[EventFormat(tracefs, "ftrace/" + name).id()] = "ftrace/" + name;
-  }
-  return events;
-}
-
-void examine(TraceRecord record, Tally& tally) {
-  const bool is_call = tally.records.event == function_event;
-  const bool wants_sample = tally.records.samples.size() < most_samples && !is_call;
-  Strings shown;
-  for (const RecordField& field : tally.format.value().fields()) {
-    if (field.name.starts_with("__")) continue;
-    FieldValues& seen = tally.records.fields[is_call ? "ip" : field.name];
-    const std::optional<std::string> value = field.read_text(record);
-    ++seen.examined;
-    seen.faults += value ? 0 : 1;
-    if (value && seen.values.size() < FieldValues::most_values && !is_one_of(*value, seen.values))
-      seen.values.push_back(*value);
-    if (is_call) return;
-    if (!wants_sample) continue;
-    const std::string text = !value            ? "(fault)"
-                             : field.is_text() ? "\"" + printable(value->substr(0, 100)) + "\""
-                             : field.is_hex && field.kind == RecordField::Kind::integer
-                                 ? fmt::format("{:#x}", field.read(record))
-                                 : *value;
-    shown.push_back(field.name + "=" + text);
-  }
-  const std::string sample = join(shown, " ");
-  if (!sample.empty() && !is_one_of(sample, tally.records.samples)) tally.records.samples.push_back(sample);
-}
-
-// Returns whether the record has the value, which is then kept.
-bool seek(const SoughtValue& sought, TraceRecord record, Tally& tally) {
-  const RecordField* const field = tally.format.value().find(sought.field);
-  const std::optional<std::string> value = field != nullptr ? field->read_text(record) : std::nullopt;
-  if (!value || !matches_glob(*value, sought.pattern)) return false;
-  Strings& kept = tally.records.fields[sought.field].values;
-  add_once(kept, *value);
-  return true;
-}
-
-// Consumes the ring buffers of `buffer`: counts each event's records, and keeps the values of the first ones,
-// and those that are sought.
-void summarise_records(const Tracefs& tracefs, const std::string& buffer, std::vector<SoughtValue> sought,
-                       std::vector<EventRecords>& summary) {
-  const std::unordered_map<std::uint64_t, std::string> events = events_by_id(tracefs);
-  std::map<std::uint64_t, Tally> tallies;
-  drain_ring_buffers(tracefs, [&](TraceRecord record) {
-    const auto event = events.find(EventFormat::id_of(record));
-    if (event == events.end()) return;
-    Tally& tally = tallies[event->first];
-    if (!tally.format) {
-      tally.format.emplace(tracefs, event->second);
-      tally.records.buffer = buffer;
-      tally.records.event = event->second == "ftrace/funcgraph_entry" ? function_event : event->second;
-    }
-    if (++tally.records.count <= most_examined) examine(record, tally);
-    std::erase_if(sought, [&](const SoughtValue& value) { return seek(value, record, tally); });
-  });
-  for (auto& [id, tally] : tallies) summary.push_back(std::move(tally.records));
-}
-
-}  // namespace
+StepRunner::StepRunner(const TrialRequest& request) : request_(request) {}
 
 const Tracefs& StepRunner::top() {
   if (!top_) {
     top_ = Tracefs::open();
-    // The whole cleanup is journalled before the first step, which is safe as it removes only our own names.
+    // All of it is in the journal before the first step. It names only what bears our own name.
     top_->preserve_error_log(cleanup_);
     // NOLINTNEXTLINE(modernize-loop-convert): Clang 14 cannot compile std::views::reverse
     for (auto step = request_.cleanup.rbegin(); step != request_.cleanup.rend(); ++step) {
@@ -159,14 +74,17 @@ void StepRunner::watch_only(pid_t root) {
 void StepRunner::drain(const std::string& buffer, std::vector<EventRecords>* into) {
   const Tracefs tracefs = top().below(buffer);
   if (!tracefs.has("tracing_on")) return;
-  // Tracing is paused, or the reading might never catch up with the events that it causes. That is not
-  // journalled, since the journal's writes would be hits, and the buffer is our own or a guest's.
+  // Or the reading might never catch up with the events that it causes.
+  // Not through the journal, whose writes would be hits: the buffer is our own, or a guest's.
   const bool was_on = trim(tracefs.read("tracing_on")) != "0";
   if (was_on) tracefs.write("tracing_on", "0");
   if (into == nullptr) {
     drain_ring_buffers(tracefs, [](TraceRecord) {});
   } else {
-    summarise_records(tracefs, buffer, request_.sought, *into);
+    for (EventRecords& records : summarise_records(tracefs, request_.sought)) {
+      records.buffer = buffer;
+      into->push_back(std::move(records));
+    }
   }
   if (was_on) tracefs.write("tracing_on", "1");
 }

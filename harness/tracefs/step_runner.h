@@ -14,7 +14,7 @@ namespace tracegate {
 // Carries out a trial's steps on this kernel and reads what they record. Destruction runs the cleanup steps.
 class StepRunner {
  public:
-  explicit StepRunner(const TrialRequest& request) : request_(request) {}
+  explicit StepRunner(const TrialRequest& request);
   StepRunner(const StepRunner&) = delete;
   StepRunner& operator=(const StepRunner&) = delete;
 
