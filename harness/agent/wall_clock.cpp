@@ -6,15 +6,13 @@
 #include <algorithm>
 #include <cmath>
 #include <random>
-#include <thread>
 #include <utility>
 
+#include "agent/kernel_thread_meter.h"
 #include "agent/measured_process.h"
 #include "agent/speed_gauge.h"
-#include "agent/ticks.h"
 #include "base/error.h"
 #include "model/mid_median.h"
-#include "sys/kernel_threads.h"
 
 namespace tracegate {
 namespace {
@@ -47,68 +45,6 @@ class OnWorkloadCpu {
 
  private:
   cpu_set_t allowed_{};
-};
-
-// Measures what the kernel's threads do for a workload.
-//
-// Nothing tells for whom a kworker works, so their CPU time in an idle period of the same length is
-// subtracted. Work may also be deferred by a tick or two. Reading and waiting for it halves the number of
-// samples, lets the CPU cool and adds the noise of others' work, so it is done only for a workload that is
-// found to need it.
-class KernelThreadMeter {
- public:
-  // Runs the workload, and returns its own CPU time.
-  using Work = std::function<double()>;
-
-  // Others' work comes in bursts, which seldom fall on several tries in a row.
-  KernelWork seek(const Work& work) {
-    if (shows_delayed_work(work) && shows_delayed_work(work)) return KernelWork::delayed;
-    return shows_prompt_work(work) && shows_prompt_work(work) && shows_prompt_work(work) ? KernelWork::prompt
-                                                                                         : KernelWork::none;
-  }
-
-  // The kernel threads' CPU time in nanoseconds, which noise can put below zero.
-  double measure(const Work& work, KernelWork found) {
-    if (found == KernelWork::none) {
-      work();
-      return 0;
-    }
-    const std::chrono::nanoseconds wait =
-        found == KernelWork::delayed ? three_ticks() : std::chrono::nanoseconds();
-    // What the warm-up has put off must be over.
-    used_in(wait);
-    const auto start = std::chrono::steady_clock::now();
-    work();
-    const double used = used_in(wait);
-    return used - used_in(std::chrono::steady_clock::now() - start);
-  }
-
- private:
-  // Shares of the workload's own CPU time.
-  static constexpr double negligible_share = 0.02;
-  static constexpr double least_delayed_share = 0.04;
-
-  static std::chrono::nanoseconds three_ticks() { return 3 * tick_period(); }
-
-  double used_in(std::chrono::nanoseconds idle) {
-    std::this_thread::sleep_for(idle);
-    return static_cast<double>(threads_.settle_and_read());
-  }
-
-  bool shows_prompt_work(const Work& work) {
-    used_in({});
-    const double own = work();
-    return used_in({}) > negligible_share * own;
-  }
-
-  bool shows_delayed_work(const Work& work) {
-    const double own = work();
-    used_in({});
-    const double later = used_in(three_ticks());
-    return later > least_delayed_share * own && later > 4 * used_in(three_ticks());
-  }
-
-  KernelThreads threads_;
 };
 
 // The CPU time of some rounds.

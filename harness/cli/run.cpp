@@ -1,23 +1,19 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/units.h"
+#include "cli/bisect.h"
 #include "cli/commands.h"
 #include "cli/references.h"
 #include "cli/results.h"
+#include "cli/sharding.h"
 #include "cli/terminal.h"
-#include "judge/bisection.h"
 #include "judge/judge.h"
 #include "judge/statistics/round_noise.h"
 #include "model/matrix_size.h"
 #include "report/summary.h"
 #include "run/matrix.h"
-#include "run/shards.h"
-#include "run/slurm.h"
 #include "sys/waiting.h"
-#include "target/guest/qemu.h"
 
 namespace tracegate {
 namespace {
@@ -56,16 +52,6 @@ std::set<Clock> explained_clocks(const Options& options) {
   return {};
 }
 
-ShardChoice choose_shard(const Options& options) {
-  const std::size_t slash = options.shard.find('/');
-  const std::uint64_t index = parse_unsigned(options.shard.substr(0, slash)).value_or(0);
-  const std::uint64_t count = parse_unsigned(options.shard.substr(slash + 1)).value_or(0);
-  if (slash == std::string::npos || index == 0 || index > count || count > UINT32_MAX) {
-    throw InputError(fmt::format("--shard: '{}' is not like 2/4; shards count from 1", options.shard));
-  }
-  return {static_cast<unsigned>(index), static_cast<unsigned>(count)};
-}
-
 Result measure_and_judge(Matrix matrix, const References& references, const Options& options) {
   for (const Baseline& baseline : references.baselines) {
     for (const BaselineCell& cell : baseline.cells) {
@@ -89,95 +75,6 @@ Result measure_and_judge(Matrix matrix, const References& references, const Opti
       });
   sign(result, options);
   return result;
-}
-
-// What follows `run`, less the options that are about the whole and not about a shard.
-Strings shard_arguments(const Strings& typed) {
-  const Strings flags{"--slurm", "--bisect"};
-  const Strings with_values{"--shards", "--slurm-option", "--out", "--format"};
-  const auto divider = std::ranges::find(typed, "--");
-  Strings kept;
-  for (auto word = std::ranges::find(typed, "run") + 1; word < divider; ++word) {
-    const std::string name = word->substr(0, word->find('='));
-    if (!is_one_of(name, flags) && !is_one_of(name, with_values)) kept.push_back(*word);
-    if (is_one_of(*word, with_values) && word + 1 < divider) ++word;
-  }
-  kept.insert(kept.end(), divider, typed.end());
-  return kept;
-}
-
-// Stands in for one that Ctrl-C cut short. Its cells are in error.
-ShardFile unfinished_shard(Matrix matrix, const ShardChoice& choice, const References& references,
-                           const Options& options) {
-  const Shard shard = cut_to_shard(matrix, choice, references);
-  Result result = unmeasured_result(matrix);
-  result.shard = shard;
-  result.strict = options.strict;
-  sign(result, options);
-  return {fmt::format("shard {}/{}", choice.index, choice.count), std::move(result)};
-}
-
-// Has Slurm run this very command in shards, and merges them.
-Result run_through_slurm(const Matrix& matrix, const References& references, const Options& options) {
-  // Bad input is refused here, and not three times on every node.
-  choose_settings(options, tell);
-  constexpr std::size_t most_by_default = 100;
-  const std::size_t shards =
-      std::min(count_shares(matrix), options.shards > 0 ? options.shards : most_by_default);
-  SlurmRun run{shard_arguments(options.typed), static_cast<unsigned>(shards),
-               fs::absolute(options.out_folder()) / "slurm-shards"};
-  if (std::ranges::count(matrix.kernels, Clock::wall, &KernelChoice::clock) > 0)
-    run.sbatch_options.emplace_back("--exclusive");
-  append(run.sbatch_options, options.slurm_options);
-  // Here, since nodes often have no way to the archive.
-  for (const KernelChoice& kernel : matrix.kernels) {
-    if (kernel.spec.is_guest()) find_kernel_image(kernel.spec, Cache::from_environment(), tell);
-  }
-  std::vector<ShardFile> files = run_on_slurm(run, tell);
-  for (unsigned index = 1; index <= run.shards; ++index) {
-    const auto is_it = [&](const ShardFile& file) { return file.result.shard.value().index == index; };
-    if (std::ranges::none_of(files, is_it))
-      files.push_back(unfinished_shard(matrix, {index, run.shards}, references, options));
-  }
-  Result result = merge_shards(std::move(files));
-  result.command = options.typed;
-  return result;
-}
-
-// Throws if QEMU or a kernel's image is missing. A run would take that for a kernel that does not boot, and
-// git would skip every commit.
-void require_kernels_at_hand(const std::vector<KernelChoice>& kernels) {
-  for (const KernelChoice& kernel : kernels) {
-    if (!kernel.spec.is_guest()) continue;
-    find_qemu();
-    try {
-      find_kernel_image(kernel.spec, Cache::from_environment(), tell);
-    } catch (const KernelNotBuilt& error) {
-      // The reference is the same at every commit.
-      if (kernel.is_reference) throw InputError(error.what());
-      throw;
-    }
-  }
-}
-
-// Also says what it tells git, and why.
-int bisect_exit_code(const Result& result, const Options& options) {
-  const BisectStep step = bisect_step(result, options.no_baseline);
-  switch (step.answer) {
-    case BisectStep::Answer::good:
-      tell("bisect: good");
-      return exit_code::pass;
-    case BisectStep::Answer::bad:
-      tell("bisect: bad");
-      return exit_code::fail;
-    case BisectStep::Answer::skip:
-      tell("bisect: cannot tell: " + step.reason);
-      return exit_code::bisect_skip;
-    case BisectStep::Answer::abort:
-      break;
-  }
-  tell("bisect: cannot go on: " + step.reason);
-  return exit_code::bisect_abort;
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 tracegate_library(model
   SOURCES config_text.cpp documents.cpp history.cpp history_reader.cpp kernel_report.cpp messages.cpp
-          mid_median.cpp observation.cpp result.cpp stacks.cpp validation.cpp wall.cpp
+          mid_median.cpp migration.cpp observation.cpp result.cpp soundness.cpp stacks.cpp validation.cpp
+          wall.cpp
   USES base
   PRIVATE Boost::headers nlohmann_json::nlohmann_json simdjson::simdjson)
 # Or the agent would load simdjson in every guest.

@@ -1,8 +1,8 @@
 tracegate_library(probe_input
   SOURCES input/bpftrace_text.cpp input/effects.cpp input/line_kinds.cpp input/load.cpp input/pasted_text.cpp
           input/perf_spec.cpp input/places.cpp input/plain_lines.cpp input/prompts.cpp input/recipe.cpp
-          input/shell_state.cpp input/shell_syntax.cpp input/shell_words.cpp input/toml_probe.cpp
-          input/wrappers.cpp
+          input/shell_output.cpp input/shell_state.cpp input/shell_syntax.cpp input/shell_words.cpp
+          input/toml_probe.cpp input/wrappers.cpp
   USES toml tracefs)
 
 tracegate_library(probe
