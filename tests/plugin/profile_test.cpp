@@ -22,7 +22,9 @@ constexpr std::uint64_t stack_a = 0xffff'c900'0000'3f00;
 constexpr std::uint64_t stack_b = 0xffff'c900'0001'3f00;
 constexpr std::string_view symbols =
     "ffffffff81000000 T outer\nffffffff81000100 t inner.isra.0\nffffffff81000200 T other\n"
-    "ffffffff81000300 T asm_exc_page_fault\nffffffff81000400 T asm_sysvec_timer\nffffffff81000500 T _etext\n";
+    "ffffffff81000300 T asm_exc_page_fault\nffffffff81000400 T asm_sysvec_timer\n"
+    "ffffffff81000500 t free_pcppages_bulk\nffffffff81000600 T __traceiter_drain\nffffffff81000700 T "
+    "_etext\n";
 
 class MadeUpGuest : public testing::Test {
  protected:
@@ -117,6 +119,17 @@ TEST_F(MadeUpGuest, ATracersCostIsAllThatRunsUnderFunctionsThatTheControlLacks) 
   const CountedRounds counted = count({{{0, false, 1}}, {{1, false, 0.5}}}, {"other", "outer"});
   EXPECT_THAT(counted.tracer_cost, ElementsAre(20, 10));
   EXPECT_THAT(counted.functions_run, testing::IsSupersetOf({"inner", "other", "outer"}));
+}
+
+TEST_F(MadeUpGuest, AnAllocatorsBatchIsNotTheTracersButAHookInItIs) {
+  // The control ran only `outer`. That now starts a batch, which calls `inner` and then a tracepoint.
+  run(0, 5, call(0x500), stack_a);
+  run(0x500, 7, call(0x100), stack_a - 8);
+  run(0x100, 11, ret, stack_a - 8);
+  run(0x507, 2, call(0x600), stack_a - 8);
+  run(0x600, 13, call(0x200), stack_a - 16);
+  run(0x200, 17, {});
+  EXPECT_THAT(count({{{0, false, 1}}}, {"outer"}).tracer_cost, ElementsAre(13 + 17));
 }
 
 TEST(CountedProfile, RefusesRecordsThatAreCutShort) {

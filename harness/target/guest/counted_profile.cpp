@@ -145,23 +145,45 @@ std::vector<bool> tracers_blocks(const Counts& counts, const Strings& names, std
   return is_tracers;
 }
 
+// The allocators refill and drain their per-CPU caches in batches. A tracer that allocates can bring that
+// into every round of one boot and not of the next, and the batch serves the workload's memory as well.
+bool starts_a_batch(const std::string& function) {
+  static const Strings functions{"free_pcppages_bulk", "rmqueue_bulk", "__rmqueue_pcplist", "___slab_alloc",
+                                 "__slab_free"};
+  return is_one_of(function, functions);
+}
+
+// The ways into ftrace, tracepoints, kprobes and BPF all have one of these in their names.
+bool is_hook(const std::string& function) {
+  return contains(function, "trace") || contains(function, "probe") || contains(function, "bpf");
+}
+
 std::vector<double> tracer_cost_of(const Counts& counts, const Strings& names,
                                    std::span<const Windows> rounds, const Strings& control_functions) {
+  enum class Owner { workload, allocator, tracer };
   const std::vector<bool> is_tracers = tracers_blocks(counts, names, rounds, control_functions);
-  // An interrupt is not the work of what it interrupts, and a trampoline for fexit calls the traced function.
-  const std::string trampoline = place_function("bpf_trampoline", "bpf");
-  std::vector<bool> is_under_tracer{false};
-  const auto belongs = [&](std::uint32_t frame, std::uint32_t block) {
-    return is_tracers[block] || (is_under_tracer[frame] && !starts_a_stack(names[block]));
+  std::vector<Owner> owner_of_frame{Owner::workload};
+  const auto owner_of = [&](std::uint32_t frame, std::uint32_t block) {
+    const std::string& function = names[block];
+    // An interrupt is not the work of what it interrupts.
+    const Owner caller = starts_a_stack(function) ? Owner::workload : owner_of_frame[frame];
+    if (caller == Owner::tracer) return caller;
+    if (starts_a_batch(function) || (caller == Owner::allocator && !is_hook(function)))
+      return Owner::allocator;
+    return is_tracers[block] ? Owner::tracer : caller;
   };
+  // A trampoline for fexit calls the traced function.
+  const std::string trampoline = place_function("bpf_trampoline", "bpf");
   for (const FrameRecord& frame : std::span(counts.frames).subspan(1))
-    is_under_tracer.push_back(belongs(frame.parent, frame.site) && names[frame.site] != trampoline);
+    owner_of_frame.push_back(names[frame.site] == trampoline ? Owner::workload
+                                                             : owner_of(frame.parent, frame.site));
 
   std::vector<double> costs;
   for (const Windows& round : rounds) {
     double& cost = costs.emplace_back();
     for_each_count(counts, round, [&](const CountRecord& count, double weight) {
-      if (belongs(count.frame, count.block)) cost += weight * static_cast<double>(count.instructions);
+      if (owner_of(count.frame, count.block) == Owner::tracer)
+        cost += weight * static_cast<double>(count.instructions);
     });
   }
   return costs;
