@@ -133,6 +133,11 @@ void validation_speed() {
     time_boot(plain, Acceleration::emulation, image, initramfs);
   }
   const double boots = hundred.median() / plain.median();
+  std::string following;
+  for (const std::string& line : split(lines, "\n")) following += line + " top=+0($stack)\n";
+  write_file_atomically(scratch.path() / "probes", following);
+  Timings apart;
+  apart.time(validate({"--strict", scratch.path() / "probes"}));
 
   MarkdownTable table = speed_table();
   table.add({"One probe that fires", firing.text()}, {"under 3 s", firing.median() < 3});
@@ -140,7 +145,9 @@ void validation_speed() {
   table.add({fmt::format("{} probes that fire", split(lines, "\n").size()), hundred.text()});
   table.add({"Plain QEMU boot", plain.text()});
   table.add({"The hundred, in plain boots", fmt::format("{:.1f}", boots)}, {"at most 3.5", boots <= 3.5});
-  print_paragraph(fmt::format("Median and range of {} runs for one probe, and of 3 for the rest.", runs));
+  table.add({"The same probes, each following a pointer", apart.text()});
+  print_paragraph(fmt::format(
+      "Median and range of {} runs for one probe, and of 3 for the rest; the last row is one run.", runs));
   table.print();
 }
 

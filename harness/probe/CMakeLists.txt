@@ -6,7 +6,7 @@ tracegate_library(probe_input
   USES toml tracefs)
 
 tracegate_library(probe
-  SOURCES attachment.cpp diagnose/call_graph.cpp diagnose/fetch_reading.cpp diagnose/loss.cpp
+  SOURCES attachment.cpp batch.cpp diagnose/call_graph.cpp diagnose/fetch_reading.cpp diagnose/loss.cpp
           diagnose/names.cpp diagnose/names_used.cpp diagnose/probe_report.cpp diagnose/rejected_bpf.cpp
           diagnose/rejected_definition.cpp diagnose/rejected_trigger.cpp diagnose/rejection.cpp
           diagnose/silence.cpp diagnose/suspicion.cpp diagnose/tally.cpp plan/confine.cpp

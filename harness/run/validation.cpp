@@ -4,22 +4,16 @@
 
 #include <atomic>
 #include <deque>
+#include <set>
 
 #include "base/programs.h"
-#include "probe/diagnose/evidence.h"
-#include "probe/diagnose/probe_report.h"
-#include "probe/diagnose/silence.h"
-#include "probe/plan/member_path.h"
+#include "probe/batch.h"
+#include "run/examination.h"
 #include "run/jobs.h"
-#include "run/probe_kernel.h"
 #include "sys/waiting.h"
-#include "tracefs/tracefs.h"
 
 namespace tracegate {
 namespace {
-
-// A guest has no disk. With this module, the built-in stimulus makes one.
-constexpr const char* block_driver = "loop";
 
 // Plain words run without a shell, since the shell's own startup would hit the probes.
 Strings command_of(const std::string& line, const fs::path& folder) {
@@ -59,95 +53,82 @@ std::vector<std::shared_ptr<Stimulus>> stimuli_of(const ValidationMatrix& matrix
   return by_probe;
 }
 
-// One probe on one kernel: the trials that it takes, and what they show.
-class Examination {
+// Gives each probe a report for each kernel: from a batch if that shows it to be ok, or else from its own
+// trials.
+class Validator {
  public:
-  Examination(const Probe& probe, const Stimulus& stimulus, ProbeKernel& kernel,
-              const std::deque<ProbeKernel>& all)
-      : probe_(probe), stimulus_(stimulus), kernel_(kernel) {
-    for (const ProbeKernel& other : all) {
-      if (&other != &kernel && !other.problem()) others_.push_back(&other.facts());
-    }
-  }
+  Validator(const ValidationMatrix& matrix, const std::vector<std::shared_ptr<Stimulus>>& stimuli,
+            std::deque<ProbeKernel>& kernels, const ProbeProgress& progress,
+            std::vector<ProbeReport>& reports)
+      : matrix_(matrix), stimuli_(stimuli), kernels_(kernels), progress_(progress), reports_(reports) {}
 
-  void run(ProbeReport& report) {
-    const std::vector<Diagnosis> found = diagnose(report);
-    conclude(probe_, found, kernel_.environment().release, report);
+  void run(unsigned jobs) {
+    std::vector<std::function<void()>> work;
+    const auto finish = [&] {
+      run_jobs(work.size(), jobs, [&](std::size_t index) { work[index](); });
+      work.clear();
+    };
+    // The first jobs measure the stimulus alone, beside the first trials and not after them.
+    for (ProbeKernel& kernel : kernels_) {
+      if (kernel.is_guest() && !kernel.problem())
+        work.emplace_back([&] { kernel.untraced_costs({}, *stimuli_.at(0)); });
+    }
+    std::set<std::size_t> batched;
+    for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
+      if (kernels_[kernel].problem() || kernels_[kernel].choice().clock != Clock::instructions) continue;
+      for (const ProbeBatch& batch : ProbeBatch::form(matrix_.probes, kernels_[kernel].facts())) {
+        for (const ProbeBatch::Member& member : batch.members()) batched.insert(row_of(member.index, kernel));
+        work.emplace_back([this, batch, kernel] { try_together(batch, kernel); });
+      }
+    }
+    for (std::size_t row = 0; row < reports_.size(); ++row) {
+      if (!batched.contains(row)) work.emplace_back([this, row] { try_alone(row); });
+    }
+    finish();
+    for (const std::size_t row : batched) {
+      if (reports_[row].status != ProbeStatus::ok) work.emplace_back([this, row] { try_alone(row); });
+    }
+    finish();
   }
 
  private:
-  std::vector<Diagnosis> diagnose(ProbeReport& report) {
-    if (probe_.error) return {{ProbeStatus::error, *probe_.error}};
-    if (probe_.rejection) return {{ProbeStatus::rejected, *probe_.rejection}};
-    if (const auto& problem = kernel_.problem()) return {{problem->status, {{}, problem->what()}}};
-    if (probe_.form == Probe::Form::bpftrace && !find_program("bpftrace", ".")) {
-      return {{ProbeStatus::error, {{}, "bpftrace is not installed", {"Debian's package is bpftrace"}}}};
-    }
+  std::size_t row_of(std::size_t probe, std::size_t kernel) const { return probe * kernels_.size() + kernel; }
+
+  Examination examination_of(std::size_t row) const {
+    const std::size_t probe = row / kernels_.size();
+    return {matrix_.probes[probe], *stimuli_.at(probe), kernels_[row % kernels_.size()], kernels_};
+  }
+
+  void try_alone(std::size_t row) {
+    progress_(reports_[row], done_, reports_.size());
+    examination_of(row).run(reports_[row]);
+    ++done_;
+  }
+
+  void try_together(const ProbeBatch& batch, std::size_t place) {
+    const std::size_t first = batch.members().front().index;
+    progress_(reports_[row_of(first, place)], done_, reports_.size());
+    ProbeKernel& kernel = kernels_[place];
+    const Stimulus& stimulus = *stimuli_.at(first);
+    TrialOutcome outcome;
     try {
-      return examine(kernel_.modules_for(probe_), report);
-    } catch (const ProbeRejected& rejected) {
-      return {{ProbeStatus::rejected, rejected.remark}};
-    } catch (const ProbeRefused& refused) {
-      return {{ProbeStatus::error, refused.remark}};
-    } catch (const TrialBroke& broken) {
-      return {{broken.status, {{}, broken.what()}}};
-    } catch (const std::runtime_error& error) {
-      return {{ProbeStatus::error, {{}, error.what()}}};
+      outcome = kernel.run(batch.request(), {}, stimulus, {});
+    } catch (const Error&) {
+      return;  // the probes' own trials will tell which of them is to blame
+    }
+    const auto [recordings, price] = batch.read(outcome, kernel.untraced_costs({}, stimulus), kernel.facts());
+    for (const auto& [probe, recording] : recordings) {
+      const std::size_t row = row_of(probe, place);
+      if (examination_of(row).accept(recording, price, reports_[row])) ++done_;
     }
   }
 
-  Trial attempt(const KernelView& view, const Strings& modules, std::optional<Witnesses> witnesses) {
-    Trial trial{plan_trial(probe_, view, {own_name_, !kernel_.is_guest(), std::move(witnesses)})};
-    trial.outcome = kernel_.run(trial.plan.request, modules, stimulus_, files_of(probe_));
-    return trial;
-  }
-
-  std::vector<Diagnosis> examine(const Strings& modules, ProbeReport& report) {
-    const KernelView view = kernel_.view_with(modules);
-    const Circumstances circumstances{probe_, view, others_, !stimulus_.command.empty(), kernel_.is_guest()};
-    const Trial trial = attempt(view, modules, std::nullopt);
-    const std::vector<Tally> tallies = tally_hits(probe_, trial);
-    ProbeReport read = report;
-    read.modules = modules;
-    std::vector<Diagnosis> found = read_trial(trial, tallies, circumstances, read);
-
-    // A probe that lost all its hits did fire.
-    if (trial.outcome.refusals.empty() && read.lost == 0 && probe_.expect.hits_per_op != 0.0) {
-      const SilenceInquiry inquiry(tallies, trial, circumstances,
-                                   [&]() -> const CallGraph& { return kernel_.call_graph(); });
-      std::optional<Trial> witnessed;
-      if (inquiry.is_open()) {
-        // The trial that looks for what else fires also tells whether block I/O is all that was missing.
-        Strings more = modules;
-        if (read.hits == 0 && stimulus_.command.empty() && !is_one_of(block_driver, more) &&
-            kernel_.has_module(block_driver)) {
-          more.emplace_back(block_driver);
-        }
-        witnessed = attempt(view, more, inquiry.witnesses());
-        if (more != modules && total_hits(tally_hits(probe_, *witnessed)) > 0) return examine(more, report);
-      }
-      append(found, inquiry.conclude(witnessed ? &*witnessed : nullptr, own_name_));
-    }
-
-    const Clock clock = kernel_.choice().clock;
-    // Only a recipe's last phase is priced. A lost hit is cheap, and would make the others look so.
-    std::vector<Tally> priced = tallies;
-    std::erase_if(priced, [&](const Tally& tally) { return tally.phase + 1 < trial.plan.phases.size(); });
-    if (const std::uint64_t hits = total_hits(priced); hits > 0 && read.lost == 0) {
-      read.cost_per_hit =
-          price_of_a_hit(trial.outcome.costs, kernel_.untraced_costs(modules, stimulus_), hits, clock);
-    }
-    if (const auto over = check_budget(read, probe_.expect, clock)) found.push_back(*over);
-    report = read;
-    return found;
-  }
-
-  const Probe& probe_;
-  const Stimulus& stimulus_;
-  ProbeKernel& kernel_;
-  std::vector<const KernelFacts*> others_;
-  // In a guest a fixed name keeps the figures repeatable.
-  std::string own_name_ = kernel_.is_guest() ? "tracegate" : own_tracing_name();
+  const ValidationMatrix& matrix_;
+  const std::vector<std::shared_ptr<Stimulus>>& stimuli_;
+  std::deque<ProbeKernel>& kernels_;
+  const ProbeProgress& progress_;
+  std::vector<ProbeReport>& reports_;
+  std::atomic<std::size_t> done_ = 0;
 };
 
 }  // namespace
@@ -171,20 +152,8 @@ Validation validate_probes(const ValidationMatrix& matrix, const RunSettings& se
                                    .finding = {.message = "the run was interrupted before this probe"}});
     }
   }
-  std::atomic<std::size_t> done = 0;
-  const auto examine = [&](std::size_t index) {
-    const std::size_t probe = index / kernels.size();
-    ProbeKernel& kernel = kernels[index % kernels.size()];
-    progress(validation.probes[index], done, validation.probes.size());
-    Examination(matrix.probes[probe], *stimuli.at(probe), kernel, kernels).run(validation.probes[index]);
-    ++done;
-  };
   try {
-    // The first jobs measure the stimulus alone, beside the first trials and not after them.
-    run_jobs(kernels.size() + validation.probes.size(), settings.jobs, [&](std::size_t job) {
-      if (job >= kernels.size()) return examine(job - kernels.size());
-      if (kernels[job].is_guest() && !kernels[job].problem()) kernels[job].untraced_costs({}, *stimuli.at(0));
-    });
+    Validator(matrix, stimuli, kernels, progress, validation.probes).run(settings.jobs);
   } catch (const Interrupted&) {
     settings.notify("interrupted; the result holds the probes that were finished");
   }

@@ -1,8 +1,8 @@
 tracegate_command_test(guest
   adoption_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp gate_test.cpp
   machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp tracers_test.cpp
-  wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/cases_test.cpp
-  validate/diagnoses_test.cpp validate/forms_test.cpp
+  wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
+  validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp
   LONG
   # More of what a shorter test covers: on the other kernel (0 is the older), or by another way.
   Debian/ShippedSuite.*/0 Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*/1

@@ -216,6 +216,12 @@ FetchArgument FetchArgument::parse(std::string_view text) {
   return argument;
 }
 
+std::string FetchArgument::field_name(std::size_t position) const {
+  if (!name.empty()) return name;
+  const bool is_variable = std::isalpha(static_cast<unsigned char>(base[0])) != 0 && !contains(base, "-");
+  return is_variable ? base : fmt::format("arg{}", position + 1);
+}
+
 FetchReading read_through_btf(const FetchArgument& argument, const Definition& definition,
                               const KernelView& kernel) {
   const std::string& function = definition.target.text();

@@ -17,6 +17,8 @@ struct FetchArgument {
   std::string type;  // empty if it has none
 
   static FetchArgument parse(std::string_view text);
+  // The kernel calls an argument that has no name after its variable, or else its position.
+  std::string field_name(std::size_t position) const;
   bool is_string() const { return type == "string" || type == "ustring"; }
 };
 

@@ -72,14 +72,6 @@ const FieldValues* values_of(const Recording& recording, const std::string& even
   return nullptr;
 }
 
-// The kernel calls an argument that has no name after its variable, or else its position.
-std::string field_name(const FetchArgument& argument, std::size_t position) {
-  if (!argument.name.empty()) return argument.name;
-  const bool is_variable =
-      std::isalpha(static_cast<unsigned char>(argument.base[0])) != 0 && !contains(argument.base, "-");
-  return is_variable ? argument.base : fmt::format("arg{}", position + 1);
-}
-
 std::optional<Diagnosis> examine_argument(const Definition& definition, std::size_t position,
                                           const Recording& recording, const Circumstances& circumstances) {
   const SourcedText& text = definition.arguments[position];
@@ -87,7 +79,7 @@ std::optional<Diagnosis> examine_argument(const Definition& definition, std::siz
   FetchReading reading = read_through_btf(argument, definition, circumstances.kernel);
   compare_kernels(argument, definition, circumstances, reading);
 
-  const std::string name = field_name(argument, position);
+  const std::string name = argument.field_name(position);
   const FieldValues* const values = values_of(recording, definition.event(), name);
   const bool has_faults = values != nullptr && values->faults > 0;
   const std::string faults =
@@ -177,7 +169,7 @@ Strings members_read(const TrialPlan& plan, const KernelView& kernel) {
       for (std::size_t position = 0; position < definition.arguments.size(); ++position) {
         const FetchArgument argument = FetchArgument::parse(definition.arguments[position].text());
         const std::string expression = read_through_btf(argument, definition, kernel).expression;
-        if (contains(expression, "->")) add_once(members, field_name(argument, position) + "=" + expression);
+        if (contains(expression, "->")) add_once(members, argument.field_name(position) + "=" + expression);
       }
     }
   }

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <deque>
+
+#include "run/probe_kernel.h"
+
+namespace tracegate {
+
+// One probe on one kernel: the trials that it takes, and what they show.
+class Examination {
+ public:
+  Examination(const Probe& probe, const Stimulus& stimulus, ProbeKernel& kernel,
+              const std::deque<ProbeKernel>& all);
+
+  void run(ProbeReport& report);
+  // Fills in the report from the probe's share of a batch, but only if that shows it to be ok.
+  bool accept(const Recording& recording, const std::optional<Metric>& price, ProbeReport& report) const;
+
+ private:
+  TrialPlan plan(const KernelView& view, std::optional<Witnesses> witnesses) const;
+  Circumstances circumstances_in(const KernelView& view) const;
+  std::vector<Diagnosis> diagnose(ProbeReport& report);
+  Trial attempt(const KernelView& view, const Strings& modules, std::optional<Witnesses> witnesses);
+  std::vector<Diagnosis> examine(const Strings& modules, ProbeReport& report);
+
+  const Probe& probe_;
+  const Stimulus& stimulus_;
+  ProbeKernel& kernel_;
+  std::vector<const KernelFacts*> others_;
+  std::string own_name_;
+};
+
+}  // namespace tracegate
