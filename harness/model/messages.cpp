@@ -105,7 +105,7 @@ void list_fields(MaybeConst<FieldValues> auto& self, auto& field) {
 }
 
 void list_fields(MaybeConst<EventRecords> auto& self, auto& field) {
-  FIELDS(buffer, event, count, fields, samples);
+  FIELDS(buffer, event, count, fields, samples, in_interrupts);
 }
 
 void list_fields(MaybeConst<ProgramRuns> auto& self, auto& field) {

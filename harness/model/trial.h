@@ -102,6 +102,7 @@ struct EventRecords {
   std::uint64_t count = 0;
   std::map<std::string, FieldValues> fields;
   Strings samples;
+  std::uint64_t in_interrupts = 0;  // of `count`: in a hardware interrupt, a softirq or an NMI
 };
 
 // Given as the section of a bpftrace program that a timer or a counter runs.

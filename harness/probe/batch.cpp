@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "arch/architecture.h"
 #include "probe/diagnose/fetch_reading.h"
 #include "probe/diagnose/probe_report.h"
 #include "tracefs/path.h"
@@ -18,32 +19,45 @@ constexpr std::size_t fewest_members = 4;
 constexpr std::size_t most_members = 32;
 // A probe's own price differs from the batch's by its place in that table, and by the context of its hits.
 constexpr double spread_of_prices = 0.05;
+// Each character of $comm costs about 100 instructions, and it has from 1 to 15.
+constexpr double spread_of_comm_prices = 1400;
 constexpr const char* ftrace_sites = "enabled_functions";
 
-// Where the value comes from: "%" for any register, "$arg" for any argument. Nothing if it is read through a
-// pointer, since the cost of that depends on what is there.
-std::optional<std::string> source_of(const FetchArgument& argument) {
+// The names of a function's parameters that are passed in registers.
+Strings register_parameters(const std::string& function, const KernelFacts& kernel) {
+  const auto prototype = kernel.btf() != nullptr ? kernel.btf()->function(function) : std::nullopt;
+  if (!prototype) return {};
+  Strings names;
+  for (const BtfType::Parameter& parameter : prototype->parameters()) {
+    if (names.size() < architecture().calls.arguments.size()) names.push_back(parameter.name);
+  }
+  return names;
+}
+
+// Where the value comes from: "%" for any register, "$arg" for any argument in one. Nothing if it is read
+// from memory, since that calls traceable functions, and its cost depends on what is there.
+std::optional<std::string> source_of(const FetchArgument& argument, const Strings& parameters) {
   const std::string& base = argument.base;
   if (!argument.offsets.empty()) return std::nullopt;
   if (base == "$comm") return base;
   if (!argument.type.empty() && !matches_glob(argument.type, "[usx]*[2468]")) return std::nullopt;
   if (matches_glob(base, "%*")) return "%";
-  const bool is_parameter_name = !matches_glob(base, "*[![:alnum:]_]*");
-  if (is_parameter_name || matches_glob(base, "$arg[1-6]")) return "$arg";
+  if (is_one_of(base, parameters) || matches_glob(base, "$arg[1-6]")) return "$arg";
   return base == "$retval" ? std::optional(base) : std::nullopt;
 }
 
 // The same text for probes whose handlers run the same code. Nothing if the probe cannot be in a batch.
-std::optional<std::string> handler_of(const Definition& definition) {
+std::optional<std::string> handler_of(const Definition& definition, const KernelFacts& kernel) {
   if (!definition.is_on_function() || !definition.offset.empty() || !definition.module.empty())
     return std::nullopt;
   const bool is_fprobe = definition.kind == Definition::Kind::fprobe;
   // These call traceable functions, and the kernel does not tell of an fprobe's misses.
   if (is_fprobe && (definition.on_return || contains(definition.line.text(), "$comm"))) return std::nullopt;
   std::string handler = is_fprobe ? "fprobe" : definition.on_return ? "kretprobe" : "kprobe";
+  const Strings parameters = register_parameters(definition.target.text(), kernel);
   for (const SourcedText& text : definition.arguments) {
     const FetchArgument argument = FetchArgument::parse(text.text());
-    const auto source = source_of(argument);
+    const auto source = source_of(argument, parameters);
     if (!source) return std::nullopt;
     handler += fmt::format(" {}:{}", *source, argument.type);
   }
@@ -75,25 +89,30 @@ std::optional<ProbeBatch::Member> member_of(const Probe& probe, std::size_t inde
   const Action& action = probe.actions[0];
   const auto own = parse_definition(action.file, action.text);
   if (!own || own->is_removal || is_one_of(own->event(), kernel.events)) return std::nullopt;
+  // These collide with a file in the group's folder, and would not under a new name.
+  if (is_one_of(own->name, {"enable", "filter"})) return std::nullopt;
   const std::vector<const KernelSymbol*> symbols = kernel.named(own->target.text());
   const auto renamed = parse_definition(action.file, with_unique_name(action.text, index));
   if (symbols.size() != 1 || !renamed) return std::nullopt;
   return ProbeBatch::Member{index, action.file, own->event(), *renamed, symbols[0]->address};
 }
 
+std::string enable_file(const ProbeBatch::Member& member) {
+  return TracefsPath{"", member.definition.event(), "enable"}.file();
+}
+
 std::uint64_t hits_of(const ProbeBatch::Member& member, const Recording& recording) {
   return records_of(recording, "", member.definition.event());
 }
 
-// Each character of $comm costs about 100 instructions. Nothing if the hits had names of several lengths, and
-// 0 if the probe does not read it.
+// Nothing unless all hits are known to have had names of one length, and 0 if the probe does not read it.
 std::optional<std::size_t> comm_length(const Definition& definition, const EventRecords& records) {
   std::set<std::size_t> lengths;
   for (std::size_t position = 0; position < definition.arguments.size(); ++position) {
     const FetchArgument argument = FetchArgument::parse(definition.arguments[position].text());
     const auto field = records.fields.find(argument.field_name(position));
     if (argument.base != "$comm") continue;
-    if (field == records.fields.end()) return std::nullopt;
+    if (field == records.fields.end() || field->second.examined < records.count) return std::nullopt;
     for (const std::string& name : field->second.values) lengths.insert(name.size());
   }
   if (lengths.size() > 1) return std::nullopt;
@@ -107,7 +126,7 @@ std::vector<ProbeBatch> ProbeBatch::form(std::span<const Probe> probes, const Ke
   for (std::size_t index = 0; index < probes.size(); ++index) {
     const auto member = member_of(probes[index], index, kernel);
     if (!member) continue;
-    const auto handler = handler_of(member->definition);
+    const auto handler = handler_of(member->definition, kernel);
     if (!handler) continue;
     const auto open = std::ranges::find_if(batches, [&](const ProbeBatch& batch) {
       return batch.handler_ == handler && batch.has_room_for(*member);
@@ -132,12 +151,14 @@ TrialRequest ProbeBatch::request() const {
   TrialRequest request{.buffers = {""}, .files = {"kprobe_profile", ftrace_sites}};
   // A probe that is refused has no hits, and so gets a trial of its own, which tells why.
   for (const Member& member : members_) {
-    const TracefsPath enable{"", member.definition.event(), "enable"};
     request.steps.push_back({Step::Kind::append, member.file, member.definition.line.text(), true});
-    request.steps.push_back({Step::Kind::write, enable.file(), "1", true});
+    request.steps.push_back({Step::Kind::write, enable_file(member), "1", true});
   }
   for (const Step::Kind kind : {Step::Kind::stimulate, Step::Kind::price, Step::Kind::stimulate})
     request.steps.push_back({kind});
+  // The kernel may warn as a probe comes off.
+  for (const Member& member : members_)
+    request.steps.push_back({Step::Kind::write, enable_file(member), "0", true});
   return request;
 }
 
@@ -184,7 +205,10 @@ ProbeBatch::Reading ProbeBatch::read(const TrialOutcome& outcome, const std::vec
     if (!length) continue;
     Alike& alike = by_comm_length[*length];
     alike.hits += records->count;
-    // A hit from the kernel's periodic work would not come again.
+    // The other probes make the stimulus last longer, and so meet timer interrupts that it otherwise would
+    // not.
+    if (records->in_interrupts == records->count) continue;
+    // A stray hit from a kernel thread would not come again.
     const auto is_clean = [&](const Recording& run) {
       return hits_of(member, run) > 0 && misses_of(run, member.definition.name) == 0;
     };
@@ -192,15 +216,17 @@ ProbeBatch::Reading ProbeBatch::read(const TrialOutcome& outcome, const std::vec
       alike.recordings[member.index].events.emplace_back(*records).event = member.own_event;
   }
 
-  auto price = price_of_a_hit(outcome.costs, untraced, hits_in(runs[1]), Clock::instructions);
-  if (price) {
-    price->low *= 1 - spread_of_prices;
-    price->high *= 1 + spread_of_prices;
-  }
-  // The price is that of the probes that had most of the hits.
+  // The price is that of the probes that had most of the hits. The other hits widen its interval.
   for (const auto& [length, alike] : by_comm_length) {
-    if (static_cast<double>(alike.hits) >= 0.85 * static_cast<double>(hits_in(runs[0])))
-      return {alike.recordings, price};
+    const double other_hits = 1 - static_cast<double>(alike.hits) / static_cast<double>(hits_in(runs[0]));
+    if (other_hits > 0.15) continue;
+    auto price = price_of_a_hit(outcome.costs, untraced, hits_in(runs[1]), Clock::instructions);
+    if (price) {
+      const double doubt = price->value * spread_of_prices + other_hits * spread_of_comm_prices;
+      price->low -= doubt;
+      price->high += doubt;
+    }
+    return {alike.recordings, price};
   }
   return {};
 }

@@ -110,16 +110,16 @@ class Validator {
     progress_(reports_[row_of(first, place)], done_, reports_.size());
     ProbeKernel& kernel = kernels_[place];
     const Stimulus& stimulus = *stimuli_.at(first);
-    TrialOutcome outcome;
     try {
-      outcome = kernel.run(batch.request(), {}, stimulus, {});
-    } catch (const Error&) {
+      const TrialOutcome outcome = kernel.run(batch.request(), {}, stimulus, {});
+      const auto [recordings, price] =
+          batch.read(outcome, kernel.untraced_costs({}, stimulus), kernel.facts());
+      for (const auto& [probe, recording] : recordings) {
+        const std::size_t row = row_of(probe, place);
+        if (examination_of(row).accept(recording, price, reports_[row])) ++done_;
+      }
+    } catch (const std::runtime_error&) {
       return;  // the probes' own trials will tell which of them is to blame
-    }
-    const auto [recordings, price] = batch.read(outcome, kernel.untraced_costs({}, stimulus), kernel.facts());
-    for (const auto& [probe, recording] : recordings) {
-      const std::size_t row = row_of(probe, place);
-      if (examination_of(row).accept(recording, price, reports_[row])) ++done_;
     }
   }
 

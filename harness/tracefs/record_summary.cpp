@@ -36,6 +36,13 @@ std::unordered_map<std::uint64_t, std::string> events_by_id(const Tracefs& trace
   return events;
 }
 
+bool is_from_interrupt(TraceRecord record) {
+  // TRACE_FLAG_HARDIRQ, TRACE_FLAG_SOFTIRQ and TRACE_FLAG_NMI, in the common_flags of every event.
+  constexpr std::uint64_t interrupt_flags = 0x08 | 0x10 | 0x40;
+  static const RecordField common_flags{.offset = 2, .size = 1};
+  return (common_flags.read(record) & interrupt_flags) != 0;
+}
+
 void examine(TraceRecord record, Tally& tally) {
   const bool is_call = tally.records.event == function_event;
   const bool wants_sample = tally.records.samples.size() < most_samples && !is_call;
@@ -84,6 +91,7 @@ std::vector<EventRecords> summarise_records(const Tracefs& tracefs, std::vector<
       tally.format.emplace(tracefs, event->second);
       tally.records.event = event->second == "ftrace/funcgraph_entry" ? function_event : event->second;
     }
+    if (is_from_interrupt(record)) ++tally.records.in_interrupts;
     if (++tally.records.count <= most_examined) examine(record, tally);
     std::erase_if(sought, [&](const SoughtValue& value) { return seek(value, record, tally); });
   });

@@ -52,17 +52,18 @@ class Batches : public testing::Test {
 TEST_F(Batches, HoldProbesWhoseHandlersRunTheSameCode) {
   EXPECT_TRUE(joins("p:a {}", "p f9"));
   EXPECT_TRUE(joins("p:a {} x=%di:u32 $comm", "p:group/b f9 y=%si:u32 $comm"));
-  EXPECT_TRUE(joins("f:a {} $arg1", "f:a f9 count"));
+  EXPECT_TRUE(joins("f:a {} $arg1", "f:a f9 $arg6"));
   EXPECT_TRUE(joins("r:a {} $retval", "p:a f9%return $retval"));
   for (const char* other : {"r:a f9", "f:a f9", "p:a f9 %di", "p:a f9+5", "p:a alias_of_f0", "p:a twice",
-                            "p:a nowhere", "p:sched/sched_switch f9", "f9"}) {
+                            "p:a nowhere", "p:enable f9", "p:filter f9", "p:sched/sched_switch f9", "f9"}) {
     EXPECT_FALSE(joins("p:a {}", other)) << other;
   }
 }
 
 TEST_F(Batches, HoldNoProbeWhoseCostOrCalleesDependOnItsFunction) {
-  for (const char* form : {"p:a {} +8(%di)", "p:a {} %di:string", "p:a {} file->f_mode", "p:a {} $stack0",
-                           "p:a {} @jiffies", "p:a {} $arg*", "f:a {} $comm", "f:a {} $retval"}) {
+  for (const char* form :
+       {"p:a {} +8(%di)", "p:a {} %di:string", "p:a {} file->f_mode", "p:a {} $stack0", "p:a {} @jiffies",
+        "p:a {} $arg7", "p:a {} $arg*", "f:a {} $comm", "f:a {} $retval"}) {
     EXPECT_FALSE(joins(form, fmt::format(fmt::runtime(form), "f9"))) << form;
   }
 }
@@ -103,11 +104,27 @@ TEST_F(Batches, LeaveOutAProbeThatMissedAHitOrDidNotFireAgain) {
 TEST_F(Batches, LeaveOutAProbeWhoseTasksHaveOtherNames) {
   batch = batches_of({"p:a f0 $comm", "p:a f1 $comm", "p:a f2 $comm", "p:a f3 $comm"}).at(0);
   std::vector<EventRecords>& events = outcome.recordings[0].events;
-  for (EventRecords& records : events) records.fields["arg1"].values = {"stimulus"};
+  for (EventRecords& records : events) records.fields["arg1"] = {.examined = 250, .values = {"stimulus"}};
+  const Metric uniform = reading().price.value();
   events[3].fields["arg1"].values.emplace_back("sh");
   EXPECT_THAT(reading().recordings, IsEmpty()) << "a quarter of the hits had another price";
   events[3].count = 20;
   EXPECT_THAT(reading().recordings, ElementsAre(Key(0), Key(1), Key(2)));
+  EXPECT_NEAR(reading().price.value().high, uniform.high + 1400.0 * 20 / 770, 0.01);
+  events[3].fields["arg1"] = {.examined = 19, .values = {"stimulus"}};
+  EXPECT_THAT(reading().recordings, ElementsAre(Key(0), Key(1), Key(2))) << "one of its names was not seen";
+}
+
+TEST_F(Batches, LeaveOutAProbeThatFiredOnlyInInterrupts) {
+  outcome.recordings[0].events[1].in_interrupts = 250;
+  outcome.recordings[0].events[2].in_interrupts = 249;
+  EXPECT_THAT(reading().recordings, ElementsAre(Key(0), Key(2), Key(3)));
+}
+
+TEST_F(Batches, EndByDisablingEachProbe) {
+  const Step last = batch.request().steps.back();
+  EXPECT_EQ(last.file, "events/kprobes/a_member3/enable");
+  EXPECT_EQ(last.text, "0");
 }
 
 TEST_F(Batches, TellNothingIfTheProbesMayHaveAffectedEachOther) {

@@ -31,6 +31,21 @@ TEST_F(ProbesInOneGuest, HaveTheStatusesHitsAndCostsThatTheyHaveAlone) {
   EXPECT_TRUE(is(run[4], ProbeStatus::rejected));
 }
 
+TEST_F(ProbesInOneGuest, DoNotStretchTheStimulusAcrossATickForEachOther) {
+  expect_as_alone({"p:a update_process_times", "p:a vfs_read", "p:a vfs_write", "p:a fput"},
+                  under_known_stimulus());
+}
+
+TEST_F(ProbesInOneGuest, DoNotIncludeOneThatReadsAParameterFromTheStack) {
+  // The last function is what reads the seventh parameter of the first.
+  const Validated run = validate_lines({"f:a do_mmap populate", "f:a vfs_read count", "f:a vfs_write count",
+                                        "f:a ksys_read count", "f:a copy_from_kernel_nofault size"},
+                                       under_known_stimulus());
+  EXPECT_EQ(run[1].cost_per_hit.value().value, run[2].cost_per_hit.value().value);
+  EXPECT_TRUE(is(run[0], ProbeStatus::ok));
+  EXPECT_TRUE(is(run[4], ProbeStatus::silent));
+}
+
 TEST_F(ProbesInOneGuest, DoNotMakeEachOtherFire) {
   // The last function is what reads $comm for the others.
   const Validated run = validate_lines({"p:a vfs_read $comm", "p:a vfs_write $comm",
