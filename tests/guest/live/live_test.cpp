@@ -111,7 +111,7 @@ grep -c precious $top/trace
 }
 
 TEST_P(LiveMachineOfAnyAge, SavingWithoutSysfsKeepsTheStoredCell) {
-  quick_scenario("probed", {"type = 'ebpf', attach = 'kprobe/vfs_read', events_per_op = 0"});
+  quick_scenario("probed", {"type = 'ebpf', attach = 'kprobe/vfs_read'"});
   auto parts = in_guest(R"(
 tracegate run probed.toml --time-budget 0 --save-baseline > /dev/null
 mount -t tmpfs none /sys

@@ -38,12 +38,12 @@ TEST_F(ProbesInOneGuest, DoNotStretchTheStimulusAcrossATickForEachOther) {
 
 TEST_F(ProbesInOneGuest, DoNotIncludeOneThatReadsAParameterFromTheStack) {
   // The last function is what reads the seventh parameter of the first.
-  const Validated run = validate_lines({"f:a do_mmap populate", "f:a vfs_read count", "f:a vfs_write count",
-                                        "f:a ksys_read count", "f:a copy_from_kernel_nofault size"},
-                                       under_known_stimulus());
+  const Strings lines{"f:a do_mmap populate", "f:a vfs_read count", "f:a vfs_write count",
+                      "f:a ksys_read count", "f:a copy_from_kernel_nofault size"};
+  const Validated run = validate_lines(lines, under_known_stimulus());
   EXPECT_EQ(run[1].cost_per_hit.value().value, run[2].cost_per_hit.value().value);
   EXPECT_TRUE(is(run[0], ProbeStatus::ok));
-  EXPECT_TRUE(is(run[4], ProbeStatus::silent));
+  EXPECT_EQ(run[4].hits, validate_lines({lines.back()}, under_known_stimulus())[0].hits);
 }
 
 TEST_F(ProbesInOneGuest, DoNotMakeEachOtherFire) {
