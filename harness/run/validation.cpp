@@ -4,6 +4,7 @@
 
 #include <atomic>
 #include <deque>
+#include <future>
 #include <set>
 
 #include "base/programs.h"
@@ -64,10 +65,7 @@ class Validator {
 
   void run(unsigned jobs) {
     std::vector<std::function<void()>> work;
-    const auto finish = [&] {
-      run_jobs(work.size(), jobs, [&](std::size_t index) { work[index](); });
-      work.clear();
-    };
+    std::vector<std::function<void()>> retries;
     // The first jobs measure the stimulus alone, beside the first trials and not after them.
     for (ProbeKernel& kernel : kernels_) {
       if (kernel.is_guest() && !kernel.problem())
@@ -77,18 +75,25 @@ class Validator {
     for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
       if (kernels_[kernel].problem() || kernels_[kernel].choice().clock != Clock::instructions) continue;
       for (const ProbeBatch& batch : ProbeBatch::form(matrix_.probes, kernels_[kernel].facts())) {
-        for (const ProbeBatch::Member& member : batch.members()) batched.insert(row_of(member.index, kernel));
-        work.emplace_back([this, batch, kernel] { try_together(batch, kernel); });
+        // The first job to ask runs the batch. A retry waits for its own batch only, so that no CPU idles.
+        const std::shared_future<void> together =
+            std::async(std::launch::deferred, [this, batch, kernel] { try_together(batch, kernel); });
+        work.emplace_back([together] { together.get(); });
+        for (const ProbeBatch::Member& member : batch.members()) {
+          const std::size_t row = row_of(member.index, kernel);
+          batched.insert(row);
+          retries.emplace_back([this, together, row] {
+            together.get();
+            if (reports_[row].status != ProbeStatus::ok) try_alone(row);
+          });
+        }
       }
     }
     for (std::size_t row = 0; row < reports_.size(); ++row) {
       if (!batched.contains(row)) work.emplace_back([this, row] { try_alone(row); });
     }
-    finish();
-    for (const std::size_t row : batched) {
-      if (reports_[row].status != ProbeStatus::ok) work.emplace_back([this, row] { try_alone(row); });
-    }
-    finish();
+    append(work, retries);
+    run_jobs(work.size(), jobs, [&](std::size_t index) { work[index](); });
   }
 
  private:
