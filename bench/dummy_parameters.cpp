@@ -1,7 +1,7 @@
 // A kernel parameter that does nothing still moves every allocation of the boot, and so the state in which
 // each cell starts. No shipped scenario may fail for that.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdio>
 

@@ -1,6 +1,6 @@
 // Whether --explain tells the whole cost, and what it costs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cmath>

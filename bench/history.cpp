@@ -1,6 +1,6 @@
 // How long `history` takes over years of nightly results.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <fstream>

@@ -1,7 +1,7 @@
 // tracegate-benchmark SUITE [PART...]: measures tracegate against its targets, and prints Markdown.
 // A missed target is a finding, not an error: the exit status only tells whether all could be measured.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cstdio>

@@ -1,6 +1,6 @@
 // The overhead of each tracer in scenarios/read.toml, against the same set-up made with plain tools.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

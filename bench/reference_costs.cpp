@@ -1,6 +1,6 @@
 // Each tracer's cost, against what the same set-up cost when it was made by hand with plain tools.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <cmath>

@@ -1,6 +1,6 @@
 // What the gate must notice, and what it must not count.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "markdown.h"

@@ -1,6 +1,6 @@
 // The shipped suite is saved as a baseline, and run again under changes that should not move it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <set>

@@ -1,6 +1,6 @@
 // Whether time and memory grow in step with the size of a run.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "markdown.h"

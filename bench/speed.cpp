@@ -1,6 +1,6 @@
 // How long the user waits.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "kernel/packages/package.h"

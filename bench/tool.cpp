@@ -1,6 +1,6 @@
 #include "tool.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "cache/cache.h"

@@ -1,6 +1,6 @@
 // The untraced cost of each built-in against a bare C loop, and experiments on what sets the two apart.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "verdict_runs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <chrono>
 #include <cstdio>

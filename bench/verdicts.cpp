@@ -1,6 +1,6 @@
 // Whether verdicts on the wall clock can be trusted: false alarms, and planted slowdowns.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/units.h"

@@ -1,6 +1,6 @@
 #include "agent/guest_disk.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/loop.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>

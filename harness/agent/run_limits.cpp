@@ -1,7 +1,7 @@
 #include "agent/run_limits.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/stat.h>
 #include <sys/timerfd.h>
 #include <unistd.h>

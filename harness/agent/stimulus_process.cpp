@@ -1,6 +1,6 @@
 #include "agent/stimulus_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 

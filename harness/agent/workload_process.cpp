@@ -1,6 +1,6 @@
 #include "agent/workload_process.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>

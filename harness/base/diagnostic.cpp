@@ -1,6 +1,6 @@
 #include "base/diagnostic.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracegate {
 namespace {

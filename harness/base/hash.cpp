@@ -1,7 +1,7 @@
 #include "base/hash.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xxhash.h>
 
 #include <memory>

@@ -1,6 +1,6 @@
 #include "base/run_token.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <random>

@@ -1,6 +1,6 @@
 // Keeps the cache within its size.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 

@@ -1,6 +1,6 @@
 #include "cli/references.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "cli/terminal.h"

@@ -1,7 +1,7 @@
 #include "kernel/image.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "arch/architecture.h"
 #include "base/error.h"

@@ -1,7 +1,7 @@
 #include "model/history_reader.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <simdjson.h>
 #include <unistd.h>
 

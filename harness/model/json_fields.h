@@ -3,7 +3,7 @@
 // Maps plain structs to JSON from one list of members each, so that reading and writing cannot disagree.
 // The JSON library is slow to compile: include this from as few source files as possible.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "model/result.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 

@@ -1,6 +1,6 @@
 #include "model/soundness.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <tuple>

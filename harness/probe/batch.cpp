@@ -1,6 +1,6 @@
 #include "probe/batch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

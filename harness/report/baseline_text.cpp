@@ -1,6 +1,6 @@
 #include "report/baseline_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

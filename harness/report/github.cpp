@@ -1,6 +1,6 @@
 // Workflow commands, which GitHub Actions turns into annotations.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/files.h"
 #include "report/formats.h"

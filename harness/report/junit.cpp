@@ -1,6 +1,6 @@
 // JUnit XML, with a suite for each kernel and a case for each cell or probe.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <functional>
 #include <pugixml.hpp>

@@ -1,7 +1,7 @@
 // The kernel's test format, Documentation/dev-tools/ktap.rst. The list is flat, so that parsers of plain TAP
 // count each cell too.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "judge/baseline/baseline_cell.h"
 #include "model/names.h"

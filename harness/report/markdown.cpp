@@ -1,6 +1,6 @@
 // A report for a pull-request comment.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

@@ -1,6 +1,6 @@
 #include "report/numbers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

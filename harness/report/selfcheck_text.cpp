@@ -1,6 +1,6 @@
 #include "report/selfcheck_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "report/numbers.h"

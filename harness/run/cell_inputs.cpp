@@ -2,7 +2,7 @@
 
 #include "run/cell_inputs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/hash.h"
 #include "base/programs.h"

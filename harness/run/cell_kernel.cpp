@@ -1,6 +1,6 @@
 #include "run/cell_kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/utsname.h>
 
 #include <span>

@@ -1,6 +1,6 @@
 #include "run/matrix.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <deque>

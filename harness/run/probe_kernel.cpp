@@ -1,6 +1,6 @@
 #include "run/probe_kernel.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/hash.h"
 #include "probe/diagnose/names.h"

@@ -1,6 +1,6 @@
 #include "run/selfcheck.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

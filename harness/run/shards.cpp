@@ -1,6 +1,6 @@
 #include "run/shards.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

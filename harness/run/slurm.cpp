@@ -1,6 +1,6 @@
 #include "run/slurm.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

@@ -1,6 +1,6 @@
 #include "run/validation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <atomic>
 #include <deque>

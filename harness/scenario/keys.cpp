@@ -1,6 +1,6 @@
 #include "scenario/keys.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/result.h"
 

@@ -1,6 +1,6 @@
 #include "scenario/scenario.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

@@ -1,7 +1,7 @@
 #include "sys/btf.h"
 
 #include <bpf/btf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/fd.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "sys/privileges.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/capability.h>
 
 #include "base/error.h"

@@ -1,6 +1,6 @@
 #include "toml/field.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

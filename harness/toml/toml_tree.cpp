@@ -1,6 +1,6 @@
 #include "toml/toml_tree.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <toml++/toml.h>
 
 #include <utility>

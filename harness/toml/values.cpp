@@ -1,6 +1,6 @@
 #include "toml/values.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "tracefs/definition.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 #include "tracefs/record_summary.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <unordered_map>
 

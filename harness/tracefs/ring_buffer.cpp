@@ -1,7 +1,7 @@
 #include "tracefs/ring_buffer.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstring>

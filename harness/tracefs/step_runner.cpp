@@ -1,6 +1,6 @@
 #include "tracefs/step_runner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>

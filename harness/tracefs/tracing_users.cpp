@@ -1,6 +1,6 @@
 #include "tracefs/tracing_users.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <limits>

@@ -1,6 +1,6 @@
 // A probe file, as `validate` takes it, used as a tracer. The host has read and planned it.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/messages.h"
 #include "tracefs/error_log.h"

@@ -1,6 +1,6 @@
 #include "tracer/tracer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

@@ -1,6 +1,6 @@
 #include "tracer/user_place.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

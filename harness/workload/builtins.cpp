@@ -1,6 +1,6 @@
 #include "workload/builtins.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

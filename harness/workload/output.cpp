@@ -1,6 +1,6 @@
 #include "workload/output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,7 +1,7 @@
 // The commands, as far as they need no guest. On the host, only our own processes' software events are
 // counted.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/documents.h"
 #include "support/command.h"

@@ -1,7 +1,7 @@
 // Limits, and faults that need no guest.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 
 #include "model/documents.h"

@@ -1,6 +1,6 @@
 // `kernel build`, --bisect and kernel configs, as far as they need no real kernel. tests/slow has the rest.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "support/command.h"
 #include "support/kernels.h"

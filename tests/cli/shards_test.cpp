@@ -1,6 +1,6 @@
 // --shard and merge, on the host's kernel, and --slurm against stand-ins for Slurm's programs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "model/documents.h"
 #include "support/command.h"

@@ -1,6 +1,6 @@
 // --kernel ssh://, through Debian's sshd on loopback. Only our own processes' software events are counted.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <netinet/in.h>
 #include <unistd.h>
 

@@ -2,7 +2,7 @@
 
 #include "probe/batch.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 namespace tracegate {

@@ -1,6 +1,6 @@
 // The files of reports/schemas/, under Python's jsonschema.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

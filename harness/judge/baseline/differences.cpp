@@ -1,6 +1,6 @@
 #include "judge/baseline/differences.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

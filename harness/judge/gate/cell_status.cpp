@@ -1,6 +1,6 @@
 #include "judge/gate/cell_status.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -1,6 +1,6 @@
 #include "judge/gate/comparison.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "judge/gate/gates.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 

@@ -1,6 +1,6 @@
 #include "kernel/modules/module_build.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/hash.h"

@@ -1,6 +1,6 @@
 #include "kernel/modules/module_source.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cctype>

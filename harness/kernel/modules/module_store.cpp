@@ -1,6 +1,6 @@
 #include "kernel/modules/module_store.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 #include <mutex>

@@ -1,6 +1,6 @@
 #include "kernel/sources/debian.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 #include <cstdio>

@@ -1,6 +1,6 @@
 #include "probe/diagnose/fetch_reading.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

@@ -1,6 +1,6 @@
 #include "probe/diagnose/loss.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 

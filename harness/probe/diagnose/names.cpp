@@ -1,6 +1,6 @@
 #include "probe/diagnose/names.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "arch/architecture.h"
 #include "probe/plan/member_path.h"

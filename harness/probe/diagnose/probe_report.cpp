@@ -1,6 +1,6 @@
 #include "probe/diagnose/probe_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

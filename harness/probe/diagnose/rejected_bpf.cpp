@@ -1,4 +1,4 @@
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "probe/diagnose/names.h"
 #include "probe/diagnose/rejection.h"

@@ -1,6 +1,6 @@
 #include "probe/diagnose/rejection.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "probe/diagnose/names.h"
 #include "probe/plan/member_path.h"

@@ -1,6 +1,6 @@
 #include "probe/diagnose/silence.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "arch/architecture.h"
 #include "base/units.h"

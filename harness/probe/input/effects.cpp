@@ -1,6 +1,6 @@
 #include "probe/input/effects.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "probe/input/forms.h"
 #include "probe/input/line_kinds.h"

@@ -1,6 +1,6 @@
 #include "probe/input/pasted_text.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

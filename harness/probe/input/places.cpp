@@ -1,6 +1,6 @@
 #include "probe/input/places.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracegate {
 namespace {

@@ -1,6 +1,6 @@
 #include "probe/input/shell_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracegate {
 namespace {

@@ -1,6 +1,6 @@
 #include "probe/input/shell_syntax.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cctype>
 

@@ -1,6 +1,6 @@
 #include "probe/input/shell_words.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

@@ -1,6 +1,6 @@
 #include "probe/plan/kernel_facts.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <numeric>
 

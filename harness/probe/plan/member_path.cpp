@@ -1,6 +1,6 @@
 #include "probe/plan/member_path.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <span>
 

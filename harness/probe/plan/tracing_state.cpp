@@ -1,6 +1,6 @@
 #include "probe/plan/tracing_state.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace tracegate {
 namespace {

@@ -1,6 +1,6 @@
 #include "probe/plan/trial_plan.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,7 +1,7 @@
 // Go's benchmark format, which benchstat reads. A cell is one line: its samples are of one run, so
 // benchstat must not take them for independent runs.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 #include <set>

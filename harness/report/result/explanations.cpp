@@ -1,6 +1,6 @@
 #include "report/result/explanations.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

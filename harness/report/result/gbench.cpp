@@ -1,6 +1,6 @@
 // Google Benchmark's JSON, which its compare.py and Bencher read. A cell is one run, as in benchfmt.cpp.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <nlohmann/json.hpp>
 

@@ -1,6 +1,6 @@
 #include "report/result/readings.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <span>

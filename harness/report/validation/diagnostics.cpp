@@ -1,6 +1,6 @@
 #include "report/validation/diagnostics.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>

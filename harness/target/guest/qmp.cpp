@@ -1,6 +1,6 @@
 #include "target/guest/qmp.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/socket.h>
 
 #include <array>

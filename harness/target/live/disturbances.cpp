@@ -1,6 +1,6 @@
 #include "target/live/disturbances.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

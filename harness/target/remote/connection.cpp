@@ -1,7 +1,7 @@
 #include "target/remote/connection.h"
 
 #include <elf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <sys/socket.h>
 

@@ -1,6 +1,6 @@
 #include "tracefs/undo/leftovers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

@@ -1,7 +1,7 @@
 #include "tracefs/undo/undo.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 

@@ -1,5 +1,5 @@
 #include <bpf/bpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

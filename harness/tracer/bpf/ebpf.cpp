@@ -1,7 +1,7 @@
 #include "tracer/bpf/ebpf.h"
 
 #include <bpf/bpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sys/mman.h>
 
 #include <array>

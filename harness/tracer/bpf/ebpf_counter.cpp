@@ -3,7 +3,7 @@
 #include <bpf/libbpf.h>
 #include <count.h>
 #include <count.skel.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 
 #include <set>

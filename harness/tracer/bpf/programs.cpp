@@ -1,7 +1,7 @@
 #include "tracer/bpf/programs.h"
 
 #include <bpf/libbpf.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "sys/bpf.h"
 

@@ -2,7 +2,7 @@
 
 #include "tracer/ftrace/ftrace.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,6 +1,6 @@
 // The function profiler and the stack tracer. A kernel has one of each, and they use no buffer.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/units.h"
 #include "tracer/ftrace/ftrace.h"

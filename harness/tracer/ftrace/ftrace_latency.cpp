@@ -1,6 +1,6 @@
 // The tracers of ftrace that look for the worst latency.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <functional>

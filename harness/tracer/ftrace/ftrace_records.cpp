@@ -1,6 +1,6 @@
 // The tracers of ftrace that leave a record for each event.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 #include <unordered_map>

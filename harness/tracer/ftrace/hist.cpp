@@ -2,7 +2,7 @@
 
 #include "tracer/ftrace/hist.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

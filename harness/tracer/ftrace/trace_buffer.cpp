@@ -1,7 +1,7 @@
 #include "tracer/ftrace/trace_buffer.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <utility>

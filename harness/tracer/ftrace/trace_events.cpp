@@ -1,6 +1,6 @@
 #include "tracer/ftrace/trace_events.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <set>
 

@@ -1,6 +1,6 @@
 #include "tracer/perf/perf_event.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <fnmatch.h>
 #include <linux/perf_event.h>
 #include <sys/syscall.h>

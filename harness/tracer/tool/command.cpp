@@ -2,7 +2,7 @@
 
 #include "tracer/tool/command.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <csignal>
 #include <cstring>

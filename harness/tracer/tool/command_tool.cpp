@@ -1,7 +1,7 @@
 // Starts and stops an outside tracer, and counts the events in its output.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <thread>
 

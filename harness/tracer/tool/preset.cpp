@@ -2,7 +2,7 @@
 
 #include "tracer/tool/preset.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 #include <functional>

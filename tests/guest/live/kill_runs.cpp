@@ -2,7 +2,7 @@
 // bystander's probes and events, and compares the machine's state after each. For a throw-away guest only.
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <sched.h>
 #include <unistd.h>
 

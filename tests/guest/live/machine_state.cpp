@@ -1,6 +1,6 @@
 #include "machine_state.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <linux/bpf.h>
 #include <sys/syscall.h>
 #include <unistd.h>

@@ -1,7 +1,7 @@
 // attach_all SCENARIO: attaches all its tracers to this process at once, calls getppid 100 times, and prints
 // what each saw. It fails if detaching them leaves the tracing state other than it was.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include "scenario/scenario.h"

@@ -2,7 +2,7 @@
 
 #include "report/formats.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <cstring>
