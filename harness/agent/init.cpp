@@ -45,6 +45,7 @@ void mount_file_systems() {
   mount_at("tmpfs", "/dev/shm");
   mount_at("tracefs", "/sys/kernel/tracing");
   mount_at("debugfs", "/sys/kernel/debug");
+  mount_at("securityfs", "/sys/kernel/security");
   mount_at("bpf", "/sys/fs/bpf");
   mount(nullptr, "/", nullptr, MS_REMOUNT, "size=90%");
   mkdir("/tmp", 01777);
@@ -171,7 +172,7 @@ int main() {
   umask(0);
   mount_file_systems();
   mailbox::Port port;
-  if (!port.open()) fail("cannot map the PCI devices that lead to the host (CONFIG_PCI, no lockdown)");
+  if (!port.open()) fail("cannot map the PCI devices that lead to the host (CONFIG_PCI)");
   bring_up_loopback();
   stop_periodic_work();
   save_symbols();

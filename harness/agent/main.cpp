@@ -10,6 +10,7 @@
 #include "agent/requests.h"
 #include "agent/run_limits.h"
 #include "agent/user_program.h"
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/invoker.h"
 #include "model/kernel_report.h"
@@ -24,12 +25,19 @@ namespace {
 // Raise this with any change that moves the figures of an unchanged kernel: it makes baselines stale.
 constexpr unsigned method_version = 2;
 
-Environment describe_environment() {
+std::string describe_cpu() {
+  Strings identity;
+  for (const std::string& key : architecture().machine.cpu_identity) identity.push_back(cpu_info(key));
+  return join(identity, "-") + " " + cpu_info("flags");
+}
+
+Environment describe_environment(bool in_guest) {
   utsname system{};
   uname(&system);
   return {.release = system.release,
           .command_line = std::string(trim(try_read_file("/proc/cmdline").value_or(""))),
           .cpu_model = cpu_info("model name"),
+          .guest_cpu = in_guest ? describe_cpu() : "",
           .cpu_count = static_cast<unsigned>(online_cpus().size()),
           .compiler = COMPILER,
           .libc = std::string("glibc ") + gnu_get_libc_version(),
@@ -79,7 +87,7 @@ void measure(const MeasureRequest& request, HostLink& link, const Conclude& conc
 }
 
 void answer(const Request& request, HostLink& link, const Conclude& conclude) {
-  link.send({.environment = describe_environment()});
+  link.send({.environment = describe_environment(link.in_guest())});
   checked(chdir(request.folder.c_str()), "cannot enter the working folder");
   for (const std::string& variable : request.variables) {
     const std::size_t equals = variable.find('=');

@@ -48,6 +48,7 @@ struct Environment {
   std::string config_hash;  // of the kernel's config; empty if that is not known
   std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
   std::string cpu_model;    // a guest's is QEMU's -cpu value
+  std::string guest_cpu;    // as a guest saw it: VENDOR-FAMILY-MODEL-STEPPING, and then its flags
   unsigned cpu_count = 0;
   std::string qemu;  // version; guests only
   std::string compiler;

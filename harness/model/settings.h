@@ -45,6 +45,8 @@ struct Key {
   std::string_view name;
   KeyType type;
   bool required = false;
+  // Set for a key that takes alternatives. Gives the one kernel function that a value names, or "".
+  std::string (*kernel_function)(std::string_view value) = nullptr;
 };
 
 // Why settings that have the right types still make no sense.

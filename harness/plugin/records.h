@@ -13,7 +13,7 @@ inline constexpr const char* api_version_variable = "TRACEGATE_PLUGIN_API";
 inline constexpr std::array api_versions{1, 2, 7};
 // Unless this variable is 1, it counts only the instructions in user space, which is much faster.
 inline constexpr const char* stacks_variable = "TRACEGATE_PLUGIN_STACKS";
-inline constexpr int output_fd = 6;
+inline constexpr int output_fd = 7;
 
 // A guest that never stops opening windows must not fill the host's memory.
 inline constexpr std::uint32_t most_windows = 256;

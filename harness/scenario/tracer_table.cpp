@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "model/alternatives.h"
 #include "model/names.h"
 #include "scenario/keys.h"
 #include "scenario/tables.h"
@@ -96,7 +97,7 @@ Settings read_settings(const Field& table, const TracerSchema& schema, const fs:
       table.fail(fmt::format("a tracer of type {} needs '{}'", schema.type, key.name));
     }
   }
-  if (const auto problem = schema.check != nullptr ? schema.check(settings) : std::nullopt) {
+  if (const auto problem = check_settings(settings, schema)) {
     place_of(*problem, table).fail(problem->message, problem->hint);
   }
   return settings;

@@ -4,6 +4,10 @@
 // doorbell. Neither needs a driver. The doorbell pauses the guest until the host has answered, so the
 // host's timing never shows inside.
 //
+// A kernel in lockdown lets no program map a device. There the mailbox is ordinary memory at a known address,
+// which the host reaches through QEMU's gdbstub, and the doorbell is a watchpoint. That is slower, and under
+// KVM it would trap the guest's own single-steps, so it is not the usual way.
+//
 // The guest's init includes this header. A change here costs every user a new boot.
 
 #include <fcntl.h>
@@ -12,6 +16,7 @@
 
 #include <array>
 #include <atomic>
+#include <cerrno>
 #include <cstdint>
 #include <initializer_list>
 
@@ -24,6 +29,9 @@ inline constexpr const char* memory_slot = "10.0";
 inline constexpr const char* doorbell_slot = "11.0";
 inline constexpr const char* memory_file = "/sys/bus/pci/devices/0000:00:10.0/resource2";
 inline constexpr const char* doorbell_file = "/sys/bus/pci/devices/0000:00:11.0/resource0";
+// Without the devices. No allocator comes near this address, and it fits a 39-bit address space.
+inline constexpr std::uintptr_t memory_address = 0x5a'7e00'0000;
+inline constexpr std::uintptr_t doorbell_address = memory_address + size;
 
 // Our own files in a guest.
 inline constexpr const char* folder = "/.tracegate";
@@ -43,6 +51,10 @@ enum class Call : std::uint32_t {
   agent_ended,  // `value` is its wait status
 };
 
+inline bool passes_data(Call call) {
+  return call == Call::write_reply || call == Call::write_output || call == Call::write_errors;
+}
+
 struct Page {
   volatile Call call;      // the host resets it once it has answered
   volatile bool counting;  // the guest runs under -icount
@@ -61,9 +73,10 @@ struct Entry {
 // The guest's end. It stays mapped for the life of the process.
 class Port {
  public:
-  // False, with errno set, if the devices cannot be mapped.
+  // False, with errno set, if it cannot be mapped.
   bool open() {
     page_ = static_cast<Page*>(map(memory_file, size));
+    if (page_ == nullptr && errno == EPERM) return open_in_lockdown();
     doorbell_ = static_cast<volatile std::uint8_t*>(map(doorbell_file, 4096));
     return page_ != nullptr && doorbell_ != nullptr;
   }
@@ -88,6 +101,17 @@ class Port {
   std::int64_t spun() const { return spun_; }
 
  private:
+  bool open_in_lockdown() {
+    // The host cannot fault a page in, nor copy one that a fork has shared.
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): the host has to know the address
+    void* const memory = mmap(reinterpret_cast<void*>(memory_address), size + 4096, PROT_READ | PROT_WRITE,
+                              MAP_SHARED | MAP_ANONYMOUS | MAP_FIXED | MAP_POPULATE, -1, 0);
+    if (memory == MAP_FAILED) return false;
+    page_ = static_cast<Page*>(memory);
+    doorbell_ = static_cast<volatile std::uint8_t*>(memory) + size;
+    return true;
+  }
+
   // By a race between QEMU's threads, a guest that pauses is sometimes taken for idle, and its clock jumps to
   // the next timer. Spinning to a fixed time beyond the next tick makes both outcomes the same to the kernel.
   // An interrupt makes a spin overshoot, which the following one takes up.

@@ -17,29 +17,13 @@ std::uint64_t effective_capabilities() {
   return words.end() - key > 1 ? parse_unsigned(key[1], 16).value_or(0) : 0;
 }
 
-// The file reads "none [integrity] confidentiality".
-std::string lockdown_mode() {
-  for (const std::string& word : split(try_read_file("/sys/kernel/security/lockdown").value_or(""))) {
-    if (word.starts_with('[')) return word.substr(1, word.size() - 2);
-  }
-  return "";
-}
-
 }  // namespace
 
 Privileges Privileges::of_this_process() {
   const std::uint64_t held = effective_capabilities();
   const auto has = [&](int capability) { return (held >> capability & 1) != 0; };
   return {has(CAP_SYS_ADMIN), has(CAP_PERFMON), has(CAP_BPF),
-          std::stoi(try_read_file("/proc/sys/kernel/perf_event_paranoid").value_or("2")), lockdown_mode()};
-}
-
-std::string Privileges::lockdown_forbids(std::string_view what) const {
-  if (lockdown != "confidentiality") return "";
-  return fmt::format(
-      "the kernel's lockdown mode is confidentiality, which forbids {}; boot with lockdown=integrity, or use "
-      "a guest kernel",
-      what);
+          std::stoi(try_read_file("/proc/sys/kernel/perf_event_paranoid").value_or("2"))};
 }
 
 std::string Privileges::perf_needs(bool counts_kernel, bool all_tasks) const {
@@ -64,8 +48,7 @@ std::string Privileges::bpf_needs() const {
                      join(missing, " and "));
 }
 
-std::string Privileges::tracefs_needs(const fs::path& top, int code) const {
-  if (std::string locked = lockdown_forbids("tracefs"); !locked.empty()) return locked;
+std::string Privileges::tracefs_needs(const fs::path& top, int code) {
   const char* const need = code == EACCES  ? "it needs CAP_DAC_OVERRIDE, or write access to its files"
                            : code == EROFS ? "it must be mounted for writing"
                                            : "the kernel's lockdown mode or a security module forbids it";

@@ -13,6 +13,7 @@
 
 #include "base/fd.h"
 #include "base/text.h"
+#include "sys/lockdown.h"
 #include "sys/machine.h"
 #include "sys/privileges.h"
 #include "tracefs/error_log.h"
@@ -62,7 +63,8 @@ Tracefs Tracefs::open() {
   // Not access(), which knows nothing of capabilities or lockdown.
   if (!Fd(::open((top.path_ / "tracing_on").c_str(), O_RDWR | O_CLOEXEC))) {
     const int code = errno;
-    throw Unsupported(Privileges::of_this_process().tracefs_needs(top.path_, code));
+    require_readable_kernel("tracefs");
+    throw Unsupported(Privileges::tracefs_needs(top.path_, code));
   }
   return top;
 }

@@ -1,17 +1,38 @@
 #include "tracer/stack.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/error.h"
+#include "model/alternatives.h"
 
 namespace tracegate {
 namespace {
 
+std::string first_present(const Key& key, const std::string& value, const Attachment& workload) {
+  Strings missing;
+  for (const std::string& alternative : alternatives_of(value)) {
+    const std::string function = key.kernel_function(alternative);
+    if (workload.symbols.has(function)) {
+      if (!missing.empty())
+        workload.warnings.push_back(
+            fmt::format("traces {}, as the kernel has no {}", function, join(missing, " or ")));
+      return alternative;
+    }
+    missing.push_back(function);
+  }
+  throw Error("the kernel has none of the functions " + join(missing, ", "));
+}
+
 std::unique_ptr<Tracer> attach_one(const TracerSpec& spec, const Attachment& workload) {
   const auto pid = spec.scope == Scope::workload ? workload.pid : std::nullopt;
-  return find_tracer_type(spec.type).attach({spec.settings, pid, workload.cpu, workload.symbols,
-                                             workload.warnings, workload.in_guest, workload.program,
-                                             workload.wrapper, spec.probe});
+  const TracerType& type = find_tracer_type(spec.type);
+  const Settings settings = with_alternatives_chosen(
+      spec.settings, type.schema,
+      [&](const Key& key, const std::string& value) { return first_present(key, value, workload); });
+  return type.attach({settings, pid, workload.cpu, workload.symbols, workload.warnings, workload.in_guest,
+                      workload.program, workload.wrapper, spec.probe});
 }
 
 // Where two layers report one thing, it is the first's.

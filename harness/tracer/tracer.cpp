@@ -76,4 +76,8 @@ bool is_function_name(std::string_view name, bool allow_globs) {
          std::all_of(name.begin(), name.end(), fits);
 }
 
+std::string plain_function_name(std::string_view value) {
+  return is_function_name(value, false) ? std::string(value) : "";
+}
+
 }  // namespace tracegate

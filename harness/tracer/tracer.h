@@ -144,5 +144,7 @@ bool reports_function_latency(const Settings& settings, std::string_view metric)
 bool is_metric_of_events(const Settings& settings, std::string_view prefix, std::string_view metric);
 // Anything else could be read by tracefs as a command or a further argument.
 bool is_function_name(std::string_view name, bool allow_globs);
+// Key::kernel_function of a key whose values are names or globs.
+std::string plain_function_name(std::string_view value);
 
 }  // namespace tracegate

@@ -172,7 +172,6 @@ TEST(Privileges, NameOnlyWhatIsMissing) {
   EXPECT_THAT(Privileges{.perf_event_paranoid = 1}.perf_needs(true, true), HasSubstr("at 0 or less (now 1)"));
   EXPECT_THAT((Privileges{.perfmon = true, .perf_event_paranoid = 3}.perf_needs(false, false)),
               HasSubstr("CAP_SYS_ADMIN, or kernel.perf_event_paranoid at 2"));
-  EXPECT_EQ(Privileges{.lockdown = "integrity"}.lockdown_forbids("kprobes"), "");
 }
 
 }  // namespace

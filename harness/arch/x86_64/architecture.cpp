@@ -115,6 +115,7 @@ const Architecture& architecture() {
                                             .emulated_cpu = pinned_cpu,
                                             .console = "ttyS0",
                                             .kvm_flags = {"vmx", "svm"},
+                                            .cpu_identity = {"vendor_id", "cpu family", "model", "stepping"},
                                             .kernel_parameters = timer_parameters},
                                 .calls = {.arguments = {"di", "si", "dx", "cx", "r8", "r9"},
                                           .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},

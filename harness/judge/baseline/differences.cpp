@@ -32,11 +32,20 @@ std::set<std::string> differing_keys(const TextMap& a, const TextMap& b) {
   return keys;
 }
 
-std::string parameters_only_in(const std::string& command_line, const std::string& other) {
-  Strings parameters = split(command_line);
+std::string words_only_in(const std::string& text, const std::string& other) {
+  Strings words = split(text);
   const Strings others = split(other);
-  std::erase_if(parameters, [&](const std::string& parameter) { return is_one_of(parameter, others); });
-  return join(parameters, " ");
+  std::erase_if(words, [&](const std::string& word) { return is_one_of(word, others); });
+  return join(words, " ");
+}
+
+void add_word_changes(Strings& phrases, const std::string& what, const std::string& now,
+                      const std::string& before) {
+  Strings edits;
+  if (const std::string added = words_only_in(now, before); !added.empty()) edits.push_back("adds " + added);
+  if (const std::string removed = words_only_in(before, now); !removed.empty())
+    edits.push_back("drops " + removed);
+  if (!edits.empty()) phrases.push_back(what + " " + join(edits, " and "));
 }
 
 void add_list(Strings& phrases, std::string_view noun, const Strings& names) {
@@ -72,15 +81,13 @@ Strings method_differences(const Environment& now, const Environment& before) {
 Strings environment_differences(const Environment& now, const Environment& before) {
   Strings phrases;
   add_if_different(phrases, "release", now.release, before.release);
-  const std::string added = parameters_only_in(now.command_line, before.command_line);
-  const std::string removed = parameters_only_in(before.command_line, now.command_line);
-  Strings edits;
-  if (!added.empty()) edits.push_back("adds " + added);
-  if (!removed.empty()) edits.push_back("drops " + removed);
-  if (!edits.empty()) phrases.push_back("command line " + join(edits, " and "));
+  add_word_changes(phrases, "command line", now.command_line, before.command_line);
   if (now.image_hash != before.image_hash) phrases.emplace_back("kernel image differs");
   if (!now.is_guest() && !before.is_guest()) add_cpu_differences(phrases, now, before);
   add_if_different(phrases, "QEMU", now.qemu, before.qemu);
+  // Another kernel names other flags on the same CPU.
+  if (now.image_hash == before.image_hash && !now.guest_cpu.empty() && !before.guest_cpu.empty())
+    add_word_changes(phrases, "the guest's CPU", now.guest_cpu, before.guest_cpu);
   add_if_different(phrases, "compiler", now.compiler, before.compiler);
   add_if_different(phrases, "libc", now.libc, before.libc);
   return phrases;

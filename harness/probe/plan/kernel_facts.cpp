@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "arch/architecture.h"
+#include "sys/lockdown.h"
 
 namespace tracegate {
 namespace {
@@ -19,7 +20,7 @@ enum File {
   options,
   kprobe_blacklist,
   syntax,
-  lockdown_mode,
+  lockdown_modes,
   os_release
 };
 
@@ -59,7 +60,7 @@ std::vector<Fetch> KernelFacts::files_needed(const std::string& symbols_file) {
           {"options"},
           {"/sys/kernel/debug/kprobes/blacklist"},
           {"README"},
-          {"/sys/kernel/security/lockdown"},
+          {lockdown_file},
           {"/proc/sys/kernel/osrelease"}};
 }
 
@@ -77,10 +78,7 @@ KernelFacts::KernelFacts(const Strings& contents)
   for (const std::string& line : split(contents.at(kprobe_blacklist), "\n")) {
     if (const Strings words = split(line); words.size() > 1) blacklist.push_back(words[1]);
   }
-  // "none [integrity] confidentiality"
-  for (const std::string& mode : split(contents.at(lockdown_mode))) {
-    if (mode.starts_with('[') && mode != "[none]") lockdown = mode.substr(1, mode.size() - 2);
-  }
+  lockdown = parse_lockdown_mode(contents.at(lockdown_modes));
   std::iota(by_name_.begin(), by_name_.end(), 0);
   std::stable_sort(by_name_.begin(), by_name_.end(),
                    [&](std::uint32_t a, std::uint32_t b) { return symbols_[a].name < symbols_[b].name; });

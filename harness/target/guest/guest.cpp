@@ -124,7 +124,7 @@ class Guest : public Target {
     try {
       Qemu qemu(config, Qemu::Start::from_snapshot, limit, plugin);
       qemu_version = qemu.version();
-      qemu.monitor().load_from(Fd::open(snapshot.path(), O_RDONLY));
+      qemu.load_from(snapshot);
       if (request.measure || request.trial) qemu.wake_at_limit();
       serve(qemu, PayloadStream(payload), reader, !request.command.empty(),
             plugin != nullptr && plugin->counts_stacks);

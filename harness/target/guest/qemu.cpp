@@ -15,6 +15,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
+constexpr std::size_t header_size = offsetof(mailbox::Page, data);
+
 mailbox::Page* map_page(const Fd& file) {
   checked(ftruncate(file.get(), mailbox::size), "cannot size the mailbox");
   void* const memory = mmap(nullptr, mailbox::size, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
@@ -31,11 +33,12 @@ std::string cpu_model(Acceleration acceleration) {
 Strings machine_arguments(Acceleration acceleration, unsigned cpus) {
   // A run repeats exactly only with both the seed and the date pinned.
   constexpr const char* counting = "-icount shift=0,sleep=off -seed 1 -rtc base=2026-01-01T00:00:00,clock=vm";
-  return split(fmt::format(
-      "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
-      architecture().machine.qemu_machine, cpus, cpu_model(acceleration),
-      acceleration == Acceleration::kvm ? "kvm" : "tcg",
-      acceleration == Acceleration::counting ? counting : ""));
+  return split(
+      fmt::format("-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu "
+                  "{},enforce -accel {} {}",
+                  architecture().machine.qemu_machine, cpus, cpu_model(acceleration),
+                  acceleration == Acceleration::kvm ? "kvm" : "tcg",
+                  acceleration == Acceleration::counting ? counting : ""));
 }
 
 std::string kernel_command_line(Acceleration acceleration, const std::string& extra) {
@@ -84,23 +87,28 @@ void Qemu::Unmap::operator()(mailbox::Page* page) const {
 
 Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
            const PluginLoad* plugin)
-    : counting_(config.acceleration == Acceleration::counting),
+    : acceleration_(config.acceleration),
+      cpus_(config.cpus),
       limit_(limit),
       deadline_(limit ? Deadline(*limit) : Deadline()),
       memory_(memory_file("")),
       initramfs_(memory_file(config.initramfs)),
       page_(map_page(memory_)),
       control_(make_socket_pair(SOCK_STREAM)),
+      debugging_(make_socket_pair(SOCK_STREAM)),
       keyboard_(make_socket_pair(SOCK_STREAM)),
       console_(make_pipe()),
       errors_(make_pipe()),
       process_(launch(config, start, plugin)),
       monitor_(
-          std::move(control_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }) {
-  for (FdPair* pair : {&control_, &keyboard_, &console_, &errors_}) pair->theirs.close();
+          std::move(control_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }),
+      debugger_(
+          std::move(debugging_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }) {
+  for (FdPair* pair : {&control_, &debugging_, &keyboard_, &console_, &errors_}) pair->theirs.close();
   // A guest that had to wait for its serial port would execute more instructions.
   fcntl(console_.ours.get(), F_SETPIPE_SZ, 1 << 18);
   version_ = monitor_.greet();
+  if (start == Start::boot && acceleration_ != Acceleration::kvm) debugger_.watch(mailbox::doorbell_address);
 }
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
@@ -110,7 +118,8 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
   command.insert(command.end(),
                  {"-S", "-action", "panic=pause", "-kernel", config.kernel, "-append", config.command_line});
   const Strings devices = split(
-      fmt::format("-chardev socket,id=monitor,fd=3 -mon chardev=monitor,mode=control "
+      fmt::format("-chardev socket,id=monitor,fd=3 -qmp chardev:monitor "
+                  "-chardev socket,id=debugger,fd=6 -gdb chardev:debugger "
                   "-chardev stdio,id=console,signal=off -serial chardev:console -initrd /proc/self/fd/4 "
                   "-object memory-backend-file,id=mailbox,share=on,size={},mem-path=/proc/self/fd/5 "
                   "-device ivshmem-plain,memdev=mailbox,master=on,addr={} -device pvpanic-pci,addr={}",
@@ -119,22 +128,48 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
   if (start == Start::from_snapshot) append(command, {"-incoming", "defer"});
   Launch launch{.command = command,
                 .fds = {keyboard_.theirs.get(), console_.theirs.get(), errors_.theirs.get(),
-                        control_.theirs.get(), initramfs_.get(), memory_.get()}};
+                        control_.theirs.get(), initramfs_.get(), memory_.get(), debugging_.theirs.get()}};
   if (plugin == nullptr) return launch;
-  static_assert(plugin::output_fd == 6);
+  static_assert(plugin::output_fd == 7);
   append(launch.fds, {plugin->records.get(), plugin->library.get()});
-  append(launch.command, {"-plugin", "file=/proc/self/fd/7"});
+  append(launch.command, {"-plugin", "file=/proc/self/fd/8"});
   launch.variables = variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version),
                                      fmt::format("{}={:d}", plugin::stacks_variable, plugin->counts_stacks)});
   return launch;
 }
 
+void Qemu::save_to(const Fd& file) {
+  if (in_lockdown_) monitor_.await_stop([&] { debugger_.make_pause_ordinary(); });
+  monitor_.save_to(file);
+}
+
+void Qemu::load_from(const Fd& file) {
+  monitor_.load_from(file);
+  // The device's memory is part of a snapshot, and so holds the pending call if the guest uses it.
+  in_lockdown_ = page_->call == mailbox::Call::none;
+  if (!in_lockdown_) return;
+  debugger_.watch(mailbox::doorbell_address);
+  debugger_.choose_cpu(mailbox::memory_address, cpus_);
+}
+
+void Qemu::read_call_in_lockdown() {
+  in_lockdown_ = true;
+  debugger_.read(mailbox::memory_address, {reinterpret_cast<char*>(page_.get()), header_size});
+  const std::uint64_t value = page_->value;
+  if (mailbox::passes_data(page_->call))
+    debugger_.read(mailbox::memory_address + header_size,
+                   std::span(page_->data).first(std::min<std::size_t>(value, page_->data.size())));
+}
+
 mailbox::Call Qemu::run_to_next_call(std::uint64_t value) {
+  const std::size_t answer_size = header_size + (page_->call == mailbox::Call::read_payload ? value : 0);
   page_->value = value;
-  page_->counting = counting_;
+  page_->counting = acceleration_ == Acceleration::counting;
   page_->call = mailbox::Call::none;
-  monitor_.resume();
-  monitor_.await_stop();
+  if (in_lockdown_)
+    debugger_.write(mailbox::memory_address, {reinterpret_cast<char*>(page_.get()), answer_size});
+  monitor_.await_stop([&] { in_lockdown_ ? debugger_.resume() : monitor_.resume(); });
+  if (page_->call == mailbox::Call::none && monitor_.is_at_watchpoint()) read_call_in_lockdown();
   const mailbox::Call call = page_->call;
   if (call != mailbox::Call::none) return call;
   // A kernel with the pvpanic driver rings the doorbell when it panics; KVM pauses on an internal error.

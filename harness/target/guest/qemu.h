@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "sys/mailbox.h"
 #include "sys/process.h"
+#include "target/guest/gdb_stub.h"
 #include "target/guest/qmp.h"
 
 namespace tracegate {
@@ -59,6 +60,10 @@ class Qemu {
   // The guest can write here at will: check what is read from it.
   mailbox::Page& page() { return *page_; }
 
+  // A guest is saved during a call, which is still pending when it has been restored.
+  void save_to(const Fd& file);
+  void load_from(const Fd& file);
+
   // Answers the pending call with `value`, and runs the guest up to its next one.
   mailbox::Call run_to_next_call(std::uint64_t value = 0);
 
@@ -74,13 +79,16 @@ class Qemu {
   };
 
   Launch launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const;
+  void read_call_in_lockdown();
   void await(int fd);
   bool grant_grace();
   void read_log(Fd& pipe);
   void drain_logs();
   [[noreturn]] void throw_ended();
 
-  bool counting_;
+  Acceleration acceleration_;
+  unsigned cpus_;
+  bool in_lockdown_ = false;  // `page_` is then a copy of the guest's own
   std::optional<std::chrono::milliseconds> limit_;
   Deadline deadline_;
   bool wakes_guest_ = false;
@@ -89,11 +97,13 @@ class Qemu {
   Fd initramfs_;
   std::unique_ptr<mailbox::Page, Unmap> page_;
   FdPair control_;
+  FdPair debugging_;
   FdPair keyboard_;
   FdPair console_;
   FdPair errors_;
   Process process_;
   Qmp monitor_;
+  GdbStub debugger_;
   Tail console_tail_;
   Tail errors_tail_;
   std::string version_;

@@ -1,5 +1,6 @@
 #include "target/guest/qmp.h"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/socket.h>
 
@@ -68,17 +69,23 @@ std::string Qmp::execute(std::string_view command, std::string_view arguments, i
 std::string Qmp::greet() {
   const Json version = Json::parse(next_line()).at("QMP").at("version").at("qemu");
   execute("qmp_capabilities");
+  has_file_uris_ = version.value("major", 0) >= 9;
   return fmt::format("{}.{}.{}", version.value("major", 0), version.value("minor", 0),
                      version.value("micro", 0));
 }
 
-void Qmp::await_stop() {
+void Qmp::resume() {
+  execute("cont");
+}
+
+void Qmp::await_stop(const std::function<void()>& start) {
+  stopped_ = false;
+  start();
   while (!stopped_) receive();
 }
 
-void Qmp::resume() {
-  stopped_ = false;
-  execute("cont");
+bool Qmp::is_at_watchpoint() {
+  return Json::parse(execute("query-status")).at("status") == "debug";
 }
 
 // The count is kept for record and replay, but under -icount it runs without them too.
@@ -86,10 +93,18 @@ std::uint64_t Qmp::executed_instructions() {
   return Json::parse(execute("query-replay")).at("icount");
 }
 
-void Qmp::migrate(std::string_view command, const Fd& file) {
+void Qmp::migrate(std::string_view command, const Fd& file, int access) {
   execute("migrate-set-capabilities", R"({"capabilities": [{"capability": "events", "state": true}]})");
-  execute("getfd", R"({"fdname": "snapshot"})", file.get());
-  execute(command, R"({"uri": "fd:snapshot"})");
+  // Opened anew, so that it stands at the start and has the access mode that QEMU asks for.
+  const Fd passed = Fd::open(file.path(), access);
+  // QEMU 7.2 has no file: address, and 11.1 takes only pipes and sockets by fd:.
+  if (has_file_uris_) {
+    execute("add-fd", R"({"fdset-id": 1})", passed.get());
+    execute(command, R"({"uri": "file:/dev/fdset/1"})");
+  } else {
+    execute("getfd", R"({"fdname": "snapshot"})", passed.get());
+    execute(command, R"({"uri": "fd:snapshot"})");
+  }
   while (migration_status_ != "completed") {
     if (migration_status_ == "failed") {
       throw Error("the snapshot failed: " +
@@ -101,11 +116,11 @@ void Qmp::migrate(std::string_view command, const Fd& file) {
 
 void Qmp::save_to(const Fd& file) {
   execute("migrate-set-parameters", R"({"max-bandwidth": 100000000000})");
-  migrate("migrate", file);
+  migrate("migrate", file, O_WRONLY);
 }
 
 void Qmp::load_from(const Fd& file) {
-  migrate("migrate-incoming", file);
+  migrate("migrate-incoming", file, O_RDONLY);
 }
 
 }  // namespace tracegate

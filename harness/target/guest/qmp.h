@@ -18,9 +18,10 @@ class Qmp {
 
   // Returns QEMU's version.
   std::string greet();
-  // Until the guest pauses.
-  void await_stop();
   void resume();
+  // Calls `start`, which lets the guest run, and waits until it pauses again.
+  void await_stop(const std::function<void()>& start);
+  bool is_at_watchpoint();
   std::uint64_t executed_instructions();
 
   // These return when the migration is complete.
@@ -33,12 +34,13 @@ class Qmp {
   // The JSON of a command's return, or nothing if the next message was an event.
   std::optional<std::string> receive();
   std::string next_line();
-  void migrate(std::string_view command, const Fd& file);
+  void migrate(std::string_view command, const Fd& file, int access);
 
   Fd socket_;
   std::function<void(int)> await_;
   std::function<void()> on_close_;
   std::string unread_;
+  bool has_file_uris_ = false;
   bool stopped_ = false;
   std::string migration_status_;
 };

@@ -25,7 +25,7 @@ void boot_and_save(const GuestConfig& config, std::chrono::milliseconds limit, c
       qemu.run_to_next_call(settle_seconds) != mailbox::Call::ready) {
     throw Error(qemu.with_console("the guest's init broke the protocol"));
   }
-  qemu.monitor().save_to(file);
+  qemu.save_to(file);
 }
 
 void store_snapshot(const Fd& snapshot, const fs::path& state) {

@@ -10,8 +10,8 @@
 #include "base/error.h"
 #include "model/result.h"
 #include "sys/bpf.h"
+#include "sys/lockdown.h"
 #include "sys/machine.h"
-#include "sys/privileges.h"
 #include "tracefs/tracefs.h"
 #include "tracer/bpf/programs.h"
 #include "tracer/user_place.h"
@@ -114,6 +114,13 @@ std::optional<SettingProblem> check_ebpf(const Settings& settings) {
                           "attach to a kprobe, kretprobe, fentry, fexit, uprobe or uretprobe section"};
   }
   return check_output(settings);
+}
+
+std::string attached_kernel_function(std::string_view section) {
+  const auto point = parse_attach_point(section);
+  return point && (point->is_kprobe() || point->is_trampoline() || point->is_multi())
+             ? plain_function_name(point->target)
+             : "";
 }
 
 bool ebpf_reports(const Settings& settings, std::string_view metric) {
@@ -230,10 +237,7 @@ void require_attach_kind(Kind kind) {
     require_kernel_file("/sys/bus/event_source/devices/kprobe",
                         "the kernel has no kprobe events (CONFIG_KPROBE_EVENTS)");
   }
-  if (point.is_kprobe() && kernel_is_shared()) {
-    const std::string locked = Privileges::of_this_process().lockdown_forbids("kprobes");
-    if (!locked.empty()) throw Unsupported(locked);
-  }
+  if (point.is_kprobe()) require_readable_kernel("kprobes");
   if (point.in_user_space()) {
     require_kernel_file("/sys/bus/event_source/devices/uprobe",
                         "the kernel has no uprobe events (CONFIG_UPROBE_EVENTS)");
@@ -262,7 +266,7 @@ void require_target(const AttachPoint& point, KernelSymbols& symbols) {
 }
 
 TracerType ebpf_type() {
-  const std::vector<Key> keys{{"attach", KeyType::text},
+  const std::vector<Key> keys{{"attach", KeyType::text, false, attached_kernel_function},
                               {"latency", KeyType::flag},
                               {"object", KeyType::file},
                               {"output", KeyType::text},

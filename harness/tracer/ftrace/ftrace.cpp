@@ -178,7 +178,7 @@ std::map<std::string, std::string> filter_functions(const Tracefs& buffer, const
 
 TracerType ftrace_type() {
   const std::vector<Key> keys = with_buffer_keys({{"tracer", KeyType::text, true},
-                                                  {"functions", KeyType::texts},
+                                                  {"functions", KeyType::texts, false, plain_function_name},
                                                   {"notrace", KeyType::texts},
                                                   {"commands", KeyType::texts},
                                                   {"snapshot", KeyType::flag},

@@ -107,8 +107,9 @@ std::string examine_function_graph() {
 }  // namespace
 
 TracerType function_graph_type() {
-  const std::vector<Key> keys = with_buffer_keys(
-      {{"functions", KeyType::texts}, {"roots", KeyType::texts}, {"max_depth", KeyType::count}});
+  const std::vector<Key> keys = with_buffer_keys({{"functions", KeyType::texts, false, plain_function_name},
+                                                  {"roots", KeyType::texts, false, plain_function_name},
+                                                  {"max_depth", KeyType::count}});
   return {{"function-graph", keys, check_function_graph, reports_function_latency},
           attach_as<FunctionGraph>,
           examine_function_graph};

@@ -61,7 +61,7 @@ std::string examine_kprobe() {
 }  // namespace
 
 TracerType kprobe_type() {
-  const std::vector<Key> keys = with_buffer_keys({{"function", KeyType::text, true},
+  const std::vector<Key> keys = with_buffer_keys({{"function", KeyType::text, true, function_at_place},
                                                   {"return", KeyType::flag},
                                                   {"arguments", KeyType::texts},
                                                   {"filter", KeyType::text},

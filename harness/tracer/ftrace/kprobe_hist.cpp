@@ -111,8 +111,9 @@ std::string examine_kprobe_hist() {
 }  // namespace
 
 TracerType kprobe_hist_type() {
-  const std::vector<Key> keys{
-      {"function", KeyType::text, true}, {"threads", KeyType::count}, {"maxactive", KeyType::count}};
+  const std::vector<Key> keys{{"function", KeyType::text, true, plain_function_name},
+                              {"threads", KeyType::count},
+                              {"maxactive", KeyType::count}};
   return {{"kprobe-hist", keys, check_kprobe_hist, reports_function_latency},
           attach_as<KprobeHist>,
           examine_kprobe_hist};

@@ -42,7 +42,7 @@ class ToolCall {
   Strings environment() const;
 
  private:
-  const Settings& settings_;
+  Settings settings_;
   std::map<std::string, std::string> values_;
 };
 

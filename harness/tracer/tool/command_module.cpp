@@ -8,6 +8,7 @@
 #include "base/fd.h"
 #include "base/text.h"
 #include "sys/elf_file.h"
+#include "sys/lockdown.h"
 #include "sys/machine.h"
 
 namespace tracegate {
@@ -54,7 +55,9 @@ void load_tool_module(const fs::path& file, Undo& undo) {
                 [&] { checked(syscall(SYS_finit_module, module.get(), "", 0), action); });
   } catch (const SystemError& error) {
     if (error.code() != EPERM) throw;
-    throw Unsupported("loading the module " + name + " takes root, and no lockdown");
+    if (const std::string mode = lockdown_mode(); !mode.empty())
+      throw Unsupported(describe_lockdown(mode, "loading the unsigned module " + name));
+    throw Unsupported("loading the module " + name + " takes root");
   }
 }
 
