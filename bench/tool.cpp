@@ -107,7 +107,7 @@ ColdCache::ColdCache() {
   const Cache usual = Cache::from_environment();
   const Cache cold(path());
   fs::copy(usual.kernels(), cold.kernels(), fs::copy_options::recursive);
-  fs::copy(usual.apt(), cold.apt(), fs::copy_options::recursive);
+  fs::copy(usual.specs(), cold.specs(), fs::copy_options::recursive);
 }
 
 }  // namespace tracegate::bench

@@ -7,6 +7,15 @@ function(embed_text target file)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
 endfunction()
 
+# embed_bytes(TARGET NAME FILE): the same for a binary file, as NAME.inc. The literal may hold zeros.
+function(embed_bytes target name file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} digits HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" escaped "${digits}")
+  file(CONFIGURE OUTPUT embedded/${name}.inc CONTENT "\"@escaped@\"" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()
+
 # embed_templates(TARGET NAME ...): compiles files of reports/templates/ into TARGET, for report/templates.h.
 function(embed_templates target)
   set(files ${ARGN})

@@ -12,8 +12,10 @@ target_compile_definitions(tracegate_test_support INTERFACE
 target_compile_options(tracegate_test_support INTERFACE -O0)
 target_link_libraries(tracegate_test_support INTERFACE GTest::gmock GTest::gtest_main)
 
-add_library(tracegate_test_fixtures STATIC support/command.cpp support/kernels.cpp)
+add_library(tracegate_test_fixtures STATIC support/command.cpp support/kernels.cpp support/servers.cpp)
 target_link_libraries(tracegate_test_fixtures PUBLIC tracegate_model tracegate_sys tracegate_test_support)
+add_library(tracegate_test_archive STATIC support/debian_archive.cpp)
+target_link_libraries(tracegate_test_archive PUBLIC tracegate_test_fixtures PRIVATE PkgConfig::librnp)
 
 # tracegate_command_test(LABEL SOURCE ... [LONG PATTERN ...]): tests that run the real program, as LABEL_test.
 # Those that a pattern of GoogleTest's matches have the label `long` instead.

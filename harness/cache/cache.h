@@ -27,7 +27,8 @@ class Cache {
   const fs::path& folder() const { return folder_; }
   fs::path kernels() const { return folder_ / "kernels"; }
   fs::path snapshots() const { return folder_ / "snapshots"; }
-  fs::path apt() const { return folder_ / "apt"; }
+  fs::path specs() const { return folder_ / "specs"; }
+  fs::path debian_indexes() const { return folder_ / "debian"; }
 
   // Keeps other runs and threads out of one piece of work, for as long as the descriptor is open.
   Fd lock(const std::string& name) const;
@@ -56,7 +57,7 @@ class CacheTrimming {
 };
 
 // Under sudo, its destruction gives the invoking user what root has made in that user's cache. Our own files
-// are theirs from the start, but not those of apt, dpkg or make.
+// are theirs from the start, but not those that libarchive, skopeo or make writes.
 class CacheHandover {
  public:
   CacheHandover() = default;

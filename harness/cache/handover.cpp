@@ -31,8 +31,7 @@ CacheHandover::~CacheHandover() {
     struct stat info {};
     if (fstat(folder.get(), &info) != 0 || info.st_uid != invoker->uid) return;
     // What stayed root's could never be trimmed.
-    for (const char* const part :
-         {"kernels", "snapshots", "apt", "locks", "builds", "headers", "tool-modules"})
+    for (const char* const part : {"kernels", "snapshots", "locks", "builds", "headers", "tool-modules"})
       hand_over(folder, part, invoker->uid);
   } catch (const std::exception&) {
     // There is no cache, or another run is changing it.

@@ -1,7 +1,8 @@
 #include "base/error.h"
-#include "base/programs.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "kernel/debian/mirror.h"
+#include "kernel/download/url.h"
 #include "model/documents.h"
 #include "report/table.h"
 #include "target/guest/qemu.h"
@@ -16,12 +17,7 @@ std::vector<Capability> examine_machine() {
       Capability::from("qemu", [] { return find_qemu().string(); }),
       {"kvm", kvm.empty(),
        kvm.empty() ? "will be tried for --clock wall" : kvm + ", so a guest's wall time is emulated"},
-      Capability::from("apt",
-                       [] {
-                         const auto program = find_program("apt-get", ".");
-                         if (!program) throw Unsupported("debian: kernels need apt-get; give a .deb instead");
-                         return program->string();
-                       }),
+      Capability::from("debian", [] { return without_secrets(find_debian_mirror().main.url); }),
       Capability::from("cache", [] { return Cache::from_environment().folder().string(); }),
   };
 }

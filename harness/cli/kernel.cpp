@@ -4,26 +4,27 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "kernel/build.h"
-#include "kernel/sources/debian.h"
+#include "kernel/sources/source.h"
 #include "report/table.h"
 
 namespace tracegate {
 
 int kernel_list_command(const Options& /*options*/) {
-  const std::vector<DebianListing> listings = list_debian_kernels(Cache::from_environment());
-  if (listings.empty()) {
-    tell("apt lists no kernel, and none is cached; `tracegate kernel fetch debian:6.12` gets its own lists");
-    return exit_code::pass;
+  const Cache cache = Cache::from_environment();
+  Table kernels;
+  kernels.add({{"spec"}, {"release"}, {"version"}, {"cached"}});
+  Table forms;
+  for (const KernelSource* const source : kernel_sources()) {
+    forms.add({{source->form}, {source->meaning}});
+    if (source->list == nullptr) continue;
+    for (const KernelListing& row : source->list(cache, tell)) {
+      kernels.add({{row.spec},
+                   {row.release.empty() ? "-" : row.release},
+                   {row.version.empty() ? "-" : row.version},
+                   {row.cached ? "yes" : "no"}});
+    }
   }
-  Table table;
-  table.add({{"spec"}, {"package"}, {"version"}, {"cached"}});
-  for (const DebianListing& listing : listings) {
-    table.add({{"debian:" + listing.spec.text()},
-               {listing.kernel.package},
-               {listing.kernel.version},
-               {listing.cached ? "yes" : "no"}});
-  }
-  print(table.render(output_style()));
+  print(kernels.render(output_style()) + "\nA guest's kernel is any of:\n" + forms.render(output_style(), 2));
   return exit_code::pass;
 }
 
@@ -32,6 +33,7 @@ int kernel_fetch_command(const Options& options) {
   for (const std::string& argument : options.arguments) {
     specs.push_back(parse_kernel_spec(argument));
     if (!specs.back().is_guest()) throw InputError("a running kernel needs no fetching");
+    specs.back().refresh = true;
   }
   for (const KernelSpec& spec : specs) {
     const KernelImage image = find_kernel_image(spec, Cache::from_environment(), tell);

@@ -1,4 +1,5 @@
 #include <csignal>
+#include <cstdlib>
 
 #include "base/error.h"
 #include "cache/cache.h"
@@ -51,6 +52,9 @@ int carry_out(const Strings& words) {
 
 int main(int argc, char** argv) {
   const Strings words(argv, argv + argc);
+  // librnp would print a line for each key that it lacks. It has only this switch, and setting a variable is
+  // safe only while there is one thread.
+  setenv("RNP_LOG_CONSOLE", "0", 0);
   try {
     catch_interrupts();
     const CacheHandover handover;

@@ -84,7 +84,7 @@ KernelImage inspect_image(const fs::path& file) {
 
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
   cache.hold();
-  const FetchedKernel fetched = spec.source->fetch(spec.text, cache, notify);
+  const FetchedKernel fetched = spec.source->fetch(spec, cache, notify);
   return with_modules_and_dwarf(inspect_image(fetched.image), fetched.origin);
 }
 

@@ -21,7 +21,7 @@ struct KernelImage {
   std::string hash;
   std::string release;  // empty if the file does not say
   // A package, a build tree or a folder in /lib/modules; empty if there is none. Read it through a
-  // ModuleStore, which fetches a package that the cache lacks.
+  // ModuleStore.
   fs::path modules;
   fs::path debug_image;  // a vmlinux with DWARF; empty if there is none
 };

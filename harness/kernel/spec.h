@@ -16,6 +16,8 @@ struct KernelSpec {
   bool label_given = false;
   const KernelSource* source = nullptr;  // of a guest
   std::string parameters;                // from --append
+  // Whether to ask the source what a series or a tag stands for, even if it was asked today.
+  bool refresh = false;
 
   bool is_guest() const { return kind == Kind::guest; }
   bool is_remote() const { return kind == Kind::ssh; }

@@ -121,47 +121,6 @@ TEST_F(NoGuest, ExecKeepsItsOwnFailuresApartFromTheCommands) {
   EXPECT_TRUE(exited(exec("-- no-such-program"), 127, "there is no program 'no-such-program'"));
 }
 
-// With an apt of our own, whose archive holds one kernel.
-class Kernels : public CommandTest {
- protected:
-  void SetUp() override {
-    write_program("bin/apt-cache", "#!/bin/sh\nexec /bin/cat " + shell_words({folder / "records"}));
-    write_program("bin/apt-get", fmt::format("#!/bin/sh\ncase $* in *download*) exec /bin/cp {} .; esac\n",
-                                             shell_words({folder / "offered.deb"})));
-    variables = {"TRACEGATE_CACHE=" + (folder / "cache").string(), "PATH=" + (folder / "bin").string()};
-    write("records", "Package: linux-image-6.99.1-amd64\nVersion: 6.99.1-1\n");
-    made_up::write_package(folder / "offered.deb", "boot/vmlinuz-6.99.1", made_up::bzimage("6.99.1-amd64"));
-  }
-};
-
-TEST_F(Kernels, FetchingPutsTheImageInTheCacheOnce) {
-  EXPECT_THAT(tracegate({"kernel", "list"}).output, testing::ContainsRegex("debian:6.99 .* 6.99.1-1 +no"));
-  const Ran first = tracegate({"kernel", "fetch", "debian:6.99"});
-  ASSERT_TRUE(exited(first, 0, "downloading"));
-  EXPECT_THAT(first.output, StartsWith("debian-6.99 6.99.1-amd64 "));
-  EXPECT_EQ(read_file(split(first.output).back()), made_up::bzimage("6.99.1-amd64"));
-  EXPECT_THAT(tracegate({"kernel", "list"}).output, testing::ContainsRegex("debian:6.99 .* yes"));
-  EXPECT_EQ(tracegate({"kernel", "fetch", "debian:6.99"}).errors, "");
-}
-
-TEST_F(Kernels, AWarmCacheNeedsNoApt) {
-  const Ran first = tracegate({"kernel", "fetch", "debian:6.99"});
-  ASSERT_TRUE(exited(first, 0));
-  fs::remove_all(folder / "bin");
-  EXPECT_EQ(tracegate({"kernel", "fetch", "debian:6.99"}).output, first.output);
-  EXPECT_TRUE(exited(tracegate({"kernel", "fetch", "debian:6.99.1"}), 0));
-  // As after an update of apt's lists.
-  fs::remove_all(folder / "cache/apt");
-  EXPECT_TRUE(exited(tracegate({"kernel", "fetch", "debian:6.99"}), 0, "using the cached"));
-  EXPECT_THAT(tracegate({"kernel", "list"}).output, HasSubstr("debian:6.99"));
-  EXPECT_TRUE(exited(tracegate({"kernel", "fetch", "debian:6.98"}), 3, "give the path of a .deb"));
-}
-
-TEST_F(Kernels, WhatTheArchiveLacksIsBadInput) {
-  EXPECT_TRUE(exited(tracegate({"kernel", "fetch", "debian:6.99-rt"}), 2, "apt offers no kernel"));
-  EXPECT_TRUE(exited(tracegate({"kernel", "fetch", "host"}), 2, "needs no fetching"));
-}
-
 // With two results, of which the newer has a dearer tracer.
 class StoredResults : public CommandTest {
  protected:

@@ -35,7 +35,7 @@ tracegate run --kernel debian:6.12 --out ../starter >&2)sh");
 TEST_F(Adopted, ASplitRpmGivesItsKernelItsConfigAndItsModules) {
   ASSERT_TRUE(exited(shell(R"sh(image=$("$0" kernel fetch debian:6.12 | cut -d ' ' -f 3-)
 cp "$image" vmlinuz
-dpkg-deb --fsys-tarfile "$(dirname "$image")/package.deb" |
+dpkg-deb --fsys-tarfile "$(dirname "$image")"/*.deb |
   tar --extract --occurrence --to-stdout --wildcards '*/drivers/block/loop.ko*' > module || [ -s module ])sh"),
                      0));
   made_up::write_rpm(folder, "kernel-core",

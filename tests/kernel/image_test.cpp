@@ -5,8 +5,8 @@
 #include <gmock/gmock.h>
 
 #include "arch/architecture.h"
+#include "kernel/debian/kernel_names.h"
 #include "kernel/packages/package.h"
-#include "kernel/sources/debian.h"
 #include "support/kernels.h"
 
 namespace tracegate {
@@ -100,44 +100,6 @@ TEST_F(KernelFiles, PackagesWithoutAWholeKernelAreRefused) {
 TEST(Initramfs, DependsOnTheInitAlone) {
   EXPECT_EQ(make_initramfs("one"), make_initramfs("one"));
   EXPECT_NE(make_initramfs("one"), make_initramfs("two"));
-}
-
-std::vector<DebianKernel> archive() {
-  std::string records;
-  for (const char* entry :
-       {"amd64 6.1.100-1", "6.12-amd64 6.12.10-1", "6.1.0-9-amd64 6.1.27-1",
-        "6.1.0-10-amd64-unsigned 6.1.100-1", "6.1.0-10-amd64 6.1.100-1", "6.1.0-11-amd64-dbg 6.1.101-1",
-        "6.1.0-9-rt-amd64 6.1.27-1", "6.12.9+deb12-amd64 6.12.9-1~deb12u1",
-        "6.12.10+deb12-amd64-unsigned 6.12.10-1~deb12u1", "6.12.9+deb12-cloud-amd64 6.12.9-1~deb12u1"}) {
-    const Strings words = split(entry);
-    records += "Package: linux-image-" + words[0] + "\nSource: linux\nVersion: " + words[1] + "\n\n";
-  }
-  return parse_apt_records(records);
-}
-
-std::string newest(const std::string& version, const std::string& flavour = "") {
-  return newest_match(archive(), {version, flavour}).value_or(DebianKernel{"none"}).package;
-}
-
-TEST(DebianKernels, MetaAndDebugPackagesAreNone) {
-  EXPECT_EQ(archive().size(), 7);
-  EXPECT_EQ(archive().at(0), (DebianKernel{"linux-image-6.1.0-9-amd64", "6.1.27-1"}));
-}
-
-TEST(DebianKernels, ASeriesMeansItsNewestByNumberSignedIfPossible) {
-  EXPECT_EQ(newest("6.1"), "linux-image-6.1.0-10-amd64");
-  EXPECT_EQ(newest("6.12"), "linux-image-6.12.10+deb12-amd64-unsigned");
-  EXPECT_EQ(newest("6.2"), "none");
-}
-
-TEST(DebianKernels, FlavoursAndReleasesMatchExactly) {
-  EXPECT_EQ(newest("6.1", "rt"), "linux-image-6.1.0-9-rt-amd64");
-  EXPECT_EQ(newest("6.12", "cloud"), "linux-image-6.12.9+deb12-cloud-amd64");
-  EXPECT_EQ(newest("6.12", "rt"), "none");
-  EXPECT_EQ(newest("6.12.9"), "linux-image-6.12.9+deb12-amd64");
-  EXPECT_EQ(newest("6.12.1"), "none");
-  EXPECT_EQ(newest("6.1.27"), "linux-image-6.1.0-9-amd64");
-  EXPECT_EQ(newest("6.1.0-9"), "linux-image-6.1.0-9-amd64");
 }
 
 }  // namespace

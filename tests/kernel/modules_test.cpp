@@ -5,7 +5,9 @@
 #include <mutex>
 
 #include "base/error.h"
+#include "kernel/config.h"
 #include "kernel/modules/module_store.h"
+#include "support/kernels.h"
 #include "sys/process.h"
 
 namespace tracegate {
@@ -205,43 +207,20 @@ TEST_F(Modules, AreFoundWithTheImage) {
   }
 }
 
-// With a stand-in for apt, which serves k.deb while that exists.
-class DebianModules : public Modules {
- protected:
-  void SetUp() override {
-    Modules::SetUp();
-    const fs::path bin = folder.path() / "bin";
-    write_file_atomically(bin / "apt-cache",
-                          "#!/bin/sh\necho Package: linux-image-9.9.9-amd64; echo Version: 9.9.9-1\n");
-    write_file_atomically(bin / "apt-get",
-                          "#!/bin/sh\ncase \"$*\" in *download*) cp '" + package().string() + "' .;; esac\n");
-    shell("chmod +x bin/*");
-    setenv("PATH", (bin.string() + ":" + path).c_str(), 1);
+TEST_F(Modules, AreFoundFromAnyPartOfASplitPackage) {
+  const auto part = [&](const std::string& name) {
+    return folder.path() / ("linux-" + name + "-9.9.9-test_1_amd64.deb");
+  };
+  made_up::write_package(part("binary"), "usr/lib/modules/9.9.9-test/vmlinuz", bzimage("9.9.9-test"));
+  made_up::write_package(part("base"), "usr/lib/modules/9.9.9-test/config", "CONFIG_HZ=123\n");
+  made_up::write_package(part("image"), "usr/share/doc/copyright", "text");
+  fs::remove_all(root / "boot");
+  fs::rename(package(), part("modules"));
+  for (const char* name : {"image", "binary", "base", "modules"}) {
+    const KernelImage image = find(part(name));
+    expect_all(store(image.modules));
+    EXPECT_EQ(find_kernel_config(image, cache), (KernelConfig{{"CONFIG_HZ", "123"}}));
   }
-  void TearDown() override { setenv("PATH", path.c_str(), 1); }
-
-  const std::string path = std::getenv("PATH");
-};
-
-TEST_F(DebianModules, StayInTheCache) {
-  find("debian:9.9.9");
-  fs::remove(folder.path() / "k.deb");
-  expect_all(store(find("debian:9.9.9").modules));
-}
-
-TEST_F(DebianModules, AreFetchedOnFirstUseIfTheCacheHasOnlyTheImage) {
-  fs::remove(find("debian:9.9.9").modules);
-  const fs::path deb = find("debian:9.9.9").modules;
-  const ModuleStore modules = store(deb);
-  EXPECT_FALSE(fs::exists(deb));
-  expect_all(modules);
-  EXPECT_THAT(messages, Contains(HasSubstr("downloading")));
-
-  fs::remove(deb);
-  fs::remove(folder.path() / "k.deb");
-  const ModuleStore offline = store(find("debian:9.9.9").modules);
-  EXPECT_FALSE(offline.has("base"));
-  EXPECT_THAT(offline.problem(), HasSubstr("apt-get download"));
 }
 
 }  // namespace

@@ -18,8 +18,14 @@ std::string bzimage(const std::string& release) {
 
 void write_package(const fs::path& package, const fs::path& file, std::string_view contents,
                    const std::string& compression) {
+  write_package(package, {{file, std::string(contents)}}, compression);
+}
+
+void write_package(const fs::path& package, const std::map<std::string, std::string>& files,
+                   const std::string& compression) {
   const TempFolder root;
-  write_file_atomically(root.path() / file, contents);
+  for (const auto& [file, contents] : files) write_file_atomically(root.path() / file, contents);
+  create_folder(fs::absolute(package).parent_path());
   write_file_atomically(root.path() / "DEBIAN/control", "Package: test\nVersion: 1\nArchitecture: amd64\n");
   const Captured built =
       capture({.command = {"dpkg-deb", "--nocheck", "-Z" + compression, "--build", root.path(), package}},

@@ -12,7 +12,10 @@ namespace tracegate::made_up {
 // A header that passes for a kernel's, and cannot boot.
 std::string bzimage(const std::string& release = "6.99.1-test");
 
-// Builds a .deb that holds one file. `compression` is as dpkg-deb names it.
+// Builds a .deb. `files` has the contents by their paths, and `compression` is as dpkg-deb names it.
+void write_package(const fs::path& package, const std::map<std::string, std::string>& files,
+                   const std::string& compression = "none");
+// The same with one file.
 void write_package(const fs::path& package, const fs::path& file, std::string_view contents,
                    const std::string& compression = "none");
 

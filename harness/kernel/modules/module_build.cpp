@@ -2,10 +2,11 @@
 
 #include <fmt/format.h>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "kernel/debian/downloads.h"
 #include "kernel/packages/package.h"
-#include "kernel/sources/debian.h"
 #include "sys/process.h"
 
 namespace tracegate {
@@ -40,17 +41,16 @@ fs::path debian_headers(const ModuleKernel& kernel, bool debug_info, const Cache
   fs::remove_all(root);
   notify(fmt::format("downloading the headers of {}", release));
   const TempFolder downloads(root.parent_path());
-  for (const fs::path& package : download_debian_headers(release, downloads.path(), cache))
+  DebianArchive archive(architecture().debian, cache, notify);
+  for (const fs::path& package : download_debian_headers(archive, release, downloads.path(), notify))
     unpack_package(package, root);
-  // It includes the common makefile by the path that it would be installed at.
-  std::string makefile = read_file(tree / "Makefile");
-  if (const std::size_t at = makefile.find("/usr/src/"); at != std::string::npos) makefile.insert(at, root);
-  write_file_atomically(tree / "Makefile", makefile);
+  // It names itself and the common makefile by the paths that they would be installed at.
+  write_file_atomically(tree / "Makefile",
+                        replace_all(read_file(tree / "Makefile"), "/usr/src/", (root / "usr/src/").native()));
   if (debug_info) {
-    const std::string name = fmt::format("linux-image-{}-dbg", release);
     const fs::path image = "usr/lib/debug/boot/vmlinux-" + release;
-    notify(fmt::format("downloading {}, which is large", name));
-    unpack_package(download_debian_package(name, downloads.path(), cache), root, image);
+    notify(fmt::format("downloading linux-image-{}-dbg, which is large", release));
+    unpack_package(download_debian_debug_image(archive, release, downloads.path(), notify), root, image);
     fs::rename(root / image, tree / "vmlinux");
   }
   // Debian has the real one only in the debug package. It comes last, since it marks the folder as whole.
@@ -61,7 +61,7 @@ fs::path debian_headers(const ModuleKernel& kernel, bool debug_info, const Cache
 fs::path find_headers(const ModuleKernel& kernel, bool debug_info, const Cache& cache, const Notify& notify) {
   const KernelImage& image = kernel.image;
   if (has_headers(image.modules)) return image.modules;
-  if (is_debian_release(image.release)) return debian_headers(kernel, debug_info, cache, notify);
+  if (spec_of_debian_release(image.release)) return debian_headers(kernel, debug_info, cache, notify);
   const fs::path installed = fs::path("/lib/modules") / image.release / "build";
   if (is_plain_name(image.release) && has_headers(installed)) return fs::canonical(installed);
   throw Unsupported(
@@ -102,8 +102,10 @@ fs::path build_module(const ModuleRecipe& recipe, const ModuleKernel& kernel, co
   const std::string& release = kernel.image.release;
   notify(fmt::format("building {} for {}; later runs find it in the cache", recipe.file, release));
   const TempFolder work(modules);
-  if (!recipe.package.empty())
-    unpack_package(download_debian_package(recipe.package, work.path(), cache), work.path());
+  if (!recipe.package.empty()) {
+    DebianArchive archive(architecture().debian, cache, notify);
+    unpack_package(download_host_package(archive, recipe.package, work.path()), work.path());
+  }
   if (!recipe.script.empty()) write_file_atomically(work.path() / "script", recipe.script);
   const fs::path kept = cache.mark_used(modules / ("kept-" + hash_text(headers.native())));
   create_folder(kept);

@@ -10,7 +10,6 @@
 #include "base/hash.h"
 #include "kernel/modules/module_index.h"
 #include "kernel/packages/package.h"
-#include "kernel/sources/debian.h"
 
 namespace tracegate {
 namespace {
@@ -142,7 +141,6 @@ class ModuleStore::State {
   }
 
   void open_source() {
-    restore_debian_package(origin_, cache_, notify_);
     std::unique_ptr<ModuleSource> source = ModuleSource::open(origin_);
     is_package_ = !fs::is_directory(origin_);
     const std::string family =

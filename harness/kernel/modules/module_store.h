@@ -19,7 +19,7 @@ class ModuleStore {
   ModuleStore(ModuleStore&&) noexcept;
   ~ModuleStore();
 
-  // Why the modules cannot be had, as when their package must be downloaded and apt is offline; else empty.
+  // Why the modules cannot be had, as when their package is damaged; else empty.
   // The user has been told, and the store acts as if the kernel had none.
   std::string problem() const;
 

@@ -13,8 +13,8 @@
 #include "base/error.h"
 #include "base/fd.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "kernel/packages/xz_reader.h"
-#include "sys/process.h"
 
 namespace tracegate {
 namespace {
@@ -87,8 +87,9 @@ la_ssize_t append_to_string(archive* /*writer*/, void* text, const void* data, s
 std::string family_name(const std::string& name) {
   if (name.ends_with(".deb")) {
     for (const std::string_view part :
-         {"linux-image-unsigned-", "linux-image-", "linux-modules-extra-", "linux-modules-"}) {
-      if (name.starts_with(part)) return name.substr(part.size());
+         {"linux-image-unsigned-", "linux-image-", "linux-binary-unsigned-", "linux-binary-", "linux-base-",
+          "linux-modules-extra-", "linux-modules-"}) {
+      if (name.starts_with(part)) return replace_all(name.substr(part.size()), "-unsigned_", "_");
     }
     return "";
   }
@@ -158,16 +159,22 @@ std::string PackageReader::contents() {
   return read_entry(archives_->files.get());
 }
 
+void PackageReader::unpack(const fs::path& folder, const UnpackingChoice& choose) {
+  unpack_members(archives_->files.get(), folder, choose);
+}
+
 std::string decompress(std::string data) {
   // xz, zstd, gzip, bzip2, and the legacy format of lz4, which the kernel uses.
   constexpr std::array marks{"\3757zXZ", "\x28\xb5\x2f\xfd", "\x1f\x8b", "BZh", "\x02\x21\x4c\x18"};
   if (std::ranges::none_of(marks, [&](const char* mark) { return data.starts_with(mark); })) return data;
   const Reader reader = make_reader(archive_read_support_format_raw);
-  archive_entry* entry = nullptr;
-  if (archive_read_open_memory(reader.get(), data.data(), data.size()) != ARCHIVE_OK ||
-      archive_read_next_header(reader.get(), &entry) != ARCHIVE_OK) {
+  archive_read_support_format_empty(reader.get());
+  if (archive_read_open_memory(reader.get(), data.data(), data.size()) != ARCHIVE_OK)
     throw_damaged(reader.get());
-  }
+  archive_entry* entry = nullptr;
+  const int status = archive_read_next_header(reader.get(), &entry);
+  if (status == ARCHIVE_EOF) return "";
+  if (status != ARCHIVE_OK) throw_damaged(reader.get());
   return read_entry(reader.get());
 }
 
@@ -209,22 +216,24 @@ std::string read_packaged_kernel(const fs::path& package) {
       throw refusal(member, error.what());
     }
   }
-  throw refusal(package,
-                package.extension() == ".rpm"
-                    ? "it holds no vmlinuz; put the kernel-core package of that version beside it"
-                    : "it holds no vmlinuz; give a linux-image package that has a release in its name");
+  throw refusal(
+      package,
+      package.extension() == ".rpm"
+          ? "it holds no vmlinuz; put the kernel-core package of that version beside it"
+          : "it holds no vmlinuz; give a linux-image package that has a release in its name, and put the "
+            "linux-binary package of that release beside it if there is one");
 }
 
 void unpack_package(const fs::path& package, const fs::path& folder, const fs::path& only) {
-  create_folder(folder);
-  // tar stops at that file, which spares decoding the gigabytes after it.
-  constexpr const char* one_file = R"(dpkg-deb --fsys-tarfile "$0" | tar -x --occurrence -C "$1" "./$2")";
-  const Strings command = only.empty() ? Strings{"dpkg-deb", "--extract", package, folder}
-                                       : Strings{"sh", "-c", one_file, package, folder, only};
-  const Captured unpacked = capture({.command = command}, std::chrono::minutes(30));
-  if (!unpacked.status.success()) {
-    throw Error(
-        fmt::format("cannot unpack {}\n{}", package.filename().native(), last_lines(unpacked.errors, 4)));
+  try {
+    // Stopping at that file spares decoding the gigabytes after it.
+    PackageReader(package).unpack(folder, [&](const fs::path& member) {
+      if (only.empty()) return Unpacking::take;
+      return member == only ? Unpacking::take_and_stop : Unpacking::skip;
+    });
+    if (!fs::exists(folder / only)) throw Error("it has no " + only.string());
+  } catch (const Error& error) {
+    throw Error(fmt::format("cannot unpack {}: {}", package.filename().native(), error.what()));
   }
 }
 

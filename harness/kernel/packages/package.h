@@ -8,10 +8,11 @@
 #include <vector>
 
 #include "base/files.h"
+#include "kernel/packages/unpack.h"
 
 namespace tracegate {
 
-// The regular files in a .deb or an .rpm, in order. Nothing is written. Damage is an Error.
+// The regular files in a .deb or an .rpm, in order. Damage is an Error.
 class PackageReader {
  public:
   struct File {
@@ -26,6 +27,8 @@ class PackageReader {
   std::optional<File> next();
   // Of the file that next() gave last.
   std::string contents();
+  // Writes what is left of the package into a folder, links included.
+  void unpack(const fs::path& folder, const UnpackingChoice& choose);
 
  private:
   struct Archives;
@@ -39,7 +42,8 @@ std::string decompress(std::string data);
 bool is_package(std::string_view start);
 
 // The package, and after it those in its folder that hold more of the same kernel: kernel-core and
-// kernel-modules of one version, or linux-image and linux-modules. They are known by their files' names.
+// kernel-modules of one version, or linux-image, linux-binary, linux-base and linux-modules. They are known
+// by their files' names.
 std::vector<fs::path> package_family(const fs::path& package);
 
 // Changes with the contents of any of them.

@@ -36,9 +36,9 @@ fs::path image_in_package(const fs::path& package, const Cache& cache) {
   return image;
 }
 
-FetchedKernel fetch_file(const std::string& spec, const Cache& cache, const Notify& /*notify*/) {
+FetchedKernel fetch_file(const KernelSpec& spec, const Cache& cache, const Notify& /*notify*/) {
   // It may be a tree from `kernel build`.
-  const fs::path path = cache.mark_used(spec);
+  const fs::path path = cache.mark_used(spec.text);
   if (fs::is_directory(path)) return {image_in_tree(path), path};
   if (!is_package(start_of_file(path))) return {path};
   return {image_in_package(path, cache), path};
@@ -46,6 +46,7 @@ FetchedKernel fetch_file(const std::string& spec, const Cache& cache, const Noti
 
 }  // namespace
 
-const KernelSource file_source{is_path, file_name, fetch_file};
+const KernelSource file_source{"PATH", "An image, a .deb, an .rpm or a build tree", is_path, file_name,
+                               fetch_file};
 
 }  // namespace tracegate

@@ -2,8 +2,12 @@
 
 namespace tracegate {
 
+std::vector<const KernelSource*> kernel_sources() {
+  return {&debian_source, &file_source};
+}
+
 const KernelSource* find_kernel_source(const std::string& spec) {
-  for (const KernelSource* source : {&debian_source, &file_source}) {
+  for (const KernelSource* source : kernel_sources()) {
     if (source->claims(spec)) return source;
   }
   return nullptr;

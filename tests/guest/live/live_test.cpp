@@ -209,9 +209,9 @@ TEST_P(LiveMachineOfAnyAge, UnderSudoFilesAndCommandsAreTheInvokers) {
   auto parts = in_guest(R"(
 : id
 export SUDO_UID=1000 SUDO_GID=1001 HOME=/root
-mkdir -p .cache/tracegate/apt/lists
+mkdir -p .cache/tracegate/headers/unpacked
 chown 1000:1001 .cache .cache/tracegate
-ln -s /etc .cache/tracegate/apt/elsewhere
+ln -s /etc .cache/tracegate/headers/elsewhere
 tracegate run mine.toml --time-budget 0 --save-baseline > /dev/null
 echo == workload
 cat who home

@@ -1,0 +1,39 @@
+#pragma once
+
+// Servers on loopback, which end with their objects.
+
+#include <optional>
+#include <string>
+
+#include "base/files.h"
+#include "sys/process.h"
+
+namespace tracegate {
+
+// The output of a command that has to succeed.
+std::string run_tool(const Strings& command, const fs::path& folder = {});
+// By another program than the one under test.
+std::string sha256_of(const fs::path& file);
+
+// Serves a folder. support/web-server tells how to make it fail.
+class WebServer {
+ public:
+  enum class Scheme { http, https };
+  explicit WebServer(fs::path folder, Scheme scheme = Scheme::http);
+
+  // Without a slash at its end.
+  const std::string& url() const { return url_; }
+  // It signs itself.
+  fs::path certificate() const { return secrets_.path() / "certificate.pem"; }
+  // Those since the last call.
+  Strings take_requests() const;
+  void stop() { process_.reset(); }
+
+ private:
+  fs::path folder_;
+  TempFolder secrets_;
+  std::string url_;
+  std::optional<Process> process_;
+};
+
+}  // namespace tracegate
