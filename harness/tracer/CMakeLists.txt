@@ -1,6 +1,7 @@
 tracegate_library(tracer
   SOURCES probe.cpp probe_hits.cpp stack.cpp tracer.cpp user_place.cpp bpf/bpftrace_programs.cpp
-          bpf/buffers.cpp bpf/ebpf.cpp bpf/ebpf_counter.cpp bpf/ebpf_reader.cpp bpf/programs.cpp
+          bpf/buffers.cpp bpf/counting_object.cpp bpf/ebpf.cpp bpf/ebpf_counter.cpp bpf/ebpf_reader.cpp
+          bpf/programs.cpp
           ftrace/ftrace.cpp ftrace/ftrace_global.cpp ftrace/ftrace_latency.cpp ftrace/ftrace_records.cpp
           ftrace/function_graph.cpp ftrace/hist.cpp ftrace/hist_metrics.cpp ftrace/kprobe.cpp
           ftrace/kprobe_hist.cpp ftrace/marker.cpp ftrace/trace_buffer.cpp ftrace/trace_events.cpp
@@ -9,7 +10,7 @@ tracegate_library(tracer
           tool/preset.cpp
   USES toml tracefs
   PRIVATE PkgConfig::libbpf)
-bpf_skeleton(tracegate_tracer count)
+embed_bpf(tracegate_tracer count)
 
 # Each file of presets/ becomes a type of tracer.
 file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)

@@ -93,7 +93,7 @@ void read_form(const Field& field, Probe& probe) {
     probe.object = (probe.folder / read_path(field, probe.folder, owner)).lexically_normal();
     if (!is_elf_file(probe.object)) {
       field.fail(fmt::format("'{}' is not a BPF object", field.text()),
-                 "compile it with clang -g -O2 -target bpf -c");
+                 "compile it with clang -g -O2 -target bpf -mcpu=v1 -c");
     }
   } else if (field.key() == "bpftrace") {
     if (has_extension(field.text(), ".bt"))

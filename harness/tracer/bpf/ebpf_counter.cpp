@@ -2,7 +2,6 @@
 
 #include <bpf/libbpf.h>
 #include <count.h>
-#include <count.skel.h>
 #include <fmt/format.h>
 #include <sched.h>
 
@@ -13,6 +12,7 @@
 #include "sys/cpu_time.h"
 #include "sys/machine.h"
 #include "tracefs/tracefs.h"
+#include "tracer/bpf/counting_object.h"
 #include "tracer/bpf/ebpf.h"
 #include "tracer/bpf/ebpf_reader.h"
 #include "tracer/user_place.h"
@@ -86,9 +86,7 @@ std::vector<BpfLink> attach_program(const bpf_program* program, const AttachPoin
 class BpfCounter : public Tracer {
  public:
   explicit BpfCounter(const Attachment& attachment)
-      : point_(parse_attach_point(attachment.settings.text("attach")).value()),
-        skeleton_(count_bpf__open(), count_bpf__destroy) {
-    if (!skeleton_) throw_bpf_error("cannot open the counting program");
+      : point_(parse_attach_point(attachment.settings.text("attach")).value()) {
     require_attach_kind(point_.kind);
     require_kernel_btf();
     const Settings& settings = attachment.settings;
@@ -97,7 +95,7 @@ class BpfCounter : public Tracer {
     bpf_map* const output = prepare_output(settings.text("output"), buffer_kb);
     programs_ =
         timed ? timing_programs() : std::vector{output ? sending_program(output) : counting_program()};
-    if (!timed) bpf_map__set_max_entries(skeleton_->maps.entered, 1);
+    if (!timed) bpf_map__set_max_entries(object_.map("entered"), 1);
     try {
       load(attachment.pid);
       if (output) start_reader(output, buffer_kb, attachment.pid.has_value(), attachment.in_guest);
@@ -139,36 +137,34 @@ class BpfCounter : public Tracer {
 
  private:
   bpf_program* counting_program() const {
-    const auto& all = skeleton_->progs;
-    if (point_.in_user_space()) return all.count_uprobe;
-    if (point_.is_multi()) return all.count_multi;
-    if (point_.is_kprobe()) return point_.is_return() ? all.count_kretprobe : all.count_kprobe;
-    if (point_.is_trampoline()) return point_.is_return() ? all.count_fexit : all.count_fentry;
-    if (point_.kind == Kind::tp_btf) return all.count_tp_btf;
-    return point_.kind == Kind::tracepoint ? all.count_tracepoint : all.count_raw_tracepoint;
+    if (point_.in_user_space()) return object_.program("count_uprobe");
+    if (point_.is_multi()) return object_.program("count_multi");
+    if (point_.is_kprobe()) return object_.program(point_.is_return() ? "count_kretprobe" : "count_kprobe");
+    if (point_.is_trampoline()) return object_.program(point_.is_return() ? "count_fexit" : "count_fentry");
+    if (point_.kind == Kind::tp_btf) return object_.program("count_tp_btf");
+    return object_.program(point_.kind == Kind::tracepoint ? "count_tracepoint" : "count_raw_tracepoint");
   }
 
   // The return comes first, so that no entry is recorded whose return would be missed.
   std::vector<bpf_program*> timing_programs() const {
-    const auto& all = skeleton_->progs;
-    if (point_.is_trampoline()) return {all.time_fexit, all.time_fentry};
-    return {all.time_kretprobe, all.time_kprobe};
+    if (point_.is_trampoline()) return {object_.program("time_fexit"), object_.program("time_fentry")};
+    return {object_.program("time_kretprobe"), object_.program("time_kprobe")};
   }
 
   // Null if the hits are only counted.
   bpf_map* prepare_output(const std::string& output, std::uint32_t buffer_kb) const {
-    const auto& maps = skeleton_->maps;
     bpf_map* const wanted = output.empty()            ? nullptr
-                            : output == "ring-buffer" ? maps.ring
-                                                      : maps.perf_buffers;
-    for (bpf_map* map : {maps.ring, maps.perf_buffers}) bpf_map__set_autocreate(map, map == wanted);
-    bpf_map__set_max_entries(maps.ring, buffer_kb * 1024);
+                            : output == "ring-buffer" ? object_.map("ring")
+                                                      : object_.map("perf_buffers");
+    for (bpf_map* map : {object_.map("ring"), object_.map("perf_buffers")})
+      bpf_map__set_autocreate(map, map == wanted);
+    bpf_map__set_max_entries(object_.map("ring"), buffer_kb * 1024);
     return wanted;
   }
 
   bpf_program* sending_program(const bpf_map* output) const {
-    const auto& all = skeleton_->progs;
-    bpf_program* const program = output == skeleton_->maps.ring ? all.send_to_ring : all.send_to_perf;
+    bpf_program* const program =
+        object_.program(output == object_.map("ring") ? "send_to_ring" : "send_to_perf");
     bpf_program__set_type(program, bpf_program__type(counting_program()));
     bpf_program__set_expected_attach_type(program, bpf_program__expected_attach_type(counting_program()));
     return program;
@@ -176,7 +172,7 @@ class BpfCounter : public Tracer {
 
   void load(std::optional<pid_t> root) {
     bpf_program* program = nullptr;
-    bpf_object__for_each_program(program, skeleton_->obj) {
+    bpf_object__for_each_program(program, object_.get()) {
       const bool wanted = std::find(programs_.begin(), programs_.end(), program) != programs_.end();
       bpf_program__set_autoload(program, wanted);
       if (wanted && bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
@@ -185,13 +181,11 @@ class BpfCounter : public Tracer {
       }
     }
     if (root) {
-      const auto pid = static_cast<unsigned>(kernel_pid(*root));
-      skeleton_->rodata->only_members = 1;
-      skeleton_->bss->members[pid / 64] = std::uint64_t{1} << pid % 64;
-      bpf_program__set_autoload(skeleton_->progs.follow_fork, true);
+      object_.watch_only(static_cast<unsigned>(kernel_pid(*root)));
+      bpf_program__set_autoload(object_.program("follow_fork"), true);
     }
-    if (count_bpf__load(skeleton_.get()) != 0) throw_bpf_error("cannot load the counting program");
-    if (root && !links_.emplace_back(bpf_program__attach(skeleton_->progs.follow_fork))) {
+    object_.load();
+    if (root && !links_.emplace_back(bpf_program__attach(object_.program("follow_fork")))) {
       throw_bpf_error("cannot attach to sched_process_fork");
     }
   }
@@ -206,13 +200,13 @@ class BpfCounter : public Tracer {
     if (!in_initial_pid_namespace()) {
       throw Unsupported("the reader's own events cannot be left out here; share the host's pid namespace");
     }
-    skeleton_->bss->reader_tgid = reader_->pid();
+    object_.leave_out(reader_->pid());
   }
 
   Observation totals() const {
     std::vector<count_totals> per_cpu(checked(libbpf_num_possible_cpus(), "cannot count the CPUs"));
     const std::uint32_t key = 0;
-    checked(bpf_map__lookup_elem(skeleton_->maps.totals, &key, sizeof key, per_cpu.data(),
+    checked(bpf_map__lookup_elem(object_.map("totals"), &key, sizeof key, per_cpu.data(),
                                  per_cpu.size() * sizeof(count_totals), 0),
             "cannot read the BPF counts");
     Observation sums;
@@ -235,7 +229,7 @@ class BpfCounter : public Tracer {
   }
 
   AttachPoint point_;
-  std::unique_ptr<count_bpf, void (*)(count_bpf*)> skeleton_;
+  CountingObject object_;
   std::vector<bpf_program*> programs_;
   std::optional<BpfReader> reader_;
   std::vector<BpfLink> links_;
