@@ -139,13 +139,16 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
 }
 
 void Qemu::save_to(const Fd& file) {
-  if (in_lockdown_) monitor_.await_stop([&] { debugger_.make_pause_ordinary(); });
+  if (in_lockdown_) {
+    monitor_.await_stop([&] { debugger_.make_pause_ordinary(); });
+    page_->call = mailbox::Call::none;
+  }
   monitor_.save_to(file);
 }
 
 void Qemu::load_from(const Fd& file) {
   monitor_.load_from(file);
-  // The device's memory is part of a snapshot, and so holds the pending call if the guest uses it.
+  // The device's memory is part of a snapshot. It holds the pending call only if the guest uses the device.
   in_lockdown_ = page_->call == mailbox::Call::none;
   if (!in_lockdown_) return;
   debugger_.watch(mailbox::doorbell_address);
