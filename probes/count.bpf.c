@@ -5,7 +5,6 @@
 
 #include <linux/bpf.h>
 
-#include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 char license_name[] SEC("license") = "Dual MIT/GPL";
@@ -65,10 +64,11 @@ static __always_inline struct count_totals* own_totals(void) {
 }
 
 // Every new process gets its parent's bit, which also corrects the bit of a reused pid: exits need no hook.
-SEC("raw_tp/sched_process_fork")
-int follow_fork(struct bpf_raw_tracepoint_args* context) {
-  const struct task_struct* child = (const struct task_struct*)context->args[1];
-  const __u32 tgid = BPF_CORE_READ(child, tgid);
+// With BTF the child is read directly, where lockdown may forbid the helper that reads kernel memory.
+SEC("tp_btf/sched_process_fork")
+int follow_fork(const __u64* arguments) {
+  const struct task_struct* child = (const struct task_struct*)arguments[1];
+  const __u32 tgid = child->tgid;
   const __s64 change = is_watched() - is_member(tgid);
   // An atomic add, as atomic OR needs Linux 5.12.
   __sync_fetch_and_add(member_word(tgid), (__u64)change << tgid % 64);

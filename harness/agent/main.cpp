@@ -15,6 +15,7 @@
 #include "base/invoker.h"
 #include "model/kernel_report.h"
 #include "sys/kernel_log.h"
+#include "sys/lockdown.h"
 #include "sys/machine.h"
 #include "tracefs/undo/guardian.h"
 #include "tracer/bpf/ebpf_reader.h"
@@ -55,10 +56,15 @@ std::vector<Capability> examine_tracers() {
 // Notes the warnings and other reports that the kernel logs from construction on.
 class KernelWatch {
  public:
-  // Fills in `kernel_reports`, and with `from_boot` also `boot_reports`.
+  // Fills in `kernel_reports`, and with `from_boot` also `boot_reports`. Adds to an error what lockdown
+  // refused.
   void report_in(Reply& reply, bool from_boot) {
     constexpr std::size_t longest_log = std::size_t{8} << 20;
-    reply.kernel_reports = find_kernel_reports(log_.read_new(longest_log));
+    const std::string log = log_.read_new(longest_log);
+    // An outside tool may say no more than "Operation not permitted".
+    if (const Strings refused = lockdown_refusals(log); reply.outcome == Outcome::error && !refused.empty())
+      reply.problem += "\nmeanwhile, " + describe_lockdown(lockdown_mode(), refused.back());
+    reply.kernel_reports = find_kernel_reports(log);
     if (reply.kernel_reports.empty() && kernel_trouble_count() > troubles_before_)
       reply.kernel_reports = {"a warning whose text could not be read; as root, dmesg may show it"};
     if (!from_boot) return;

@@ -23,7 +23,11 @@ std::string describe_lockdown(std::string_view mode, std::string_view what);
 // Throws Unsupported if the running kernel's mode is confidentiality.
 void require_readable_kernel(std::string_view what);
 
-// What lockdown has refused in this kernel log, in the kernel's words, such as "use of kprobes".
+// What a kernel in this mode forbids, if that is why libbpf wrote this log; else "".
+std::string forbidden_in_bpf_log(std::string_view mode, std::string_view log);
+
+// What lockdown has refused in this kernel log, in the kernel's words, such as "use of kprobes". The latest
+// is last.
 Strings lockdown_refusals(std::string_view log);
 
 }  // namespace tracegate

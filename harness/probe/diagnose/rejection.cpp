@@ -4,6 +4,7 @@
 
 #include "probe/diagnose/names.h"
 #include "probe/plan/member_path.h"
+#include "sys/lockdown.h"
 
 namespace tracegate {
 namespace {
@@ -206,12 +207,16 @@ Remark explain_refusal(const Refusal& refusal, const Trial& trial, const Circums
   Remark remark = refusal.step                ? explain_step(refusal, trial, circumstances)
                   : refusal.stage == "script" ? explain_script(refusal, trial, circumstances)
                                               : explain_object(refusal, trial, circumstances);
-  const std::string& lockdown = circumstances.kernel.facts.lockdown;
-  if (contains(trial.outcome.kernel_log, "Lockdown: ") || (refusal.code == EPERM && !lockdown.empty())) {
-    remark.hints.insert(remark.hints.begin(),
-                        "the kernel is in lockdown, which forbids this; it comes with Secure Boot or the "
-                        "lockdown= parameter");
-  }
+  const std::string& mode = circumstances.kernel.facts.lockdown;
+  std::string forbidden = forbidden_in_bpf_log(mode, refusal.log);
+  // Earlier refusals in the log may be those of a library's tests for features.
+  if (const Strings logged = lockdown_refusals(trial.outcome.kernel_log);
+      refusal.code == EPERM && !logged.empty())
+    forbidden = logged.back();
+  if (forbidden.empty()) return remark;
+  remark.message =
+      (refusal.program.empty() ? "" : refusal.program + ": ") + describe_lockdown(mode, forbidden);
+  remark.hints = {"lockdown comes with Secure Boot, or with the lockdown= parameter"};
   return remark;
 }
 

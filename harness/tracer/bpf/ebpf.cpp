@@ -147,6 +147,9 @@ class UserBpfObject : public Tracer {
       for (const AttachPoint& point : points) require_attach_kind(point.kind);
       programs_.emplace([path](RingSize rings) { return attach_object(path, rings); });
     } catch (const BpfRefused& refused) {
+      const std::string mode = lockdown_mode();
+      if (const std::string what = forbidden_in_bpf_log(mode, refused.refusals[0].log); !what.empty())
+        throw Unsupported(fmt::format("{}: {}", path, describe_lockdown(mode, what)));
       for (const AttachPoint& point : points) require_target(point, attachment.symbols);
       throw Error(fmt::format("{}: {}", path, refused.what()));
     }

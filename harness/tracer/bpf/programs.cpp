@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 
 #include "sys/bpf.h"
+#include "sys/lockdown.h"
 
 namespace tracegate {
 namespace {
@@ -108,6 +109,7 @@ std::unique_ptr<BpfPrograms> attach_object(const std::string& path, RingSize rin
 
 std::unique_ptr<BpfPrograms> attach_programs(const TrialRequest& request, RingSize rings) {
   require_bpf();
+  if (!request.script.empty()) require_readable_kernel("bpftrace to read the kernel");
   return request.script.empty() ? attach_object(request.object, rings) : attach_bpftrace(request.script);
 }
 

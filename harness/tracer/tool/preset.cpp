@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/programs.h"
 #include "sys/bpf.h"
+#include "sys/lockdown.h"
 #include "toml/field.h"
 #include "tracefs/tracefs.h"
 #include "tracer/tool/command.h"
@@ -165,7 +166,10 @@ void require_programs(const Programs& programs) {
 
 void require_kernel(const Preset& preset) {
   if (preset.module) require_modules();
-  if (preset.needs_bpf) require_bpf();
+  if (preset.needs_bpf) {
+    require_bpf();
+    require_readable_kernel("this tool's BPF programs to read the kernel");
+  }
   for (const auto& [file, option] : preset.tracefs) Tracefs::open().require(file, file, option);
 }
 
