@@ -239,7 +239,8 @@ class Parser {
     add_value(validate, "--stimulus", options_.stimulus, "COMMAND",
               "What to run instead of the built-in stimulus");
     add_jobs(validate);
-    validate->add_flag("--strict", options_.strict, "Also fail on probes that are unexercised");
+    validate->add_flag("--strict", options_.strict,
+                       "Also fail on probes that are unexercised or unsupported");
     add_report_options(validate, validation_formats(), "Where the reports go (default ./reports/latest)");
   }
 

@@ -32,8 +32,9 @@ template <>
 inline constexpr auto enum_names<Disturbance::Kind> =
     std::to_array<std::string_view>({"governor", "turbo", "steal", "load", "smt-sibling", "other-tracer"});
 template <>
-inline constexpr auto enum_names<ProbeStatus> = std::to_array<std::string_view>(
-    {"error", "crashed", "rejected", "silent", "suspect", "lossy", "over-budget", "unexercised", "ok"});
+inline constexpr auto enum_names<ProbeStatus> =
+    std::to_array<std::string_view>({"error", "crashed", "rejected", "silent", "suspect", "lossy",
+                                     "over-budget", "unexercised", "unsupported", "ok"});
 
 template <typename Enum>
 std::string_view name_of(Enum value) {

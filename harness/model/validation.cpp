@@ -4,7 +4,7 @@ namespace tracegate {
 
 bool ProbeReport::fails_gate(bool strict) const {
   if (expected || status == ProbeStatus::ok || status == ProbeStatus::error) return false;
-  return status != ProbeStatus::unexercised || strict;
+  return status < ProbeStatus::unexercised || strict;
 }
 
 Verdict verdict_of(const Validation& validation) {

@@ -10,7 +10,18 @@
 namespace tracegate {
 
 // In order of precedence: a probe has the first that holds.
-enum class ProbeStatus { error, crashed, rejected, silent, suspect, lossy, over_budget, unexercised, ok };
+enum class ProbeStatus {
+  error,
+  crashed,
+  rejected,
+  silent,
+  suspect,
+  lossy,
+  over_budget,
+  unexercised,
+  unsupported,
+  ok
+};
 
 // A message about a place in the user's file.
 struct Finding {

@@ -92,6 +92,7 @@ struct Expectations {
   Budget max_overhead;  // of one hit; `share` is not used
   Span overhead_span;
   Strings fails_on;  // globs for a kernel's label or release; "6.1" also matches 6.1.x, and not 6.12
+  Strings unsupported_without;  // CONFIG_ options
 };
 
 // One row of a validation.

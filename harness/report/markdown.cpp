@@ -198,6 +198,7 @@ std::string render_validation_markdown(const Validation& validation, const Style
   blocks.push_back("### Probes\n\n" + render_setting(validation));
   if (!validation.probes.empty()) blocks.push_back(render_probes(validation));
   add_diagnostics(blocks, diagnostics, Kind::unexercised, "Unexercised");
+  add_diagnostics(blocks, diagnostics, Kind::unsupported, "Unsupported");
   add_diagnostics(blocks, diagnostics, Kind::warning, "Warnings");
   add_diagnostics(blocks, diagnostics, Kind::expected, "Expected failures");
   return fit_comment(blocks, "validation.json");

@@ -156,7 +156,7 @@ NamesUsed names_used(const Probe& probe) {
     } else if (!action.perf.module.empty()) {
       names.modules.push_back(action.perf.module.text());
     } else {
-      names.functions.push_back(action.perf.function.text());
+      append(names.functions, split(action.perf.function.text(), "|"));
     }
     // A later `>` may wipe this, so each action's names are taken as it comes.
     add_state(std::exchange(state, {.definitions = state.definitions}), names);

@@ -83,6 +83,12 @@ void add_caveats(const Trial& trial, std::uint64_t hits, std::vector<Diagnosis>&
   }
 }
 
+// The diagnosis has to name the option, so that a fault of the probe's own is not excused by it.
+bool blames_any(const Remark& remark, const Strings& options) {
+  const Strings words = split(remark.message + " " + join(remark.hints, " "), " =(),;");
+  return std::ranges::find_first_of(words, options) != words.end();
+}
+
 }  // namespace
 
 std::optional<Metric> price_of_a_hit(std::vector<double> traced, std::vector<double> untraced,
@@ -175,6 +181,9 @@ void conclude(const Probe& probe, std::vector<Diagnosis> diagnoses, const std::s
     return one.is_unchecked ? std::pair(ProbeStatus::over_budget, 1) : std::pair(one.status, 0);
   });
   report.status = diagnoses.empty() ? ProbeStatus::ok : diagnoses[0].status;
+  if (report.status == ProbeStatus::rejected &&
+      blames_any(diagnoses[0].remark, probe.expect.unsupported_without))
+    report.status = ProbeStatus::unsupported;
   const bool is_ok = report.status == ProbeStatus::ok;
   const bool should_fail = std::ranges::any_of(probe.expect.fails_on, [&](const std::string& pattern) {
     return matches_glob(report.kernel, pattern) || matches_glob(release, pattern) ||

@@ -107,9 +107,10 @@ PerfSpec read_spec(const SourcedText& whole, const Span& command) {
   std::size_t at = std::min(text.find_first_of(signs), text.size());
   spec.function = point.substr(0, at);
   const auto in_name = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_.*?[]!-/$").find(static_cast<char>(c)) != npos;
+    return std::isalnum(c) != 0 || std::string_view("_.*?[]!-/$|").find(static_cast<char>(c)) != npos;
   };
-  if (!std::ranges::all_of(spec.function.text(), in_name) || (at == 0 && text[0] != '@')) {
+  const bool lacks_a_name = at == 0 ? text[0] != '@' : contains("|" + spec.function.text() + "|", "||");
+  if (!std::ranges::all_of(spec.function.text(), in_name) || lacks_a_name) {
     fail(point, "is not a function");
   }
   const std::string extension = fs::path(spec.function.text()).extension();

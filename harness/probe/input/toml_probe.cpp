@@ -14,8 +14,8 @@ namespace {
 const Strings form_keys{"definition", "recipe", "perf", "object", "bpftrace"};
 const Strings top_keys{"description", "definition", "recipe", "perf",  "object",
                        "bpftrace",    "stimulus",   "files",  "expect"};
-const Strings expect_keys{"operations",   "hits_per_op", "hits_tolerance",
-                          "max_overhead", "fails_on",    "fields"};
+const Strings expect_keys{"operations", "hits_per_op",         "hits_tolerance", "max_overhead",
+                          "fails_on",   "unsupported_without", "fields"};
 constexpr const char* owner = "probe file";
 
 // The string that `field` holds, each byte at its place in `file`; an escape is at its backslash.
@@ -137,6 +137,13 @@ void read_expectation(const Field& field, const Field& table, Expectations& expe
     }
   } else if (key == "fails_on") {
     for (const Field& kernel : one_or_list(field)) expect.fails_on.push_back(kernel.text());
+  } else if (key == "unsupported_without") {
+    for (const Field& option : one_or_list(field)) {
+      if (!option.text().starts_with("CONFIG_") || contains(option.text(), "="))
+        option.fail(fmt::format("'{}' is not the name of a kernel option", option.text()),
+                    "write one like CONFIG_HIST_TRIGGERS");
+      expect.unsupported_without.push_back(option.text());
+    }
   } else if (key == "fields") {
     for (const Field& entry : field.entries()) expect.fields.push_back(read_field_value(entry));
   }

@@ -164,6 +164,23 @@ void append_argument(SourcedText& line, const SourcedText& argument, const PerfS
   }
 }
 
+// Of the functions "new_name|old_name", keeps the first that the kernel has, or else the last.
+PerfSpec with_function_chosen(PerfSpec spec, const KernelView& kernel) {
+  const std::string& written = spec.function.text();
+  if (!contains(written, "|")) return spec;
+  const std::vector<SourcedText> names = spec.function.split("|");
+  const auto chosen = std::find_if(names.begin(), names.end() - 1, [&](const SourcedText& name) {
+    return kernel.has_function(name.text()) || !kernel.facts.clones_of(name.text()).empty();
+  });
+  const std::size_t at = spec.whole.text().find(written);
+  SourcedText whole = spec.whole.substr(0, at);
+  whole.append(*chosen);
+  whole.append(spec.whole.substr(at + written.size()));
+  spec.whole = whole;
+  spec.function = *chosen;
+  return spec;
+}
+
 std::vector<Action> resolve_by_btf(const PerfSpec& spec, const KernelView& kernel) {
   const std::string& wanted = spec.function.text();
   Strings functions = kernel.has_function(wanted) ? Strings() : kernel.facts.clones_of(wanted);
@@ -202,9 +219,10 @@ std::vector<Action> resolve_by_btf(const PerfSpec& spec, const KernelView& kerne
 
 }  // namespace
 
-std::vector<Action> resolve_perf_spec(const PerfSpec& spec, const fs::path& folder,
+std::vector<Action> resolve_perf_spec(const PerfSpec& written, const fs::path& folder,
                                       const KernelView& kernel) {
-  if (!spec.binary.empty()) return resolve_in_binary(spec, folder, kernel);
+  if (!written.binary.empty()) return resolve_in_binary(written, folder, kernel);
+  const PerfSpec spec = with_function_chosen(written, kernel);
   const bool has_dwarf = !kernel.facts.debug_image.empty() && spec.module.empty();
   if (has_dwarf && wants_dwarf(spec)) return ask_perf(spec, {"--vmlinux", kernel.facts.debug_image}, kernel);
   if (spec.names_source) {

@@ -75,7 +75,8 @@ TrialPlan plan_trial(const Probe& probe, const KernelView& kernel, const PlanOpt
 
 // In perf_resolver.cpp: the writes that `perf probe` would make on this kernel. Names are resolved by BTF and
 // symbol tables; lines and local variables need DWARF, and are left to perf itself. Throws ProbeRejected.
-std::vector<Action> resolve_perf_spec(const PerfSpec& spec, const fs::path& folder, const KernelView& kernel);
+std::vector<Action> resolve_perf_spec(const PerfSpec& written, const fs::path& folder,
+                                      const KernelView& kernel);
 
 // In confine.cpp: renames the recipe's events and moves their use into the instance `own_name`, which exists.
 std::vector<Action> confine(std::vector<Action> actions, const std::string& own_name);

@@ -37,7 +37,8 @@ struct DiagnosticGroup {
 Kind kind_of(const ProbeReport& probe, bool strict) {
   if (probe.status == ProbeStatus::error) return Kind::error;
   if (probe.fails_gate(strict)) return Kind::failure;
-  return probe.expected ? Kind::expected : Kind::unexercised;
+  if (probe.expected) return Kind::expected;
+  return probe.status == ProbeStatus::unsupported ? Kind::unsupported : Kind::unexercised;
 }
 
 std::vector<DiagnosticGroup> group_findings(const Validation& validation) {

@@ -12,7 +12,7 @@ namespace tracegate {
 // A finding, said once for all the kernels that share it.
 struct ProbeDiagnostic {
   // In rising order of importance.
-  enum class Kind { expected, warning, unexercised, error, failure };
+  enum class Kind { expected, warning, unsupported, unexercised, error, failure };
   Kind kind = Kind::warning;
   Diagnostic diagnostic;
 

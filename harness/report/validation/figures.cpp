@@ -168,10 +168,14 @@ std::string verdict_summary(const Validation& validation) {
     parts.push_back(fmt::format("{} {}", format_count(count), name_of(status)));
   }
   if (expected > 0) parts.push_back(count_of(expected, "expected failure"));
-  const bool failed_by_strictness = validation.strict && counts.contains(ProbeStatus::unexercised);
-  return fmt::format("{} on {}: {}{}", count_of(probe_rows(validation).size(), "probe"),
-                     count_of(validation.kernels.size(), "kernel"), join(parts, ", "),
-                     failed_by_strictness ? "; --strict fails what is unexercised" : "");
+  Strings strictly_failed;
+  for (const ProbeStatus status : {ProbeStatus::unexercised, ProbeStatus::unsupported}) {
+    if (validation.strict && counts.contains(status)) strictly_failed.emplace_back(name_of(status));
+  }
+  return fmt::format(
+      "{} on {}: {}{}", count_of(probe_rows(validation).size(), "probe"),
+      count_of(validation.kernels.size(), "kernel"), join(parts, ", "),
+      strictly_failed.empty() ? "" : "; --strict fails what is " + join(strictly_failed, " or "));
 }
 
 }  // namespace tracegate

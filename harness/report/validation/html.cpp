@@ -98,6 +98,7 @@ std::string render_validation_html(const Validation& validation, const Style& /*
                                    {"errors", "Errors", cards(found, Kind::error)},
                                    {"probes", "Probes", matrix(validation, probes)},
                                    {"unexercised", "Unexercised", cards(found, Kind::unexercised)},
+                                   {"unsupported", "Unsupported", cards(found, Kind::unsupported)},
                                    {"warnings", "Warnings", cards(found, Kind::warning)},
                                    {"expected", "Expected failures", cards(found, Kind::expected)},
                                    {"samples", "What was seen", samples(probes)},
