@@ -1,6 +1,6 @@
 tracegate_command_test(guest
   adoption_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp gate_test.cpp
-  machine_test.cpp outside_test.cpp stack_test.cpp tracefs_test.cpp tracers_test.cpp
+  lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp stack_test.cpp tracefs_test.cpp tracers_test.cpp
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
   validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp
   LONG
@@ -9,7 +9,7 @@ tracegate_command_test(guest
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
-  FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass*
+  Lockdown.Integrity* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
@@ -29,7 +29,8 @@ target_compile_options(own_benchmark PRIVATE -O2 -fno-sanitize=all)
 target_link_options(own_benchmark PRIVATE -fno-sanitize=all)
 target_link_libraries(own_benchmark PRIVATE benchmark::benchmark)
 add_dependencies(guest_test own_benchmark)
-foreach(stem access_time bursty dead misplaced perf_output rejected ring roomy_ring steady tight_ring tiny_ring tunable)
+foreach(stem access_time bursty dead misplaced perf_output reads_kernel rejected ring roomy_ring steady tight_ring
+             tiny_ring tunable)
   bpf_object(${CMAKE_CURRENT_SOURCE_DIR}/programs/${stem}.bpf.c ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
   list(APPEND objects ${stem}.bpf.o)
 endforeach()

@@ -77,6 +77,22 @@ TEST_F(Guests, AFailedBootIsAnErrorWithTheConsolesLastLines) {
   }
 }
 
+TEST_F(Guests, TheCpuIsRecordedAndAQemuThatCannotGiveItIsRefused) {
+  scenario("getppid", "builtin = 'getppid'");
+  const Strings seen = split(run().result.kernels.at(0).environment.guest_cpu);
+  EXPECT_THAT(seen, testing::IsSupersetOf({"AuthenticAMD-15-107-1", "avx2", "smap"}));
+  EXPECT_THAT(seen, testing::Not(testing::Contains("erms")));
+
+  // No QEMU emulates this feature, as those before 7.2 do not emulate AVX.
+  const fs::path qemu =
+      write_program("old-qemu", "#!/bin/bash\nexec qemu-system-x86_64 \"${@/+avx2/+avx2,+sgx}\"\n");
+  variables.push_back("TRACEGATE_QEMU=" + qemu.string());
+  const Judged ran = run();
+  EXPECT_TRUE(exited(ran, 3));
+  EXPECT_TRUE(has_status(ran.cell("getppid/none"), Status::error, qemu.string() + " cannot emulate"));
+  EXPECT_TRUE(has_status(ran.cell("getppid/none"), Status::error, "it lacks sgx;"));
+}
+
 TEST_F(Guests, OneBootServesOfflineUntilItsSnapshotIsDamaged) {
   const fs::path kernel = fetch(old_kernel).image.parent_path();
   create_folder(folder / "cache/kernels");

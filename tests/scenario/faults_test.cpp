@@ -63,6 +63,14 @@ TEST_F(ScenarioFaults, ColumnsCountCharacters) {
                                          ^~)");
 }
 
+TEST_F(ScenarioFaults, EachAlternativeMustNameOneFunction) {
+  const std::string tracer = workload + "[[tracer]]\ntype = 'probe'\nfunction = ";
+  EXPECT_EQ(fault(tracer + "'new_name | old_name'"), "accepted");
+  EXPECT_THAT(fault(tracer + "'new_name|old_*'"),
+              testing::HasSubstr("'old_*' does not name one kernel function"));
+  EXPECT_THAT(fault(tracer + "'new_name|'"), testing::HasSubstr("'' does not name one kernel function"));
+}
+
 TEST_F(ScenarioFaults, AnEmptyFileHasNoWorkload) {
   EXPECT_EQ(fault(""), R"(s.toml:1:1: error: the scenario has no [workload]
 hint: add one, with 'builtin' or 'command' under it)");

@@ -18,21 +18,22 @@ inline Vocabulary made_up_vocabulary() {
                                 return metric.starts_with("counter.") &&
                                        is_one_of(metric.substr(8), settings.texts("events"));
                               }};
-  const TracerSchema probe{"probe",
-                           {{"function", KeyType::text},
-                            {"object", KeyType::file},
-                            {"depth", KeyType::count},
-                            {"timed", KeyType::flag}},
-                           [](const Settings& settings) -> std::optional<SettingProblem> {
-                             if (settings.text("function") == "main")
-                               return SettingProblem{"function", "", "not in the kernel"};
-                             if (settings.has("function") && settings.has("object"))
-                               return SettingProblem{"", "", "give only one"};
-                             return std::nullopt;
-                           },
-                           [](const Settings& settings, std::string_view metric) {
-                             return settings.flag("timed") && metric == "function_latency_p50";
-                           }};
+  const TracerSchema probe{
+      "probe",
+      {{"function", KeyType::text, false,
+        [](std::string_view name) { return contains(name, "*") ? "" : std::string(name); }},
+       {"object", KeyType::file},
+       {"depth", KeyType::count},
+       {"timed", KeyType::flag}},
+      [](const Settings& settings) -> std::optional<SettingProblem> {
+        if (settings.text("function") == "main") return SettingProblem{"function", "", "not in the kernel"};
+        if (settings.has("function") && settings.has("object"))
+          return SettingProblem{"", "", "give only one"};
+        return std::nullopt;
+      },
+      [](const Settings& settings, std::string_view metric) {
+        return settings.flag("timed") && metric == "function_latency_p50";
+      }};
   return {
       {"read", "page-fault"}, {counters, probe}, {{"read", {{"size", Parameter::Kind::bytes, 1, 1 << 20}}}}};
 }

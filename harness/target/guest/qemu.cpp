@@ -24,6 +24,17 @@ mailbox::Page* map_page(const Fd& file) {
   return static_cast<mailbox::Page*>(memory);
 }
 
+// From lines such as "warning: TCG doesn't support requested feature: CPUID.07H:EBX.avx2 [bit 5]".
+Strings missing_cpu_features(std::string_view errors) {
+  Strings features;
+  for (const std::string& line : split(errors, "\n")) {
+    if (!contains(line, "support requested feature: ")) continue;
+    const std::string place = line.substr(0, line.rfind(" [bit"));
+    add_once(features, place.substr(place.rfind('.') + 1));
+  }
+  return features;
+}
+
 }  // namespace
 
 std::string cpu_model(Acceleration acceleration) {
@@ -87,7 +98,8 @@ void Qemu::Unmap::operator()(mailbox::Page* page) const {
 
 Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
            const PluginLoad* plugin)
-    : acceleration_(config.acceleration),
+    : program_(config.qemu),
+      acceleration_(config.acceleration),
       cpus_(config.cpus),
       limit_(limit),
       deadline_(limit ? Deadline(*limit) : Deadline()),
@@ -238,6 +250,11 @@ void Qemu::throw_ended() {
     const std::string headline = crash_headline(console_tail_.text());
     throw GuestDied(
         with_console(headline.empty() ? "the guest reset or powered off" : "the guest died: " + headline));
+  }
+  if (const Strings missing = missing_cpu_features(errors_tail_.text()); !missing.empty()) {
+    throw Error(
+        fmt::format("{} cannot emulate the CPU that every guest gets: it lacks {}; use QEMU 7.2 or later",
+                    program_.native(), join(missing, ", ")));
   }
   const std::string words = last_lines(errors_tail_.text(), 1);
   throw Error(with_console(fmt::format("QEMU {}{}{}", status ? status->describe() : "closed its monitor",

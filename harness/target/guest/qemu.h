@@ -86,6 +86,7 @@ class Qemu {
   void drain_logs();
   [[noreturn]] void throw_ended();
 
+  fs::path program_;
   Acceleration acceleration_;
   unsigned cpus_;
   bool in_lockdown_ = false;  // `page_` is then a copy of the guest's own
