@@ -1,5 +1,4 @@
 #include <csignal>
-#include <cstdlib>
 
 #include "base/error.h"
 #include "cache/cache.h"
@@ -52,9 +51,6 @@ int carry_out(const Strings& words) {
 
 int main(int argc, char** argv) {
   const Strings words(argv, argv + argc);
-  // librnp would print a line for each key that it lacks. It has only this switch, and setting a variable is
-  // safe only while there is one thread.
-  setenv("RNP_LOG_CONSOLE", "0", 0);
   try {
     catch_interrupts();
     const CacheHandover handover;

@@ -161,6 +161,11 @@ TEST_F(DebianSource, AStrangersSignatureIsRefused) {
   EXPECT_TRUE(exited(fetch("debian:6.1"), 2, "cannot read OpenPGP keys"));
 }
 
+TEST_F(DebianSource, OneKnownKeyIsEnough) {
+  variables.back() = "TRACEGATE_DEBIAN_KEYRING=" + archive.older_keyring().string();
+  EXPECT_EQ(release_of("debian:6.1"), "6.1.0-10-amd64");
+}
+
 TEST_F(DebianSource, OnlyTheSignedTextOfAReleaseFileCounts) {
   const std::string whole = read_file(release_file);
   write(release_file, replace_all(whole, "By-Hash: yes", "By-Hash: no"));

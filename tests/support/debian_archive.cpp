@@ -3,12 +3,16 @@
 #include <fmt/format.h>
 #include <rnp/rnp.h>
 
+#include <array>
+
 #include "base/error.h"
 #include "support/kernels.h"
 #include "support/servers.h"
 
 namespace tracegate::made_up {
 namespace {
+
+constexpr std::array key_names{"older", "newer"};
 
 void must(rnp_result_t result) {
   if (result != 0) throw Error(rnp_result_to_string(result));
@@ -35,11 +39,12 @@ rnp_ffi_t new_key_store() {
 }  // namespace
 
 Archive::Archive(fs::path folder) : folder_(std::move(folder)), keys_(new_key_store(), rnp_ffi_destroy) {
-  for (const std::string_view name : {"unknown", "known"}) {
+  std::string exported;
+  for (const char* const name : key_names) {
     rnp_key_handle_t key = nullptr;
-    must(rnp_generate_key_25519(keys_.get(), name.data(), nullptr, &key));
-    const auto export_key = [&](rnp_output_t to) { must(rnp_key_export(key, to, RNP_KEY_EXPORT_PUBLIC)); };
-    if (name == "known") write_file_atomically(keyring(), written_by(export_key));
+    must(rnp_generate_key_25519(keys_.get(), name, nullptr, &key));
+    exported += written_by([&](rnp_output_t to) { must(rnp_key_export(key, to, RNP_KEY_EXPORT_PUBLIC)); });
+    write_file_atomically(fs::exists(older_keyring()) ? keyring() : older_keyring(), exported);
     rnp_key_handle_destroy(key);
   }
 }
@@ -55,7 +60,7 @@ std::string Archive::sign(const std::string& text) const {
                                false));
     rnp_op_sign_t signing = nullptr;
     must(rnp_op_sign_cleartext_create(&signing, keys_.get(), input, output));
-    for (const char* const name : {"unknown", "known"}) {
+    for (const char* const name : key_names) {
       rnp_key_handle_t key = nullptr;
       must(rnp_locate_key(keys_.get(), "userid", name, &key));
       must(rnp_op_sign_add_signature(signing, key, nullptr));

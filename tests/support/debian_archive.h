@@ -19,8 +19,9 @@ class Archive {
  public:
   explicit Archive(fs::path folder);
 
-  // It has one of the two keys.
   fs::path keyring() const { return folder_ / "keyring.gpg"; }
+  // It has only one of the two keys.
+  fs::path older_keyring() const { return folder_ / "older-keyring.gpg"; }
   fs::path suite_folder(const std::string& suite) const { return root_of(suite) / "dists" / suite; }
 
   // These publish the suite again, and return the package's file. `files` has the contents by their paths.
