@@ -14,6 +14,8 @@ target_link_libraries(tracegate_test_support INTERFACE GTest::gmock GTest::gtest
 
 add_library(tracegate_test_fixtures STATIC support/command.cpp support/kernels.cpp support/servers.cpp)
 target_link_libraries(tracegate_test_fixtures PUBLIC tracegate_model tracegate_sys tracegate_test_support)
+target_compile_definitions(tracegate_test_fixtures PRIVATE
+  DOCKER_REGISTRY="${PROJECT_SOURCE_DIR}/build/unpacked/usr/bin/docker-registry")
 add_library(tracegate_test_archive STATIC support/debian_archive.cpp)
 target_link_libraries(tracegate_test_archive PUBLIC tracegate_test_fixtures PRIVATE PkgConfig::librnp)
 

@@ -49,14 +49,18 @@ double bound_from_environment() {
 std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>& leftovers) {
   std::string hash;
   for (int digit = 0; digit < 16; ++digit) hash += "[0-9a-f]";
+  const std::string sha256 = hash + hash + hash + hash;
   const std::string release = "[0-9]*-" + architecture().debian;
-  std::vector<std::pair<fs::path, Strings>> parts{{"kernels", {"linux-image-*_*[0-9]", "package-" + hash}},
-                                                  {"snapshots", {hash + ".state", hash + ".checksum"}},
-                                                  {"configs", {hash, hash + ".packaged"}},
-                                                  {"facts", {hash}},
-                                                  {"builds", {hash, hash + "-no-btf"}},
-                                                  {"headers", {release, release + "-dbg"}},
-                                                  {"tool-modules", {hash, "kept-" + hash}}};
+  std::vector<std::pair<fs::path, Strings>> parts{
+      {"kernels",
+       {"linux-image-*_*[0-9]", "package-" + hash, "download-" + sha256, "image-" + sha256 + "-*",
+        "mainline-" + release}},
+      {"snapshots", {hash + ".state", hash + ".checksum"}},
+      {"configs", {hash, hash + ".packaged"}},
+      {"facts", {hash}},
+      {"builds", {hash, hash + "-no-btf"}},
+      {"headers", {release, release + "-dbg"}},
+      {"tool-modules", {hash, "kept-" + hash}}};
   for (const fs::path& family : list_folder(cache / "modules")) parts.push_back({family, {hash}});
 
   std::vector<fs::path> entries;

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "cli/commands.h"
+#include "kernel/download/url.h"
 #include "report/formats.h"
 #include "report/history/formats.h"
 
@@ -132,7 +133,7 @@ class Parser {
 
   void add_machine_options(CLI::App* app) {
     repeatable(app, "--kernel", options_.kernels, "[LABEL=]SPEC",
-               "host (default), debian:6.12, ssh://HOST, an image, build tree, .deb or .rpm");
+               "host (default), debian:6.12, ssh://HOST, a path, or more: see `kernel list`");
     repeatable(app, "--append", options_.append, "PARAMS", "Extra kernel parameters for each guest");
     add_value(app, "--timeout", options_.timeout, "TIME",
               fmt::format("Time limit for each cell (default {})", default_timeout));
@@ -276,9 +277,10 @@ class Parser {
 
   void add_kernel() {
     CLI::App& kernel = *app_.add_subcommand("kernel", "Manage kernels")->require_subcommand(0, 1);
-    add(kernel, "list", "List Debian's kernels, and those in the cache", {kernel_list_command});
+    add(kernel, "list", "List the sources of kernels, what Debian offers, and what is cached",
+        {kernel_list_command});
     add(kernel, "fetch", "Put kernels into the cache", {kernel_fetch_command, "SPEC ...", 1, any_number},
-        "Such as debian:6.12");
+        "Such as debian:6.12 or @FLEET");
     CLI::App* const build =
         add(kernel, "build", "Build a small kernel with every tracer on, and print its path",
             {kernel_build_command, "SOURCE_DIR", 1, 1}, "A kernel's source; it is only read");
@@ -347,7 +349,7 @@ class Parser {
   std::string describe_extra(const CLI::ExtrasError& error) const {
     const Strings extras = app_.remaining(true);
     if (extras.empty()) return error.what();
-    const std::string word = extras[0].substr(0, extras[0].find('='));
+    const std::string word = without_secrets(extras[0].substr(0, extras[0].find('=')));
     Strings known;
     if (word.starts_with('-') && chosen()->get_name() == "exec" && !options_.arguments.empty()) {
       return fmt::format("put -- before a command that has options: tracegate exec [OPTIONS] -- {} {} ...",
@@ -360,7 +362,8 @@ class Parser {
       return fmt::format("`{}` has no option {}; {}", chosen_name(), word, suggest(word, known));
     }
     for (const CLI::App* command : chosen()->get_subcommands({})) known.push_back(command->get_name());
-    if (known.empty()) return fmt::format("`{}` takes no argument, but got '{}'", chosen_name(), extras[0]);
+    if (known.empty())
+      return fmt::format("`{}` takes no argument, but got '{}'", chosen_name(), without_secrets(extras[0]));
     return fmt::format("`{}` has no command '{}'; {}", chosen_name(), word, suggest(word, known));
   }
 

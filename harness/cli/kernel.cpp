@@ -4,6 +4,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "kernel/build.h"
+#include "kernel/fleet.h"
 #include "kernel/sources/source.h"
 #include "report/table.h"
 
@@ -24,6 +25,7 @@ int kernel_list_command(const Options& /*options*/) {
                    {row.cached ? "yes" : "no"}});
     }
   }
+  forms.add({{"@FILE"}, {"A fleet: one kernel on each line of the file"}});
   print(kernels.render(output_style()) + "\nA guest's kernel is any of:\n" + forms.render(output_style(), 2));
   return exit_code::pass;
 }
@@ -31,11 +33,14 @@ int kernel_list_command(const Options& /*options*/) {
 int kernel_fetch_command(const Options& options) {
   std::vector<KernelSpec> specs;
   for (const std::string& argument : options.arguments) {
-    specs.push_back(parse_kernel_spec(argument));
-    if (!specs.back().is_guest()) throw InputError("a running kernel needs no fetching");
-    specs.back().refresh = true;
+    append(specs, parse_kernel_specs(argument));
+    // A fleet may mix running kernels with guests.
+    if (!argument.starts_with('@') && !specs.back().is_guest())
+      throw InputError("a running kernel needs no fetching");
   }
-  for (const KernelSpec& spec : specs) {
+  for (KernelSpec& spec : specs) {
+    if (!spec.is_guest()) continue;
+    spec.refresh = true;
     const KernelImage image = find_kernel_image(spec, Cache::from_environment(), tell);
     print(printable(fmt::format("{} {} {}\n", spec.label, image.release.empty() ? "-" : image.release,
                                 image.file.native())));

@@ -5,6 +5,8 @@
 
 #include "base/error.h"
 #include "base/units.h"
+#include "kernel/download/url.h"
+#include "kernel/fleet.h"
 #include "model/names.h"
 #include "run/matrix.h"
 #include "scenario/scenario.h"
@@ -15,8 +17,8 @@
 namespace tracegate {
 namespace {
 
-KernelChoice choose_kernel(const std::string& argument, const Strings& parameters, const Options& options) {
-  KernelChoice choice{parse_kernel_spec(argument)};
+KernelChoice choose_kernel(const KernelSpec& spec, const Strings& parameters, const Options& options) {
+  KernelChoice choice{spec};
   const bool is_guest = choice.spec.is_guest();
   if (is_guest) choice.spec.parameters = trim(join(parameters, " "));
   choice.clock = parse_enum<Clock>(options.clock).value_or(is_guest ? Clock::instructions : Clock::wall);
@@ -28,7 +30,10 @@ KernelChoice choose_kernel(const std::string& argument, const Strings& parameter
 
 KernelChoice choose_reference(const Options& options, std::vector<KernelChoice>& tested) {
   if (tested.size() != 1) throw InputError("--against gates exactly one --kernel");
-  KernelChoice reference = choose_kernel(options.against, options.against_append, options);
+  const std::vector<KernelSpec> specs = parse_kernel_specs(options.against);
+  if (specs.size() != 1)
+    throw InputError(fmt::format("--against takes one kernel, and {} has {}", options.against, specs.size()));
+  KernelChoice reference = choose_kernel(specs[0], options.against_append, options);
   reference.is_reference = true;
   if (!reference.spec.is_guest() && !options.against_append.empty()) {
     throw InputError("--against-append needs a guest: the host's parameters cannot be changed");
@@ -60,7 +65,8 @@ fs::path default_suite() {
 std::vector<KernelChoice> choose_kernels(const Options& options) {
   std::vector<KernelChoice> choices;
   for (const std::string& argument : options.kernels.empty() ? Strings{"host"} : options.kernels) {
-    choices.push_back(choose_kernel(argument, options.append, options));
+    for (const KernelSpec& spec : parse_kernel_specs(argument))
+      choices.push_back(choose_kernel(spec, options.append, options));
   }
   if (!options.append.empty() && !has_guest(choices)) {
     throw InputError("--append needs a guest, such as --kernel debian:6.12");
@@ -80,6 +86,17 @@ std::vector<KernelChoice> choose_kernels(const Options& options) {
       throw InputError(fmt::format("cannot carry {}: {}", path, errno_text(errno)));
   }
   return choices;
+}
+
+Strings command_for_record(const Options& options) {
+  Strings specs = options.kernels;
+  specs.push_back(options.against);
+  Strings words = options.typed;
+  for (const std::string& spec : specs) {
+    if (!contains(spec, "http://") && !contains(spec, "https://")) continue;
+    for (std::string& word : words) word = replace_all(word, spec, without_secrets(spec));
+  }
+  return words;
 }
 
 unsigned choose_jobs(const Options& options) {

@@ -11,7 +11,7 @@ namespace tracegate {
 
 // The command line, as typed. Each subcommand accepts some of it.
 struct Options {
-  Strings typed;  // all of it, for the record
+  Strings typed;  // all of it
   Strings arguments;
 
   Strings kernels;
@@ -66,6 +66,9 @@ RunSettings choose_settings(const Options& options, Notify notify);
 WallSampling choose_sampling(const Options& options);
 // Those that the arguments name, or else the default suite, with the tracers that --tracer picks.
 std::vector<Scenario> choose_scenarios(const Options& options);
+
+// The command line without the secrets in the URLs of its kernels.
+Strings command_for_record(const Options& options);
 
 bool is_shipped(const Scenario& scenario);
 

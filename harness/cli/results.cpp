@@ -156,7 +156,7 @@ void sign(Result& result, const Options& options) {
   result.title = options.title;
   result.tool_version = TRACEGATE_VERSION;
   result.created = utc_now();
-  result.command = options.typed;
+  result.command = command_for_record(options);
 }
 
 }  // namespace tracegate

@@ -11,10 +11,10 @@ namespace tracegate {
 namespace {
 
 Matrix choose_matrix(Options options) {
-  if (options.kernels.size() > 1) throw InputError("selfcheck takes one --kernel");
   options.clock = "wall";
   Matrix matrix{
       .kernels = choose_kernels(options), .carried = options.carry, .sampling = choose_sampling(options)};
+  if (matrix.kernels.size() > 1) throw InputError("selfcheck takes one --kernel");
   if (options.arguments.empty()) {
     matrix.scenarios = selfcheck_scenarios();
     select_tracers(matrix.scenarios, options.tracers);

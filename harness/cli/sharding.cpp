@@ -73,7 +73,7 @@ Result run_through_slurm(const Matrix& matrix, const References& references, con
       files.push_back(unfinished_shard(matrix, {index, run.shards}, references, options));
   }
   Result result = merge_shards(std::move(files));
-  result.command = options.typed;
+  result.command = command_for_record(options);
   return result;
 }
 

@@ -36,7 +36,7 @@ int validate_command(const Options& options) {
   Validation validation = validate(matrix, options);
   validation.tool_version = TRACEGATE_VERSION;
   validation.created = utc_now();
-  validation.command = options.typed;
+  validation.command = command_for_record(options);
   validation.strict = options.strict;
   validation.verdict = verdict_of(validation);
   publish(validation, options.format, options.out_folder());

@@ -73,7 +73,8 @@ KernelImage inspect_image(const fs::path& file) {
                                    fs::file_size(file), header->least_size));
     }
   } else if (const auto elf = ElfFile::open(file); !elf) {
-    throw InputError(fmt::format("{} is not a {}, a vmlinux, a .deb or an .rpm", file.native(), boot.format));
+    throw InputError(fmt::format("{} is not a {}, a vmlinux, a .deb, an .rpm or a tar archive", file.native(),
+                                 boot.format));
   } else if (!elf->has_note(boot.entry_note_owner, boot.entry_note_type)) {
     throw InputError(
         fmt::format("{} is not a vmlinux that QEMU can enter; build the kernel with {}=y, or give its {}",

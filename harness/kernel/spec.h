@@ -3,6 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.h"
+
 namespace tracegate {
 
 struct KernelSource;
@@ -11,7 +13,8 @@ struct KernelSource;
 struct KernelSpec {
   enum class Kind { host, guest, ssh };
   Kind kind = Kind::host;
-  std::string text;  // without the label
+  std::string text;               // without the label, and without the secrets of a URL
+  std::string text_with_secrets;  // only for a download
   std::string label;
   bool label_given = false;
   const KernelSource* source = nullptr;  // of a guest
@@ -23,7 +26,7 @@ struct KernelSpec {
   bool is_remote() const { return kind == Kind::ssh; }
 };
 
-// Throws an InputError, also for a path that does not exist.
-KernelSpec parse_kernel_spec(std::string_view argument);
+// Throws an InputError, also for a path that does not exist. A relative path starts at `folder`.
+KernelSpec parse_kernel_spec(std::string_view argument, const fs::path& folder = {});
 
 }  // namespace tracegate

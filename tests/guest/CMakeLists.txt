@@ -1,6 +1,7 @@
 tracegate_command_test(guest
   adoption_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp gate_test.cpp
-  lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp stack_test.cpp tracefs_test.cpp tracers_test.cpp
+  lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
+  tracefs_test.cpp tracers_test.cpp
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
   validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp
   LONG
@@ -9,7 +10,7 @@ tracegate_command_test(guest
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
-  Lockdown.Integrity* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass*
+  Lockdown.Integrity* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass* Sources.*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)

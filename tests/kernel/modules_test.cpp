@@ -207,6 +207,22 @@ TEST_F(Modules, AreFoundWithTheImage) {
   }
 }
 
+TEST_F(Modules, AreFoundInATarArchiveWhereverTheyLie) {
+  write_file_atomically(root / "boot/config-9.9.9-test", "CONFIG_HZ=123\n");
+  fs::copy_file(SUBJECT_PIE, root / "boot/vmlinux-9.9.9-test");
+  write_file_atomically(root / "lib/modules/1.0/stranger.ko", module_with("stranger"));
+  fs::create_symlink(SUBJECT_OBJECT, tree / "link.ko");
+  shell("tar -czf flat.tgz -C root .; tar -cf deep.tar --transform 's,^root,data/kernels/9.9,' root");
+  for (const char* name : {"flat.tgz", "deep.tar"}) {
+    const KernelImage image = find(folder.path() / name);
+    expect_all(store(image.modules));
+    EXPECT_EQ(find_kernel_config(image, cache), (KernelConfig{{"CONFIG_HZ", "123"}}));
+    EXPECT_TRUE(read_file(image.debug_image) == read_file(SUBJECT_PIE));
+  }
+  shell("head -c 9000 deep.tar >cut.tar");
+  EXPECT_THROW(find(folder.path() / "cut.tar"), InputError);
+}
+
 TEST_F(Modules, AreFoundFromAnyPartOfASplitPackage) {
   const auto part = [&](const std::string& name) {
     return folder.path() / ("linux-" + name + "-9.9.9-test_1_amd64.deb");

@@ -1,6 +1,7 @@
 #include "support/kernels.h"
 
 #include "base/error.h"
+#include "support/servers.h"
 #include "sys/process.h"
 
 namespace tracegate::made_up {
@@ -31,6 +32,13 @@ void write_package(const fs::path& package, const std::map<std::string, std::str
       capture({.command = {"dpkg-deb", "--nocheck", "-Z" + compression, "--build", root.path(), package}},
               std::chrono::minutes(1));
   if (!built.status.success()) throw Error(built.errors);
+}
+
+fs::path write_tar(const fs::path& archive, const std::map<std::string, std::string>& files) {
+  const TempFolder root;
+  for (const auto& [file, contents] : files) write_file_atomically(root.path() / file, contents);
+  run_tool({"tar", "--create", "--gzip", "--file", archive, "--directory", root.path(), "."});
+  return archive;
 }
 
 void write_rpm(const fs::path& folder, const std::string& name,

@@ -19,6 +19,9 @@ void write_package(const fs::path& package, const std::map<std::string, std::str
 void write_package(const fs::path& package, const fs::path& file, std::string_view contents,
                    const std::string& compression = "none");
 
+// Builds a gzipped tar archive, and returns its path.
+fs::path write_tar(const fs::path& archive, const std::map<std::string, std::string>& files);
+
 // Builds NAME-6.99.1-1.x86_64.rpm in the folder, with rpmbuild. `files` has the contents by their paths.
 void write_rpm(const fs::path& folder, const std::string& name,
                const std::map<std::string, std::string>& files);

@@ -2,9 +2,11 @@
 
 // Servers on loopback, which end with their objects.
 
+#include <map>
 #include <optional>
 #include <string>
 
+#include "base/fd.h"
 #include "base/files.h"
 #include "sys/process.h"
 
@@ -33,6 +35,31 @@ class WebServer {
   fs::path folder_;
   TempFolder secrets_;
   std::string url_;
+  std::optional<Process> process_;
+};
+
+// Debian's docker-registry, with TLS. It lets only one user in.
+class Registry {
+ public:
+  Registry();
+
+  // HOST:PORT
+  const std::string& address() const { return address_; }
+  // Those with which skopeo trusts it, and then those with which it is let in.
+  Strings trusting_variables() const;
+  Strings login_variables() const;
+  // Where it keeps a layer.
+  fs::path stored_file(const fs::path& layer) const;
+
+  // Publishes IMAGE:TAG as an index of images, whose layers are tar archives. Returns its digest.
+  std::string push(const std::string& name,
+                   const std::map<std::string, std::vector<fs::path>>& layers_by_architecture) const;
+  void stop() { process_.reset(); }
+
+ private:
+  TempFolder folder_;
+  std::string address_;
+  Fd log_ = memory_file("");
   std::optional<Process> process_;
 };
 

@@ -17,8 +17,8 @@ std::string without_secrets(std::string_view text) {
   // as a colon that no port number follows.
   const std::string authority = rest.substr(0, rest.find_first_of("/?#"));
   const std::size_t colon = authority.rfind(':');
-  const bool password_runs_on =
-      colon != std::string::npos && !authority.ends_with(']') && !parse_unsigned(authority.substr(colon + 1));
+  const bool password_runs_on = !contains(authority, "@") && colon != std::string::npos &&
+                                !authority.ends_with(']') && !parse_unsigned(authority.substr(colon + 1));
   const std::size_t at = (password_runs_on ? rest : authority).rfind('@');
   if (at != std::string::npos) rest.erase(0, at + 1);
   if (const std::size_t query = rest.find('?'); query < rest.find('#'))

@@ -81,9 +81,9 @@ FetchedKernel fetch_debian(const KernelSpec& given, const Cache& cache, const No
   };
   const auto fetch = [&] { return fetch_from_archive(spec, cache, notify); };
   if (spec.version == spec.series())
-    return packaged_kernel(follow_spec(given, {fetch, cached}, cache, notify));
+    return kernel_in_entry(follow_spec(given, {fetch, cached}, cache, notify));
   const std::optional<std::string> name = cached();
-  return packaged_kernel(cache.mark_used(cache.kernels() / (name ? *name : fetch())));
+  return kernel_in_entry(cache.mark_used(cache.kernels() / (name ? *name : fetch())));
 }
 
 // What each series and flavour stands for, by the text of its spec.

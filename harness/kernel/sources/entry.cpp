@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "kernel/image.h"
+#include "kernel/packages/kernel_tree.h"
 #include "kernel/packages/package.h"
 
 namespace tracegate {
@@ -19,6 +20,15 @@ std::optional<fs::path> recorded_entry(const fs::path& record, const Cache& cach
   const Strings lines = split(try_read_file(record).value_or(""), "\n");
   if (lines.size() != 2 || !fs::exists(cache.kernels() / lines[1])) return std::nullopt;
   return cache.kernels() / lines[1];
+}
+
+void record_spec(const KernelSpec& spec, const fs::path& entry, const Cache& cache) {
+  try {
+    write_file_atomically(record_of(spec, cache),
+                          fmt::format("{}\n{}\n", spec.text, entry.filename().native()));
+  } catch (const SystemError&) {
+    // A full disk costs the next run only another question to the source.
+  }
 }
 
 bool is_from_today(const fs::path& record) {
@@ -44,15 +54,34 @@ fs::path make_entry(const Cache& cache, const std::string& name,
 }
 
 void add_packaged_image(const fs::path& folder) {
-  const FetchedKernel kernel = packaged_kernel(folder);
+  const FetchedKernel kernel = kernel_in_entry(folder);
   write_file_atomically(kernel.image, read_packaged_kernel(kernel.origin));
 }
 
-FetchedKernel packaged_kernel(const fs::path& entry) {
-  const std::vector<fs::path> files = list_folder(entry);
-  // Any one of them leads to the others.
-  const auto package = std::ranges::find(files, ".deb", &fs::path::extension);
-  return {entry / "vmlinuz", package == files.end() ? fs::path() : *package};
+void add_kernel_tree(const std::vector<fs::path>& archives, const fs::path& folder) {
+  unpack_kernel_tree(archives, folder / "vmlinuz", folder / "modules");
+}
+
+void blame_on(const std::string& origin, const fs::path& folder, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const SystemError&) {
+    throw;
+  } catch (const Error& error) {
+    std::string cause = replace_all(error.what(), folder.native() + "/", "");
+    // A package's reader starts its message as we do.
+    if (cause.starts_with("cannot take")) cause.erase(0, cause.find(": ") + 2);
+    throw InputError(fmt::format("cannot take a kernel from {}: {}", origin, cause));
+  }
+}
+
+FetchedKernel kernel_in_entry(const fs::path& entry) {
+  for (const fs::path& file : list_folder(entry)) {
+    // Any one package leads to the others.
+    if (is_one_of(file.extension().native(), {".deb", ".rpm"}) || file.filename() == "modules")
+      return {entry / "vmlinuz", file};
+  }
+  return {entry / "vmlinuz"};
 }
 
 fs::path follow_spec(const KernelSpec& spec, const MovingSpec& moving, const Cache& cache,
@@ -80,23 +109,18 @@ fs::path follow_spec(const KernelSpec& spec, const MovingSpec& moving, const Cac
   return cache.mark_used(*entry);
 }
 
-void record_spec(const KernelSpec& spec, const fs::path& entry, const Cache& cache) {
-  try {
-    write_file_atomically(record_of(spec, cache),
-                          fmt::format("{}\n{}\n", spec.text, entry.filename().native()));
-  } catch (const SystemError&) {
-    // A full disk costs the next run only another question to the source.
-  }
+FetchedKernel fixed_kernel(const KernelSpec& spec, const fs::path& entry, const Cache& cache) {
+  if (recorded_entry(record_of(spec, cache), cache) != entry) record_spec(spec, entry, cache);
+  return kernel_in_entry(entry);
 }
 
-std::vector<KernelListing> recorded_kernels(std::string_view prefix, const Cache& cache,
-                                            FetchedKernel (*kernel_in)(const fs::path& entry)) {
+std::vector<KernelListing> recorded_kernels(std::string_view prefix, const Cache& cache) {
   std::vector<KernelListing> listings;
   for (const fs::path& record : list_folder(cache.specs())) {
     const std::string spec = first_line(try_read_file(record).value_or(""));
     const auto entry = recorded_entry(record, cache);
     if (entry && spec.starts_with(prefix))
-      listings.push_back({spec, inspect_image(kernel_in(*entry).image).release, "", true});
+      listings.push_back({spec, inspect_image(kernel_in_entry(*entry).image).release, "", true});
   }
   std::ranges::sort(listings, {}, &KernelListing::spec);
   return listings;

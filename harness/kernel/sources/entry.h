@@ -1,6 +1,7 @@
 #pragma once
 
-// How sources keep what they download: each kernel is one folder in the cache's kernels/, an entry.
+// How sources keep what they download: each kernel is one folder in the cache's kernels/, an entry. It holds
+// the image as vmlinuz, and beside that either the packages that it came in or a folder of its modules.
 
 #include <functional>
 #include <optional>
@@ -17,8 +18,12 @@ fs::path make_entry(const Cache& cache, const std::string& name,
 
 // Completes an entry that holds the packages of one kernel, by putting the image beside them.
 void add_packaged_image(const fs::path& folder);
-// The kernel in such an entry.
-FetchedKernel packaged_kernel(const fs::path& entry);
+// Fills an entry from tar archives.
+void add_kernel_tree(const std::vector<fs::path>& archives, const fs::path& folder);
+// Makes an Error of that work an InputError about `origin`, since the user knows nothing of the folder.
+void blame_on(const std::string& origin, const fs::path& folder, const std::function<void()>& work);
+
+FetchedKernel kernel_in_entry(const fs::path& entry);
 
 // A spec whose meaning moves, such as a series or a tag. Each function gives the name of an entry.
 struct MovingSpec {
@@ -33,10 +38,10 @@ struct MovingSpec {
 fs::path follow_spec(const KernelSpec& spec, const MovingSpec& moving, const Cache& cache,
                      const Notify& notify);
 
-// Lets `kernel list` show a spec for an entry whose name does not tell one.
-void record_spec(const KernelSpec& spec, const fs::path& entry, const Cache& cache);
-// The recorded specs that start so, and whose entries are still in the cache.
-std::vector<KernelListing> recorded_kernels(std::string_view prefix, const Cache& cache,
-                                            FetchedKernel (*kernel_in)(const fs::path& entry));
+// The kernel of a spec that always stands for one entry. Afterwards `kernel list` shows the spec.
+FetchedKernel fixed_kernel(const KernelSpec& spec, const fs::path& entry, const Cache& cache);
+
+// The specs that start so, that have been through one of the two above, and whose entries are still there.
+std::vector<KernelListing> recorded_kernels(std::string_view prefix, const Cache& cache);
 
 }  // namespace tracegate

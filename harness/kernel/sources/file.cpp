@@ -1,8 +1,10 @@
 #include <fmt/format.h>
 
+#include "base/hash.h"
 #include "kernel/image.h"
+#include "kernel/packages/kernel_tree.h"
 #include "kernel/packages/package.h"
-#include "kernel/sources/source.h"
+#include "kernel/sources/entry.h"
 
 namespace tracegate {
 namespace {
@@ -40,13 +42,16 @@ FetchedKernel fetch_file(const KernelSpec& spec, const Cache& cache, const Notif
   // It may be a tree from `kernel build`.
   const fs::path path = cache.mark_used(spec.text);
   if (fs::is_directory(path)) return {image_in_tree(path), path};
-  if (!is_package(start_of_file(path))) return {path};
-  return {image_in_package(path, cache), path};
+  if (is_package(start_of_file(path))) return {image_in_package(path, cache), path};
+  if (!is_tar_archive(path)) return {path};
+  return kernel_in_entry(make_entry(cache, "package-" + hash_file(path), [&](const fs::path& folder) {
+    blame_on(path, folder, [&] { add_kernel_tree({path}, folder); });
+  }));
 }
 
 }  // namespace
 
-const KernelSource file_source{"PATH", "An image, a .deb, an .rpm or a build tree", is_path, file_name,
-                               fetch_file};
+const KernelSource file_source{"PATH", "An image, a .deb, an .rpm, a tar archive or a build tree", is_path,
+                               file_name, fetch_file};
 
 }  // namespace tracegate

@@ -3,7 +3,7 @@
 namespace tracegate {
 
 std::vector<const KernelSource*> kernel_sources() {
-  return {&debian_source, &file_source};
+  return {&debian_source, &mainline_source, &oci_source, &web_source, &file_source};
 }
 
 const KernelSource* find_kernel_source(const std::string& spec) {

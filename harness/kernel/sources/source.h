@@ -45,7 +45,10 @@ std::vector<const KernelSource*> kernel_sources();
 const KernelSource* find_kernel_source(const std::string& spec);
 
 extern const KernelSource debian_source;
-// An image, a package or a build tree.
+extern const KernelSource mainline_source;
+extern const KernelSource oci_source;
+extern const KernelSource web_source;
+// An image, a package, a tar archive or a build tree.
 extern const KernelSource file_source;
 
 }  // namespace tracegate
