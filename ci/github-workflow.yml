@@ -6,7 +6,6 @@ on: [push, pull_request]
 jobs:
   gate:
     runs-on: ubuntu-latest
-    # `debian:` kernels come from apt.
     container: buildpack-deps:bookworm-scm
     strategy:
       fail-fast: false

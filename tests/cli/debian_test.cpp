@@ -18,8 +18,12 @@ class DebianSource : public CommandTest {
  protected:
   void SetUp() override {
     // No program is on this PATH, so none is needed.
-    variables = {"TRACEGATE_CACHE=" + (folder / "cache").string(), "PATH=" + folder.string(), "no_proxy=*",
+    variables = {"TRACEGATE_CACHE=" + (folder / "cache").string(),
+                 "PATH=" + folder.string(),
+                 "no_proxy=*",
                  "TRACEGATE_DEBIAN_MIRROR=" + server.url() + "/debian/",
+                 "TRACEGATE_DEBIAN_SECURITY_MIRROR=",
+                 "TRACEGATE_DEBIAN_EXPIRY=",
                  "TRACEGATE_DEBIAN_KEYRING=" + archive.keyring().string()};
     archive.publish("bookworm");
     package = archive.add_kernel("bookworm-security", "6.1.0-10-amd64", "6.1.100-1");

@@ -118,7 +118,11 @@ fs::path place_of_module(const fs::path& path, const std::string& release) {
 
 bool is_tar_archive(const fs::path& file) {
   // Opening a named pipe would wait for a writer.
-  return fs::is_regular_file(file) && fs::file_size(file) > 0 && open_tar(file) != nullptr;
+  if (!fs::is_regular_file(file)) return false;
+  const TarReader reader = open_tar(file);
+  // Any file that starts with zeros passes for an archive without members.
+  archive_entry* member = nullptr;
+  return reader && archive_read_next_header(reader.get(), &member) != ARCHIVE_EOF;
 }
 
 void unpack_kernel_tree(const std::vector<fs::path>& archives, const fs::path& image,
