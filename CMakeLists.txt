@@ -36,6 +36,7 @@ include(cmake/Embed.cmake)
 
 add_subdirectory(harness)
 include(cmake/Install.cmake)
+include(cmake/Archive.cmake)
 if(TRACEGATE_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -37,7 +37,7 @@ endfunction()
 # runs_in_qemu(NAME): a part of the plugin, which runs once for each block of guest code.
 function(runs_in_qemu name)
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/harness)
-  target_compile_options(${name} PRIVATE -O2 -fno-sanitize=all -UNDEBUG)
+  target_compile_options(${name} PRIVATE -O2 -fno-exceptions -fno-sanitize=all -UNDEBUG)
   set_target_properties(${name} PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 endfunction()
 

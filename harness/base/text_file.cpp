@@ -1,8 +1,6 @@
 #include "base/text_file.h"
 
-#include <iconv.h>
-
-#include <memory>
+#include <boost/locale/encoding_utf.hpp>
 
 namespace tracegate {
 namespace {
@@ -19,17 +17,21 @@ std::string read_bytes(const TextFile& file) {
   }
 }
 
-// The byte order mark tells iconv the order.
-std::string from_utf16(const TextFile& file, std::string bytes) {
-  const std::unique_ptr<void, decltype(&iconv_close)> converter(iconv_open("UTF-8", "UTF-16"), iconv_close);
-  std::string text(2 * bytes.size(), '\0');
-  char* input = bytes.data();
-  char* output = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  iconv(converter.get(), &input, &unread, &output, &room);
-  if (unread > 0) file.fail({}, "the file has a broken UTF-16 character", {encoding_hint});
-  return text.substr(0, text.size() - room);
+// Not by iconv, which needs a module of glibc that the relocatable archive cannot expect of its host.
+std::string from_utf16(const TextFile& file, std::string_view bytes) {
+  const std::size_t high = bytes.starts_with("\xfe\xff") ? 0 : 1;
+  std::u16string units;
+  for (std::size_t at = 2; at + 1 < bytes.size(); at += 2) {
+    units += static_cast<char16_t>(static_cast<unsigned char>(bytes[at + high]) << 8 |
+                                   static_cast<unsigned char>(bytes[at + 1 - high]));
+  }
+  const char* const broken = "the file has a broken UTF-16 character";
+  if (bytes.size() % 2 != 0) file.fail({}, broken, {encoding_hint});
+  try {
+    return boost::locale::conv::utf_to_utf<char>(units, boost::locale::conv::stop);
+  } catch (const boost::locale::conv::conversion_error&) {
+    file.fail({}, broken, {encoding_hint});
+  }
 }
 
 std::string with_plain_line_ends(std::string_view text) {

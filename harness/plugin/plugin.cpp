@@ -4,7 +4,9 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
 #include <cstdlib>
+#include <cstring>
 #include <optional>
 #include <utility>
 
@@ -134,8 +136,11 @@ void on_translation(void* first, void* second) {
 }
 
 int claimed_version() noexcept {
-  const char* const version = std::getenv(api_version_variable);
-  return version != nullptr ? static_cast<int>(std::strtol(version, nullptr, 10)) : api_versions[0];
+  int version = api_versions[0];
+  // Not by strtol, which glibc 2.38 and later turn into a function that older hosts lack.
+  if (const char* const text = std::getenv(api_version_variable))
+    std::from_chars(text, text + std::strlen(text), version);
+  return version;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/programs.h"
+#include "sys/carried.h"
 #include "sys/elf_file.h"
 #include "sys/machine.h"
 #include "sys/mailbox.h"
@@ -31,17 +32,33 @@ bool is_kernel_folder(const std::string& path) {
   return under("/proc") || under("/sys") || (under("/dev") && path != "/dev" && !under("/dev/shm"));
 }
 
-const std::string& system_loader() {
-  static const std::string loader = ElfFile::open("/proc/self/exe").value().interpreter();
-  return loader;
+// Our own program comes last, since in the archive it names no loader.
+std::string system_loader() {
+  for (const char* const program : {"/bin/sh", "/usr/bin/env", "/proc/self/exe"}) {
+    const auto elf = fs::exists(program) ? ElfFile::open(program) : std::nullopt;
+    if (elf && !elf->interpreter().empty()) return elf->interpreter();
+  }
+  throw Error(
+      "cannot list a program's libraries, since neither /bin/sh nor /usr/bin/env names a dynamic loader");
+}
+
+// Whether it is one of our programs, from the relocatable archive. Those run only with the loader and the C
+// library that they carry.
+bool maps_own_loader(const fs::path& file) {
+  if (file.parent_path() != fs::read_symlink("/proc/self/exe").parent_path()) return false;
+  const auto elf = ElfFile::open(file);
+  return elf && elf->is_dynamic() && elf->interpreter().empty() && !file.native().ends_with(".so");
 }
 
 }  // namespace
 
-// The system's loader lists them without running any of the file's own code.
+// A loader that we trust lists them without running any of the file's own code.
 std::vector<fs::path> libraries_of(const fs::path& file) {
   std::vector<fs::path> libraries;
-  const Captured listed = capture({.command = {system_loader(), "--list", file}}, 30s);
+  const std::string loader = maps_own_loader(file)
+                                 ? (file.parent_path() / carried_folder / carried_loader).native()
+                                 : system_loader();
+  const Captured listed = capture({.command = {loader, "--list", file}}, 30s);
   // "\tlibc.so.6 => /lib/x86_64-linux-gnu/libc.so.6 (0x00007f...)"
   for (const std::string& line : split(listed.output, "\n")) {
     const std::size_t start = contains(line, " => ") ? line.find(" => ") + 4 : 1;
@@ -172,7 +189,12 @@ void Bundle::carry_command(const Strings& command, const fs::path& folder) {
 
 void Bundle::add_program_as(const fs::path& program, const std::string& guest_path) {
   entries_[guest_path] = {S_IFREG | 0755, program};
-  add_dependencies(program);
+  if (!maps_own_loader(program)) return add_dependencies(program);
+  // They go with the program, so that the guest is the same wherever the archive lies.
+  const fs::path folder = fs::path(guest_path).parent_path() / carried_folder;
+  entries_[folder] = {S_IFDIR | 0755};
+  for (const fs::path& library : libraries_of(program))
+    entries_[folder / library.filename()] = {S_IFREG | 0755, fs::canonical(library)};
 }
 
 void Bundle::add_helper(const std::string& name) {

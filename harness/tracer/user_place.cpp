@@ -7,6 +7,7 @@
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
+#include "sys/carried.h"
 #include "sys/elf_file.h"
 #include "sys/function_names.h"
 
@@ -41,6 +42,12 @@ fs::path find_binary(const std::string& name, const fs::path& folder) {
   fs::path binary = find_file(name, folder);
   open_binary(binary);
   return binary;
+}
+
+fs::path binary_to_probe(const std::string& name, const fs::path& program) {
+  const fs::path carried = program.parent_path() / carried_folder / name;
+  const bool is_carried = !contains(name, "/") && !fs::exists(name) && fs::exists(carried);
+  return find_binary(is_carried ? carried.native() : name, fs::current_path());
 }
 
 std::string binary_to_carry(const std::string& name, const fs::path& folder) {

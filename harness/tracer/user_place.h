@@ -17,7 +17,9 @@ struct UserPlace {
 // A file beside the scenario, a program, or a library in one of the usual places. Throws an InputError unless
 // there is such an ELF file.
 fs::path find_binary(const std::string& name, const fs::path& folder);
-// The same file, as TracerType::more_files names it: relative if it lies beside the scenario.
+// The same while `program` is measured. If that carries a library of the name, it uses no other.
+fs::path binary_to_probe(const std::string& name, const fs::path& program);
+// The file of find_binary(), as TracerType::more_files names it: relative if it lies beside the scenario.
 std::string binary_to_carry(const std::string& name, const fs::path& folder);
 
 // These throw, with the likeliest name, rather than return nothing.

@@ -1,6 +1,6 @@
 tracegate_command_test(guest
-  adoption_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp gate_test.cpp
-  lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
+  adoption_test.cpp archive_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp
+  gate_test.cpp lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
   tracefs_test.cpp tracers_test.cpp
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
   validate/cases_test.cpp validate/diagnoses_test.cpp validate/forms_test.cpp
@@ -14,7 +14,7 @@ tracegate_command_test(guest
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
-add_dependencies(guest_test installable)
+add_dependencies(guest_test installable relocatable)
 
 # What a user would bring: programs and BPF objects.
 target_compile_definitions(guest_test PRIVATE PROGRAMS_DIR="${CMAKE_CURRENT_BINARY_DIR}")

@@ -13,6 +13,7 @@
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
+#include "sys/carried.h"
 #include "sys/elf_file.h"
 #include "sys/machine.h"
 #include "target/bundle.h"
@@ -56,9 +57,6 @@ Strings ssh_command(const std::string& destination) {
   return command;
 }
 
-// The programs are linked to look here first.
-constexpr const char* carried_folder = "carried/";
-
 bool can_run_our_programs(std::string_view libc) {
   const Strings words = split(libc);
   return words.size() == 2 && words[0] == "glibc" &&
@@ -89,21 +87,24 @@ std::string with_loader(std::string program, const std::string& loader) {
 }
 
 // tracegate's helper programs and their libraries, by their paths under `folder` on a machine whose C library
-// is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it.
+// is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it, which it never
+// does for the archive's programs.
 std::map<std::string, std::string> remote_programs(const fs::path& folder, std::string_view libc) {
-  const bool brings_libc = !can_run_our_programs(libc);
   std::map<std::string, std::string> files;
   for (const char* const name : {"tracegate-relay", "tracegate-agent", "tracegate-workload",
                                  "tracegate-stimulus", "tracegate-bare", "tracegate-exit"}) {
     const fs::path program = helper_program(name);
     files[name] = read_file(program);
-    const fs::path loader = ElfFile::open(program).value().interpreter();
-    if (loader.empty()) continue;
-    if (brings_libc) files[name] = with_loader(files[name], folder / carried_folder / loader.filename());
+    const ElfFile elf = ElfFile::open(program).value();
+    if (!elf.is_dynamic()) continue;
+    const fs::path loader = elf.interpreter();
+    const bool brings_libc = loader.empty() || !can_run_our_programs(libc);
+    if (brings_libc && !loader.empty())
+      files[name] = with_loader(files[name], folder / carried_folder / loader.filename());
     for (const fs::path& library : libraries_of(program)) {
-      const std::string file = library.filename();
-      if ((brings_libc || !is_of_libc(file)) && !files.contains(carried_folder + file))
-        files[carried_folder + file] = read_file(library);
+      const fs::path file = carried_folder / library.filename();
+      if ((brings_libc || !is_of_libc(library.filename())) && !files.contains(file))
+        files[file] = read_file(library);
     }
   }
   return files;

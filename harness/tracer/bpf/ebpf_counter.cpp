@@ -72,7 +72,7 @@ std::vector<BpfLink> attach_program(const bpf_program* program, const AttachPoin
     return links;
   }
   const fs::path binary =
-      point.binary.empty() ? attachment.program : find_binary(point.binary, fs::current_path());
+      point.binary.empty() ? attachment.program : binary_to_probe(point.binary, attachment.program);
   const auto find_places = point.kind == Kind::usdt ? marker_places : function_places;
   for (const UserPlace& place : find_places(binary, point.target)) {
     const bpf_uprobe_opts options{

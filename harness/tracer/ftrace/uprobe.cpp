@@ -38,8 +38,9 @@ class UprobeTracer : public Tracer {
   // All places feed one event.
   std::string define_event(const Attachment& attachment) {
     const Settings& settings = attachment.settings;
-    const fs::path binary = settings.has("binary") ? find_binary(settings.text("binary"), fs::current_path())
-                                                   : attachment.program;
+    const fs::path binary = settings.has("binary")
+                                ? binary_to_probe(settings.text("binary"), attachment.program)
+                                : attachment.program;
     const Strings places = places_in(binary, settings);
     if (places.size() > most_places) {
       throw Error(fmt::format("that is {} places to probe, and the limit is {}", places.size(), most_places));
