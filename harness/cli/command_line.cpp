@@ -196,6 +196,9 @@ class Parser {
     repeatable(run, "--slurm-option", options_.slurm_options, "OPTION",
                "For sbatch, as in --slurm-option=--time=30")
         ->needs(slurm);
+    add_value(run, "--slurm-hold-limit", options_.slurm_hold_limit, "TIME",
+              fmt::format("Cancel a job that Slurm holds for so long (default {})", default_hold_limit))
+        ->needs(slurm);
   }
 
   void add_run() {

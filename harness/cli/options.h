@@ -42,6 +42,7 @@ struct Options {
   bool slurm = false;
   unsigned shards = 0;  // 0: one for each share
   Strings slurm_options;
+  std::string slurm_hold_limit;
 
   Strings fragments;
   bool no_btf = false;
@@ -57,6 +58,7 @@ struct Options {
 };
 
 inline constexpr const char* default_timeout = "120s";
+inline constexpr const char* default_hold_limit = "30m";
 inline constexpr const char* default_time_budget = "5s";
 
 // These throw an InputError where the options make no sense.

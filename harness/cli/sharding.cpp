@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/units.h"
 #include "cli/results.h"
 #include "cli/terminal.h"
 #include "run/slurm.h"
@@ -15,7 +16,7 @@ namespace {
 // What follows `run`, less the options that are about the whole and not about a shard.
 Strings shard_arguments(const Strings& typed) {
   const Strings flags{"--slurm", "--bisect"};
-  const Strings with_values{"--shards", "--slurm-option", "--out", "--format"};
+  const Strings with_values{"--shards", "--slurm-option", "--slurm-hold-limit", "--out", "--format"};
   const auto divider = std::ranges::find(typed, "--");
   Strings kept;
   for (auto word = std::ranges::find(typed, "run") + 1; word < divider; ++word) {
@@ -27,15 +28,28 @@ Strings shard_arguments(const Strings& typed) {
   return kept;
 }
 
-// Stands in for one that Ctrl-C cut short. Its cells are in error.
+// Stands in for one that Ctrl-C cut short, or that was given up for `cause`. Its cells are in error.
 ShardFile unfinished_shard(Matrix matrix, const ShardChoice& choice, const References& references,
-                           const Options& options) {
+                           const Options& options, const std::string& cause) {
   const Shard shard = cut_to_shard(matrix, choice, references);
   Result result = unmeasured_result(matrix);
+  if (!cause.empty()) {
+    for (Cell& cell : result.cells) cell.problem = cause;
+  }
   result.shard = shard;
   result.strict = options.strict;
   sign(result, options);
   return {fmt::format("shard {}/{}", choice.index, choice.count), std::move(result)};
+}
+
+std::chrono::milliseconds choose_hold_limit(const Options& options) {
+  const auto limit =
+      parse_duration(options.slurm_hold_limit.empty() ? default_hold_limit : options.slurm_hold_limit);
+  if (!limit) {
+    throw InputError(fmt::format("--slurm-hold-limit: '{}' is not a time limit such as 30m or 12h",
+                                 options.slurm_hold_limit));
+  }
+  return *limit;
 }
 
 }  // namespace
@@ -58,6 +72,7 @@ Result run_through_slurm(const Matrix& matrix, const References& references, con
       std::min(count_shares(matrix), options.shards > 0 ? options.shards : most_by_default);
   SlurmRun run{shard_arguments(options.typed), static_cast<unsigned>(shards),
                fs::absolute(options.out_folder()) / "slurm-shards"};
+  run.hold_limit = choose_hold_limit(options);
   if (std::ranges::count(matrix.kernels, Clock::wall, &KernelChoice::clock) > 0)
     run.sbatch_options.emplace_back("--exclusive");
   run.sbatch_options.insert(run.sbatch_options.end(), options.slurm_options.begin(),
@@ -66,11 +81,11 @@ Result run_through_slurm(const Matrix& matrix, const References& references, con
   for (const KernelChoice& kernel : matrix.kernels) {
     if (kernel.spec.is_guest()) find_kernel_image(kernel.spec, Cache::from_environment(), tell);
   }
-  std::vector<ShardFile> files = run_on_slurm(run, tell);
+  auto [files, given_up] = run_on_slurm(run, tell);
   for (unsigned index = 1; index <= run.shards; ++index) {
     const auto is_it = [&](const ShardFile& file) { return file.result.shard.value().index == index; };
     if (std::ranges::none_of(files, is_it))
-      files.push_back(unfinished_shard(matrix, {index, run.shards}, references, options));
+      files.push_back(unfinished_shard(matrix, {index, run.shards}, references, options, given_up));
   }
   Result result = merge_shards(std::move(files));
   result.command = command_for_record(options);

@@ -29,6 +29,17 @@ case $? in 0 | 1 | 3) mv "$out/result.json" "$out.json" && rm -r "$out" ;; *) ex
                      shell_words(run.arguments));
 }
 
+// Slurm's reason, if a line of the listing, "job ID REASON", is of a held shard: JobHeldUser, JobHeldAdmin,
+// JobHoldMaxRequeue, or words such as "launch failed requeued held".
+std::optional<std::string> hold_reason(const std::string& line) {
+  const Strings words = split(line);
+  if (words.size() < 3 || words[0] != "job") return std::nullopt;
+  const std::string reason = join(Strings(words.begin() + 2, words.end()), " ");
+  const bool is_held =
+      reason.starts_with("JobHeld") || reason.starts_with("JobHold") || contains(reason, " held");
+  return is_held ? std::optional(reason) : std::nullopt;
+}
+
 // Cancels what is left of it on destruction.
 class JobArray {
  public:
@@ -64,9 +75,11 @@ class JobArray {
 
   const std::string& id() const { return id_; }
 
-  void await_end(const Notify& notify) {
+  // Returns Slurm's reason if it gives up on a hold. It does so only once nothing else of the job is queued
+  // or running, so that one held shard does not cost the results of the others.
+  std::optional<std::string> await_end(std::chrono::milliseconds hold_limit, const Notify& notify) {
     Deadline patience(longest_outage);
-    bool was_held = false;
+    std::optional<Deadline> release;
     for (std::chrono::milliseconds pause = 500ms; !has_ended_; pause = std::min(pause * 9 / 8, 30'000ms)) {
       wait_readable({}, Deadline(pause));
       const Captured listed =
@@ -74,18 +87,32 @@ class JobArray {
                    // A filter that the user has set for their own listings would hide the job.
                    .variables = variables_without_filters()},
                   longest_outage);
-      if (listed.status.success()) patience = Deadline(longest_outage);
-      // JobHeldUser, JobHeldAdmin, or "launch failed requeued held".
-      const bool is_held = contains(listed.output, "JobHeld") || contains(listed.output, " held");
-      if (is_held && !was_held)
-        notify(fmt::format("Slurm holds job {0}; it runs once someone gives `scontrol release {0}`", id_));
-      was_held = is_held;
+      if (listed.status.success()) {
+        patience = Deadline(longest_outage);
+        Strings reasons;
+        bool is_all_held = true;
+        for (const std::string& line : split(listed.output, "\n")) {
+          const std::optional<std::string> reason = hold_reason(line);
+          if (reason) add_once(reasons, *reason);
+          if (!reason && line.starts_with("job ")) is_all_held = false;
+        }
+        if (reasons.empty()) {
+          release.reset();
+        } else if (!release) {
+          release.emplace(hold_limit);
+          notify(fmt::format(
+              "Slurm holds job {0} ({1}); it runs if someone gives `scontrol release {0}` in time", id_,
+              join(reasons, ", ")));
+        }
+        if (release && release->passed() && is_all_held) return join(reasons, ", ");
+      }
       // Slurm forgets a job some minutes after its end.
       has_ended_ = listed.status.success() ? !contains(listed.output, "job " + id_)
                                            : contains(listed.errors, "Invalid job id");
       if (!has_ended_ && patience.passed())
         throw Error("squeue keeps failing\n" + last_lines(listed.errors, 4));
     }
+    return std::nullopt;
   }
 
  private:
@@ -116,7 +143,7 @@ std::optional<ShardFile> read_shard(const fs::path& folder, unsigned shard) {
 
 }  // namespace
 
-std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
+SlurmShards run_on_slurm(const SlurmRun& run, const Notify& notify) {
   for (const char* const program : {"sbatch", "squeue", "scancel"}) {
     if (!find_program(program, "."))
       throw InputError(fmt::format("--slurm needs {}; Debian's package is slurm-client", program));
@@ -124,7 +151,7 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
   fs::remove_all(run.folder);
   create_folder(run.folder);
 
-  std::vector<ShardFile> files;
+  SlurmShards shards;
   std::vector<unsigned> missing(run.shards);
   std::iota(missing.begin(), missing.end(), 1);
   for (unsigned attempt = 0; attempt < most_attempts && !missing.empty(); ++attempt) {
@@ -132,7 +159,11 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
     notify(fmt::format("waiting for Slurm job {}: {} {}shard{}", job.id(), missing.size(),
                        attempt > 0 ? "lost " : "", missing.size() == 1 ? "" : "s"));
     try {
-      job.await_end(notify);
+      if (const auto reason = job.await_end(run.hold_limit, notify)) {
+        shards.given_up =
+            fmt::format("Slurm held job {} ({}) for longer than --slurm-hold-limit", job.id(), *reason);
+        notify(shards.given_up + "; cancelling it");
+      }
     } catch (const Interrupted&) {
       notify("interrupted; the result holds the shards that were finished");
     }
@@ -140,12 +171,12 @@ std::vector<ShardFile> run_on_slurm(const SlurmRun& run, const Notify& notify) {
     list_folder(run.folder);
     std::erase_if(missing, [&](unsigned shard) {
       std::optional<ShardFile> file = read_shard(run.folder, shard);
-      if (file) files.push_back(std::move(*file));
+      if (file) shards.finished.push_back(std::move(*file));
       return file.has_value();
     });
-    if (interrupt_signal() != 0) return files;
+    if (interrupt_signal() != 0 || !shards.given_up.empty()) return shards;
   }
-  if (missing.empty()) return files;
+  if (missing.empty()) return shards;
 
   const fs::path log = run.folder / fmt::format("{}.log", missing[0]);
   const std::string last_words = last_lines(try_read_file(log).value_or(""), 8);

@@ -151,7 +151,31 @@ TEST_F(MockSlurm, AShardThatNeverReportsIsNoPass) {
 
 TEST_F(MockSlurm, BadInputIsRefusedBeforeAnythingIsSubmitted) {
   EXPECT_TRUE(exited(run("--slurm --timeout soon"), 2, "is not a time limit"));
+  EXPECT_TRUE(exited(run("--slurm --slurm-hold-limit soon"), 2, "is not a time limit"));
   EXPECT_FALSE(fs::exists(folder / "submitted"));
+}
+
+TEST_F(MockSlurm, AHeldShardIsCancelledAtTheLimitOnceTheOthersHaveEnded) {
+  write("dead-2", "");
+  write_program("bin/squeue", R"(#!/bin/sh
+echo job 42_2 launch failed requeued held
+[ -e asked ] || echo job 42_3 None
+echo once >> asked
+)");
+  const Judged ran = judged({"run", "--slurm", "--slurm-hold-limit", "0", "--time-budget", "0"});
+  EXPECT_TRUE(exited(ran, 3, "cancelling it"));
+  EXPECT_EQ(read_file(folder / "asked"), "once\nonce\n");
+  EXPECT_EQ(read_file(folder / "cancelled"), "42\n");
+  EXPECT_EQ(read_file(folder / "submitted"), "1,2,3\n");
+  EXPECT_EQ(ran.result.verdict, Verdict::incomplete);
+  EXPECT_TRUE(has_status(ran.result.cells.at(0), Status::fresh));
+  EXPECT_TRUE(has_status(ran.result.cells.at(1), Status::error, "job 42 (launch failed requeued held)"));
+}
+
+TEST_F(MockSlurm, AJobThatIsReleasedInTimeIsWaitedFor) {
+  write_program("bin/squeue", "#!/bin/sh\n[ -e asked ] || echo 'job 42_[1-3] JobHeldAdmin'\ntouch asked\n");
+  EXPECT_TRUE(exited(run("--slurm"), 0, "Slurm holds job 42 (JobHeldAdmin)"));
+  EXPECT_FALSE(fs::exists(folder / "cancelled"));
 }
 
 TEST_F(MockSlurm, TheWholeRunsBaselinesAreSaved) {

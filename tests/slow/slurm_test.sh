@@ -82,3 +82,11 @@ kill $submitter
 wait $submitter || true
 await '! squeue --noheader | grep -q tracegat'
 echo "ok: SIGTERM cancels the job"
+
+status=0
+"${run[@]}" --slurm --slurm-option=--hold --slurm-hold-limit 2s --out held >/dev/null 2>messages || status=$?
+((status == 3)) || fail "a job that stayed held gave status $status: $(<messages)"
+check "a job that stays held is given up, with Slurm's reason" \
+  '.verdict == "incomplete" and (.cells | all(.status == "error" and (tostring | test("JobHeld"))))' held/result.json
+await '! squeue --noheader | grep -q tracegat'
+echo "ok: the held job is cancelled"
