@@ -14,6 +14,12 @@ inputs:
   artifact:
     description: The name under which the reports are uploaded; empty for none. Each job needs its own.
     default: tracegate-reports
+  archive:
+    description: The path or URL of the relocatable archive, to use in place of building tracegate.
+    default: ''
+  sha256:
+    description: The archive's checksum. A URL must have one.
+    default: ''
 
 outputs:
   verdict:
@@ -41,16 +47,22 @@ runs:
           tracegate-${{ inputs.artifact }}-
           tracegate-
 
-    - name: Build tracegate
+    - name: Build or unpack tracegate
+      id: get
       shell: bash
       env:
         CCACHE_DIR: ${{ steps.cache.outputs.folder }}/ccache
-      run: '"$GITHUB_ACTION_PATH/scripts/build" tracegate'
+        TRACEGATE_ARCHIVE: ${{ inputs.archive }}
+        TRACEGATE_ARCHIVE_SHA256: ${{ inputs.sha256 }}
+      run: |
+        program=$("$GITHUB_ACTION_PATH/ci/get-tracegate" "$RUNNER_TEMP")
+        echo "program=$program" >>"$GITHUB_OUTPUT"
 
     - name: Run tracegate
       id: gate
       shell: bash
       env:
+        TRACEGATE: ${{ steps.get.outputs.program }}
         TRACEGATE_CACHE: ${{ steps.cache.outputs.folder }}/tracegate
         TRACEGATE_CACHE_SIZE: 2GiB
         GATE_COMMAND: ${{ inputs.command }}
@@ -67,7 +79,7 @@ runs:
 
     - name: Upload the reports
       if: ${{ !cancelled() && inputs.artifact != '' }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v6
       with:
         name: ${{ inputs.artifact }}
         path: ${{ inputs.out }}

@@ -5,14 +5,13 @@ on: [push, pull_request]
 
 jobs:
   gate:
-    runs-on: ubuntu-latest
-    container: buildpack-deps:bookworm-scm
+    runs-on: ubuntu-24.04
     strategy:
       fail-fast: false
       matrix:
         shard: [1, 2]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           submodules: true
       - uses: ./tools/tracegate
@@ -23,13 +22,12 @@ jobs:
   verdict:
     needs: gate
     if: ${{ !cancelled() }}
-    runs-on: ubuntu-latest
-    container: buildpack-deps:bookworm-scm
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
         with:
           submodules: true
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
           pattern: shard-*
       - uses: ./tools/tracegate

@@ -7,6 +7,8 @@
 #     variables: {TRACEGATE_ARGUMENTS: --kernel debian:6.12}
 #
 # To shard a run, extend .tracegate-shard with `parallel`, and .tracegate-merge for the verdict.
+# To build nothing, set TRACEGATE_ARCHIVE to the relocatable archive's path, or to its URL together with
+# TRACEGATE_ARCHIVE_SHA256.
 
 .tracegate:
   image: debian:12
@@ -24,9 +26,9 @@
     when: always
     paths: [.cache/tracegate, .cache/ccache]
   before_script:
-    - '"$TRACEGATE_SOURCE/scripts/build" tracegate'
+    - TRACEGATE=$("$TRACEGATE_SOURCE/ci/get-tracegate" "${TMPDIR:-/tmp}")
   script:
-    - eval "\"\$TRACEGATE_SOURCE/build/tracegate\" $TRACEGATE_COMMAND --out \"\$TRACEGATE_OUT\" $TRACEGATE_SHARD $TRACEGATE_ARGUMENTS"
+    - eval "\"\${TRACEGATE:-\$TRACEGATE_SOURCE/build/tracegate}\" $TRACEGATE_COMMAND --out \"\$TRACEGATE_OUT\" $TRACEGATE_SHARD $TRACEGATE_ARGUMENTS"
   artifacts:
     when: always
     paths: [$TRACEGATE_OUT]

@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/files.h"
 #include "report/formats.h"
 #include "report/summary.h"
@@ -25,32 +27,52 @@ std::string workflow_property(const char* name, std::string_view value) {
   return fmt::format("{}={}", name, workflow_text(value, ":,"));
 }
 
-std::string workflow_command(const char* level, const Strings& properties, std::string_view message) {
-  return fmt::format("::{} {}::{}\n", level, join(properties, ","), workflow_text(message));
+struct Annotation {
+  std::string_view level;  // error, warning or notice
+  Strings properties;
+  std::string message;
+};
+
+std::string workflow_command(const Annotation& annotation) {
+  return fmt::format("::{} {}::{}\n", annotation.level, join(annotation.properties, ","),
+                     workflow_text(annotation.message));
 }
 
-std::string verdict_command(Verdict verdict, std::string_view summary) {
-  return workflow_command(verdict == Verdict::pass ? "notice" : "error",
-                          {workflow_property("title", "tracegate " + verdict_word(verdict))}, summary);
+// GitHub shows only the first ten annotations of each level that a step makes. So the verdict goes first, and
+// counts those that will be dropped. They are written all the same, since the step's log shows them.
+std::string workflow_commands(Verdict verdict, std::string summary, const std::vector<Annotation>& details) {
+  constexpr std::ptrdiff_t most_shown = 10;
+  const std::string_view own_level = verdict == Verdict::pass ? "notice" : "error";
+  Strings hidden;
+  for (const std::string_view level : {"error", "warning", "notice"}) {
+    const std::ptrdiff_t more =
+        std::ranges::count(details, level, &Annotation::level) + (level == own_level ? 1 : 0) - most_shown;
+    if (more > 0) hidden.push_back(fmt::format("{} more {}{}", more, level, more == 1 ? "" : "s"));
+  }
+  if (!hidden.empty())
+    summary += fmt::format("\nOnly the step's log and the reports show {}.", join(hidden, " and "));
+  std::string commands = workflow_command(
+      {own_level, {workflow_property("title", "tracegate " + verdict_word(verdict))}, summary});
+  for (const Annotation& detail : details) commands += workflow_command(detail);
+  return commands;
 }
 
 }  // namespace
 
 std::string render_github(const Result& result, const Style& /*style*/) {
-  std::string commands;
+  std::vector<Annotation> details;
   const auto add = [&](const char* level, const CellRemark& remark) {
-    commands +=
-        workflow_command(level, {workflow_property("title", remark.word + " " + remark.cells)}, remark.text);
+    details.push_back({level, {workflow_property("title", remark.word + " " + remark.cells)}, remark.text});
   };
   for (const CellRemark& remark : problems_of(result))
     add(remark.colour == Colour::red ? "error" : "warning", remark);
   for (const CellRemark& remark : machine_warnings_of(result)) add("warning", remark);
-  return commands + verdict_command(result.verdict, verdict_summary(result));
+  return workflow_commands(result.verdict, verdict_summary(result), details);
 }
 
 std::string render_validation_github(const Validation& validation, const Style& /*style*/) {
   using Kind = ProbeDiagnostic::Kind;
-  std::string commands;
+  std::vector<Annotation> details;
   for (const auto& [kind, diagnostic] : diagnostics_of(validation)) {
     Strings properties{workflow_property("title", diagnostic.severity)};
     if (diagnostic.file != "-e") {
@@ -62,9 +84,9 @@ std::string render_validation_github(const Validation& validation, const Style& 
     std::string message = diagnostic.message;
     for (const std::string& hint : diagnostic.hints) message += hint.empty() ? "" : "\nhint: " + hint;
     const char* const level = kind >= Kind::error ? "error" : kind == Kind::expected ? "notice" : "warning";
-    commands += workflow_command(level, properties, message);
+    details.push_back({level, properties, message});
   }
-  return commands + verdict_command(validation.verdict, verdict_summary(validation));
+  return workflow_commands(validation.verdict, verdict_summary(validation), details);
 }
 
 }  // namespace tracegate

@@ -86,13 +86,35 @@ TEST_F(Adoption, TheActionsStepReportsAndKeepsTheExitStatus) {
   EXPECT_EQ(read_file(folder / "outputs"), "verdict=incomplete\nverdict=refused\nverdict=refused\n");
 }
 
+TEST_F(Adoption, CiTakesAnArchiveOnlyIfItsChecksumHolds) {
+  write_program("packed/bin/tracegate", "#!/bin/sh\necho unpacked\n");
+  const std::string sum =
+      shell("tar -czf 'a b.tar.gz' packed; sha256sum < 'a b.tar.gz'").output.substr(0, 64);
+  const std::string url = "file://$PWD/a%20b.tar.gz";
+  const auto get = [&](const std::string& archive, const std::string& checksum) {
+    return shell("program=$(TRACEGATE_ARCHIVE=" + archive + " TRACEGATE_ARCHIVE_SHA256=" + checksum +
+                 R"sh( "$1/ci/get-tracegate" .); cd /; "$program")sh");
+  };
+  EXPECT_EQ(get("'a b.tar.gz'", "").output, "unpacked\n");
+  EXPECT_EQ(get(url, sum).output, "unpacked\n");
+  EXPECT_TRUE(exited(get(url, ""), 2, "needs its SHA-256"));
+  EXPECT_TRUE(exited(get(url, std::string(64, '0')), 2, "SHA-256 is " + sum));
+  EXPECT_TRUE(exited(get("'a b.tar.gz'", std::string(64, '0')), 2, "SHA-256 is " + sum));
+  EXPECT_TRUE(exited(get(url, "abc"), 2, "64 hexadecimal digits"));
+  EXPECT_TRUE(exited(get("", sum), 2, "no archive"));
+  EXPECT_TRUE(exited(get("absent", ""), 2, "there is no file absent"));
+  EXPECT_TRUE(exited(get("packed/bin/tracegate", ""), 2, "is not the archive"));
+}
+
 TEST_F(Adoption, TheGitLabJobsShardAndMerge) {
   for (const char* file : {"my suite/a.toml", "my suite/b.toml"})
     write(file, "workload.builtin = 'getppid'\n");
   const Ran ran =
       shell(R"sh(job() { /usr/bin/python3 -B "$source/tests/cli/gitlab_job.py" "$source/ci/gitlab.yml" "$@"; }
 source=$1
-mkdir -p tools/tracegate && ln -s "$(dirname "$0")" tools/tracegate/build
+mkdir -p tools packed/bin && ln -s "$source" tools/tracegate && ln -s "$0" packed/bin/tracegate
+tar --create --file packed.tar packed
+export TRACEGATE_ARCHIVE=packed.tar TMPDIR=$PWD
 for i in 1 2; do
   job .tracegate-shard CI_JOB_ID=$i CI_NODE_INDEX=$i CI_NODE_TOTAL=2 "TRACEGATE_ARGUMENTS='my suite' --time-budget 0"
 done

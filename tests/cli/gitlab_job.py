@@ -1,4 +1,4 @@
-"""gitlab_job.py FILE JOB [NAME=value ...]: runs a job's script as a runner would, and checks its JUnit file."""
+"""gitlab_job.py FILE JOB [NAME=value ...]: runs a job's scripts as a runner would, and checks its JUnit file."""
 
 import os
 import string
@@ -16,7 +16,7 @@ def main(file: str, name: str, settings: list[str]) -> None:
     given = dict(setting.split("=", 1) for setting in settings) | {"CI_PROJECT_DIR": os.getcwd()}
     defined = parent["variables"] | jobs[name]["variables"]
     variables = {key: string.Template(value).substitute(given) for key, value in defined.items()} | given
-    subprocess.run(["bash", "-ec", "\n".join(job["script"])], env=os.environ | variables, check=True)
+    subprocess.run(["bash", "-ec", "\n".join(job["before_script"] + job["script"])], env=os.environ | variables, check=True)
     os.stat(string.Template(job["artifacts"]["reports"]["junit"]).substitute(variables))
 
 

@@ -219,6 +219,25 @@ TEST(Formats, UnderStrictOnlyWhatTheTestedKernelLacksIsAFailure) {
   EXPECT_THAT(render_html(result, {}), HasSubstr(R"(<h3><span class="badge bad">unsupported</span>)"));
 }
 
+TEST(Formats, AnnotationsStartWithTheVerdictWhichCountsThoseThatGitHubDrops) {
+  const auto annotations = [](unsigned crashes) {
+    Result result = made_up::result(guest("k"));
+    for (unsigned i = 0; i < crashes; ++i) {
+      Cell cell = result.cells[1];
+      cell.tracer += std::to_string(i);
+      set_unmeasured(cell, Outcome::crashed, "oops " + std::to_string(i));
+      result.cells.push_back(std::move(cell));
+    }
+    judge(result, {}, false);
+    return split(render_github(result, {}), "\n");
+  };
+  EXPECT_THAT(annotations(9).at(0), testing::Not(HasSubstr("more")));
+  const Strings many = annotations(12);
+  ASSERT_EQ(many.size(), 13);
+  EXPECT_THAT(many[0], testing::StartsWith("::error title=tracegate FAIL::"));
+  EXPECT_THAT(many[0], testing::EndsWith("show 3 more errors."));
+}
+
 TEST(Formats, EscapeTextFromUsersAndKernels) {
   Result result = made_up::result(guest("a|<b>", "6.12\x1b[2J"));
   set_unmeasured(result.cells[1], Outcome::crashed, "oops \x1b[31m\xff\n```\n</failure>");
