@@ -7,7 +7,5 @@ namespace tracegate {
 
 // The programs are linked to look here first.
 inline constexpr const char* carried_folder = "carried";
-// The dynamic loader in that folder, which the archive's programs map by themselves.
-inline constexpr const char* carried_loader = "loader";
 
 }  // namespace tracegate

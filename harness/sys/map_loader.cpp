@@ -43,7 +43,7 @@ Address address_of(const void* pointer) {
   for (;;) call(SYS_exit_group, 3);
 }
 
-void find_loader() {
+void find_loader(const char* name) {
   const std::int64_t size =
       call(SYS_readlink, address_of("/proc/self/exe"), address_of(loader_path), PATH_MAX);
   if (size <= 0) give_up("cannot find its own folder, since /proc is not mounted");
@@ -54,7 +54,7 @@ void find_loader() {
   };
   append(carried_folder);
   append("/");
-  append(carried_loader);
+  append(name);
   *end = '\0';
 }
 
@@ -132,14 +132,15 @@ Elf64_auxv_t* auxiliary_vector(Address* stack) {
 }  // namespace
 
 // Returns the loader's entry point. `start` is where the loader is to enter the program.
-extern "C" Address tracegate_map_loader(Address* stack, const Elf64_Ehdr* program, Address start) {
+extern "C" Address tracegate_map_loader(Address* stack, const Elf64_Ehdr* program, Address start,
+                                        const char* loader_name) {
   Elf64_auxv_t* const facts = auxiliary_vector(stack);
   for (const Elf64_auxv_t* fact = facts; fact->a_type != AT_NULL; ++fact) {
     // With a hard link to the program, anyone could choose the loader that gets its privileges.
     if (fact->a_type == AT_SECURE && fact->a_un.a_val != 0)
       give_up("the archive's programs cannot be setuid or have file capabilities; use sudo");
   }
-  find_loader();
+  find_loader(loader_name);
   const Loader loader = map_loader();
   const unsigned segments = describe_program(*program);
   for (Elf64_auxv_t* fact = facts; fact->a_type != AT_NULL; ++fact) {

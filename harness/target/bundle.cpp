@@ -12,13 +12,11 @@
 #include "sys/elf_file.h"
 #include "sys/machine.h"
 #include "sys/mailbox.h"
-#include "sys/process.h"
+#include "target/loader.h"
 #include "target/python.h"
 
 namespace tracegate {
 namespace {
-
-using namespace std::chrono_literals;
 
 bool is_shell(const fs::path& program) {
   return is_one_of(program.filename().string(), {"sh", "bash", "dash", "ash", "ksh", "zsh"});
@@ -32,41 +30,7 @@ bool is_kernel_folder(const std::string& path) {
   return under("/proc") || under("/sys") || (under("/dev") && path != "/dev" && !under("/dev/shm"));
 }
 
-// Our own program comes last, since in the archive it names no loader.
-std::string system_loader() {
-  for (const char* const program : {"/bin/sh", "/usr/bin/env", "/proc/self/exe"}) {
-    const auto elf = fs::exists(program) ? ElfFile::open(program) : std::nullopt;
-    if (elf && !elf->interpreter().empty()) return elf->interpreter();
-  }
-  throw Error(
-      "cannot list a program's libraries, since neither /bin/sh nor /usr/bin/env names a dynamic loader");
-}
-
-// Whether it is one of our programs, from the relocatable archive. Those run only with the loader and the C
-// library that they carry.
-bool maps_own_loader(const fs::path& file) {
-  if (file.parent_path() != fs::read_symlink("/proc/self/exe").parent_path()) return false;
-  const auto elf = ElfFile::open(file);
-  return elf && elf->is_dynamic() && elf->interpreter().empty() && !file.native().ends_with(".so");
-}
-
 }  // namespace
-
-// A loader that we trust lists them without running any of the file's own code.
-std::vector<fs::path> libraries_of(const fs::path& file) {
-  std::vector<fs::path> libraries;
-  const std::string loader = maps_own_loader(file)
-                                 ? (file.parent_path() / carried_folder / carried_loader).native()
-                                 : system_loader();
-  const Captured listed = capture({.command = {loader, "--list", file}}, 30s);
-  // "\tlibc.so.6 => /lib/x86_64-linux-gnu/libc.so.6 (0x00007f...)"
-  for (const std::string& line : split(listed.output, "\n")) {
-    const std::size_t start = contains(line, " => ") ? line.find(" => ") + 4 : 1;
-    const fs::path library = line.substr(start, line.rfind(" (0x") - start);
-    if (library.has_parent_path() && fs::exists(library)) libraries.push_back(library);
-  }
-  return libraries;
-}
 
 // Follows links as the kernel would, records every step, and returns where it ends.
 fs::path Bundle::add_path(const fs::path& path) {
@@ -188,10 +152,14 @@ void Bundle::carry_command(const Strings& command, const fs::path& folder) {
 }
 
 void Bundle::add_program_as(const fs::path& program, const std::string& guest_path) {
-  entries_[guest_path] = {S_IFREG | 0755, program};
-  if (!maps_own_loader(program)) return add_dependencies(program);
-  // They go with the program, so that the guest is the same wherever the archive lies.
+  const fs::path ordinary = ordinary_form(program);
+  entries_[guest_path] = {S_IFREG | 0755, ordinary};
+  if (ordinary == program) return add_dependencies(program);
+  // The archive's libraries go beside the program, so the guest is the same wherever the archive lies, and
+  // the usual places stay free for the host's libraries.
   const fs::path folder = fs::path(guest_path).parent_path() / carried_folder;
+  const fs::path loader = ElfFile::open(ordinary).value().interpreter();
+  entries_[guest_path].contents = with_loader(read_file(ordinary), folder / loader.filename());
   entries_[folder] = {S_IFDIR | 0755};
   for (const fs::path& library : libraries_of(program))
     entries_[folder / library.filename()] = {S_IFREG | 0755, fs::canonical(library)};

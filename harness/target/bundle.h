@@ -12,9 +12,6 @@
 
 namespace tracegate {
 
-// Of a dynamic ELF file, with the loader.
-std::vector<fs::path> libraries_of(const fs::path& file);
-
 // The files that a guest gets, each at its path on the host. A file that is missing is an InputError.
 class Bundle {
  public:

@@ -20,17 +20,15 @@ ln -s 'moved here/bin/tracegate' link)sh"),
   const fs::path programs = folder / "moved here/libexec/tracegate";
 };
 
-TEST_F(Archive, MeasuresAsTheBuildDoesAndProbesItsOwnLibraries) {
+// A uprobe's cost depends on the order of the process's mappings, and only the carried libc can give its hits.
+TEST_F(Archive, PassesTheBaselinesOfTheBuild) {
   scenario("read", "builtin = 'read'", {"type = 'ebpf', attach = 'uprobe/libc.so.6:read'"});
-  const Judged built = run();
-  ASSERT_TRUE(exited(shell("./link run read.toml --kernel debian:6.12 --out moved"), 0));
+  ASSERT_TRUE(exited(tracegate({"run", "read.toml", "--kernel", new_kernel, "--save-baseline"}), 0));
+  ASSERT_TRUE(exited(shell("./link run read.toml --kernel debian:6.12 --out moved >&2"), 0));
   const Result moved = result_from_json(read_file(folder / "moved/result.json"), "the result");
   ASSERT_EQ(moved.cells.size(), 2);
   EXPECT_TRUE(saw_exactly(moved.cells[1], 1));
-  for (const Cell& cell : moved.cells) {
-    const double cost = built.figure(cell.path(), "cost");
-    EXPECT_NEAR(cell.metrics.at("cost").value, cost, cost / 1000) << cell.path();
-  }
+  for (const Cell& cell : moved.cells) EXPECT_TRUE(has_status(cell, Status::pass));
 }
 
 TEST_F(Archive, SharesNoLibraryWithItsHost) {

@@ -1,6 +1,5 @@
 #include "target/remote/connection.h"
 
-#include <elf.h>
 #include <fmt/format.h>
 #include <gnu/libc-version.h>
 #include <sys/socket.h>
@@ -16,7 +15,7 @@
 #include "sys/carried.h"
 #include "sys/elf_file.h"
 #include "sys/machine.h"
-#include "target/bundle.h"
+#include "target/loader.h"
 
 namespace tracegate {
 namespace {
@@ -68,39 +67,18 @@ bool is_of_libc(const std::string& name) {
   return stem.starts_with("ld-linux") || is_one_of(stem, {"libc", "libm", "libdl", "libpthread", "librt"});
 }
 
-// The kernel reads the loader's path from the file, so a longer one can go at the end. Starting the loader by
-// hand instead would make it the program's /proc/self/exe.
-std::string with_loader(std::string program, const std::string& loader) {
-  Elf64_Ehdr header{};
-  program.copy(reinterpret_cast<char*>(&header), sizeof header);
-  for (std::size_t i = 0; i < header.e_phnum; ++i) {
-    const std::size_t at = header.e_phoff + i * header.e_phentsize;
-    Elf64_Phdr segment{};
-    program.copy(reinterpret_cast<char*>(&segment), sizeof segment, at);
-    if (segment.p_type != PT_INTERP) continue;
-    segment.p_offset = program.size();
-    segment.p_filesz = loader.size() + 1;
-    program.replace(at, sizeof segment, reinterpret_cast<const char*>(&segment), sizeof segment);
-    program.append(loader.c_str(), loader.size() + 1);
-  }
-  return program;
-}
-
 // tracegate's helper programs and their libraries, by their paths under `folder` on a machine whose C library
-// is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it, which it never
-// does for the archive's programs.
+// is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it.
 std::map<std::string, std::string> remote_programs(const fs::path& folder, std::string_view libc) {
+  const bool brings_libc = !can_run_our_programs(libc);
   std::map<std::string, std::string> files;
   for (const char* const name : {"tracegate-relay", "tracegate-agent", "tracegate-workload",
                                  "tracegate-stimulus", "tracegate-bare", "tracegate-exit"}) {
     const fs::path program = helper_program(name);
-    files[name] = read_file(program);
-    const ElfFile elf = ElfFile::open(program).value();
-    if (!elf.is_dynamic()) continue;
-    const fs::path loader = elf.interpreter();
-    const bool brings_libc = loader.empty() || !can_run_our_programs(libc);
-    if (brings_libc && !loader.empty())
-      files[name] = with_loader(files[name], folder / carried_folder / loader.filename());
+    files[name] = read_file(ordinary_form(program));
+    const fs::path loader = ElfFile::open(ordinary_form(program)).value().interpreter();
+    if (loader.empty()) continue;
+    if (brings_libc) files[name] = with_loader(files[name], folder / carried_folder / loader.filename());
     for (const fs::path& library : libraries_of(program)) {
       const fs::path file = carried_folder / library.filename();
       if ((brings_libc || !is_of_libc(library.filename())) && !files.contains(file))
