@@ -20,7 +20,8 @@ ln -s 'moved here/bin/tracegate' link)sh"),
   const fs::path programs = folder / "moved here/libexec/tracegate";
 };
 
-// A uprobe's cost depends on the order of the process's mappings, and only the carried libc can give its hits.
+// A uprobe's cost depends on the order of the process's mappings, and only the carried libc can give its
+// hits.
 TEST_F(Archive, PassesTheBaselinesOfTheBuild) {
   scenario("read", "builtin = 'read'", {"type = 'ebpf', attach = 'uprobe/libc.so.6:read'"});
   ASSERT_TRUE(exited(tracegate({"run", "read.toml", "--kernel", new_kernel, "--save-baseline"}), 0));
