@@ -94,6 +94,12 @@ TEST_F(MirrorSettings, Deb822SourcesAreKnownByDebiansKeyring) {
   EXPECT_TRUE(mirror().checks_expiry);
 }
 
+TEST_F(MirrorSettings, SecurityUpdatesAreSoughtBesideTheArchiveFirst) {
+  write("sources.list", "deb http://near.example/debian sid main\n");
+  EXPECT_EQ(mirror().security.url, "http://near.example/debian-security");
+  EXPECT_THAT(mirror().other_security.value().url, testing::EndsWith(".debian.org/debian-security"));
+}
+
 TEST_F(MirrorSettings, AnotherDistributionsSourcesAreLikeNone) {
   const DebianMirror without_apt = mirror();
   EXPECT_THAT(without_apt.main.url, testing::EndsWith(".debian.org/debian"));

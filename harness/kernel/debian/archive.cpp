@@ -5,6 +5,7 @@
 
 #include <cstring>
 #include <ctime>
+#include <utility>
 
 #include "base/text.h"
 #include "kernel/debian/control.h"
@@ -66,13 +67,19 @@ Download DebianArchive::locate(const std::string& suite, const std::string& path
 }
 
 const std::optional<std::string>& DebianArchive::release_file(const std::string& suite) {
-  if (!release_files_.contains(suite)) {
+  while (!release_files_.contains(suite)) {
+    const auto other =
+        suite.ends_with("-security") ? std::exchange(mirror_.other_security, {}) : std::nullopt;
     const Download file = locate(suite, fmt::format("dists/{}/InRelease", suite));
     try {
       std::string text = text_signed_by_debian(downloader_.text(file), without_secrets(file.url));
       release_files_.emplace(suite, std::move(text));
     } catch (const NotServed&) {
-      release_files_.emplace(suite, std::nullopt);
+      if (other) {
+        mirror_.security = *other;
+      } else {
+        release_files_.emplace(suite, std::nullopt);
+      }
     }
   }
   return release_files_.at(suite);

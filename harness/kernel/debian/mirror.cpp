@@ -58,6 +58,11 @@ DebianMirror mirror_of_apt(const fs::path& apt_folder) {
     if (is_apt_no(best->check_valid_until)) mirror.checks_expiry = false;
   }
   AptSettings settings = read_apt_settings(apt_folder);
+  // Hosts on sid have no source of security updates. Many mirrors keep those beside the main archive.
+  if (mirror.main.url != default_debian_mirror && mirror.security.url == default_security_mirror) {
+    mirror.other_security = {default_security_mirror, apt_proxy_for(default_security_mirror, settings)};
+    mirror.security.url = mirror.main.url + "-security";
+  }
   for (DebianMirror::Address* address : {&mirror.main, &mirror.security})
     address->proxy = apt_proxy_for(address->url, settings);
   if (is_apt_no(settings["acquire::check-valid-until"]) || is_apt_no(settings["acquire::check-date"]))

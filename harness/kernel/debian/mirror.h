@@ -16,6 +16,7 @@ struct DebianMirror {
 
   Address main;
   Address security;
+  std::optional<Address> other_security;  // to use if `security` is a guess, and turns out not to exist
   bool checks_expiry = true;
 };
 
