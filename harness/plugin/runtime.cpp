@@ -37,6 +37,7 @@ void __throw_logic_error(const char* /*what*/) {
   abort();
 }
 
+// NOLINTNEXTLINE(modernize-avoid-variadic-functions)
 void __throw_out_of_range_fmt(const char* /*format*/, ...) {
   abort();
 }
