@@ -108,11 +108,13 @@ TEST_F(DebianSource, ASplitKernelComesWithItsParts) {
                                depends);
   };
   add("base", modules + "/config", "CONFIG_HZ=123\n");
-  add("binary", modules + "/vmlinuz", made_up::bzimage(release));
   const fs::path image = add(
       "image", "usr/share/doc/copyright", "text",
       replace_all("dracut | other, linux-base-R (= 7.3.8-1), linux-binary-R, linux-modules-R", "R", release));
-  EXPECT_TRUE(exited(fetch("debian:7.3"), 3, "lacks linux-modules-" + release));
+  EXPECT_TRUE(exited(fetch("debian:7.3"), 3, "lacks linux-binary-" + release));
+  add("binary", modules + "/vmlinuz", made_up::bzimage(release));
+  EXPECT_TRUE(exited(fetch("debian:7.3"), 0, "so this kernel has no modules"));
+  fs::remove_all(folder / "cache");
   add("modules", modules + "/kernel/loop.ko", "a module");
   const Ran ran = fetch("debian:7.3");
   ASSERT_TRUE(exited(ran, 0));

@@ -230,6 +230,7 @@ TEST_F(Modules, AreFoundFromAnyPartOfASplitPackage) {
   made_up::write_package(part("binary"), "usr/lib/modules/9.9.9-test/vmlinuz", bzimage("9.9.9-test"));
   made_up::write_package(part("base"), "usr/lib/modules/9.9.9-test/config", "CONFIG_HZ=123\n");
   made_up::write_package(part("image"), "usr/share/doc/copyright", "text");
+  EXPECT_THAT(store(find(part("image")).modules).problem(), HasSubstr("without its linux-modules package"));
   fs::remove_all(root / "boot");
   fs::rename(package(), part("modules"));
   for (const char* name : {"image", "binary", "base", "modules"}) {

@@ -48,11 +48,20 @@ std::string codename_of_host() {
 
 }  // namespace
 
-std::vector<fs::path> download_debian_kernel(DebianArchive& archive, const DebianPackages& offered,
-                                             const DebianKernel& kernel, const fs::path& folder) {
-  return download_with_parts(archive, offered,
-                             *find_debian_package(offered, {kernel.package, kernel.version}),
-                             {"linux-base-*", "linux-binary-*", "linux-modules-*"}, folder);
+void download_debian_kernel(DebianArchive& archive, const DebianPackages& offered, const DebianKernel& kernel,
+                            const fs::path& folder, const Notify& notify) {
+  DebianPackage package = *find_debian_package(offered, {kernel.package, kernel.version});
+  // Once a series has been superseded, the backports keep only its signed packages. The kernel still boots.
+  std::erase_if(package.dependencies, [&](const DebianPackage::Dependency& part) {
+    const bool is_modules = part.name.starts_with("linux-modules-");
+    if (!is_modules && !part.name.starts_with("linux-base-")) return false;
+    const bool is_gone = find_debian_package(offered, part) == nullptr;
+    if (is_gone && is_modules)
+      notify(fmt::format("Debian no longer serves {}, so this kernel has no modules", part.name));
+    return is_gone;
+  });
+  download_with_parts(archive, offered, package, {"linux-base-*", "linux-binary-*", "linux-modules-*"},
+                      folder);
 }
 
 std::vector<fs::path> download_debian_headers(DebianArchive& archive, const std::string& release,

@@ -1,7 +1,7 @@
 #pragma once
 
-// What tracegate takes from Debian's archive. Each function returns the files that it has put into `folder`,
-// and installs nothing.
+// What tracegate takes from Debian's archive. Each function puts packages into `folder`, and installs
+// nothing.
 
 #include <string>
 #include <vector>
@@ -12,8 +12,9 @@
 namespace tracegate {
 
 // The image, modules and config of one of `offered`, which are in one package or are split over several.
-std::vector<fs::path> download_debian_kernel(DebianArchive& archive, const DebianPackages& offered,
-                                             const DebianKernel& kernel, const fs::path& folder);
+// The modules and the config are left out if the archive has dropped them.
+void download_debian_kernel(DebianArchive& archive, const DebianPackages& offered, const DebianKernel& kernel,
+                            const fs::path& folder, const Notify& notify);
 
 // All that it takes to build a module. `release` is one that spec_of_debian_release() knows.
 std::vector<fs::path> download_debian_headers(DebianArchive& archive, const std::string& release,

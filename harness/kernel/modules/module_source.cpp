@@ -34,7 +34,14 @@ std::optional<StoredModule> module_at(const fs::path& file, std::string place) {
 // A module's place is its package's index in the family, and its position there.
 class PackagedModules : public ModuleSource {
  public:
-  explicit PackagedModules(const fs::path& package) : family_(package_family(package)) {}
+  explicit PackagedModules(const fs::path& package) : family_(package_family(package)) {
+    const auto has_part = [&](std::string_view prefix) {
+      return std::ranges::any_of(
+          family_, [&](const fs::path& one) { return one.filename().native().starts_with(prefix); });
+    };
+    if (has_part("linux-binary-") && !has_part("linux-modules-"))
+      throw Error("the kernel came without its linux-modules package");
+  }
 
   std::string fingerprint() const override { return hash_package_family(family_); }
 

@@ -59,7 +59,7 @@ std::string fetch_from_archive(const DebianSpec& spec, const Cache& cache, const
   }
   make_entry(cache, entry_name(*kernel), [&](const fs::path& folder) {
     notify("downloading " + kernel->package);
-    download_debian_kernel(archive, offered, *kernel, folder);
+    download_debian_kernel(archive, offered, *kernel, folder, notify);
     add_packaged_image(folder);
   });
   return entry_name(*kernel);
