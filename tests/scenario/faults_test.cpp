@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <gmock/gmock.h>
+
 #include "scenario/fixture.h"
 
 namespace tracegate {
