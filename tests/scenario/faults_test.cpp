@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-
 #include <gmock/gmock.h>
 
 #include "scenario/fixture.h"
