@@ -1,6 +1,8 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include <cmath>
+
 #include "agent/instruction_meter.h"
 #include "agent/requests.h"
 #include "agent/stimulus_process.h"
@@ -13,9 +15,14 @@
 namespace tracegate {
 namespace {
 
-constexpr unsigned priced_runs = 2;
 // Instructions or nanoseconds. A longer stimulus is not run again for its cost.
 constexpr double longest_repeated = 1e9;
+
+// The kernel's periodic work may land in one of two runs. A third then shows which of them to believe.
+bool needs_another_run(const std::vector<double>& costs) {
+  if (!costs.empty() && costs.back() > longest_repeated) return false;
+  return costs.size() < 2 || (costs.size() == 2 && std::abs(costs[0] - costs[1]) > 0.002 * costs[0]);
+}
 
 void load_module(const fs::path& file) {
   const Fd module = Fd::open(file, O_RDONLY);
@@ -128,14 +135,13 @@ class TrialRun {
     if (std::any_of(request_.steps.begin(), request_.steps.end(), names_pid)) return;
     // bpftrace had to end, to print what the first run alone left in its maps.
     if (!request_.script.empty()) programs_ = attach_programs(request_, RingSize::ample);
-    for (unsigned run = 0; run < priced_runs; ++run) {
+    while (needs_another_run(outcome_.costs)) {
       StimulusProcess stimulus(request_.stimulus, link_.in_guest());
       if (programs_) drain_all(programs_->buffers());
       const double cost = cost_of(stimulus);
       // A stimulus that fails when it is repeated gives no cost.
       if (!stimulus.failure().empty()) return outcome_.costs.clear();
       outcome_.costs.push_back(cost);
-      if (cost > longest_repeated) return;
     }
   }
 
