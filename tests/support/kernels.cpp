@@ -56,7 +56,7 @@ void write_rpm(const fs::path& folder, const std::string& name,
   Strings command{"rpmbuild", "-bb", "--buildroot", work.path() / "root", work.path() / "spec"};
   for (const std::string& macro : Strings{
            "_topdir " + work.path().string(), "_dbpath " + work.path().string(), "_rpmdir " + folder.string(),
-           "_binary_payload w1.zstdio", "_rpmfilename " + name + "-6.99.1-1.x86_64.rpm"}) {
+           "_binary_payload w1.zstdio", "_rpmformat 4", "_rpmfilename " + name + "-6.99.1-1.x86_64.rpm"}) {
     command.insert(command.end(), {"--define", macro});
   }
   const Captured built = capture({.command = command}, std::chrono::minutes(1));

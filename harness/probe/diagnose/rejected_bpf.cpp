@@ -101,8 +101,12 @@ Remark explain_object(const Refusal& refusal, const Trial& trial, const Circumst
 Remark explain_script(const Refusal& refusal, const Trial& trial, const Circumstances& circumstances) {
   const SourcedText& script = circumstances.probe.script;
   const Strings lines = split(refusal.log, "\n");
-  const auto error =
-      std::ranges::find_if(lines, [](const std::string& line) { return contains(line, "ERROR: "); });
+  const auto first_with = [&](std::string_view words) {
+    return std::ranges::find_if(lines, [&](const std::string& line) { return contains(line, words); });
+  };
+  // Newer releases report what follows from an unknown name before they report the name.
+  auto error = first_with("ERROR: Unknown identifier");
+  if (error == lines.end()) error = first_with("ERROR: ");
   if (error == lines.end()) return {script.span(), "bpftrace failed: " + last_lines(refusal.log, 3)};
   Remark remark{script.span(), "bpftrace says: " + error->substr(error->find("ERROR: ") + 7)};
 
