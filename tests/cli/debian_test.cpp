@@ -203,9 +203,10 @@ TEST_F(DebianSource, AnAlteredIndexOrPackageIsRefused) {
 TEST_F(DebianSource, AnExpiredSuiteIsRefusedUnlessTheUserAllowsIt) {
   archive.publish("bookworm-security", "Valid-Until: Mon, 01 Jan 2024 00:00:00 UTC\n");
   expect_refusal("bookworm-security expired on Mon, 01 Jan 2024");
-  variables.emplace_back("TRACEGATE_DEBIAN_EXPIRY=ignore");
+  std::string& expiry = *std::ranges::find(variables, "TRACEGATE_DEBIAN_EXPIRY=");
+  expiry += "ignore";
   EXPECT_TRUE(exited(fetch("debian:6.1"), 0));
-  variables.pop_back();
+  expiry = "TRACEGATE_DEBIAN_EXPIRY=check";
   archive.publish("bookworm-security", "Valid-Until: Fri, 01 Jan 2100 00:00:00 UTC\n");
   EXPECT_EQ(fetch("debian:6.1").errors, "");
 }
