@@ -46,7 +46,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS qemu-system-x86)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "e2fsprogs, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
-    "bpftrace, linux-perf, ltrace, lttng-tools, slurm-client, strace, sysdig, systemtap, trace-cmd")
+    "bpftrace, linux-perf, ltrace, lttng-tools, skopeo, slurm-client, strace, sysdig, systemtap, trace-cmd")
 # Not stripped: uprobes and explanations need the workload's symbols.
 set(CPACK_STRIP_FILES OFF)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS

@@ -1,6 +1,7 @@
 #include "run/examination.h"
 
 #include "base/programs.h"
+#include "probe/diagnose/names.h"
 #include "probe/diagnose/probe_report.h"
 #include "probe/diagnose/silence.h"
 #include "probe/plan/member_path.h"
@@ -53,6 +54,22 @@ Circumstances Examination::circumstances_in(const KernelView& view) const {
   return {probe_, view, others_, !stimulus_.command.empty(), kernel_.is_guest()};
 }
 
+// A name that the kernel itself lacks may be in a module, so a rejection says nothing if those are missing.
+void Examination::doubt_without_modules(Diagnosis& diagnosis) const {
+  if (diagnosis.status != ProbeStatus::rejected) return;
+  const NamesUsed names = names_used(probe_);
+  const KernelFacts& facts = kernel_.facts();
+  const bool is_built_in =
+      names.modules.empty() &&
+      std::ranges::all_of(names.functions,
+                          [&](const std::string& name) { return facts.has_function(name); }) &&
+      std::ranges::all_of(names.events, [&](const std::string& name) { return has_event(facts, name); });
+  const std::string problem = is_built_in ? "" : kernel_.modules_problem();
+  if (problem.empty()) return;
+  diagnosis.status = ProbeStatus::error;
+  diagnosis.remark.hints.insert(diagnosis.remark.hints.begin(), "a module may have it, but " + problem);
+}
+
 std::vector<Diagnosis> Examination::diagnose(ProbeReport& report) {
   if (probe_.error) return {{ProbeStatus::error, *probe_.error}};
   if (probe_.rejection) return {{ProbeStatus::rejected, *probe_.rejection}};
@@ -61,9 +78,13 @@ std::vector<Diagnosis> Examination::diagnose(ProbeReport& report) {
     return {{ProbeStatus::error, {{}, "bpftrace is not installed", {"Debian's package is bpftrace"}}}};
   }
   try {
-    return examine(kernel_.modules_for(probe_), report);
+    std::vector<Diagnosis> found = examine(kernel_.modules_for(probe_), report);
+    for (Diagnosis& diagnosis : found) doubt_without_modules(diagnosis);
+    return found;
   } catch (const ProbeRejected& rejected) {
-    return {{ProbeStatus::rejected, rejected.remark}};
+    Diagnosis diagnosis{ProbeStatus::rejected, rejected.remark};
+    doubt_without_modules(diagnosis);
+    return {diagnosis};
   } catch (const ProbeRefused& refused) {
     return {{ProbeStatus::error, refused.remark}};
   } catch (const TrialBroke& broken) {

@@ -19,6 +19,7 @@ class Examination {
  private:
   TrialPlan plan(const KernelView& view, std::optional<Witnesses> witnesses) const;
   Circumstances circumstances_in(const KernelView& view) const;
+  void doubt_without_modules(Diagnosis& diagnosis) const;
   std::vector<Diagnosis> diagnose(ProbeReport& report);
   Trial attempt(const KernelView& view, const Strings& modules, std::optional<Witnesses> witnesses);
   std::vector<Diagnosis> examine(const Strings& modules, ProbeReport& report);

@@ -46,6 +46,8 @@ class ProbeKernel {
   // The modules that hold what the probe names and the kernel itself lacks.
   Strings modules_for(const Probe& probe) const;
   bool has_module(const std::string& name) const { return modules_ && modules_->has(name); }
+  // Why a guest's modules cannot be read, or "".
+  std::string modules_problem() const { return modules_ ? modules_->problem() : ""; }
   KernelView view_with(const Strings& modules) const;
 
   // Throws TrialBroke.

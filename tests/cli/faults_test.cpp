@@ -179,9 +179,14 @@ TEST_F(Packages, ALinkInAnRpmIsNotTakenForTheKernel) {
         "Name: kernel\nVersion: 1\nRelease: 1\nSummary: test\nLicense: none\nAutoReqProv: no\n"
         "%description\n%files\n/boot/vmlinuz-1\n/lib/modules/1/vmlinuz\n");
   const Ran built = shell(R"sh(rpmbuild -bb --buildroot "$PWD/root" spec --define "_topdir $PWD/top" \
-  --define "_dbpath $PWD/top" --define "_rpmdir $PWD" --define "_rpmfilename linked.rpm")sh");
+  --define "_dbpath $PWD/top" --define "_rpmdir $PWD" --define "_rpmfilename linked.rpm" \
+  --define "_rpmformat 4")sh");
   ASSERT_TRUE(exited(built, 0));
   EXPECT_THAT(tracegate({"kernel", "fetch", "linked.rpm"}).output, HasSubstr(" 6.99.1-linked "));
+
+  // The lead of a package in rpm's newer format.
+  write("newer.rpm", read_file(folder / "linked.rpm").replace(4, 1, "\4"));
+  EXPECT_TRUE(exited(tracegate({"kernel", "fetch", "newer.rpm"}), 2, "rpm2archive"));
 }
 
 TEST_F(Packages, OneThatIsCutShortIsRefusedAndNotCached) {

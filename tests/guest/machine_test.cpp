@@ -129,6 +129,9 @@ TEST_F(Guests, ExecPassesOnBothStreamsAndTheStatus) {
   EXPECT_THAT(ran.errors, testing::EndsWith("complaint\n"));
   EXPECT_EQ(exec({"--kernel", new_kernel}, "kill -KILL $$").status, 128 + SIGKILL);
   EXPECT_EQ(exec({"--kernel", new_kernel}, "head -c 3000000 /dev/zero").output.size(), 3'000'000);
+  // Each line pauses the guest, and QEMU must not stall on telling anyone of that.
+  const std::string slowly = "for i in $(seq 400); do echo; sleep 0.1; done";
+  EXPECT_EQ(exec({"--kernel", new_kernel}, slowly).output, std::string(400, '\n'));
 }
 
 TEST_F(Guests, ExecHasTracefsAndNothingThatItDoesLasts) {

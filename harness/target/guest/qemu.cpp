@@ -115,12 +115,14 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
       monitor_(
           std::move(control_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }),
       debugger_(
-          std::move(debugging_.ours), [this](int fd) { await(fd); }, [this] { throw_ended(); }) {
+          std::in_place, std::move(debugging_.ours), [this](int fd) { await(fd); },
+          [this] { throw_ended(); }) {
   for (FdPair* pair : {&control_, &debugging_, &keyboard_, &console_, &errors_}) pair->theirs.close();
   // A guest that had to wait for its serial port would execute more instructions.
   fcntl(console_.ours.get(), F_SETPIPE_SZ, 1 << 18);
   version_ = monitor_.greet();
-  if (start == Start::boot && acceleration_ != Acceleration::kvm) debugger_.watch(mailbox::doorbell_address);
+  if (acceleration_ == Acceleration::kvm) debugger_.reset();
+  if (debugger_ && start == Start::boot) debugger_->watch(mailbox::doorbell_address);
 }
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
@@ -151,8 +153,8 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
 }
 
 void Qemu::save_to(const Fd& file) {
-  if (in_lockdown_) {
-    monitor_.await_stop([&] { debugger_.make_pause_ordinary(); });
+  if (debugger_) {
+    monitor_.await_stop([&] { debugger_->make_pause_ordinary(); });
     page_->call = mailbox::Call::none;
   }
   monitor_.save_to(file);
@@ -161,30 +163,37 @@ void Qemu::save_to(const Fd& file) {
 void Qemu::load_from(const Fd& file) {
   monitor_.load_from(file);
   // The device's memory is part of a snapshot. It holds the pending call only if the guest uses the device.
-  in_lockdown_ = page_->call == mailbox::Call::none;
-  if (!in_lockdown_) return;
-  debugger_.watch(mailbox::doorbell_address);
-  debugger_.choose_cpu(mailbox::memory_address, cpus_);
+  if (page_->call != mailbox::Call::none) debugger_.reset();
+  if (!debugger_) return;
+  in_lockdown_ = true;
+  debugger_->watch(mailbox::doorbell_address);
+  debugger_->choose_cpu(mailbox::memory_address, cpus_);
 }
 
-void Qemu::read_call_in_lockdown() {
-  in_lockdown_ = true;
-  debugger_.read(mailbox::memory_address, {reinterpret_cast<char*>(page_.get()), header_size});
-  const std::uint64_t value = page_->value;
-  if (mailbox::passes_data(page_->call))
-    debugger_.read(mailbox::memory_address + header_size,
-                   std::span(page_->data).first(std::min<std::size_t>(value, page_->data.size())));
+void Qemu::run_under(GdbStub& debugger, std::size_t answer_size) {
+  const std::span copy(reinterpret_cast<char*>(page_.get()), mailbox::size);
+  if (in_lockdown_) debugger.write(mailbox::memory_address, copy.first(header_size + answer_size));
+  // Not through the monitor: QEMU 10 then keeps the watchpoint's hit, and aborts at the next.
+  monitor_.await_stop([&] { debugger.resume(); });
+  in_lockdown_ = monitor_.is_at_watchpoint();
+  if (!in_lockdown_) return;
+  debugger.read(mailbox::memory_address, copy.first(header_size));
+  const std::uint64_t size = mailbox::passes_data(page_->call) ? page_->value : 0;
+  debugger.read(mailbox::memory_address + header_size,
+                std::span(page_->data).first(std::min<std::size_t>(size, page_->data.size())));
 }
 
 mailbox::Call Qemu::run_to_next_call(std::uint64_t value) {
-  const std::size_t answer_size = header_size + (page_->call == mailbox::Call::read_payload ? value : 0);
+  const std::size_t answer_size = page_->call == mailbox::Call::read_payload ? value : 0;
   page_->value = value;
   page_->counting = acceleration_ == Acceleration::counting;
   page_->call = mailbox::Call::none;
-  if (in_lockdown_)
-    debugger_.write(mailbox::memory_address, {reinterpret_cast<char*>(page_.get()), answer_size});
-  monitor_.await_stop([&] { in_lockdown_ ? debugger_.resume() : monitor_.resume(); });
-  if (page_->call == mailbox::Call::none && monitor_.is_at_watchpoint()) read_call_in_lockdown();
+  if (debugger_) {
+    run_under(*debugger_, answer_size);
+    if (!in_lockdown_) debugger_.reset();
+  } else {
+    monitor_.await_stop([&] { monitor_.resume(); });
+  }
   const mailbox::Call call = page_->call;
   if (call != mailbox::Call::none) return call;
   // A kernel with the pvpanic driver rings the doorbell when it panics; KVM pauses on an internal error.

@@ -79,7 +79,7 @@ class Qemu {
   };
 
   Launch launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const;
-  void read_call_in_lockdown();
+  void run_under(GdbStub& debugger, std::size_t answer_size);
   void await(int fd);
   bool grant_grace();
   void read_log(Fd& pipe);
@@ -104,7 +104,9 @@ class Qemu {
   FdPair errors_;
   Process process_;
   Qmp monitor_;
-  GdbStub debugger_;
+  // Dropped once the guest is known to use the devices: QEMU 7.2 would tell it of each pause, until its
+  // socket was full.
+  std::optional<GdbStub> debugger_;
   Tail console_tail_;
   Tail errors_tail_;
   std::string version_;

@@ -15,16 +15,16 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 
 # make_root SUITE ROOT [PACKAGE ...]: a minimal system with these packages, and the user `newcomer`.
 make_root() {
-  local suite=$1 root=$2 mirror http_proxy
+  local suite=$1 root=$2 mirror http_proxy="" checks_expiry=true
   ((EUID == 0)) || fail "debootstrap and chroot need root"
   # The archive, and the way to it, are this machine's.
   # shellcheck disable=SC2016
   mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 'Identifier: Packages' | sed -n 1p)
-  eval "$(apt-config shell http_proxy Acquire::http::Proxy)"
-  http_proxy=${http_proxy:-} debootstrap --variant=minbase "$suite" "$root" "$mirror" >/dev/null
+  eval "$(apt-config shell http_proxy Acquire::http::Proxy checks_expiry Acquire::Check-Valid-Until)"
+  http_proxy=$http_proxy debootstrap --variant=minbase "$suite" "$root" "$mirror" >/dev/null
   {
-    if [[ -n ${http_proxy:-} ]]; then echo "Acquire::http::Proxy \"$http_proxy\";"; fi
-    if [[ ${TRACEGATE_DEBIAN_EXPIRY:-} == ignore ]]; then echo 'Acquire::Check-Valid-Until "false";'; fi
+    if [[ -n $http_proxy ]]; then echo "Acquire::http::Proxy \"$http_proxy\";"; fi
+    echo "Acquire::Check-Valid-Until \"$checks_expiry\";"
   } >"$root/etc/apt/apt.conf.d/mirror"
   cp -L /etc/{hosts,resolv.conf} "$root/etc/"
   printf '#!/bin/sh\nexit 101\n' | install -m 755 /dev/stdin "$root/usr/sbin/policy-rc.d"
