@@ -45,12 +45,20 @@ class Namer {
       name_of(block) = range_at(block.address);
       if (name_of(block).empty() && in_kernel) name_of(block) = kernel_function_at(block.address);
       if (!name_of(block).empty()) continue;
-      (in_kernel ? generated : user)[{block.address / page_size, block.memory_page}].push_back(&block);
+      // QEMU shares a block among the processes that map its page, and tells only the address
+      // in the first. Sorted by address, a page would fall into pieces so small that they fit any file.
+      (in_kernel ? generated : user)[{in_kernel ? block.address / page_size : 0, block.memory_page}]
+          .push_back(&block);
     }
     for (const auto& [place, page] : generated) name_generated(page);
-    for (const auto& [path, entry] : code_.files.entries()) {
-      if (S_ISREG(entry.mode) && !entry.source.empty() && !user.empty()) search_file(entry.source, user);
+    search_files(user);
+    // Memory that fits no file may have held several pages in turn, such as the copies that uprobes make.
+    Pages reused;
+    for (const auto& [place, page] : user) {
+      for (const BlockRecord* block : page)
+        reused[{block->address / page_size, place.second}].push_back(block);
     }
+    if (reused.size() > user.size()) search_files(reused);
     std::replace(names_.begin(), names_.end(), std::string(), std::string(unattributed));
     return std::move(names_);
   }
@@ -87,6 +95,12 @@ class Namer {
       }
     }
     for (const BlockRecord* block : page) name_of(*block) = name;
+  }
+
+  void search_files(Pages& pages) {
+    for (const auto& [path, entry] : code_.files.entries()) {
+      if (S_ISREG(entry.mode) && !entry.source.empty() && !pages.empty()) search_file(entry.source, pages);
+    }
   }
 
   // Short-lived processes leave no memory maps behind, but a guest has only the files that it was given. So a
