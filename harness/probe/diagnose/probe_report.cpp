@@ -102,7 +102,7 @@ std::optional<Metric> price_of_a_hit(std::vector<double> traced, std::vector<dou
     return runs[std::min<std::size_t>(runs.size() - 1, 1)] - runs[0];
   };
   const bool counts = clock == Clock::instructions;
-  const double doubt = spread(traced) + spread(untraced) + untraced[0] * (counts ? 0.001 : 0.05);
+  const double doubt = spread(traced) + spread(untraced) + untraced[0] * (counts ? 0.002 : 0.05);
   const double added = traced[0] - untraced[0];
   if (doubt > added / 2) return std::nullopt;
   const auto count = static_cast<double>(hits);

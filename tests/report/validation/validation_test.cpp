@@ -142,7 +142,8 @@ TEST(Validation, VerdictAndJunitAgreeForEveryStatus) {
       Validation validation = on_two_kernels();
       validation.strict = (options & 2) != 0;
       add(validation, {.name = "p", .status = status, .expected = is_expected});
-      const bool passes = status == ok || is_expected || (status == unexercised && !validation.strict);
+      const bool is_lenient = status == unexercised || status == unsupported;
+      const bool passes = status == ok || is_expected || (is_lenient && !validation.strict);
       const Verdict verdict = status == error ? Verdict::incomplete : passes ? Verdict::pass : Verdict::fail;
       EXPECT_EQ(verdict_of(validation), verdict) << name << options;
       const std::string xml = render_validation_junit(judged(validation), {});
