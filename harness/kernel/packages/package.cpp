@@ -116,7 +116,8 @@ PackageReader::PackageReader(const fs::path& package, std::uint64_t position, un
   archives_->start = position;
   archive* const outer = archives_->outer.get();
   archive* const files = archives_->files.get();
-  if (const std::string start = read_some(Fd::open(package, O_RDONLY).get(), package.native()); start.starts_with(rpm_magic)) {
+  if (const std::string start = read_some(Fd::open(package, O_RDONLY).get(), package.native());
+      start.starts_with(rpm_magic)) {
     // The byte after the magic is 3 in the older format, whose payload is a standard cpio archive.
     if (start.substr(rpm_magic.size()).starts_with('\4'))
       throw Error("it has rpm's format 6; convert it with rpm2archive, and give the tar archive");
