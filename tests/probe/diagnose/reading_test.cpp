@@ -88,7 +88,7 @@ TEST(PriceOfAHit, IsGivenOnlyWhereItStandsClearOfTheNoise) {
   const Metric price =
       price_of_a_hit({1'100'500, 1'100'000}, {1'000'000, 1'000'500}, 100, Clock::instructions).value();
   EXPECT_DOUBLE_EQ(price.value, 1000);
-  EXPECT_DOUBLE_EQ(price.high, 1020);
+  EXPECT_DOUBLE_EQ(price.high, 1030);
   EXPECT_FALSE(price_of_a_hit({1'001'000}, {1'000'000}, 1, Clock::instructions));
 }
 
