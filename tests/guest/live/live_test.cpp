@@ -190,7 +190,6 @@ echo 2 > /proc/sys/kernel/perf_event_paranoid
 $as_worker tracegate run read.toml --time-budget 0 --format ktap > worker.log
 echo == worker
 cat worker.log
-mount -t securityfs none /sys/kernel/security
 echo confidentiality > /sys/kernel/security/lockdown
 echo == lockdown
 tracegate run locked.toml --time-budget 0 --format csv || true

@@ -142,8 +142,7 @@ TEST_F(Diagnoses, ACrashCostsOnlyItsOwnProbe) {
 
 TEST_F(Diagnoses, LockdownIsNamed) {
   const Validated run = parsed(exec(with_helpers({"--kernel", new_kernel}),
-                                    fmt::format("mount -t securityfs none /sys/kernel/security\n"
-                                                "echo confidentiality > /sys/kernel/security/lockdown\n"
+                                    fmt::format("echo confidentiality > /sys/kernel/security/lockdown\n"
                                                 "{} validate --format json -e 'p:a vfs_read'",
                                                 tracegate_program)));
   EXPECT_TRUE(is(run[0], rejected, {"lockdown"}));
