@@ -10,7 +10,7 @@ tracegate_command_test(guest
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
-  Lockdown.Integrity* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass* Sources.*
+  Lockdown.Integrity* Series.AMember* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass* Sources.*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)

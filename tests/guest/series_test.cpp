@@ -59,11 +59,16 @@ TEST_F(Series, AProbeIsUnsupportedOnlyForTheOptionThatItNames) {
 }
 
 TEST_F(Series, ARenamedFunctionIsFoundUnderEitherName) {
-  // Linux 7.0 replaced the first by the second.
   const Validated probed =
       validate({SOURCE_DIR "/probes/path-lookups.toml"}, {oldest_kernel, newest_kernel()});
   EXPECT_TRUE(is(probed[0], ProbeStatus::ok));
   EXPECT_TRUE(is(probed[1], ProbeStatus::ok));
+}
+
+TEST_F(Series, AMemberThatIsReadByNameMayMove) {
+  // Its offset on 7.2 is that of another member on 5.10.
+  const Validated probed = validate({SOURCE_DIR "/probes/exec.toml"}, {oldest_kernel, "debian:7.2"});
+  for (std::size_t kernel = 0; kernel < 2; ++kernel) EXPECT_TRUE(is(probed[kernel], ProbeStatus::ok));
 }
 
 TEST_F(Series, ATracerTakesTheFirstAlternativeThatIsThere) {

@@ -39,9 +39,19 @@ bool is_named_after(const FetchArgument& argument, const std::string& expression
   return !argument.name.empty() && (contains(member, argument.name) || contains(argument.name, member));
 }
 
+// A perf spec that names the member gets the right offset on each kernel.
+bool is_written_by_name(const std::string& expression, const Probe& probe) {
+  return std::ranges::any_of(probe.actions, [&](const Action& action) {
+    return std::ranges::any_of(action.perf.arguments, [&](const SourcedText& argument) {
+      return is_one_of(expression, split(argument.text(), "=:"));
+    });
+  });
+}
+
 // Where the argument makes sense on another kernel, that tells what it is meant to read on this one.
 void compare_kernels(const FetchArgument& argument, const Definition& definition,
                      const Circumstances& circumstances, FetchReading& here) {
+  if (here.problem.empty() && is_written_by_name(here.expression, circumstances.probe)) return;
   for (const KernelFacts* other : circumstances.others) {
     const FetchReading there = read_through_btf(argument, definition, {*other});
     if (there.expression.empty() || there.expression == here.expression) continue;
