@@ -33,7 +33,7 @@ bare_root bullseye
   echo 'workload = {builtin = "page-fault"}'
   tracer perf-stat counter 'events = ["page-faults:u"]'
 } >"$home/faults.toml"
-as_newcomer "$root" './tracegate run faults.toml --kernel host --out suite'
+as_newcomer "$root" './tracegate run faults.toml --kernel host --no-baseline --out suite'
 check "on bullseye, the archive measures the running kernel" \
   "$(cell none faults)"' | .status == "new" and .metrics.cost.value > 0' "$home/suite/result.json"
 keep_result archive-bullseye "$(release_of "$root")" "The archive, \`--kernel host\`" "$home/suite/result.json"
