@@ -44,12 +44,12 @@ std::string cpu_model(Acceleration acceleration) {
 Strings machine_arguments(Acceleration acceleration, unsigned cpus) {
   // A run repeats exactly only with both the seed and the date pinned.
   constexpr const char* counting = "-icount shift=0,sleep=off -seed 1 -rtc base=2026-01-01T00:00:00,clock=vm";
-  return split(
-      fmt::format("-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu "
-                  "{},enforce -accel {} {}",
-                  architecture().machine.qemu_machine, cpus, cpu_model(acceleration),
-                  acceleration == Acceleration::kvm ? "kvm" : "tcg",
-                  acceleration == Acceleration::counting ? counting : ""));
+  const bool is_kvm = acceleration == Acceleration::kvm;
+  // Without `enforce`, QEMU leaves out the features that it cannot emulate, and only warns.
+  return split(fmt::format(
+      "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
+      architecture().machine.qemu_machine, cpus, cpu_model(acceleration) + (is_kvm ? "" : ",enforce"),
+      is_kvm ? "kvm" : "tcg", acceleration == Acceleration::counting ? counting : ""));
 }
 
 std::string kernel_command_line(Acceleration acceleration, const std::string& extra) {
