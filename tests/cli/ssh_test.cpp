@@ -27,8 +27,9 @@ class OverSsh : public CommandTest {
     ASSERT_EQ(bind(listener_.get(), generic, size) | listen(listener_.get(), 8) |
                   getsockname(listener_.get(), generic, &size),
               0);
-    ASSERT_TRUE(
-        exited(shell(fmt::format("\"$1/tests/support/ssh-lab\" set-up {}", ntohs(address.sin_port))), 0));
+    ASSERT_TRUE(exited(shell(fmt::format("\"$1/tests/support/ssh-lab\" set-up {} {}", ntohs(address.sin_port),
+                                         shell_words({SSHD}))),
+                       0));
     variables.push_back("TRACEGATE_SSH=ssh -F " + (folder / "lab/ssh_config").string());
     server_ = std::thread([this] { serve(); });
   }

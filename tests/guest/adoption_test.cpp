@@ -82,15 +82,17 @@ TEST_F(Adopted, OverSshTracersAndProbesWorkAndADroppedConnectionLeavesNoProbe) {
   scenario("stuck",
            "command = ['sh', '-c', '[ -z \"$(ls /sys/kernel/tracing/instances)\" ] || exec sleep 999']",
            {"type = 'kprobe', function = 'vfs_read', buffer_kb = 64"});
-  const Strings options = with_tracegate(
+  Strings options = with_tracegate(
       {"--kernel", new_kernel, "--clock", "wall", "--timeout", "10m", "--carry", ".", "--carry", SSHD},
       {"agent", "bare", "exit", "relay", "stimulus", "workload"});
+  for (const fs::path& helper : list_folder(fs::path(SSHD).parent_path().parent_path() / "lib/openssh"))
+    append(options, Strings{"--carry", helper});
   const Ran ran = exec(options, fmt::format(R"sh(set -eu
 : head mktemp uname chmod touch rm
 top=/sys/kernel/tracing
 mkdir -p /run/sshd /etc
 printf 'root:*:0:0::/:/bin/sh\nsshd:*:1:1::/:/none\n' > /etc/passwd
-{0} set-up 22
+{0} set-up 22 {1}
 {1} -f lab/sshd_config
 export TRACEGATE_SSH="ssh -F $PWD/lab/ssh_config"
 {2} validate --kernel ssh://lab --strict -e 'p:opens do_sys_openat2' >&2

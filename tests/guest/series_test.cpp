@@ -58,6 +58,17 @@ TEST_F(Series, AProbeIsUnsupportedOnlyForTheOptionThatItNames) {
   EXPECT_EQ(validate({"--strict", "a.toml"}, {oldest_kernel}).status, 1);
 }
 
+TEST_F(Series, WithoutItsModulesAKernelCannotRejectAName) {
+  ASSERT_TRUE(exited(shell(fmt::format(R"sh(read -r _ _ image < <("$0" kernel fetch {})
+cp "$(dirname "$image")"/*.deb linux-binary-alone.deb)sh",
+                                       new_kernel)),
+                     0));
+  const Validated probed =
+      validate_lines({"p:a loop_queue_rq", "p:b vfs_read x=%nothing"}, {}, {"linux-binary-alone.deb"});
+  EXPECT_TRUE(is(probed[0], ProbeStatus::error, {"a module may have it", "linux-modules"}));
+  EXPECT_TRUE(is(probed[1], ProbeStatus::rejected));
+}
+
 TEST_F(Series, ARenamedFunctionIsFoundUnderEitherName) {
   const Validated probed =
       validate({SOURCE_DIR "/probes/path-lookups.toml"}, {oldest_kernel, newest_kernel()});

@@ -213,7 +213,12 @@ Remark explain_refusal(const Refusal& refusal, const Trial& trial, const Circums
   if (const Strings logged = lockdown_refusals(trial.outcome.kernel_log);
       refusal.code == EPERM && !logged.empty())
     forbidden = logged.back();
-  if (forbidden.empty()) return remark;
+  if (forbidden.empty()) {
+    // The kernel limits the rate of those lines, and a container may not read them.
+    if (refusal.code == EPERM && !mode.empty())
+      remark.hints.push_back(fmt::format("the kernel's lockdown mode is {}, which may forbid this", mode));
+    return remark;
+  }
   remark.message =
       (refusal.program.empty() ? "" : refusal.program + ": ") + describe_lockdown(mode, forbidden);
   remark.hints = {"lockdown comes with Secure Boot, or with the lockdown= parameter"};

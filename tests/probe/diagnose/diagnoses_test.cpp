@@ -54,7 +54,7 @@ class Diagnoses : public testing::Test {
     return read;
   }
 
-  const KernelFacts facts = made_up_kernel();
+  KernelFacts facts = made_up_kernel();
   const KernelView kernel{facts};
   Probe probe;
   Trial trial;
@@ -75,6 +75,14 @@ TEST_F(Diagnoses, AMissingFunctionGetsItsCloneOrTheNearestName) {
     EXPECT_EQ(report().status, ProbeStatus::rejected);
     EXPECT_THAT(report().finding.hints, Contains(HasSubstr(right)));
   }
+}
+
+TEST_F(Diagnoses, LockdownIsNamedEvenIfTheKernelsLogIsEmpty) {
+  plan("p:a vfs_read");
+  refuse(EPERM);
+  EXPECT_THAT(report().finding.hints, testing::Not(Contains(HasSubstr("lockdown"))));
+  facts.lockdown = "confidentiality";
+  EXPECT_THAT(report().finding.hints, Contains(HasSubstr("lockdown mode is confidentiality")));
 }
 
 TEST_F(Diagnoses, TheKernelsCaretBecomesTheColumn) {
