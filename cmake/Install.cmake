@@ -28,7 +28,7 @@ install(FILES ${staged}/tracegate.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash
 install(FILES ${staged}/_tracegate DESTINATION ${CMAKE_INSTALL_DATADIR}/zsh/vendor-completions)
 install(FILES ${staged}/tracegate.fish DESTINATION ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d)
 
-install(DIRECTORY scenarios reports/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/tracegate)
+install(DIRECTORY machines scenarios reports/schemas DESTINATION ${CMAKE_INSTALL_DATADIR}/tracegate)
 install(DIRECTORY probes DESTINATION ${CMAKE_INSTALL_DATADIR}/tracegate FILES_MATCHING PATTERN *.toml)
 install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY docs ci DESTINATION ${CMAKE_INSTALL_DOCDIR} USE_SOURCE_PERMISSIONS)

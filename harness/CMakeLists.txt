@@ -1,4 +1,4 @@
 # A folder includes only the folders before it.
-foreach(folder base arch sys model tracefs workload toml tracer scenario agent probe plugin cache kernel target judge report run cli)
+foreach(folder base arch sys model tracefs workload toml machine tracer scenario agent probe plugin cache kernel target judge report run cli)
   add_subdirectory(${folder})
 endforeach()

@@ -27,7 +27,10 @@ void keep_least(Account& least, const Account& candidate) {
 
 // Code that has no file. It must still be loaded.
 CodeMap map_code(pid_t workload) {
-  CodeMap map{.ranges = tool_module_ranges()};
+  CodeMap map{.modules = module_ranges()};
+  // A tool unloads its module, symbols and all, before a cost is explained.
+  std::ranges::copy_if(map.modules, std::back_inserter(map.ranges),
+                       [](const CodeRange& module) { return module.function.starts_with("[tracegate_"); });
   for (const JittedCode& code : loaded_bpf_code()) {
     map.ranges.push_back({place_function(code.program, "bpf"), code.address, code.address + code.size});
   }
@@ -37,13 +40,12 @@ CodeMap map_code(pid_t workload) {
   return map;
 }
 
-// Always sent, so that a guest runs alike with and without --explain. Only a host whose plugin has counted
-// call stacks waits for it.
+// Always sent, so that a guest runs alike with and without --explain. The host stops it once it has enough.
 void describe_code(HostLink& link, const CodeMap& map) {
-  // The saved copy lacks modules, but the kernel takes seconds to list its symbols anew.
-  const bool has_modules = !try_read_file("/proc/modules").value_or("").empty();
-  link.attach(try_read_file(has_modules ? "/proc/kallsyms" : mailbox::symbols_file).value_or(""));
   link.send({.code_map = map});
+  link.attach(try_read_file(mailbox::symbols_file).value_or(""));
+  // The saved copy lacks modules, but the kernel takes seconds to list its symbols anew.
+  if (!map.modules.empty()) link.attach(try_read_file("/proc/kallsyms").value_or(""));
 }
 
 void settle(MeasuredProcess& process) {

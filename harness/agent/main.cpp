@@ -40,6 +40,7 @@ Environment describe_environment(bool in_guest) {
           .command_line = std::string(trim(try_read_file("/proc/cmdline").value_or(""))),
           .cpu_model = cpu_info("model name"),
           .guest_cpu = in_guest ? describe_cpu() : "",
+          .mitigations = active_mitigations(),
           .cpu_count = static_cast<unsigned>(online_cpus().size()),
           .compiler = COMPILER,
           .libc = std::string("glibc ") + gnu_get_libc_version(),

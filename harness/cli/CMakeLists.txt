@@ -1,5 +1,5 @@
 tracegate_program(tracegate
-  SOURCES baseline.cpp bisect.cpp clean.cpp command_line.cpp compare.cpp completion.cpp doctor.cpp exec.cpp
+  SOURCES baseline.cpp bisect.cpp calibrate.cpp clean.cpp command_line.cpp compare.cpp completion.cpp doctor.cpp exec.cpp
           history.cpp init.cpp kernel.cpp main.cpp manual.cpp merge.cpp options.cpp references.cpp report.cpp
           results.cpp run.cpp selfcheck.cpp sharding.cpp terminal.cpp validate.cpp
   PRIVATE tracegate_report tracegate_run tracegate_scenario tracegate_workload CLI11::CLI11)

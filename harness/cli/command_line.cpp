@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "cli/commands.h"
 #include "kernel/download/url.h"
+#include "machine/profile_file.h"
 #include "report/formats.h"
 #include "report/history/formats.h"
 
@@ -38,6 +39,7 @@ class Parser {
     add_clean();
     add_doctor();
     add_selfcheck();
+    add_calibrate();
     add_setting_up();
   }
 
@@ -178,6 +180,14 @@ class Parser {
                   "Also fail on cells that are inconclusive, new or unsupported");
   }
 
+  void add_prices(CLI::App* app, const std::string& fallback) {
+    add_value(app, "--machine", options_.machine, "NAME|FILE",
+              fmt::format("The profile that prices CPU events: {}, or one from `calibrate` (default: {})",
+                          join(shipped_machines(), ", "), fallback));
+    add_value(app, "--rate", options_.rate, "N/s",
+              "Also show each overhead as a share of one CPU, at so many operations a second");
+  }
+
   CLI::Option* add_baseline_folder(CLI::App* app) {
     return add_value(app, "--baseline", options_.baseline, "DIR",
                      "The folder of baselines (default ./baselines)");
@@ -225,6 +235,7 @@ class Parser {
         ->excludes(save);
     add_sharding(run);
     add_strict(run);
+    add_prices(run, default_machine);
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     run->add_flag("--footprint", options_.footprint,
                   "Also measure attach and detach time, memory, and the cost to bystanders");
@@ -254,13 +265,15 @@ class Parser {
     CLI::App* const compare = add(app_, "compare", "Judge one stored result against another",
                                   {compare_command, "OLD.json NEW.json", 2, 2});
     add_strict(compare);
+    add_prices(compare, "that of NEW.json");
     add_report_options(compare, report_formats(), "Also write the reports here");
     add_report_options(add(app_, "merge", "Join the shards of a run into one result and one verdict",
                            {merge_command, "RESULT.json ...", 1, any_number}, "Each may also be its folder"),
                        report_formats(), "Where the reports go (default ./reports/latest)");
-    add_report_options(
-        add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1}),
-        report_formats(), "Also write the reports here");
+    CLI::App* const report =
+        add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1});
+    add_prices(report, "the result's");
+    add_report_options(report, report_formats(), "Also write the reports here");
   }
 
   void add_history() {
@@ -328,6 +341,21 @@ class Parser {
     add_count(selfcheck, "--runs", options_.runs, 100'000,
               fmt::format("Unchanged runs (default {})", options_.runs));
     add_format(selfcheck, {"text", "json"});
+  }
+
+  void add_calibrate() {
+    CLI::App* const calibrate =
+        add(app_, "calibrate", "Fit a machine profile to a live machine, for estimates of time", {calibrate_command});
+    repeatable(calibrate, "--kernel", options_.kernels, "SPEC", "The machine: host (default), or ssh://HOST");
+    add_value(calibrate, "--image", options_.image, "SPEC",
+              "Its kernel, for the guest (default: the one in its /boot)");
+    repeatable(calibrate, "--append", options_.append, "PARAMS", "Extra kernel parameters for the guest");
+    add_value(calibrate, "--machine", options_.machine, "NAME|FILE",
+              fmt::format("The profile that the fit starts from (default: {})", default_machine));
+    add_value(calibrate, "--timeout", options_.timeout, "TIME",
+              fmt::format("Time limit for each cell (default {})", default_timeout));
+    add_jobs(calibrate);
+    add_value(calibrate, "--out", options_.out, "FILE", "Where the profile goes")->required();
   }
 
   void add_setting_up() {

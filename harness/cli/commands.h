@@ -35,6 +35,7 @@ int kernel_list_command(const Options& options);
 int kernel_fetch_command(const Options& options);
 int kernel_build_command(const Options& options);
 int exec_command(const Options& options);
+int calibrate_command(const Options& options);
 int selfcheck_command(const Options& options);
 int doctor_command(const Options& options);
 int clean_command(const Options& options);

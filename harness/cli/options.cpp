@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "kernel/download/url.h"
 #include "kernel/fleet.h"
+#include "machine/profile_file.h"
 #include "model/names.h"
 #include "run/matrix.h"
 #include "scenario/scenario.h"
@@ -73,6 +74,11 @@ std::vector<KernelChoice> choose_kernels(const Options& options) {
   }
   if (!options.against.empty()) choices.push_back(choose_reference(options, choices));
 
+  const std::optional<GuestCpu> guest_cpu = choose_machine(options).guest;
+  for (KernelChoice& choice : choices) {
+    if (choice.clock == Clock::instructions) choice.guest_cpu = guest_cpu;
+  }
+
   Strings labels;
   for (const KernelChoice& choice : choices) {
     if (is_one_of(choice.spec.label, labels)) {
@@ -116,6 +122,20 @@ WallSampling choose_sampling(const Options& options) {
   if (!budget)
     throw InputError(fmt::format("--time-budget: '{}' is not a time such as 5s", options.time_budget));
   return {*budget, options.save_baseline};
+}
+
+MachineProfile choose_machine(const Options& options) {
+  return load_machine_profile(options.machine.empty() ? default_machine : options.machine);
+}
+
+std::optional<double> choose_rate(const Options& options) {
+  if (options.rate.empty()) return std::nullopt;
+  const std::map<std::string, double> factors{{"", 1},      {"/s", 1},     {"k/s", 1e3},
+                                              {"m/s", 1e6}, {"/ms", 1e3}, {"/min", 1.0 / 60}};
+  const std::optional<Quantity> rate = parse_quantity(options.rate);
+  if (!rate || rate->number == 0 || rate->number > 1e12 || !factors.contains(rate->unit))
+    throw InputError(fmt::format("--rate: '{}' is not like 200000/s, 200k/s or 1.5M/s", options.rate));
+  return rate->number * factors.at(rate->unit);
 }
 
 bool is_shipped(const Scenario& scenario) {

@@ -39,6 +39,10 @@ struct Options {
   Strings plant;
   unsigned runs = 20;
 
+  std::string machine;
+  std::string rate;
+  std::string image;
+
   std::string shard;
   bool slurm = false;
   unsigned shards = 0;  // 0: one for each share
@@ -67,6 +71,9 @@ std::vector<KernelChoice> choose_kernels(const Options& options);
 unsigned choose_jobs(const Options& options);
 RunSettings choose_settings(const Options& options, Notify notify);
 WallSampling choose_sampling(const Options& options);
+// The one that --machine names, or else the default.
+MachineProfile choose_machine(const Options& options);
+std::optional<double> choose_rate(const Options& options);
 // Those that the arguments name, or else the default suite, with the tracers that --tracer picks.
 std::vector<Scenario> choose_scenarios(const Options& options);
 

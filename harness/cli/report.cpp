@@ -13,7 +13,9 @@ int report_command(const Options& options) {
   const fs::path file = newest_document(options.arguments.at(0));
   const std::string text = read_document_file(file);
   if (!is_validation_json(text)) {
-    publish(result_from_json(text, file.native()), options.format, options.out);
+    publish(priced_as_asked(result_from_json(text, file.native()), options), options.format, options.out);
+  } else if (!options.machine.empty() || !options.rate.empty()) {
+    throw InputError("--machine and --rate are for the result of a run, and this is a validation");
   } else if (std::ranges::count(validation_formats(), options.format, &ValidationFormat::name) == 0) {
     throw InputError("a validation has no format '" + options.format + "'");
   } else {

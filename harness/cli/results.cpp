@@ -10,6 +10,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "judge/baseline/baseline_store.h"
+#include "judge/pricing.h"
 #include "model/documents.h"
 #include "report/formats.h"
 #include "report/history/formats.h"
@@ -74,6 +75,20 @@ Result load_result(const fs::path& path) {
   std::error_code ignored;
   const fs::path file = fs::is_directory(path, ignored) ? path / "result.json" : path;
   return result_from_json(read_document_file(file), file.native());
+}
+
+Result priced_as_asked(Result result, const Options& options) {
+  if (!options.machine.empty()) {
+    const MachineProfile machine = choose_machine(options);
+    if (std::ranges::none_of(result.cells, [](const Cell& cell) { return cell.cpu_events.has_value(); }))
+      tell("warning: the result has no counts of CPU events for --machine to price");
+    price_anew(result, machine);
+  }
+  if (const std::optional<double> rate = choose_rate(options)) {
+    result.rate = rate;
+    price_cells(result);
+  }
+  return result;
 }
 
 fs::path newest_document(const fs::path& path) {

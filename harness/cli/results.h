@@ -12,6 +12,9 @@ namespace tracegate {
 // A result file, or the folder that holds one. Any failure is an InputError.
 Result load_result(const fs::path& path);
 
+// Applies --machine and --rate to a stored result.
+Result priced_as_asked(Result result, const Options& options);
+
 // The path itself, or in a folder the newer of result.json and validation.json.
 fs::path newest_document(const fs::path& path);
 

@@ -84,6 +84,12 @@ int run_command(const Options& options) {
                 explained_clocks(options), options.footprint,         choose_sampling(options)};
   check_matrix_size(matrix.kernels.size() * matrix.cells_per_kernel(), "cells");
   matrix.planted = choose_planted(options, matrix);
+  matrix.rate = choose_rate(options);
+  if (std::ranges::count(matrix.kernels, Clock::instructions, &KernelChoice::clock) > 0) {
+    matrix.machine = choose_machine(options);
+  } else if (!options.machine.empty()) {
+    throw InputError("--machine prices what a guest counts: it needs one, such as --kernel debian:6.12");
+  }
   const References references = load_references(options, matrix);
   const fs::path out = options.out_folder();
   require_writable(out);

@@ -10,6 +10,7 @@
 #include "judge/baseline/differences.h"
 #include "judge/explanation.h"
 #include "judge/gate/cell_status.h"
+#include "judge/pricing.h"
 #include "judge/statistics/statistics.h"
 #include "model/names.h"
 
@@ -50,13 +51,24 @@ void add_as_baselines(References& references, const Result& source, const Kernel
   }
 }
 
-std::optional<double> own_program_growth(const Cell& control, const BaselineCell* baseline) {
+std::optional<double> own_program_growth(const Cell& control, const BaselineCell& baseline) {
   const Metric* const now = find_metric(control.metrics, metric::user_cost);
-  const Metric* const before =
-      baseline != nullptr ? find_metric(baseline->metrics, metric::user_cost) : nullptr;
+  const Metric* const before = find_metric(baseline.metrics, metric::user_cost);
   if (!control.is_builtin() || now == nullptr || before == nullptr) return std::nullopt;
   // Any fraction of an instruction comes from translation blocks that QEMU restarted after an interrupt.
   return std::round(now->value - before->value);
+}
+
+// What that growth, and the change of the events in user space, come to in cycles.
+double own_program_cycles(const Cell& control, const BaselineCell& baseline, double growth,
+                          const MachineProfile& machine) {
+  if (!control.cpu_events || !baseline.cpu_events) return 0;
+  EventRates changes = difference_of({control.cpu_events->in_user_space}, {baseline.cpu_events->in_user_space}).counts;
+  // Our loop makes the same calls in every build, and what the kernel leaves of the return stack is its doing.
+  changes.erase(name_of_event(CpuEvent::system_calls));
+  changes.erase(name_of_event(CpuEvent::mispredicted_returns));
+  for (auto& [event, change] : changes) change = std::round(change);
+  return machine.cycles_of(growth, changes);
 }
 
 void add_notes(Result& result, const std::string& label, const Strings& phrases) {
@@ -103,19 +115,25 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
                         .context = {.clock = kernel.clock,
                                     .wall_cells = count_wall_cells(result),
                                     .interleaved = has_reference,
-                                    .is_live = !kernel.environment.is_guest()}};
+                                    .is_live = !kernel.environment.is_guest(),
+                                    .machine = result.machine ? &*result.machine : nullptr}};
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
-    const BaselineCell* const baseline = find_baseline(baselines, kernel, cell);
+    const BaselineCell* baseline = find_baseline(baselines, kernel, cell);
+    std::optional<BaselineCell> priced;
+    if (baseline != nullptr && baseline->cpu_events && result.machine)
+      baseline = &priced.emplace(priced_by(*result.machine, *baseline));
     against.baseline = baseline;
     const auto unfit = std::ranges::find(references.unfit, cell.path(), &Cell::path);
     against.unfit = unfit == references.unfit.end() ? nullptr : &*unfit;
     const Cell* const control = result.find_cell(kernel.label, cell.scenario, control_tracer);
     // One build has measured both a kernel and its reference, so even user space differs only by the kernel.
-    against.context.own_program_growth =
-        control == nullptr || has_reference
-            ? std::nullopt
-            : own_program_growth(*control, find_baseline(baselines, kernel, *control));
+    const BaselineCell* const old_control =
+        control == nullptr || has_reference ? nullptr : find_baseline(baselines, kernel, *control);
+    const auto growth = old_control != nullptr ? own_program_growth(*control, *old_control) : std::nullopt;
+    against.context.own_program_growth = growth;
+    against.context.own_program_cycles =
+        growth && result.machine ? own_program_cycles(*control, *old_control, *growth, *result.machine) : 0;
     const Judgement judgement = judge_cell(cell, kernel, against);
     applied |= judgement.compared;
     cell.judgement = explained(judgement, cell, judgement.compared ? baseline : nullptr, control);
@@ -158,6 +176,8 @@ void judge_all(Result& result, const References& references, bool strict, std::s
   result.judged_against = references.are_replaced ? "" : references.description;
   result.replaces = references.are_replaced ? references.description : "";
   result.notes.clear();
+  result.judged_on.clear();
+  price_cells(result);
   for (Cell& cell : result.cells) {
     if (!result.kernel(cell.kernel).is_reference) continue;
     cell.judgement = explained(judge_reference_cell(cell), cell, nullptr,

@@ -112,7 +112,9 @@ Result merge_shards(std::vector<ShardFile> files) {
   const Result& first = files.front().result;
   Result merged{.title = first.title,
                 .tool_version = first.tool_version,
-                .command = without_shard_option(first.command)};
+                .command = without_shard_option(first.command),
+                .machine = first.machine,
+                .rate = first.rate};
   References references = first.shard->references;
   references.baselines.clear();
   if (references.are_replaced) references = {};

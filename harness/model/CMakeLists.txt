@@ -1,5 +1,5 @@
 tracegate_library(model
-  SOURCES alternatives.cpp bpf.cpp config_text.cpp documents.cpp history.cpp history_reader.cpp kernel_report.cpp messages.cpp
+  SOURCES alternatives.cpp bpf.cpp config_text.cpp cpu_events.cpp machine_profile.cpp documents.cpp history.cpp history_reader.cpp kernel_report.cpp messages.cpp
           mid_median.cpp migration.cpp object_setup.cpp observation.cpp result.cpp soundness.cpp stacks.cpp validation.cpp
           wall.cpp
   USES base

@@ -21,6 +21,7 @@ struct BaselineCell {
   std::optional<Speed> speed;
   Strings boot_reports;
   std::vector<CellProgram> programs;
+  std::optional<CpuEvents> cpu_events;
 };
 
 // The stored figures of one scenario on one kernel and clock.

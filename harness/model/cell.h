@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "model/cpu_events.h"
 #include "model/judgement.h"
 #include "model/observation.h"
 #include "model/plan.h"
@@ -39,7 +40,27 @@ inline constexpr const char* kernel_memory = "kernel_memory";
 inline constexpr const char* bystander_overhead = "bystander_overhead";
 inline constexpr const char* verified_instructions = "verified_instructions";
 inline constexpr const char* counter_prefix = "counter.";
+inline constexpr const char* cycles = "cycles";
+inline constexpr const char* cycles_overhead = "cycles_overhead";
+inline constexpr const char* tracer_cycles = "tracer_cycles";
+inline constexpr const char* estimated_time = "estimated_time";
+inline constexpr const char* estimated_time_overhead = "estimated_time_overhead";
 }  // namespace metric
+
+inline constexpr const char* cycles_unit = "estimated-cycles/op";
+inline constexpr const char* estimated_time_unit = "estimated-ns/op";
+
+// Whether it names a metric that comes of pricing events. A cell without events may have its own by that name.
+bool is_estimate(std::string_view name);
+
+// Three metrics in one unit, which are gated alike.
+struct CostNames {
+  const char* cost;
+  const char* overhead;
+  const char* tracer_cost;
+};
+inline constexpr CostNames counted_names{metric::cost, metric::overhead, metric::tracer_cost};
+inline constexpr CostNames cycle_names{metric::cycles, metric::cycles_overhead, metric::tracer_cycles};
 
 // Where a measurement was made.
 struct Environment {
@@ -50,6 +71,7 @@ struct Environment {
   std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
   std::string cpu_model;    // a guest's is QEMU's -cpu value
   std::string guest_cpu;    // as a guest saw it: VENDOR-FAMILY-MODEL-STEPPING, and then its flags
+  Strings mitigations;      // those that were on, as in "spectre_v2: Retpolines"
   unsigned cpu_count = 0;
   std::string qemu;  // version; guests only
   std::string compiler;
@@ -173,6 +195,8 @@ struct Cell {
   std::string trace;                  // what the tracer recorded of its worst case
   Profile recorded;                   // a profiler's own samples, as shares in percent
   Profile profile;                    // empty unless the cell was explained
+  std::optional<CpuEvents> cpu_events;  // where the QEMU plugin has counted them
+  std::optional<double> cpu_share;      // of one CPU: the overhead at the result's rate
   Strings warnings;
   std::optional<Speed> speed;     // wall clock: the mean, at which the metrics hold
   std::optional<double> planted;  // the share of extra work that was added, to try the gate

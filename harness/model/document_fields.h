@@ -149,6 +149,43 @@ void list_fields(MaybeConst<FunctionChange> auto& self, auto& field) {
   field.sparse("repeating", self.repeating);
 }
 
+void list_fields(MaybeConst<EventCounts> auto& self, auto& field) {
+  field("counts", self.counts);
+  field.sparse("errors", self.errors);
+}
+
+void list_fields(MaybeConst<CpuEvents> auto& self, auto& field) {
+  field("cost", self.cost);
+  field.sparse("overhead", self.overhead);
+  field.sparse("tracer_cost", self.tracer_cost);
+  field.sparse("in_user_space", self.in_user_space);
+  field.sparse("functions", self.functions);
+}
+
+void list_fields(MaybeConst<GuestCpu> auto& self, auto& field) {
+  field("vendor", self.vendor);
+  field("family", self.family);
+  field("model", self.model);
+  field("stepping", self.stepping);
+}
+
+void list_fields(MaybeConst<Calibration> auto& self, auto& field) {
+  field("cpu", self.cpu);
+  field("release", self.release);
+  field("created", self.created);
+  field("cells", self.cells);
+  field("median_error", self.median_error);
+  field("ninth_decile_error", self.ninth_decile_error);
+}
+
+void list_fields(MaybeConst<MachineProfile> auto& self, auto& field) {
+  field("name", self.name);
+  field("ghz", self.ghz);
+  field("prices", self.prices);
+  field.sparse("guest", self.guest);
+  field.sparse("calibration", self.calibration);
+}
+
 void list_fields(MaybeConst<Cell> auto& self, auto& field) {
   field("kernel", self.kernel);
   field("scenario", self.scenario);
@@ -167,6 +204,7 @@ void list_fields(MaybeConst<Cell> auto& self, auto& field) {
   metrics_field(self, field);
   field.sparse("speed", self.speed);
   field.sparse("planted", self.planted);
+  field.sparse("cpu_share", self.cpu_share);
   field("explanation", self.judgement.explanation);
   field.sparse("overhead_explanation", self.judgement.overhead_explanation);
   field.sparse("counters", self.counters);
@@ -182,6 +220,8 @@ void list_fields(MaybeConst<Cell> auto& self, auto& field) {
   field("samples", self.samples);
   field.sparse("profile", self.profile);
   field.sparse("reference_stacks", self.judgement.reference_stacks);
+  field.sparse("cpu_events", self.cpu_events);
+  field.sparse("reference_events", self.judgement.reference_events);
 }
 
 void list_fields(MaybeConst<BaselineCell> auto& self, auto& field) {
@@ -196,6 +236,7 @@ void list_fields(MaybeConst<BaselineCell> auto& self, auto& field) {
   field.sparse("boot_reports", self.boot_reports);
   field.sparse("programs", self.programs);
   field.sparse("profile", self.profile);
+  field.sparse("cpu_events", self.cpu_events);
 }
 
 void list_fields(MaybeConst<Baseline> auto& self, auto& field) {
@@ -230,6 +271,9 @@ void list_fields(MaybeConst<Result> auto& self, auto& field) {
   field("strict", self.strict);
   field("judged_against", self.judged_against);
   field.sparse("replaces", self.replaces);
+  field.sparse("machine", self.machine);
+  field.sparse("judged_on", self.judged_on);
+  field.sparse("rate", self.rate);
   field("notes", self.notes);
   field.sparse("title", self.title);
   field("tool_version", self.tool_version);

@@ -262,6 +262,7 @@ void list_fields(MaybeConst<Environment> auto& self, auto& field) {
   field.sparse("accelerator", self.accelerator);
   field("cpu_model", self.cpu_model);
   field.sparse("guest_cpu", self.guest_cpu);
+  field.sparse("mitigations", self.mitigations);
   field("cpu_count", self.cpu_count);
   field.sparse("qemu", self.qemu);
   field("compiler", self.compiler);

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "model/cpu_events.h"
 #include "model/profile.h"
 
 namespace tracegate {
@@ -40,6 +41,7 @@ struct Judgement {
   Explanation explanation;           // every function of the profile, against the baseline's
   Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
   Costs reference_stacks;            // the baseline's, if it is another result or kernel
+  std::optional<CpuEvents> reference_events;  // the baseline's totals, so that it can be priced anew too
 
   // Empty if the metric was not compared.
   MetricChange of(const std::string& metric) const {

@@ -182,7 +182,7 @@ void list_fields(MaybeConst<CodeRange> auto& self, auto& field) {
 }
 
 void list_fields(MaybeConst<CodeMap> auto& self, auto& field) {
-  FIELDS(ranges);
+  FIELDS(ranges, modules);
 }
 
 void list_fields(MaybeConst<Reply> auto& self, auto& field) {

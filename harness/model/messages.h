@@ -87,6 +87,7 @@ struct Measurement {
   std::vector<double> user_cost;
   std::vector<double> tracer_cost;
   Strings functions_run;  // sorted
+  std::optional<CpuEvents> cpu_events;
 };
 
 // The agent sends its reply in parts, so that what it knew before a crash is not lost.
@@ -109,7 +110,8 @@ struct Reply {
   std::optional<TrialOutcome> trial;
   std::vector<Disturbance> disturbances;  // from a relay
 
-  // On the instruction clock this follows, for a host that waits, with the kernel's symbols as an attachment.
+  // On the instruction clock this follows, for a host that waits. Then the kernel's symbols are attached: as
+  // they were at boot and, if modules are loaded, as they are now.
   std::optional<CodeMap> code_map;
 };
 

@@ -11,6 +11,11 @@ const Metric* find_metric(const Metrics& metrics, const std::string& name) {
   return found == metrics.end() ? nullptr : &found->second;
 }
 
+bool is_estimate(std::string_view name) {
+  return name == metric::cycles || name == metric::cycles_overhead || name == metric::tracer_cycles ||
+         name == metric::estimated_time || name == metric::estimated_time_overhead;
+}
+
 bool is_overhead_by_function(const Metrics& metrics) {
   const Metric* const overhead = find_metric(metrics, metric::overhead);
   const Metric* const own = find_metric(metrics, metric::tracer_cost);

@@ -28,6 +28,8 @@ void check_metrics(const Metrics& metrics, const std::optional<Speed>& speed, co
       throw Error(fmt::format("the cell '{}' has an impossible noise of {}", tracer, printable(name)));
     if (name == metric::latency_overhead && !metrics.contains(metric::latency_p50))
       throw Error(fmt::format("the cell '{}' has no {}", tracer, metric::latency_p50));
+    if (figure.unit == cycles_unit && is_estimate(name) && !metrics.contains(metric::cycles))
+      throw Error(fmt::format("the cell '{}' has no {}", tracer, metric::cycles));
     if (!figure.estimate || is_sound(*figure.estimate, speed)) continue;
     throw Error(fmt::format("the cell '{}' has an impossible estimate of {}", tracer, printable(name)));
   }
@@ -64,6 +66,7 @@ void check_soundness(const Baseline& baseline) {
 void check_soundness(const Result& result) {
   if (result.shard) check_shard(*result.shard);
   checked_labels(result.kernels);
+  if (result.machine && !(result.machine->ghz > 0)) throw Error("its machine profile has no clock");
   std::set<std::tuple<std::string, std::string, std::string>> cells;
   for (const Cell& cell : result.cells) {
     result.kernel(cell.kernel);

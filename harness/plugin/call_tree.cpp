@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
-#include <utility>
 
 namespace tracegate::plugin {
 namespace {
@@ -17,20 +16,6 @@ constexpr std::uint16_t deepest = 200;
 std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
   const std::uint64_t product = (a * 0x9e37'79b9'7f4a'7c15 ^ b) * 0xd6e8'feb8'6659'fd93;
   return product ^ product >> 32;
-}
-
-bool leads_to(const Block& block, std::uint64_t address) {
-  return block.exit.is_indirect || address == block.end || address == block.exit.target;
-}
-
-bool holds(const Block& block, std::uint64_t address) {
-  return address >= block.record.address && address < block.end;
-}
-
-template <typename Record>
-void append(std::string& output, Tag tag, const Record& record) {
-  output += static_cast<char>(tag);
-  output.append(reinterpret_cast<const char*>(&record), sizeof record);
 }
 
 }  // namespace
@@ -66,8 +51,8 @@ bool CallTree::follow_detour(Cpu& cpu, BlockTally& from, Block& to) {
     return true;
   }
   const bool enters_kernel = is_kernel_address(address) && !is_kernel_address(last.record.address);
-  if (!to.is_trap_entry && !enters_kernel && leads_to(last, address)) return false;
-  if (!to.is_trap_entry && holds(last, address)) {
+  if (!to.is_trap_entry && !enters_kernel && last.leads_to(address)) return false;
+  if (!to.is_trap_entry && last.holds(address)) {
     // QEMU abandons a block at an access to a device, and runs that instruction unseen.
     take_back_from(from, address);
   } else if (is_kernel_address(address)) {
@@ -115,9 +100,9 @@ void CallTree::leave_trap(Cpu& cpu, std::uint64_t address) {
   assert(cpu.frame->site != nullptr && cpu.frame->parent != nullptr);
   Block& site = *cpu.frame->site;
   cpu.frame = cpu.frame->parent;
-  if (site.exit.kind == Kind::system_call && address != site.end && !holds(site, address)) {
+  if (site.exit.kind == Kind::system_call && address != site.end && !site.holds(address)) {
     cpu.frame = &root_;  // a new program, or a signal's handler
-  } else if (holds(site, address) && address != site.exit.target &&
+  } else if (site.holds(address) && address != site.exit.target &&
              !(site.exit.is_indirect && address == site.record.address)) {
     take_back_from(tally_of(cpu.frame, &site), address);  // a fault
   }
@@ -125,7 +110,7 @@ void CallTree::leave_trap(Cpu& cpu, std::uint64_t address) {
 
 // A block counts in full as it starts. These instructions did not run then, and are about to count again.
 void CallTree::take_back_from(BlockTally& tally, std::uint64_t address) {
-  assert(holds(*tally.block, address));
+  assert(tally.block->holds(address));
   const std::vector<std::uint16_t>& offsets = tally.block->offsets;
   const auto first = std::lower_bound(offsets.begin(), offsets.end(), address - tally.block->record.address);
   count(tally, 0, first - offsets.end());
@@ -165,50 +150,29 @@ CallTree::Caller& CallTree::caller_at(std::uint64_t key) {
 }
 
 void CallTree::count(BlockTally& tally, std::uint64_t runs, std::int64_t instructions) {
-  if (!is_counting_) return;
   tally.runs += runs;
   tally.instructions += instructions;
   if (!tally.is_listed) counted_.push_back(&tally);
   tally.is_listed = true;
 }
 
-std::string CallTree::open_window() {
-  std::string output = close_window();
-  assert(counted_.empty());
-  is_counting_ = windows_ < most_windows;
-  if (!is_counting_ && !std::exchange(overflowed_, true)) output += static_cast<char>(Tag::overflow);
-  return output;
-}
-
-std::string CallTree::close_window() {
-  std::string output;
-  if (!is_counting_) return output;
+void CallTree::close_window(std::uint32_t window, Output& output) {
   for (BlockTally* tally : counted_) {
-    const CountRecord record{windows_, write_frame(*tally->frame, output), write_block(*tally->block, output),
-                             tally->runs, tally->instructions};
-    append(output, Tag::count, record);
+    output.add(Tag::count, CountRecord{window, write_frame(*tally->frame, output), output.number_of(*tally->block),
+                                       tally->runs, tally->instructions});
     tally->runs = 0;
     tally->instructions = 0;
     tally->is_listed = false;
   }
   counted_.clear();
-  is_counting_ = false;
-  ++windows_;
-  return output;
 }
 
-std::uint32_t CallTree::write_block(Block& block, std::string& output) {
-  if (block.number != 0) return block.number;
-  append(output, Tag::block, block.record);
-  return block.number = ++blocks_written_;
-}
-
-std::uint32_t CallTree::write_frame(Frame& frame, std::string& output) {
+std::uint32_t CallTree::write_frame(Frame& frame, Output& output) {
   if (frame.parent == nullptr || frame.number != 0) return frame.number;
-  const FrameRecord record{write_frame(*frame.parent, output), write_block(*frame.site, output)};
-  // A reader must have met the parent and the site by now.
-  assert(record.parent <= frames_written_ && record.site <= blocks_written_);
-  append(output, Tag::frame, record);
+  const FrameRecord record{write_frame(*frame.parent, output), output.number_of(*frame.site)};
+  // A reader must have met the parent by now.
+  assert(record.parent <= frames_written_);
+  output.add(Tag::frame, record);
   return frame.number = ++frames_written_;
 }
 

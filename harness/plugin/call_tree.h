@@ -9,26 +9,13 @@
 
 #include <cstdint>
 #include <deque>
-#include <string>
 #include <vector>
 
-#include "arch/instructions.h"
-#include "plugin/records.h"
+#include "plugin/block.h"
 
 namespace tracegate::plugin {
 
 struct BlockTally;
-
-struct Block {
-  BlockRecord record;
-  std::vector<std::uint16_t> offsets;  // of each instruction
-  std::uint64_t end = 0;
-  Transfer exit;
-
-  // Kept by the call tree.
-  bool is_trap_entry = false;
-  std::uint32_t number = 0;  // 0 until its record is written
-};
 
 // A call or trap in progress, and so one call stack.
 struct Frame {
@@ -70,9 +57,8 @@ class CallTree {
   // The call or return that ends `block` has used this address for the return address.
   void touch_slot(Cpu& cpu, const Block& block, std::uint64_t slot);
 
-  // Each ends the open window, and returns its records.
-  std::string open_window();
-  std::string close_window();
+  // Writes the counts, and starts anew.
+  void close_window(std::uint32_t window, Output& output);
 
  private:
   struct Caller {
@@ -90,8 +76,7 @@ class CallTree {
   BlockTally*& place_of(const Frame* frame, const Block* block);
   Caller& caller_at(std::uint64_t key);
   void count(BlockTally& tally, std::uint64_t runs, std::int64_t instructions);
-  std::uint32_t write_block(Block& block, std::string& output);
-  std::uint32_t write_frame(Frame& frame, std::string& output);
+  std::uint32_t write_frame(Frame& frame, Output& output);
 
   Frame root_;
   std::deque<Frame> frames_;
@@ -99,10 +84,6 @@ class CallTree {
   std::vector<BlockTally*> index_;  // open addressing
   std::vector<Caller> callers_;
   std::vector<BlockTally*> counted_;
-  bool is_counting_ = false;
-  bool overflowed_ = false;
-  std::uint32_t windows_ = 0;
-  std::uint32_t blocks_written_ = 0;
   std::uint32_t frames_written_ = 0;
 };
 

@@ -1,4 +1,4 @@
-// tracegate-plugin.so: counts a guest's instructions by call stack, from inside QEMU. Under -icount all
+// tracegate-plugin.so: counts a guest's blocks of code and their call stacks, from inside QEMU. Under -icount all
 // virtual CPUs share one thread, so nothing here is locked.
 
 #include <unistd.h>
@@ -11,20 +11,27 @@
 #include <utility>
 
 #include "arch/instructions.h"
+#include "plugin/block_counter.h"
 #include "plugin/call_tree.h"
 #include "plugin/qemu_api.h"
 
 namespace tracegate::plugin {
 namespace {
 
+struct Cpu {
+  BlockCounter::Cpu counted;
+  CallTree::Cpu stacked;
+};
+
 struct State {
   int api_version = 0;
-  std::vector<CallTree::Cpu> cpus;
-  std::deque<Block> blocks;
-  std::optional<CallTree> tree;
-  UserCountRecord in_user_space;
-  std::uint32_t windows = 0;
+  std::vector<Cpu> cpus;
   bool is_open = false;
+  BlockCounter counter;
+  std::optional<CallTree> tree;
+  std::deque<Block> blocks;
+  Output output;
+  std::uint32_t windows = 0;  // opened so far
 };
 // QEMU gives a callback no more than its block. This is never freed: callbacks may run while QEMU exits.
 State* state = nullptr;
@@ -38,9 +45,14 @@ void deliver(std::string_view records) {
   }
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where there is a tree
 void on_block(unsigned cpu, void* block) {
-  if (state->is_open) state->tree->enter(state->cpus[cpu], *static_cast<Block*>(block));
+  if (state->is_open) state->counter.enter(state->cpus[cpu].counted, *static_cast<Block*>(block));
+}
+
+// NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where there is a tree
+void on_block_with_stack(unsigned cpu, void* block) {
+  on_block(cpu, block);
+  if (state->is_open) state->tree->enter(state->cpus[cpu].stacked, *static_cast<Block*>(block));
 }
 
 void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* data) {
@@ -49,31 +61,27 @@ void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* da
   // An indirect call also loads its target.
   if (block.exit.kind == Transfer::Kind::call && block.exit.is_indirect && !qemu_plugin_mem_is_store(kind))
     return;
-  state->tree->touch_slot(state->cpus[cpu], block, address);
+  state->tree->touch_slot(state->cpus[cpu].stacked, block, address);
 }
 
 // NOLINTEND(bugprone-unchecked-optional-access)
 
-void on_user_block(unsigned /*cpu*/, void* length) {
-  state->in_user_space.instructions += reinterpret_cast<std::uintptr_t>(length);
-}
-
 void on_close(unsigned /*cpu*/, void* /*data*/) {
-  if (state->tree) deliver(state->tree->close_window());
   if (!std::exchange(state->is_open, false)) return;
-  deliver(static_cast<char>(Tag::user_count) +
-          std::string(reinterpret_cast<const char*>(&state->in_user_space), sizeof state->in_user_space));
+  state->counter.close_window(state->windows - 1, state->output);
+  if (state->tree) state->tree->close_window(state->windows - 1, state->output);
+  deliver(state->output.text());
+  state->output.text().clear();
 }
 
 // Most of a guest's instructions lie outside the windows, and following those would take most of the time. So
 // after a gap each CPU starts with no stack.
 void on_open(unsigned cpu, void* data) {
-  if (!state->is_open) std::ranges::fill(state->cpus, CallTree::Cpu());
+  if (!state->is_open) std::ranges::fill(state->cpus, Cpu());
   on_close(cpu, data);
-  if (state->tree) deliver(state->tree->open_window());
-  state->in_user_space = {};
+  if (state->windows == most_windows) deliver(std::string(1, static_cast<char>(Tag::overflow)));
   state->is_open = state->windows < most_windows;
-  state->windows += state->is_open ? 1 : 0;
+  state->windows += state->windows <= most_windows ? 1 : 0;
 }
 
 std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std::span<std::uint8_t> room) {
@@ -89,23 +97,14 @@ void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t>
                                          no_registers, nullptr);
 }
 
-void follow_user_code(qemu_plugin_tb* code, std::size_t length) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): QEMU only passes it back
-  qemu_plugin_register_vcpu_tb_exec_cb(code, on_user_block, no_registers, reinterpret_cast<void*>(length));
-  for (std::size_t i = 0; i < length; ++i) {
-    qemu_plugin_insn* const instruction = qemu_plugin_tb_get_insn(code, i);
-    std::array<std::uint8_t, 16> room{};
-    watch_for_mark(instruction, bytes_of(instruction, room));
-  }
-}
-
-void follow_calls(qemu_plugin_tb* code, std::size_t length) {
+void follow_block(qemu_plugin_tb* code, std::size_t length) {
   Block& block = state->blocks.emplace_back();
   BlockRecord& record = block.record;
   qemu_plugin_insn* instruction = qemu_plugin_tb_get_insn(code, 0);
   block.end = record.address = qemu_plugin_insn_vaddr(instruction);
   record.memory_page = reinterpret_cast<std::uintptr_t>(qemu_plugin_insn_haddr(instruction)) >> 12;
   block.offsets.reserve(length);
+  block.code.reserve(6 * length);
   for (std::size_t i = 0; i < length; ++i) {
     instruction = qemu_plugin_tb_get_insn(code, i);
     std::array<std::uint8_t, 16> room{};
@@ -113,6 +112,9 @@ void follow_calls(qemu_plugin_tb* code, std::size_t length) {
     for (const std::uint8_t byte : bytes) {
       if (record.size < record.bytes.size()) record.bytes[record.size++] = byte;
     }
+    block.code += static_cast<char>(bytes.size());
+    block.code.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
+    if (!is_kernel_address(record.address)) watch_for_mark(instruction, bytes);
     if (i + 1 == length) block.exit = decode_transfer(bytes, block.end);
     block.offsets.push_back(static_cast<std::uint16_t>(block.end - record.address));
     block.end += bytes.size();
@@ -120,7 +122,8 @@ void follow_calls(qemu_plugin_tb* code, std::size_t length) {
   record.ends_in_rep = block.exit.kind == Transfer::Kind::repeat;
   if (block.exit.kind == Transfer::Kind::call) record.callee = block.exit.target;
 
-  qemu_plugin_register_vcpu_tb_exec_cb(code, on_block, no_registers, &block);
+  qemu_plugin_register_vcpu_tb_exec_cb(code, state->tree ? on_block_with_stack : on_block, no_registers, &block);
+  if (!state->tree) return;
   if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
     qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
   }
@@ -129,10 +132,7 @@ void follow_calls(qemu_plugin_tb* code, std::size_t length) {
 void on_translation(void* first, void* second) {
   auto* const code = static_cast<qemu_plugin_tb*>(state->api_version < 7 ? second : first);
   const std::size_t length = qemu_plugin_tb_n_insns(code);
-  if (length == 0) return;
-  if (!is_kernel_address(qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(code, 0))))
-    follow_user_code(code, length);
-  if (state->tree) follow_calls(code, length);
+  if (length > 0) follow_block(code, length);
 }
 
 int claimed_version() noexcept {
@@ -154,7 +154,7 @@ extern "C" {
                                                        int /*count*/, char** /*arguments*/) {
   using namespace tracegate::plugin;
   if (!host->system_emulation) return 1;
-  state = new State{host->version, std::vector<CallTree::Cpu>(host->most_cpus)};
+  state = new State{host->version, std::vector<Cpu>(host->most_cpus)};
   const char* const stacks = std::getenv(stacks_variable);
   if (stacks != nullptr && stacks[0] == '1') state->tree.emplace();
   qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation, nullptr);

@@ -36,6 +36,7 @@ std::string render_environment(const Baseline& baseline, const Environment& envi
   add("command line", environment.command_line);
   add("CPUs", fmt::format("{} x {}", environment.cpu_count, environment.cpu_model));
   if (environment.is_guest()) add("QEMU", fmt::format("{} ({})", environment.qemu, environment.accelerator));
+  add("mitigations", join(environment.mitigations, "; "));
   add("compiler", environment.compiler);
   add("libc", environment.libc);
   add("method", std::to_string(environment.method));

@@ -62,7 +62,7 @@ const Strings usual_metrics{
     metric::cost,        metric::overhead,    metric::consumer_cost,        metric::slowdown,
     metric::latency_p50, metric::latency_p99, metric::function_latency_p50, metric::function_latency_p99};
 
-CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::string>& further_metrics) {
+CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::string>& further_metrics, bool has_rate) {
   const bool is_fit = !unfit_as_baseline(cell);
   const auto figure = [&](const std::string& name) {
     return is_fit ? find_metric(cell.metrics, name) : nullptr;
@@ -100,6 +100,7 @@ CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::s
   row.count("events_lost",
             has_events && !cell.events.lost_is_unknown ? std::optional(cell.events.lost) : std::nullopt);
   row.text("reason", cell.judgement.reason);
+  if (has_rate) row.number("cpu_share", cell.cpu_share);
   for (const std::string& name : further_metrics) {
     const bool is_counter = name.starts_with(metric::counter_prefix);
     // A user's name for a metric could be that of a column.
@@ -138,8 +139,8 @@ std::string render_csv(const Result& result, const Style& /*style*/) {
       if (!is_one_of(name, usual_metrics)) further.insert(name);
     }
   }
-  std::string text = cell_row({}, {}, further).headings();
-  for (const Cell& cell : result.cells) text += cell_row(result.kernel(cell.kernel), cell, further).fields();
+  std::string text = cell_row({}, {}, further, result.rate.has_value()).headings();
+  for (const Cell& cell : result.cells) text += cell_row(result.kernel(cell.kernel), cell, further, result.rate.has_value()).fields();
   return text;
 }
 

@@ -18,6 +18,7 @@ Facts facts_of(const KernelRun& kernel) {
           {"Command line", environment.command_line},
           {"Clock", clock_description(kernel)},
           {"CPU", environment.cpu_model},
+          {"Mitigations", join(environment.mitigations, "; ")},
           {"CPUs", unless_zero(environment.cpu_count)},
           {"QEMU", environment.qemu},
           {"Accelerator", environment.accelerator},

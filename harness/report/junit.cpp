@@ -12,6 +12,7 @@
 #include "model/names.h"
 #include "report/formats.h"
 #include "report/numbers.h"
+#include "report/result/estimates.h"
 #include "report/result/explanations.h"
 #include "report/result/readings.h"
 #include "report/validation/diagnostics.h"
@@ -52,6 +53,8 @@ void add_properties(pugi::xml_node suite, const KernelRun& kernel) {
   };
   add("release", kernel.environment.release);
   add("clock", name_of(kernel.clock));
+  if (const Strings& mitigations = kernel.environment.mitigations; !mitigations.empty())
+    add("mitigations", join(mitigations, "; "));
 }
 
 pugi::xml_node add_case(pugi::xml_node suite, std::string_view class_name, std::string_view name) {
@@ -115,7 +118,7 @@ std::string describe_cell(const Cell& cell, const KernelRun& kernel) {
   Strings lines{fmt::format("status: {}", name_of(cell.judgement.status))};
   if (cell.judgement.status == Status::pass && !cell.judgement.reason.empty())
     lines.push_back(cell.judgement.reason);
-  if (kernel.has_emulated_time()) lines.push_back(clock_description(kernel));
+  if (kernel.has_emulated_time() || kernel.clock == Clock::instructions) lines.push_back(clock_description(kernel));
   if (!cell.is_control()) lines.push_back("events: " + describe_events(cell.events));
   if (count_problem(cell)) {
     lines.emplace_back("the figures are invalid, since the count failed");
@@ -123,6 +126,7 @@ std::string describe_cell(const Cell& cell, const KernelRun& kernel) {
     for (const auto& [name, figure] : cell.metrics)
       lines.push_back(describe_metric(name, figure, cell.judgement.of(name)));
   }
+  if (cell.cpu_share) lines.push_back("share of one CPU: " + format_cpu_share(kernel, cell));
   for (const Counter& counter : cell.counters) {
     if (counter.state == CounterState::counted) continue;
     lines.push_back(fmt::format("{}{}: {}", metric::counter_prefix, counter.name, name_of(counter.state)));

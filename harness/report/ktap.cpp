@@ -7,6 +7,7 @@
 #include "model/names.h"
 #include "report/formats.h"
 #include "report/numbers.h"
+#include "report/result/estimates.h"
 #include "report/result/explanations.h"
 #include "report/summary.h"
 #include "report/validation/diagnostics.h"
@@ -71,6 +72,7 @@ void add_figures(KtapWriter& writer, const KernelRun& kernel, const Cell& cell) 
     if (judged.expected) line += ", at this speed " + plain_number(*judged.expected);
     writer.comment("metric", line);
   }
+  if (cell.cpu_share) writer.comment("cpu_share", format_cpu_share(kernel, cell));
 }
 
 void add_cell(KtapWriter& writer, const Result& result, const Cell& cell) {
@@ -130,6 +132,8 @@ void add_probe(KtapWriter& writer, const Validation& validation, const ProbeRepo
 std::string render_ktap(const Result& result, const Style& /*style*/) {
   KtapWriter writer;
   writer.describe(result.kernels);
+  for (const std::string& line : describe_mitigations(result.kernels)) writer.comment("note", line);
+  if (const std::string legend = describe_estimates(result); !legend.empty()) writer.comment("note", legend);
   for (const std::string& note : result.notes) writer.comment("note", note);
   for (const Cell& cell : result.cells) add_cell(writer, result, cell);
   // A parser would show a run that judged nothing as green.

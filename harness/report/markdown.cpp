@@ -9,6 +9,7 @@
 #include "report/formats.h"
 #include "report/numbers.h"
 #include "report/programs.h"
+#include "report/result/estimates.h"
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/summary.h"
@@ -115,14 +116,17 @@ std::string render_kernels(const Result& result) {
                         release.empty() ? "" : markdown_text(release) + ", ", clock_description(kernel),
                         cost_unit(kernel));
   }
+  for (const std::string& line : describe_mitigations(result.kernels)) text += "- " + markdown_text(line) + "\n";
   if (!result.judged_against.empty())
     text += "- Judged against " + markdown_text(result.judged_against) + "\n";
   return text;
 }
 
 std::string render_cost_table(const Result& result) {
-  const std::string table = markdown_table(cost_table(result, result.kernels));
-  return needs_change_legend(result) ? table + "\n" + change_legend + "\n" : table;
+  std::string text = markdown_table(cost_table(result, result.kernels));
+  if (needs_change_legend(result)) text += fmt::format("\n{}\n", change_legend);
+  if (const std::string legend = describe_estimates(result); !legend.empty()) text += "\n" + markdown_text(legend) + "\n";
+  return text;
 }
 
 void add_diagnostics(Strings& blocks, const std::vector<ProbeDiagnostic>& all, ProbeDiagnostic::Kind kind,
@@ -185,6 +189,10 @@ std::string render_markdown(const Result& result, const Style& /*style*/) {
   add_remarks(blocks, improvements_of(result));
   blocks.push_back("### Costs\n\n" + render_kernels(result));
   if (!result.cells.empty()) blocks.push_back(render_cost_table(result));
+  for (const PricedTable& priced : priced_tables(result)) {
+    blocks.push_back(fmt::format("### {}\n\n{}", markdown_text(priced.title),
+                                 markdown_table(priced.build(result, result.kernels))));
+  }
   add_programs(blocks, program_table(result), programs_of_cells_legend);
   add_remarks(blocks, warnings_of(result));
   if (!result.notes.empty()) {

@@ -19,7 +19,7 @@ std::string unit_on(const KernelRun& kernel, const Metric& figure) {
 }
 
 std::string clock_description(const KernelRun& kernel) {
-  if (kernel.clock == Clock::instructions) return "instruction clock";
+  if (kernel.clock == Clock::instructions) return "instruction clock: its virtual-ns are not real time";
   return kernel.has_emulated_time() ? "wall clock, emulated: not the time of real hardware" : "wall clock";
 }
 

@@ -10,7 +10,7 @@ namespace tracegate {
 std::string cost_unit(const KernelRun& kernel);
 // The metric's unit, with "emulated " before a time that is not that of real hardware.
 std::string unit_on(const KernelRun& kernel, const Metric& figure);
-// "instruction clock", or "wall clock" with a caution if it was emulated.
+// Its name, with a caution if its times are not those of real hardware.
 std::string clock_description(const KernelRun& kernel);
 
 // To a tenth of an instruction or nanosecond, which is as fine as a cost is known.

@@ -1,6 +1,6 @@
 tracegate_library(run
-  SOURCES cell.cpp cell_inputs.cpp cell_kernel.cpp examination.cpp jobs.cpp kernels.cpp luggage.cpp matrix.cpp
+  SOURCES calibration.cpp cell.cpp cell_inputs.cpp cell_kernel.cpp examination.cpp jobs.cpp kernels.cpp luggage.cpp matrix.cpp
           overhead.cpp probe_kernel.cpp sampler.cpp selfcheck.cpp shards.cpp slurm.cpp validation.cpp
           wall_metrics.cpp
-  USES judge probe target tracer workload
+  USES judge machine probe target tracer workload
   PRIVATE Threads::Threads)

@@ -214,6 +214,9 @@ void check_figures(const Cell& cell) {
       }
     }
   }
+  for (const auto& [event, count] : cell.cpu_events ? cell.cpu_events->cost.counts : EventRates()) {
+    if (!is_plausible(count)) throw Error("the count of an event is not a number");
+  }
   for (const Histogram* histogram : {&cell.samples.latency, &cell.samples.function_latency}) {
     for (const Histogram::Bucket& bucket : histogram->buckets) {
       if (bucket.count == 0 || bucket.low > bucket.high) throw Error("a histogram is damaged");
@@ -271,6 +274,7 @@ void record_profile(Cell& cell, const Reply& reply) {
   cell.profile = reply.measurement->profile;
   record_program_costs(cell);
   const Measurement& measured = *reply.measurement;
+  if (measured.cpu_events) cell.cpu_events = measured.cpu_events;
   std::vector<double> in_kernel(std::min(measured.cost.size(), measured.user_cost.size()));
   for (std::size_t i = 0; i < in_kernel.size(); ++i) in_kernel[i] = measured.cost[i] - measured.user_cost[i];
   const auto add = [&](const char* name, const std::vector<double>& rounds) {

@@ -13,6 +13,7 @@ struct KernelChoice {
   KernelSpec spec;
   Clock clock = Clock::wall;
   bool is_reference = false;
+  std::optional<GuestCpu> guest_cpu;  // in place of the usual one
 };
 
 struct RunSettings {

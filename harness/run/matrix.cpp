@@ -31,6 +31,8 @@ struct Place {
 };
 
 std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
+  result.machine = matrix.machine;
+  result.rate = matrix.rate;
   std::vector<Place> places;
   for (std::size_t kernel = 0; kernel < matrix.kernels.size(); ++kernel) {
     const KernelChoice& choice = matrix.kernels[kernel];
@@ -134,6 +136,7 @@ class MatrixRun {
     if (reply.measurement->kept_libc && !own_controls_[index]) {
       // It was worked out against the wrong control.
       reply.measurement->tracer_cost.clear();
+      if (auto& events = reply.measurement->cpu_events) events->tracer_cost.reset();
       count_own_control(index, purpose);
     }
     return reply;

@@ -9,6 +9,10 @@ namespace {
 
 // An outside tool is measured in one round, which is at least as noisy as one of the control's.
 void borrow_noise(Cell& traced, const Cell& control) {
+  if (traced.samples.cost.size() == 1 && traced.cpu_events && control.cpu_events) {
+    for (const auto& [event, error] : control.cpu_events->cost.errors)
+      traced.cpu_events->cost.errors[event] = error * std::sqrt(static_cast<double>(control.samples.cost.size()));
+  }
   for (auto& [name, figure] : traced.metrics) {
     const Metric* const untraced = find_metric(control.metrics, name);
     if (figure.noise || untraced == nullptr || !untraced->noise) continue;
@@ -42,6 +46,11 @@ void derive_overhead(Cell& traced, const Cell& control) {
       std::abs(own->value - overhead.value) <= reach)
     overhead = *own;
   traced.metrics[metric::overhead] = overhead;
+  if (auto& events = traced.cpu_events; events && control.cpu_events) {
+    events->overhead = is_overhead_by_function(traced.metrics)
+                           ? events->tracer_cost
+                           : difference_of(events->cost, control.cpu_events->cost);
+  }
   traced.metrics[metric::latency_overhead] = difference_in(traced, control, metric::latency_p50);
 
   const double untraced = control.metrics.at(metric::cost).value;

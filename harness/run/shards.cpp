@@ -26,7 +26,7 @@ std::string plan_hash(const Matrix& matrix, const References& references) {
                                 kernel.is_reference, kernel.spec.parameters));
   }
   for (const auto& [cell, share] : matrix.planted) parts.push_back(fmt::format("{} {}", cell, share));
-  Result described;
+  Result described{.machine = matrix.machine, .rate = matrix.rate};
   for (const Scenario& scenario : matrix.scenarios) {
     for (const TracerSpec& tracer : scenario.tracers)
       described.cells.push_back(describe_cell("", scenario, tracer));

@@ -13,12 +13,12 @@ namespace {
 
 bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary& vocabulary) {
   if (is_one_of(name, {metric::cost, metric::kernel_cost, metric::user_cost, metric::kernel_thread_cost,
-                       metric::latency_p50, metric::latency_p99})) {
+                       metric::latency_p50, metric::latency_p99, metric::cycles, metric::estimated_time})) {
     return true;
   }
   if (is_one_of(name, vocabulary.workload_metrics)) return true;
   if (cell.type == control_tracer) return false;
-  if (is_one_of(name, {metric::overhead, metric::slowdown, metric::latency_overhead}) ||
+  if (is_one_of(name, {metric::overhead, metric::slowdown, metric::latency_overhead, metric::cycles_overhead, metric::estimated_time_overhead}) ||
       is_footprint_metric(name))
     return true;
   if (name == metric::events_per_op) return cell.layers.empty();
@@ -29,6 +29,7 @@ bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary&
 // A schema can only be asked about a given name, so counters are guessed from the tracer's lists.
 Strings likely_metrics(const TracerSpec& cell) {
   Strings names = named_metrics();
+  append(names, {metric::cycles, metric::cycles_overhead, metric::estimated_time, metric::estimated_time_overhead});
   for (const auto& [key, setting] : cell.settings.values) {
     if (const auto* texts = std::get_if<Strings>(&setting)) {
       for (const std::string& text : *texts) names.push_back(metric::counter_prefix + text);

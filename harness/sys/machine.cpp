@@ -28,6 +28,29 @@ std::vector<int> parse_cpu_list(std::string_view list) {
   return cpus;
 }
 
+std::string mitigation_in(std::string_view state) {
+  const std::size_t colon = state.find(": ");
+  // Without microcode the kernel calls itself vulnerable, but runs the mitigation all the same.
+  const bool is_on = state.starts_with("Mitigation") || (state.starts_with("Vulnerable") &&
+                                                          contains(state, ", no microcode"));
+  if (!is_on || colon == std::string_view::npos) return "";
+  const std::string_view how = state.substr(colon + 2);
+  return std::string(trim(how.substr(0, how.find_first_of(";,"))));
+}
+
+Strings active_mitigations() {
+  Strings found;
+  std::error_code absent;
+  for (const fs::directory_entry& file : fs::directory_iterator("/sys/devices/system/cpu/vulnerabilities", absent)) {
+    const std::string how = mitigation_in(try_read_file(file.path()).value_or(""));
+    if (!how.empty()) found.push_back(file.path().filename().native() + ": " + how);
+  }
+  std::ranges::sort(found);
+  // `pti=on` isolates page tables on a CPU that is not affected, and only this flag tells.
+  if (is_one_of("pti", split(cpu_info("flags")))) add_once(found, "meltdown: PTI");
+  return found;
+}
+
 std::vector<int> online_cpus() {
   return parse_cpu_list(try_read_file("/sys/devices/system/cpu/online").value_or("0"));
 }

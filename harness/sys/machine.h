@@ -9,11 +9,16 @@
 #include <vector>
 
 #include "base/files.h"
+#include "base/text.h"
 
 namespace tracegate {
 
 // The first value of a key in /proc/cpuinfo, or "".
 std::string cpu_info(std::string_view key);
+// Those against speculative execution that are on, as in "spectre_v2: Retpolines".
+Strings active_mitigations();
+// The defence that a file of /sys/devices/system/cpu/vulnerabilities tells of, in short; "" for none.
+std::string mitigation_in(std::string_view state);
 std::vector<int> online_cpus();
 // Those that this process may run on.
 std::vector<int> allowed_cpus();

@@ -45,6 +45,7 @@ struct GuestOptions {
   std::string parameters;
   Clock clock = Clock::instructions;
   std::chrono::milliseconds boot_limit{};
+  std::string cpu_properties;  // see GuestCpu
 };
 // Boots the kernel, unless the cache has its snapshot. Throws if that fails.
 std::unique_ptr<Target> open_guest(const GuestOptions& options, const Cache& cache, const Notify& notify);

@@ -16,13 +16,4 @@ tracegate_library(tracer
 embed_bpf(tracegate_tracer count)
 
 # Each file of presets/ becomes a type of tracer.
-file(GLOB presets CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/presets/*.toml)
-set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${presets})
-set(entries "")
-foreach(preset IN LISTS presets)
-  get_filename_component(type ${preset} NAME_WE)
-  file(READ ${preset} text)
-  string(APPEND entries "{\"${type}\", R\"preset(${text})preset\"},\n")
-endforeach()
-file(CONFIGURE OUTPUT presets/presets.inc CONTENT "@entries@" @ONLY)
-set_source_files_properties(tool/preset.cpp PROPERTIES INCLUDE_DIRECTORIES ${CMAKE_CURRENT_BINARY_DIR}/presets)
+embed_folder(tracegate_tracer presets)

@@ -117,6 +117,7 @@ const Architecture& architecture() {
                   .console = "ttyS0",
                   .kvm_flags = {"vmx", "svm"},
                   .cpu_identity = {"vendor_id", "cpu family", "model", "stepping"},
+                  .cycles_per_gauge_step = 5,  // imul 3, shr 1, xor 1
                   .kernel_parameters = timer_parameters},
       .calls = {.arguments = {"di", "si", "dx", "cx", "r8", "r9"},
                 .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},

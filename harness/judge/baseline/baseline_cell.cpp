@@ -34,7 +34,8 @@ BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) 
           .profile = cell.profile,
           .speed = cell.speed,
           .boot_reports = cell.boot_reports,
-          .programs = cell.programs};
+          .programs = cell.programs,
+          .cpu_events = cell.cpu_events};
 }
 
 const BaselineCell* find_tracer(const Baseline& baseline, std::string_view tracer) {

@@ -88,6 +88,15 @@ Strings environment_differences(const Environment& now, const Environment& befor
   // Another kernel names other flags on the same CPU.
   if (now.image_hash == before.image_hash && !now.guest_cpu.empty() && !before.guest_cpu.empty())
     add_word_changes(phrases, "the guest's CPU", now.guest_cpu, before.guest_cpu);
+  if (!now.mitigations.empty() && !before.mitigations.empty()) {
+    for (const auto& [side, other, word] :
+         {std::tuple(&now, &before, "on"), std::tuple(&before, &now, "off")}) {
+      for (const std::string& mitigation : side->mitigations) {
+        if (!is_one_of(mitigation, other->mitigations))
+          phrases.push_back(fmt::format("mitigation now {}: {}", word, mitigation));
+      }
+    }
+  }
   add_if_different(phrases, "compiler", now.compiler, before.compiler);
   add_if_different(phrases, "libc", now.libc, before.libc);
   return phrases;

@@ -136,6 +136,10 @@ Judgement judge_cell(const Cell& cell, const KernelRun& kernel, const CellRefere
   Judgement judgement = conclude(findings);
   judgement.compared = baseline != nullptr;
   judgement.changes = std::move(changes);
+  if (baseline != nullptr && baseline->cpu_events) {
+    const CpuEvents& old = *baseline->cpu_events;
+    judgement.reference_events = {old.cost, old.overhead, old.tracer_cost};
+  }
   if (unenforced) note_differences(judgement, *unenforced);
   return judgement;
 }

@@ -10,9 +10,10 @@
 namespace tracegate {
 namespace {
 
-std::string whole_of(const std::string& name) {
-  if (name == metric::overhead || name == metric::tracer_cost || name == metric::kernel_thread_cost)
-    return metric::cost;
+std::string whole_of(const Cell& cell, const std::string& name) {
+  if (cell.declares(name)) return name;
+  const CostNames& names = names_around(name);
+  if (name == names.overhead || name == names.tracer_cost || name == metric::kernel_thread_cost) return names.cost;
   return name == metric::latency_overhead ? metric::latency_p50 : name;
 }
 
@@ -23,8 +24,10 @@ double excess_shown_by(const Metric& figure) {
 // An overhead that was taken from `tracer_cost` stands in for the difference of two costs, so it is given the
 // uncertainty of that difference.
 Uncertainty uncertainty_in(const Metrics& metrics, const std::string& name) {
-  if (name != metric::overhead || !is_overhead_by_function(metrics)) return uncertainty_of(metrics.at(name));
-  const Uncertainty of_cost = uncertainty_of(metrics.at(metric::cost));
+  const CostNames& names = names_around(name);
+  if (name != names.overhead || !is_overhead_by_function(metrics) || !metrics.contains(names.cost))
+    return uncertainty_of(metrics.at(name));
+  const Uncertainty of_cost = uncertainty_of(metrics.at(names.cost));
   return sum_of({of_cost, of_cost});
 }
 
@@ -55,6 +58,7 @@ Status hold_to_limit(double figure, const Margins& margins, double limit) {
 
 std::string amount(double value, std::string_view unit) {
   if (unit == "x") return format_number(value) + "x";
+  if (unit == cycles_unit) unit = "estimated cycles";
   if (unit == "instructions/op" || unit == "ns/op") unit = unit.substr(0, unit.find('/'));
   return fmt::format("{} {}", format_number(value), unit);
 }
@@ -75,7 +79,7 @@ Comparison::Comparison(const Cell& cell, const BaselineCell& baseline, const std
       now_(cell.metrics.at(name)),
       before_(baseline.metrics.at(name)),
       name_(name),
-      whole_(whole_of(name)),
+      whole_(whole_of(cell, name)),
       is_estimated_(now_.estimate && before_.estimate),
       expectation_(expect()) {}
 
@@ -137,7 +141,7 @@ Margins Comparison::margins(const Limit& limit) const {
 Margins Comparison::margins_of_rounds(double limit) const {
   // The loop that times operations is not the one whose instructions are counted.
   constexpr double between_timing_loops = 2;
-  const bool is_of_tracer = name_ == metric::tracer_cost;
+  const bool is_of_tracer = name_ == names_around(name_).tracer_cost;
   double doubt = between_guests(cell_.setup, is_of_tracer ? before_.value : whole());
   if (cell_.declares(name_)) doubt += timer_error(cell_, before_);
   if (holds_own_program(name_) && name_ != metric::cost && cell_.is_builtin() &&
@@ -151,7 +155,9 @@ Margins Comparison::margins_of_rounds(double limit) const {
 
 Comparison::Expectation Comparison::expect() const {
   if (!is_estimated_) {
-    const double allowance = holds_own_program(name_) ? context_.own_program_growth.value_or(0) : 0;
+    const double allowance = name_ == metric::cycles   ? context_.own_program_cycles
+                             : holds_own_program(name_) ? context_.own_program_growth.value_or(0)
+                                                        : 0;
     return {before_.value + allowance, std::abs(baseline_.metrics.at(whole_).value)};
   }
   Expectation best = along_line();

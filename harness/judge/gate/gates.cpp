@@ -6,6 +6,7 @@
 
 #include "base/units.h"
 #include "judge/gate/comparison.h"
+#include "judge/gate/cpu_events.h"
 #include "judge/gate/programs.h"
 #include "model/names.h"
 
@@ -47,6 +48,19 @@ bool sees_other_processes(const Setup& setup, const std::string& prefix) {
          is("type", {"probe", "command", "bpftrace"});
 }
 
+// A time is only cycles in another unit, so its gate is theirs. The wall clock has neither.
+void add_cycle_rules(std::map<std::string, GateRule>& rules, const Cell& cell, double tolerance, Clock clock) {
+  const Gate& gate = cell.rules.gate;
+  for (const auto& [cycles, time] : {std::pair(metric::cycles, metric::estimated_time),
+                                     std::pair(metric::cycles_overhead, metric::estimated_time_overhead)}) {
+    if (cell.declares(cycles) || cell.declares(time)) continue;
+    const bool is_written = rules.erase(cycles) + rules.erase(time) > 0;
+    const bool is_usual = cell.is_control() == (std::string_view(cycles) == metric::cycles);
+    if (clock == Clock::instructions && (is_written || is_usual))
+      rules[cycles] = {written_tolerance(gate, cycles).value_or(tolerance), !is_written};
+  }
+}
+
 std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& context) {
   const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(context.clock));
   std::map<std::string, GateRule> rules;
@@ -57,6 +71,7 @@ std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& co
   for (const auto& [key, value] : cell.setup) {
     if (key.starts_with(declared)) rules.try_emplace(key.substr(declared.size()), GateRule{tolerance});
   }
+  add_cycle_rules(rules, cell, tolerance, context.clock);
   if (cell.is_control()) {
     rules.try_emplace(metric::cost, GateRule{tolerance});
     rules.try_emplace(metric::latency_p50, GateRule{tolerance});
@@ -132,7 +147,7 @@ const Counter* counter_of(const Cell& cell, std::string_view metric_name) {
 
 GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const std::string& name,
                         const GateRule& rule, const GateContext& context, MetricChanges& changes) {
-  if (name == metric::overhead ||
+  if (name == metric::overhead || (name == metric::cycles_overhead && cell.cpu_events) ||
       (name == metric::slowdown && context.other_cpu && !cell.rules.gate.metrics.contains(name))) {
     return check_overhead(cell, baseline, name, context, changes);
   }
@@ -149,7 +164,46 @@ GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const st
   return {finding};
 }
 
+Strings causes_of(const GateFinding& finding, const Cell& cell, const BaselineCell& baseline,
+                  const std::string& name, const GateContext& context) {
+  if (finding.reason.empty() || finding.status == Status::inconclusive) return {};
+  if (is_estimate(name) && context.machine != nullptr) return changed_events(cell, baseline, name, *context.machine);
+  return finding.status == Status::fail ? grown_programs(cell, baseline, name) : Strings();
+}
+
+GateFinding lacks_estimate(const Cell& cell, const std::string& name) {
+  return {Status::inconclusive,
+          name + (cell.metrics.contains(name)
+                      ? " cannot be judged: the baseline has no counts of CPU events; measure it again"
+                      : " cannot be judged: the baseline has an estimate, and this run has none")};
+}
+
+bool trades_instructions_for_cycles(const Cell& cell, const MetricChanges& changes) {
+  const auto growth = [&](const CostNames& names) {
+    const char* const name = cell.is_control() ? names.cost : names.overhead;
+    if (!changes.contains(name) || !cell.metrics.contains(name)) return 0.0;
+    const double now = cell.metrics.at(name).value;
+    return now - changes.at(name).expected.value_or(changes.at(name).baseline.value_or(now));
+  };
+  return cell.cpu_events && growth(counted_names) < 0 && growth(cycle_names) > 0;
+}
+
 }  // namespace
+
+std::optional<double> written_tolerance(const Gate& gate, const std::string& name) {
+  const Strings names = name == metric::cycles ? Strings{name, metric::estimated_time, metric::cost}
+                        : name == metric::cycles_overhead
+                            ? Strings{name, metric::estimated_time_overhead, metric::overhead}
+                            : Strings{name};
+  for (const std::string& written : names) {
+    if (gate.metrics.contains(written)) return gate.metrics.at(written);
+  }
+  return std::nullopt;
+}
+
+const CostNames& names_around(const std::string& name) {
+  return is_estimate(name) ? cycle_names : counted_names;
+}
 
 double default_tolerance(Clock clock) {
   return clock == Clock::instructions ? 0.01 : 0.05;
@@ -170,8 +224,9 @@ MetricChanges changes_against(const Cell& cell, const BaselineCell& baseline, co
     if (context.other_cpu && !is_portable(name, now)) continue;
     const Comparison comparison(cell, baseline, name, context);
     changes[name].expected = comparison.expected();
-    const double scale = name == metric::overhead || name == metric::tracer_cost
-                             ? overhead_scale(comparison.before(), comparison.whole(), context.clock)
+    const CostNames& names = names_around(name);
+    const double scale = (name == names.overhead || name == names.tracer_cost) && !cell.declares(name)
+                             ? overhead_scale(name, comparison.before(), comparison.whole(), context.clock)
                              : comparison.whole();
     if (scale > 0) changes[name].change = comparison.growth() / scale;
   }
@@ -191,6 +246,10 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
 
   Strings not_portable;
   for (const auto& [name, rule] : rules) {
+    if (rule.is_implied && is_estimate(name) && cell.metrics.contains(name) != baseline.metrics.contains(name)) {
+      findings.push_back(lacks_estimate(cell, name));
+      continue;
+    }
     if (!cell.metrics.contains(name)) {
       if (rule.is_implied && !baseline.metrics.contains(name)) continue;
       const Counter* const counter = counter_of(cell, name);
@@ -206,11 +265,15 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
       not_portable.push_back(name);
     } else {
       for (GateFinding& finding : check_gate(cell, baseline, name, rule, context, changes)) {
-        for (const std::string& line :
-             finding.status == Status::fail ? grown_programs(cell, baseline, name) : Strings())
+        for (const std::string& line : causes_of(finding, cell, baseline, name, context))
           finding.reason += "\n" + line;
         findings.push_back(std::move(finding));
       }
+    }
+  }
+  if (trades_instructions_for_cycles(cell, changes)) {
+    for (GateFinding& finding : findings) {
+      if (finding.status == Status::pass) finding.reason.clear();
     }
   }
   if (!not_portable.empty()) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/baseline.h"
+#include "model/machine_profile.h"
 
 namespace tracegate {
 
@@ -29,6 +30,8 @@ struct GateContext {
   // Of a built-in on the instruction clock: how many more instructions its control runs in user space than
   // the baseline's did. Those are tracegate's and libc's, and no fault of the kernel.
   std::optional<double> own_program_growth;
+  double own_program_cycles = 0;  // the same in cycles
+  const MachineProfile* machine = nullptr;
 };
 
 std::size_t count_gates(const Cell& cell, const GateContext& context);
@@ -36,10 +39,19 @@ std::size_t count_gates(const Cell& cell, const GateContext& context);
 // One finding for each budget that applies on this clock.
 GateFindings check_budgets(const Cell& cell, const GateContext& context);
 
-// What a change of `overhead` is a share of: 0 for one that is too small to have shares.
-double overhead_scale(double overhead, double cost, Clock clock);
+// The tolerance that the scenario has written for a metric. One for instructions or time holds for cycles too.
+std::optional<double> written_tolerance(const Gate& gate, const std::string& name);
 
-// `name` is `overhead`, or `slowdown` where that stands in for it. Both sides must have it.
+// `cycle_names` if the metric is one of them, else `counted_names`.
+const CostNames& names_around(const std::string& name);
+
+// An estimated overhead may always grow by this much, which is a few instructions.
+inline constexpr double finest_cycles = 2;
+
+// What a change of the overhead `name` is a share of: 0 for one that is too small to have shares.
+double overhead_scale(const std::string& name, double overhead, double cost, Clock clock);
+
+// `name` is `overhead`, `cycles_overhead`, or `slowdown` where that stands in. Both sides must have it.
 GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, const std::string& name,
                             const GateContext& context, MetricChanges& changes);
 

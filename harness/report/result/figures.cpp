@@ -1,9 +1,11 @@
 #include "report/result/figures.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "judge/judge.h"
 #include "model/names.h"
+#include "report/result/estimates.h"
 #include "report/result/readings.h"
 
 namespace tracegate {
@@ -40,17 +42,38 @@ bool has_changes(const Result& result, const KernelRun& kernel) {
       result.cells, [&](const Cell& cell) { return cell.kernel == kernel.label && change_of(cell); });
 }
 
-std::vector<Table::Column> cost_columns(bool with_change) {
+struct ShownColumns {
+  bool change = false;
+  bool cycles = false;
+};
+
+std::vector<Table::Column> cost_columns(ShownColumns shown) {
   std::vector<Table::Column> columns{{{"cost"}, Align::right}, {{"overhead"}, Align::right}};
-  if (with_change) columns.push_back({{"change"}, Align::right});
+  if (shown.change) columns.push_back({{"change"}, Align::right});
+  if (shown.cycles) append(columns, {{{"~cycles"}, Align::right}, {{"~overhead"}, Align::right}});
+  if (shown.cycles && shown.change) columns.push_back({{"~change"}, Align::right});
   columns.push_back({{"verdict"}});
   return columns;
 }
 
-void add_figures(Table::Row& row, const Figures& figures, bool with_change) {
+void add_figures(Table::Row& row, const Figures& figures, ShownColumns shown) {
   append(row, {{figures.cost}, {figures.overhead}});
-  if (with_change) row.push_back({figures.change});
+  if (shown.change) row.push_back({figures.change});
+  if (shown.cycles) append(row, {{figures.cycles}, {figures.cycles_overhead}});
+  if (shown.cycles && shown.change) row.push_back({figures.cycles_change});
   row.push_back({figures.verdict, figures.colour, 1, Table::Entry::Form::status});
+}
+
+void add_estimates(Figures& figures, const Cell& cell) {
+  const auto whole = [&](const char* name) {
+    const Metric* const cycles = find_estimate(cell, name);
+    if (cycles == nullptr) return std::string();
+    return format_cost(std::abs(cycles->value) < 10 ? cycles->value : std::round(cycles->value));
+  };
+  figures.cycles = whole(metric::cycles);
+  figures.cycles_overhead = whole(metric::cycles_overhead);
+  const auto change = cell.judgement.of(cell.is_control() ? metric::cycles : metric::cycles_overhead).change;
+  if (change && cell.cpu_events) figures.cycles_change = format_change(*change);
 }
 
 Table by_scenario() {
@@ -83,23 +106,25 @@ Figures figures_of(const Result& result, const Cell& cell) {
     const Metric* const overhead = find_metric(cell.metrics, metric::overhead);
     if (overhead != nullptr && !cell.is_control()) figures.overhead = format_cost(overhead->value);
     if (const auto change = change_of(cell)) figures.change = format_change(*change);
+    add_estimates(figures, cell);
   }
   return figures;
 }
 
 Table cost_table(const Result& result, std::span<const KernelRun> kernels) {
   Table table = by_scenario();
-  std::map<std::string, bool> shows_change;
-  for (const KernelRun& kernel : kernels)
-    table.add_group(kernel.label, cost_unit(kernel),
-                    cost_columns(shows_change[kernel.label] = has_changes(result, kernel)));
+  std::map<std::string, ShownColumns> shown;
+  for (const KernelRun& kernel : kernels) {
+    shown[kernel.label] = {has_changes(result, kernel), has_estimates(result, kernel)};
+    table.add_group(kernel.label, cost_unit(kernel), cost_columns(shown[kernel.label]));
+  }
   for (const auto& [scenario, tracers] : scenario_rows(result)) {
     table.sections.push_back({scenario});
     for (const std::string& tracer : tracers) {
       Table::Row row{{tracer}};
       for (const KernelRun& kernel : kernels) {
         const Cell* const cell = result.find_cell(kernel.label, scenario, tracer);
-        add_figures(row, cell != nullptr ? figures_of(result, *cell) : Figures{}, shows_change[kernel.label]);
+        add_figures(row, cell != nullptr ? figures_of(result, *cell) : Figures{}, shown[kernel.label]);
       }
       table.add(row);
     }
@@ -109,7 +134,8 @@ Table cost_table(const Result& result, std::span<const KernelRun> kernels) {
 
 Table cost_table_with_counts(const Result& result, const KernelRun& kernel) {
   Table table = by_scenario();
-  std::ranges::move(cost_columns(true), std::back_inserter(table.columns));
+  const ShownColumns shown{true, has_estimates(result, kernel)};
+  std::ranges::move(cost_columns(shown), std::back_inserter(table.columns));
   table.columns.push_back({{"counts"}});
   for (const Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
@@ -119,7 +145,7 @@ Table cost_table_with_counts(const Result& result, const KernelRun& kernel) {
     for (const Reading& reading : brief_readings_of(cell, kernel))
       counts.push_back(reading.name + " " + reading.value);
     Table::Row row{{cell.tracer}};
-    add_figures(row, figures_of(result, cell), true);
+    add_figures(row, figures_of(result, cell), shown);
     row.push_back({join(counts, "; ")});
     table.add(row);
   }

@@ -26,13 +26,16 @@ struct Figures {
   std::string cost;
   std::string overhead;
   std::string change;
+  std::string cycles;  // these three are the same for the estimates
+  std::string cycles_overhead;
+  std::string cycles_change;
   std::string verdict;
   Colour colour = Colour::plain;  // of the verdict
 };
 
 Figures figures_of(const Result& result, const Cell& cell);
 
-// Cost, overhead, change and verdict.
+// Cost, overhead and change, the same in estimated cycles, and the verdict.
 Table cost_table(const Result& result, std::span<const KernelRun> kernels);
 // The same for one kernel, with what each tracer counted.
 Table cost_table_with_counts(const Result& result, const KernelRun& kernel);

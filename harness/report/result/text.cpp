@@ -9,6 +9,7 @@
 #include "model/names.h"
 #include "report/formats.h"
 #include "report/programs.h"
+#include "report/result/estimates.h"
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/result/readings.h"
@@ -39,8 +40,9 @@ std::string render_header(const Result& result, const Style& style) {
                {release.empty() ? "-" : release},
                {clock_description(kernel), kernel.has_emulated_time() ? Colour::yellow : Colour::plain}});
   }
-  if (result.judged_against.empty()) return table.render(style);
-  return table.render(style) + indented("Judged against " + result.judged_against, 0);
+  Strings lines = describe_mitigations(result.kernels);
+  if (!result.judged_against.empty()) lines.push_back("Judged against " + result.judged_against);
+  return table.render(style) + indented(join(lines, "\n"), 0);
 }
 
 // Kernels that do not fit a wide terminal continue in a further block.
@@ -155,7 +157,16 @@ std::string render_costs(const Result& result, const Style& style) {
   if (result.cells.empty()) return "";
   std::string text = render_in_blocks(result, style, cost_table);
   if (needs_change_legend(result)) text += paint(change_legend, Colour::dim, style) + "\n";
+  for (const std::string& line : split(describe_estimates(result), "\n"))
+    text += paint(printable(line), Colour::dim, style) + "\n";
   return text;
+}
+
+std::string render_priced(const Result& result, const Style& style) {
+  Strings parts;
+  for (const PricedTable& priced : priced_tables(result))
+    parts.push_back(paint(priced.title, Colour::bold, style) + "\n" + render_in_blocks(result, style, priced.build));
+  return join(parts, "\n");
 }
 
 // All that the tracers saw if the run is small, else totals and exceptions. Empty if nothing was measured.
@@ -219,6 +230,7 @@ std::vector<CellRemark> problems_worst_last(const Result& result) {
 std::string render_text(const Result& result, const Style& style) {
   Strings sections{render_header(result, style),
                    render_costs(result, style),
+                   render_priced(result, style),
                    render_observations(result, style),
                    render_programs(result, style),
                    render_profiles(result, style),

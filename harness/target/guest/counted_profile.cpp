@@ -1,11 +1,8 @@
 #include "target/guest/counted_profile.h"
 
-#include <cstring>
 #include <map>
 #include <set>
 
-#include "arch/instructions.h"
-#include "base/error.h"
 #include "model/stacks.h"
 #include "sys/function_names.h"
 
@@ -14,76 +11,11 @@ namespace {
 
 using namespace plugin;
 
-// Block and frame 0 stand for none.
-struct Counts {
-  std::vector<BlockRecord> blocks{1};
-  std::vector<FrameRecord> frames{1};
-  std::vector<std::vector<CountRecord>> by_window{most_windows};
-  std::vector<std::uint64_t> in_user_space;  // by window
-};
-
-void require(bool holds) {
-  if (!holds) throw Error("the QEMU plugin's counts are damaged");
+void for_each_count(const PluginRecords& counts, const Windows& round, const auto& visit) {
+  counts.for_each(&PluginRecords::Window::by_stack, round, visit);
 }
 
-template <typename Record>
-Record take(std::string_view& records) {
-  Record record{};
-  require(records.size() >= sizeof record);
-  std::memcpy(&record, records.data(), sizeof record);
-  records.remove_prefix(sizeof record);
-  return record;
-}
-
-Counts read_counts(std::string_view records) {
-  Counts counts;
-  while (!records.empty()) {
-    const Tag tag = take<Tag>(records);
-    if (tag == Tag::block) {
-      counts.blocks.push_back(take<BlockRecord>(records));
-    } else if (tag == Tag::frame) {
-      const auto frame = take<FrameRecord>(records);
-      require(frame.parent < counts.frames.size() && frame.site < counts.blocks.size());
-      counts.frames.push_back(frame);
-    } else if (tag == Tag::user_count) {
-      counts.in_user_space.push_back(take<UserCountRecord>(records).instructions);
-    } else {
-      require(tag == Tag::count);
-      const auto count = take<CountRecord>(records);
-      require(count.frame < counts.frames.size() && count.block < counts.blocks.size() &&
-              count.window < most_windows);
-      counts.by_window[count.window].push_back(count);
-    }
-  }
-  return counts;
-}
-
-// Calls `visit` with each count of the round, and the weight that it has there.
-void for_each_count(const Counts& counts, const Windows& round, const auto& visit) {
-  for (const WindowWeight& part : round) {
-    require(part.window < most_windows);
-    if (part.weight == 0) continue;
-    for (const CountRecord& count : counts.by_window[part.window]) {
-      if (!part.kernel_only || is_kernel_address(counts.blocks[count.block].address))
-        visit(count, part.weight);
-    }
-  }
-}
-
-Windows mean_of_rounds(std::span<const Windows> rounds) {
-  std::map<std::uint32_t, WindowWeight> parts;
-  for (const Windows& round : rounds) {
-    for (const WindowWeight& part : round) {
-      parts[part.window] = {part.window, part.kernel_only,
-                            parts[part.window].weight + part.weight / static_cast<double>(rounds.size())};
-    }
-  }
-  Windows mean;
-  for (const auto& [window, part] : parts) mean.push_back(part);
-  return mean;
-}
-
-Profile profile_of(const Counts& counts, const Strings& names, const Windows& round) {
+Profile profile_of(const PluginRecords& counts, const Strings& names, const Windows& round) {
   // Many frames share a stack, since it does not tell where in a function the call was.
   Costs stacks{{"", 0}};
   std::map<std::pair<const std::string*, std::string_view>, Costs::value_type*> extensions;
@@ -124,7 +56,7 @@ Profile profile_of(const Counts& counts, const Strings& names, const Windows& ro
 
 // For each block, whether its function runs in every round and never in the control. Every round is required
 // because rare work, such as refilling a slab, can be missing from the control by chance.
-std::vector<bool> tracers_blocks(const Counts& counts, const Strings& names, std::span<const Windows> rounds,
+std::vector<bool> tracers_blocks(const PluginRecords& counts, const Strings& names, std::span<const Windows> rounds,
                                  const Strings& control_functions) {
   std::map<std::string_view, std::size_t> rounds_with;
   for (const Windows& round : rounds) {
@@ -158,8 +90,8 @@ bool is_hook(const std::string& function) {
   return contains(function, "trace") || contains(function, "probe") || contains(function, "bpf");
 }
 
-std::vector<double> tracer_cost_of(const Counts& counts, const Strings& names,
-                                   std::span<const Windows> rounds, const Strings& control_functions) {
+void add_tracer_cost(CountedRounds& counted, const PluginRecords& counts, const Strings& names,
+                     std::span<const Windows> rounds, const Strings& control_functions) {
   enum class Owner { workload, allocator, tracer };
   const std::vector<bool> is_tracers = tracers_blocks(counts, names, rounds, control_functions);
   std::vector<Owner> owner_of_frame{Owner::workload};
@@ -178,41 +110,24 @@ std::vector<double> tracer_cost_of(const Counts& counts, const Strings& names,
     owner_of_frame.push_back(names[frame.site] == trampoline ? Owner::workload
                                                              : owner_of(frame.parent, frame.site));
 
-  std::vector<double> costs;
   for (const Windows& round : rounds) {
-    double& cost = costs.emplace_back();
+    double& cost = counted.tracer_cost.emplace_back();
+    BlockRuns& runs = counted.tracers_runs.emplace_back(names.size());
     for_each_count(counts, round, [&](const CountRecord& count, double weight) {
-      if (owner_of(count.frame, count.block) == Owner::tracer)
-        cost += weight * static_cast<double>(count.instructions);
+      if (owner_of(count.frame, count.block) != Owner::tracer) return;
+      cost += weight * static_cast<double>(count.instructions);
+      runs[count.block] += weight * static_cast<double>(count.runs);
     });
   }
-  return costs;
 }
 
 }  // namespace
 
-std::vector<double> user_instructions(std::string_view records, std::span<const Windows> rounds) {
-  const std::vector<std::uint64_t> by_window = read_counts(records).in_user_space;
-  std::vector<double> costs;
-  for (const Windows& round : rounds) {
-    double& cost = costs.emplace_back();
-    for (const WindowWeight& part : round) {
-      require(part.window < by_window.size());
-      if (!part.kernel_only) cost += part.weight * static_cast<double>(by_window[part.window]);
-    }
-  }
-  return costs;
-}
-
-CountedRounds count_rounds(std::string_view records, std::span<const Windows> rounds, const GuestCode& code,
+CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds, const Strings& names,
                            const Strings& control_functions) {
-  const Counts counts = read_counts(records);
-  const Strings names = name_blocks(counts.blocks, code);
   const std::set<std::string> functions(names.begin(), names.end());
-  CountedRounds counted{profile_of(counts, names, mean_of_rounds(rounds)),
-                        {functions.begin(), functions.end()}};
-  if (!control_functions.empty())
-    counted.tracer_cost = tracer_cost_of(counts, names, rounds, control_functions);
+  CountedRounds counted{profile_of(records, names, mean_round(rounds)), {functions.begin(), functions.end()}};
+  if (!control_functions.empty()) add_tracer_cost(counted, records, names, rounds, control_functions);
   return counted;
 }
 

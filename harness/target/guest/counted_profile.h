@@ -1,27 +1,23 @@
 #pragma once
 
-// Reads the records of the QEMU plugin. These functions throw if they make no sense.
-
-#include <span>
-#include <string_view>
+// From the QEMU plugin's counts by call stack to a profile.
 
 #include "model/profile.h"
-#include "target/guest/code_names.h"
+#include "target/guest/counted_events.h"
 
 namespace tracegate {
-
-// Of each round, the instructions in user space.
-std::vector<double> user_instructions(std::string_view records, std::span<const Windows> rounds);
 
 struct CountedRounds {
   Profile profile;        // of their mean
   Strings functions_run;  // sorted; in any window, also those of the harness
   // Of each round: all that ran in or under a function that runs in every round, and never in the control.
-  // That is far steadier than the difference of two costs. Empty without `control_functions`.
+  // That is far steadier than the difference of two costs. Both are empty without `control_functions`.
   std::vector<double> tracer_cost;
+  std::vector<BlockRuns> tracers_runs;
 };
 
-CountedRounds count_rounds(std::string_view records, std::span<const Windows> rounds, const GuestCode& code,
+// `names` has each block's function.
+CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds, const Strings& names,
                            const Strings& control_functions = {});
 
 }  // namespace tracegate

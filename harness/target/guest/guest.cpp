@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -7,7 +8,7 @@
 #include "kernel/packages/package.h"
 #include "model/parameters.h"
 #include "sys/machine.h"
-#include "target/guest/counted_profile.h"
+#include "target/guest/plugin_counts.h"
 #include "target/guest/snapshot.h"
 #include "target/guest/variables.h"
 #include "target/reply_reader.h"
@@ -23,37 +24,9 @@ bool misses_a_file(const Request& request, const Reply& reply) {
          (contains(reply.problem, "No such file") || contains(reply.problem, "not found"));
 }
 
-// Even counting user space alone slows QEMU down by a tenth, and a control's count serves its whole scenario.
-bool needs_plugin(const MeasureRequest& request) {
-  const auto& gated = request.tracer.rules.gate.metrics;
-  return request.explain || request.tracer.type == control_tracer || gated.contains(metric::kernel_cost) ||
-         gated.contains(metric::user_cost);
-}
-
 PluginLoad open_plugin(int api_version, bool counts_stacks) {
   return {api_version, counts_stacks, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY),
           memory_file("")};
-}
-
-// A cell keeps its figures even if they cannot be explained.
-void add_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin, const Bundle& files) {
-  if (!reply.measurement) return;
-  Measurement& measured = *reply.measurement;
-  try {
-    const std::string records = read_file(plugin.records.path());
-    // A benchmark's own timer decides which instructions are its cost.
-    if (request.workload.benchmark.empty()) measured.user_cost = user_instructions(records, measured.rounds);
-    if (!plugin.counts_stacks) return;
-    if (!reply.code_map || reply.fetched.empty()) throw Error("the guest did not describe its code");
-    CountedRounds counted =
-        count_rounds(records, measured.rounds, {reply.fetched.back(), reply.code_map->ranges, files},
-                     request.control_functions);
-    measured.profile = std::move(counted.profile);
-    measured.functions_run = std::move(counted.functions_run);
-    measured.tracer_cost = std::move(counted.tracer_cost);
-  } catch (const Error& error) {
-    measured.warnings.push_back(std::string("not explained: ") + error.what());
-  }
 }
 
 // For ext4 on a loop device. A module that the kernel lacks may be built in; the agent finds out.
@@ -72,7 +45,7 @@ class Guest : public Target {
   Guest(const GuestOptions& options, Acceleration acceleration, Cache cache, Notify notify)
       : config_{find_qemu(), acceleration, options.image.file,
                 kernel_command_line(acceleration, options.parameters),
-                make_initramfs(read_file(helper_program("tracegate-init")))},
+                make_initramfs(read_file(helper_program("tracegate-init"))), 1, options.cpu_properties},
         options_(options),
         cache_(std::move(cache)),
         notify_(std::move(notify)) {
@@ -81,7 +54,7 @@ class Guest : public Target {
 
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
     const bool wants_plugin =
-        request.measure && needs_plugin(*request.measure) && config_.acceleration == Acceleration::counting;
+        request.measure && !request.measure->footprint && config_.acceleration == Acceleration::counting;
     std::optional<PluginLoad> plugin;
     if (wants_plugin && plugin_support().api_version)
       plugin = open_plugin(*plugin_support().api_version, request.measure->explain);
@@ -90,9 +63,10 @@ class Guest : public Target {
 
     Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
                       plugin ? &*plugin : nullptr, request);
-    if (plugin) add_counts(reply, *request.measure, *plugin, files);
-    if (reply.measurement)
-      add_caveats(reply.measurement->warnings, config, wants_plugin && request.measure->explain && !plugin);
+    if (reply.measurement) {
+      if (plugin) add_plugin_counts(reply, *request.measure, *plugin, symbols_in(reply), files);
+      add_caveats(reply.measurement->warnings, config, wants_plugin && !plugin, request.measure->explain);
+    }
     if (misses_a_file(request, reply)) {
       reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
     }
@@ -126,8 +100,7 @@ class Guest : public Target {
       qemu_version = qemu.version();
       qemu.load_from(snapshot);
       if (request.measure || request.trial) qemu.wake_at_limit();
-      serve(qemu, PayloadStream(payload), reader, !request.command.empty(),
-            plugin != nullptr && plugin->counts_stacks);
+      serve(qemu, PayloadStream(payload), reader, !request.command.empty(), plugin);
       reply = reader.reply();
     } catch (const GuestDied& error) {
       reply = reader.end_with(error.what(), true);
@@ -138,8 +111,10 @@ class Guest : public Target {
     return reply;
   }
 
-  void add_caveats(Strings& warnings, const GuestConfig& config, bool lacked_plugin) const {
-    if (lacked_plugin) {
+  void add_caveats(Strings& warnings, const GuestConfig& config, bool lacked_plugin, bool explains) const {
+    if (lacked_plugin)
+      warnings.push_back("there is no estimate of cycles, since QEMU cannot load our plugin: " + plugin_support().refusal);
+    if (lacked_plugin && explains) {
       warnings.push_back("the functions' figures are sampled, since QEMU cannot load our plugin: " +
                          plugin_support().refusal);
     }
@@ -148,6 +123,23 @@ class Guest : public Target {
           "the guest's CPUs take turns on one clock: the cost holds no contention and repeats less exactly, "
           "and a latency includes the other CPUs' work");
     }
+  }
+
+  // The latest table that the guest sent, or else the one from its boot, which an earlier cell has sent.
+  std::string_view symbols_in(const Reply& reply) const {
+    if (reply.fetched.empty()) return has_symbols_ ? std::string_view(boot_symbols_) : "";
+    std::call_once(symbols_kept_, [&] {
+      boot_symbols_ = reply.fetched.front();
+      has_symbols_ = true;
+    });
+    return reply.fetched.back();
+  }
+
+  bool has_described_code(const ReplyReader& reader, const PluginLoad& plugin) const {
+    const std::optional<CodeMap>& map = reader.reply().code_map;
+    if (!map) return false;
+    if (plugin.counts_stacks && !map->modules.empty()) return reader.attachments() == 2;
+    return reader.attachments() > 0 || (has_symbols_ && reader.reply().fetched.empty());
   }
 
   // Each number of CPUs takes a boot of its own.
@@ -180,12 +172,12 @@ class Guest : public Target {
     return plugin_support_;
   }
 
-  static void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output,
-                    bool awaits_code_map) {
+  void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output,
+             const PluginLoad* plugin) const {
     mailbox::Page& page = qemu.page();
     const Reply& reply = reader.reply();
     const auto is_done = [&] {
-      return reader.complete() && (!awaits_code_map || reply.code_map || reply.outcome != Outcome::measured);
+      return reader.complete() && (plugin == nullptr || reply.outcome != Outcome::measured || has_described_code(reader, *plugin));
     };
     for (std::uint64_t answer = 0; !is_done();) {
       const Call call = qemu.run_to_next_call(answer);
@@ -214,7 +206,7 @@ class Guest : public Target {
     environment.cpu_count = config_.cpus;
     environment.accelerator = is_kvm ? "kvm" : "tcg";
     // Under KVM the guest has reported the real model.
-    if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration);
+    if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration, config_.cpu_properties);
     environment.qemu = qemu_version;
   }
 
@@ -226,6 +218,9 @@ class Guest : public Target {
   mutable std::map<unsigned, Fd> snapshots_;  // by the number of CPUs
   mutable std::once_flag plugin_tried_;
   mutable PluginSupport plugin_support_;
+  mutable std::once_flag symbols_kept_;
+  mutable std::atomic<bool> has_symbols_ = false;
+  mutable std::string boot_symbols_;
 };
 
 }  // namespace

@@ -37,18 +37,18 @@ Strings missing_cpu_features(std::string_view errors) {
 
 }  // namespace
 
-std::string cpu_model(Acceleration acceleration) {
-  return acceleration == Acceleration::kvm ? "host" : architecture().machine.emulated_cpu;
+std::string cpu_model(Acceleration acceleration, const std::string& cpu_properties) {
+  return acceleration == Acceleration::kvm ? "host" : architecture().machine.emulated_cpu + cpu_properties;
 }
 
-Strings machine_arguments(Acceleration acceleration, unsigned cpus) {
+Strings machine_arguments(Acceleration acceleration, unsigned cpus, const std::string& cpu_properties) {
   // A run repeats exactly only with both the seed and the date pinned.
   constexpr const char* counting = "-icount shift=0,sleep=off -seed 1 -rtc base=2026-01-01T00:00:00,clock=vm";
   const bool is_kvm = acceleration == Acceleration::kvm;
   // Without `enforce`, QEMU leaves out the features that it cannot emulate, and only warns.
   return split(fmt::format(
       "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
-      architecture().machine.qemu_machine, cpus, cpu_model(acceleration) + (is_kvm ? "" : ",enforce"),
+      architecture().machine.qemu_machine, cpus, cpu_model(acceleration, cpu_properties) + (is_kvm ? "" : ",enforce"),
       is_kvm ? "kvm" : "tcg", acceleration == Acceleration::counting ? counting : ""));
 }
 
@@ -127,7 +127,7 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
 Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
-  Strings command = machine_arguments(config.acceleration, config.cpus);
+  Strings command = machine_arguments(config.acceleration, config.cpus, config.cpu_properties);
   command.insert(command.begin(), config.qemu);
   command.insert(command.end(),
                  {"-S", "-action", "panic=pause", "-kernel", config.kernel, "-append", config.command_line});

@@ -14,8 +14,8 @@
 namespace tracegate {
 
 // QEMU's arguments for the machine, without kernel, console, monitor or mailbox.
-Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1);
-std::string cpu_model(Acceleration acceleration);
+Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1, const std::string& cpu_properties = "");
+std::string cpu_model(Acceleration acceleration, const std::string& cpu_properties);
 std::string kernel_command_line(Acceleration acceleration, const std::string& extra);
 
 // Why KVM is not worth trying here, or "" if it is. Only a boot proves that it works.
@@ -29,6 +29,7 @@ struct GuestConfig {
   std::string command_line;
   std::string initramfs;
   unsigned cpus = 1;
+  std::string cpu_properties;
 };
 
 // The guest's kernel panicked, reset or hung. The message ends with the console's last lines.
@@ -43,7 +44,7 @@ fs::path find_qemu();
 // Our plugin, for one QEMU process.
 struct PluginLoad {
   int api_version = 0;
-  bool counts_stacks = false;  // and not only the instructions in user space
+  bool counts_stacks = false;  // and not only blocks
   Fd library;
   Fd records;
 };

@@ -30,16 +30,18 @@ void require_modules() {
   require_kernel_file("/proc/modules", "the kernel loads no modules; it needs CONFIG_MODULES");
 }
 
-std::vector<CodeRange> tool_module_ranges() {
+std::vector<CodeRange> module_ranges() {
   std::vector<CodeRange> ranges;
   // "tracegate_stap 221184 2 - Live 0xffffffffc0000000 (OE)"
   for (const std::string& line : split(try_read_file("/proc/modules").value_or(""), "\n")) {
     const Strings words = split(line);
-    if (!line.starts_with("tracegate_") || words.size() < 6) continue;
+    if (words.size() < 6) continue;
     const auto size = parse_unsigned(words[1]);
     const auto start = parse_unsigned(words[5].substr(2), 16);
     if (size && start) ranges.push_back({"[" + words[0] + "]", *start, *start + *size});
   }
+  // The size includes data, which may lie elsewhere, so a range can reach into the next module's code.
+  std::ranges::sort(ranges, std::greater(), &CodeRange::start);
   return ranges;
 }
 

@@ -11,9 +11,8 @@ namespace tracegate {
 // Throws Unsupported if the kernel takes no modules.
 void require_modules();
 
-// Where the modules lie that a preset has named tracegate_*. Their tools unload them, symbols and all, before
-// a cost is explained.
-std::vector<CodeRange> tool_module_ranges();
+// Where the loaded modules lie, each named as "[ext4]". The first that holds an address is its module.
+std::vector<CodeRange> module_ranges();
 
 // Loads the kernel module of an outside tool, which `undo` unloads. If a module of that name is loaded
 // already, it is used, and stays.

@@ -2,6 +2,7 @@
 
 #include "report/formats.h"
 #include "report/programs.h"
+#include "report/result/estimates.h"
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/result/html/sections.h"
@@ -117,7 +118,12 @@ Markup kernel_costs(const Result& result, const KernelRun& kernel) {
 Markup costs_section(const Result& result) {
   Markup tables;
   for (const KernelRun& kernel : result.kernels) tables += kernel_costs(result, kernel);
-  return needs_change_legend(result) ? tables += markup(R"(<p class="note">{}</p>)", change_legend) : tables;
+  if (needs_change_legend(result)) tables += markup(R"(<p class="note">{}</p>)", change_legend);
+  if (const std::string legend = describe_estimates(result); !legend.empty())
+    tables += markup(R"(<p class="note">{}</p>)", legend);
+  for (const PricedTable& priced : priced_tables(result))
+    tables += markup("<h3>{}</h3>\n{}", priced.title, render_table(priced.build(result, result.kernels), "priced"));
+  return tables;
 }
 
 Markup traces_section(const Result& result) {

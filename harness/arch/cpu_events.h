@@ -1,0 +1,62 @@
+#pragma once
+
+// What instructions do that costs a real CPU far more than an ordinary one.
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <span>
+
+namespace tracegate {
+
+enum class CpuEvent : std::uint8_t {
+  system_calls,
+  traps,  // and interrupts
+  kernel_returns,
+  user_returns,
+  mispredicted_returns,
+  indirect_branches,
+  locked_operations,
+  memory_fences,
+  load_fences,
+  address_space_switches,
+  tlb_flushes,
+  msr_accesses,
+  timer_reads,
+  divisions,
+  interrupt_maskings,
+  buffer_clears,
+  string_bytes,
+  string_rounds,  // QEMU counts each as an instruction, which a real CPU does not
+};
+inline constexpr std::size_t cpu_event_count = static_cast<std::size_t>(CpuEvent::string_rounds) + 1;
+
+class EventVector {
+ public:
+  double& operator[](CpuEvent event) { return counts_[static_cast<std::size_t>(event)]; }
+  double operator[](CpuEvent event) const { return counts_[static_cast<std::size_t>(event)]; }
+  void add(const EventVector& other, double times) {
+    for (std::size_t i = 0; i < cpu_event_count; ++i) counts_[i] += other.counts_[i] * times;
+  }
+
+ private:
+  std::array<double, cpu_event_count> counts_{};
+};
+
+// Tells the events that an instruction causes each time, which are all but traps and mispredictions.
+class EventDecoder {
+ public:
+  EventDecoder();
+  EventDecoder(const EventDecoder&) = delete;
+  EventDecoder& operator=(const EventDecoder&) = delete;
+  ~EventDecoder();
+
+  // Bytes that are no known instruction add nothing.
+  void add_events(std::span<const std::uint8_t> instruction, bool in_kernel, EventVector& events);
+
+ private:
+  struct Library;
+  std::unique_ptr<Library> library_;
+};
+
+}  // namespace tracegate

@@ -1,0 +1,62 @@
+#include "target/guest/plugin_counts.h"
+
+#include <fmt/format.h>
+
+#include <numeric>
+
+#include "base/units.h"
+#include "target/guest/code_names.h"
+#include "target/guest/counted_profile.h"
+
+namespace tracegate {
+namespace {
+
+// Why the events would not be those of the cell's cost, or "".
+std::string estimate_obstacle(const Workload& workload, const Measurement& measured,
+                              const PluginRecords& records) {
+  constexpr double most_untimed = 0.02;
+  for (const OutputMetric& own : workload.metrics) {
+    if (is_estimate(own.name)) return fmt::format("the scenario has a metric of its own named {}", own.name);
+  }
+  if (workload.benchmark.empty()) return "";
+  const double counted = count_instructions(records, mean_round(measured.rounds)).all;
+  const double timed =
+      std::reduce(measured.cost.begin(), measured.cost.end()) / static_cast<double>(measured.cost.size());
+  if (counted <= timed * (1 + most_untimed)) return "";
+  return fmt::format("the benchmark times only {} of what it executes", format_percent(timed / counted));
+}
+
+}  // namespace
+
+void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
+                       std::string_view kernel_symbols, const Bundle& files) {
+  Measurement& measured = reply.measurement.value();
+  try {
+    const std::string text = read_file(plugin.records.path());
+    const PluginRecords records(text);
+    // A benchmark's own timer decides which instructions are its cost.
+    for (const Windows& round : request.workload.benchmark.empty() ? measured.rounds : std::vector<Windows>())
+      measured.user_cost.push_back(count_instructions(records, round).in_user_space);
+    if (!reply.code_map || kernel_symbols.empty()) throw Error("the guest did not describe its code");
+    std::vector<CodeRange> ranges = reply.code_map->ranges;
+    if (!plugin.counts_stacks) append(ranges, reply.code_map->modules);
+    const Strings names = name_blocks(records.blocks, {kernel_symbols, ranges, files});
+
+    CountedRounds counted;
+    if (plugin.counts_stacks) {
+      counted = count_rounds(records, measured.rounds, names, request.control_functions);
+      measured.profile = std::move(counted.profile);
+      measured.functions_run = std::move(counted.functions_run);
+      measured.tracer_cost = std::move(counted.tracer_cost);
+    }
+    if (const std::string obstacle = estimate_obstacle(request.workload, measured, records); !obstacle.empty()) {
+      measured.warnings.push_back("there is no estimate of cycles, since " + obstacle);
+    } else {
+      measured.cpu_events = count_events(records, measured.rounds, names, counted.tracers_runs);
+    }
+  } catch (const Error& error) {
+    measured.warnings.push_back(std::string("not explained, and no estimate of cycles: ") + error.what());
+  }
+}
+
+}  // namespace tracegate

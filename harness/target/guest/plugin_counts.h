@@ -1,0 +1,14 @@
+#pragma once
+
+#include "model/messages.h"
+#include "target/bundle.h"
+#include "target/guest/qemu.h"
+
+namespace tracegate {
+
+// Completes the reply's measurement with all that the plugin has counted. If that makes no sense, the cell
+// keeps its other figures and gets a warning.
+void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
+                       std::string_view kernel_symbols, const Bundle& files);
+
+}  // namespace tracegate
