@@ -33,6 +33,9 @@ constexpr auto parts = std::to_array<Part>({
     {"agents", "libbpf", "Debian's libbpf-tools", libbpf_tools},
     {"agents", "bpftrace", "The tools of this machine's bpftrace", own_bpftrace_tools},
     {"agents", "trixie", "The tools of Debian 13's bpftrace", later_bpftrace_tools},
+    {"cycles", "ratios", "Ratios between tracers", tracer_ratios},
+    {"cycles", "repeat", "The same run again", repeated_cycles},
+    {"cycles", "calibrated", "Against a real clock", calibrated_time},
     {"parameters", "dummy", "Kernel parameters that do nothing", dummy_parameters},
     {"speed", "exec", "Running a command", exec_speed},
     {"speed", "scenario", "One scenario", scenario_speed},
@@ -52,7 +55,7 @@ std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {
     if (wanted.empty() || is_one_of(part.name, wanted)) chosen.push_back(part);
   }
   if (names.empty())
-    throw InputError("usage: scripts/benchmark accuracy|agents|parameters|speed|verdicts [PART...]");
+    throw InputError("usage: scripts/benchmark accuracy|agents|cycles|parameters|speed|verdicts [PART...]");
   for (const std::string& name : wanted) {
     if (is_one_of(name, names)) continue;
     throw InputError(fmt::format("there is no part '{}'; {}", name, suggest(name, names)));

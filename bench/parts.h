@@ -17,6 +17,10 @@ void libbpf_tools();
 void own_bpftrace_tools();
 void later_bpftrace_tools();
 
+void tracer_ratios();
+void repeated_cycles();
+void calibrated_time();
+
 void dummy_parameters();
 
 void exec_speed();

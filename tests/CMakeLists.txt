@@ -35,7 +35,7 @@ function(tracegate_command_test label)
 endfunction()
 
 # ctest keeps this order. With the long tests first, no CPU waits for the last one.
-foreach(folder guest cli schemas base arch sys model tracefs tracer scenario agent probe plugin kernel target judge
+foreach(folder guest cli schemas base arch sys model tracefs machine tracer scenario agent probe plugin kernel target judge
                report run fuzz slow)
   add_subdirectory(${folder})
 endforeach()

@@ -1,1 +1,1 @@
-tracegate_unit_test(arch SOURCES x86_64_test.cpp PRIVATE tracegate_instructions)
+tracegate_unit_test(arch SOURCES x86_64_test.cpp PRIVATE tracegate_decoder tracegate_instructions tracegate_model)

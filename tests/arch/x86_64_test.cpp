@@ -2,6 +2,7 @@
 
 #include "arch/architecture.h"
 #include "arch/instructions.h"
+#include "model/cpu_events.h"
 
 namespace tracegate {
 namespace {
@@ -20,6 +21,42 @@ TEST(X86, TellsWhereAnInstructionLeads) {
   EXPECT_EQ(decode({0xf3, 0x48, 0xab}).kind, Kind::repeat);
   EXPECT_EQ(decode({0x48, 0xab}).kind, Kind::onward);
   EXPECT_EQ(decode({0x48, 0x0f, 0x07}).kind, Kind::trap_return);
+}
+
+TEST(X86, TellsTheEventsOfAnInstruction) {
+  EventDecoder decoder;
+  const auto events_of = [&](std::string_view code) {
+    EventVector events;
+    decoder.add_events({reinterpret_cast<const std::uint8_t*>(code.data()), code.size()}, true, events);
+    return rates_of(events);
+  };
+  const std::vector<std::pair<std::string_view, const char*>> dear{
+      {"\x0f\x05", "system_calls"},
+      {"\xc3", "kernel_returns"},
+      {"\xf3\xc3", "kernel_returns"},
+      {"\x41\xff\xd3", "indirect_branches"},
+      {"\x3e\xff\xe0", "indirect_branches"},
+      {"\xf0\xff\x00"sv, "locked_operations"},
+      {"\xf0\x83\x44\x24\xfc\x00"sv, "locked_operations"},
+      {"\xf0\x48\x0f\xc7\x0f", "locked_operations"},
+      {"\x65\xf0\x48\x0f\xb1\x17", "locked_operations"},
+      {"\x87\x07", "locked_operations"},
+      {"\x0f\xae\xf0", "memory_fences"},
+      {"\x0f\xae\xe8", "load_fences"},
+      {"\x0f\x22\xdf", "address_space_switches"},
+      {"\x0f\x01\x38", "tlb_flushes"},
+      {"\x0f\x30", "msr_accesses"},
+      {"\x0f\x01\xf9", "timer_reads"},
+      {"\x48\xf7\xf1", "divisions"},
+      {"\x9d", "interrupt_maskings"},
+      {"\x0f\x00\x2d\x00\x00\x00\x00"sv, "buffer_clears"}};
+  for (const auto& [code, event] : dear) EXPECT_EQ(events_of(code), (EventRates{{event, 1}})) << event;
+  EXPECT_EQ(events_of("\xf3\x48\xa5"), (EventRates{{"string_bytes", 8}, {"string_rounds", 1}}));
+  EXPECT_EQ(events_of("\xf3\xaa"), (EventRates{{"string_bytes", 1}, {"string_rounds", 1}}));
+  // The prefix that replaces `lock` on one CPU; a swap of registers; a read of CR3; SSE's movsd; pause; a call.
+  for (const std::string_view code : {"\x3e\xff\x00"sv, "\x48\x87\xc8"sv, "\x0f\x20\xd8"sv, "\xf2\x0f\x10\x07"sv,
+                                      "\xf3\x90"sv, "\xe8\x00\x00\x00\x00"sv, "\x06"sv})
+    EXPECT_THAT(events_of(code), testing::IsEmpty());
 }
 
 TEST(X86, FindsBranchesWithoutDecoding) {

@@ -1,5 +1,5 @@
 tracegate_command_test(guest
-  adoption_test.cpp archive_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp
+  adoption_test.cpp archive_test.cpp cycles_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp
   gate_test.cpp lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
   tracefs_test.cpp tracers_test.cpp
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
@@ -12,7 +12,7 @@ tracegate_command_test(guest
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
   Lockdown.Integrity* Series.AMember* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass* Sources.*
-  BpfCases.On*
+  BpfCases.On* Cycles.AProfileThatChooses*
   # Each start of bpftrace, and each build of a Go library, takes some seconds.
   BpfCases.Scripts Scripts.* Agents.ALoaderInGo*
   # Further cases of what the other tests of their suite show.
@@ -35,6 +35,14 @@ foreach(program deferring family marked naps stimulus)
   add_dependencies(guest_test ${program})
 endforeach()
 target_compile_options(marked PRIVATE -g -O1)
+foreach(kind plain locked)
+  add_executable(dear_${kind} programs/dear.c)
+  target_compile_options(dear_${kind} PRIVATE -O1 -fno-sanitize=all)
+  target_link_options(dear_${kind} PRIVATE -static -fno-sanitize=all)
+  add_dependencies(guest_test dear_${kind})
+endforeach()
+target_compile_definitions(dear_plain PRIVATE PREFIX="")
+target_compile_definitions(dear_locked PRIVATE PREFIX="lock")
 add_executable(own_benchmark programs/own_benchmark.cpp)
 target_compile_options(own_benchmark PRIVATE -O2 -fno-sanitize=all)
 target_link_options(own_benchmark PRIVATE -fno-sanitize=all)

@@ -81,11 +81,7 @@ TEST_F(Explain, FollowsProcessesThatComeAndGo) {
 
 TEST_F(Explain, SamplesWhereQemuHasNoPlugins) {
   scenario("read", "builtin = 'read'");
-  variables.push_back("TRACEGATE_QEMU=" + write_program("qemu", R"(#!/bin/sh
-case "$*" in *-plugin*) echo "plugin interface not enabled in this build" >&2; exit 1;; esac
-exec qemu-system-x86_64 "$@"
-)")
-                                              .string());
+  use_qemu_without_plugins();
   const Judged ran = run({"--explain"});
   ASSERT_TRUE(exited(ran, 0));
   const Cell& cell = ran.cell("read/none");

@@ -53,6 +53,14 @@ class GuestTest : public CommandTest {
             fmt::format("type = 'ebpf', attach = 'kprobe/{}', {}", function, keys)};
   }
 
+  void use_qemu_without_plugins() {
+    const fs::path qemu = write_program("qemu", R"(#!/bin/sh
+case "$*" in *-plugin*) echo "plugin interface not enabled in this build" >&2; exit 1;; esac
+exec qemu-system-x86_64 "$@"
+)");
+    variables.push_back("TRACEGATE_QEMU=" + qemu.string());
+  }
+
   // Copies in a file that was built from programs/.
   void bring(const char* name) const { fs::copy_file(fs::path(PROGRAMS_DIR) / name, folder / name); }
 };

@@ -5,8 +5,10 @@
 
 #include "base/error.h"
 #include "model/stacks.h"
+#include "plugin/block_counter.h"
 #include "plugin/call_tree.h"
 #include "sys/function_names.h"
+#include "target/guest/code_names.h"
 #include "target/guest/counted_profile.h"
 
 namespace tracegate {
@@ -28,27 +30,39 @@ constexpr std::string_view symbols =
 
 class MadeUpGuest : public testing::Test {
  protected:
-  MadeUpGuest() { records_ = tree_.open_window(); }
-
-  // Runs a block of one-byte instructions. `slot` is what its call or return touches.
-  void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0) {
+  // Runs a block of one-byte instructions, which are nops unless `code` has others. `slot` is what its call or
+  // return touches.
+  void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0, std::string code = "") {
     Block& block = blocks_[offset];
     if (block.offsets.empty()) {
-      block = {.record = {.address = text_start + offset, .ends_in_rep = exit.kind == Kind::repeat},
-               .end = text_start + offset + length,
-               .exit = exit};
-      for (std::uint16_t i = 0; i < length; ++i) block.offsets.push_back(i);
+      block = {.end = text_start + offset + length,
+               .exit = exit,
+               .record = {.address = text_start + offset, .ends_in_rep = exit.kind == Kind::repeat}};
+      code.resize(length, '\x90');
+      for (std::uint16_t i = 0; i < length; ++i) {
+        block.offsets.push_back(i);
+        block.code += {'\1', code[i]};
+      }
     }
+    counter_.enter(counted_cpu_, block);
     tree_.enter(cpu_, block);
     if (slot != 0) tree_.touch_slot(cpu_, block, slot);
   }
-  void next_window() { records_ += tree_.open_window(); }
-  Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) {
-    return count({windows}).profile;
+  void next_window() {
+    counter_.close_window(window_, output_);
+    tree_.close_window(window_++, output_);
   }
+  Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) { return count({windows}).profile; }
   CountedRounds count(const std::vector<Windows>& rounds, const Strings& control_functions = {}) {
-    return count_rounds(records_ += tree_.close_window(), rounds, {symbols, {}, Bundle()}, control_functions);
+    next_window();
+    const PluginRecords records(output_.text());
+    const Strings names = name_blocks(records.blocks, {symbols, {}, Bundle()});
+    CountedRounds counted = count_rounds(records, rounds, names, control_functions);
+    events = count_events(records, rounds, names, counted.tracers_runs);
+    return counted;
   }
+
+  CpuEvents events;
 
   static Transfer call(std::uint64_t offset) { return {Kind::call, false, text_start + offset}; }
   static constexpr Transfer ret{Kind::function_return, true};
@@ -58,7 +72,10 @@ class MadeUpGuest : public testing::Test {
   CallTree tree_;
   CallTree::Cpu cpu_;
   std::map<std::uint64_t, Block> blocks_;
-  std::string records_;
+  BlockCounter counter_;
+  BlockCounter::Cpu counted_cpu_;
+  Output output_;
+  std::uint32_t window_ = 0;
 };
 
 TEST_F(MadeUpGuest, AReturnOnAnotherStackResumesThatTask) {
@@ -132,8 +149,44 @@ TEST_F(MadeUpGuest, AnAllocatorsBatchIsNotTheTracersButAHookInItIs) {
   EXPECT_THAT(count({{{0, false, 1}}}, {"outer"}).tracer_cost, ElementsAre(13 + 17));
 }
 
+TEST_F(MadeUpGuest, ARetpolineMispredictsAndAnInterruptAfterACallDoesNot) {
+  run(0, 3, call(0x100), stack_a);
+  run(0x400, 2, iret);
+  run(0x100, 2, call(0x110), stack_a - 8);
+  run(0x110, 2, ret, stack_a - 8);
+  run(0x200, 1, ret, stack_a);
+  run(3, 1, {});
+  profile();
+  EXPECT_THAT(events.functions.at("mispredicted_returns"), ElementsAre(Pair("inner", 1)));
+  EXPECT_THAT(events.functions.at("traps"), ElementsAre(Pair("asm_sysvec_timer", 1)));
+}
+
+TEST_F(MadeUpGuest, EventsAfterAFaultCountOnceAndItsCallIsMadeOnce) {
+  run(0x200, 1, call(0), stack_a + 8);
+  run(0, 4, call(0x100), 0, "\xfa\x90\xfb");  // cli, the fault, sti
+  run(0x300, 2, iret);
+  run(1, 3, call(0x100), stack_a, "\x90\xfb");
+  run(0x100, 1, ret, stack_a);
+  run(4, 1, ret, stack_a + 8);
+  run(0x201, 1, {});
+  profile();
+  EXPECT_THAT(events.cost.counts, ElementsAre(Pair("interrupt_maskings", 2), Pair("traps", 1)));
+}
+
+TEST_F(MadeUpGuest, ATracerHasItsShareOfTheEventsInCodeThatTheWorkloadRunsToo) {
+  run(0, 1, call(0x100), stack_a);
+  run(0x100, 1, call(0x200), stack_a - 8);
+  run(0x200, 2, ret, stack_a - 8, "\xfa");
+  run(0x101, 1, ret, stack_a);
+  run(1, 1, call(0x200), stack_a);
+  run(0x200, 2, ret, stack_a);
+  count({{{0, false, 1}}}, {"other", "outer"});
+  EXPECT_THAT(events.cost.counts, ElementsAre(Pair("interrupt_maskings", 2)));
+  EXPECT_THAT(events.tracer_cost.value().counts, ElementsAre(Pair("interrupt_maskings", 1)));
+}
+
 TEST(CountedProfile, RefusesRecordsThatAreCutShort) {
-  EXPECT_THROW(count_rounds(std::string(9, '\0'), {}, {symbols, {}, Bundle()}), Error);
+  EXPECT_THROW(PluginRecords(std::string(9, '\0')), Error);
 }
 
 TEST(FunctionNames, AreThoseOfTheSource) {

@@ -133,6 +133,7 @@ inline std::vector<Baseline> baselines_of(const Result& result) {
                                       {},
                                       cell.speed});
     baselines.back().cells.back().programs = cell.programs;
+    baselines.back().cells.back().cpu_events = cell.cpu_events;
   }
   return baselines;
 }

@@ -223,5 +223,12 @@ TEST(ProcessTree, NeedsNoConfigProcChildren) {
   EXPECT_EXIT(_exit(finds_its_child_without_the_list() ? 0 : 1), testing::ExitedWithCode(0), "");
 }
 
+TEST(Mitigations, AreOnEvenWhereTheKernelMissesItsMicrocode) {
+  EXPECT_EQ(mitigation_in("Mitigation: Retpolines; IBPB: conditional; RSB filling\n"), "Retpolines");
+  EXPECT_EQ(mitigation_in("Vulnerable: Safe RET, no microcode\n"), "Safe RET");
+  for (const char* const off : {"Not affected\n", "Vulnerable\n", "Vulnerable: No microcode\n", "KVM: Mitigation: VMX disabled\n"})
+    EXPECT_EQ(mitigation_in(off), "") << off;
+}
+
 }  // namespace
 }  // namespace tracegate

@@ -1,0 +1,1 @@
+tracegate_unit_test(machine SOURCES profile_file_test.cpp)
