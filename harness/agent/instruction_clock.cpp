@@ -76,6 +76,7 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, MeasuredProcess& proc
     process.warm_up();
     process.warm_up();
   }
+  meter.start_plugin();
   Measurement& measurement = bench.measurement;
   KernelThreads kernel_threads;
   const auto kernel_threads_ns = [&] {
@@ -138,6 +139,7 @@ Session measure_session(InstructionMeter& meter, MeasuredProcess& process, std::
   settle(process);
   process.measure_latency();
   Session session{.code = map_code(process.workload_pid())};
+  meter.start_plugin();
   const auto yield = [&] { process.yield(); };
   process.observe([&] { meter.measure(yield, [&] { process.run(0); }); });
   // A tool that polls on a timer gets to read the events so far.

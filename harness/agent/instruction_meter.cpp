@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <cassert>
+#include <utility>
 
 #include "base/error.h"
 
@@ -12,16 +13,25 @@ namespace {
 // Long enough for RCU callbacks that queue further ones.
 constexpr std::int64_t drain_ticks = 12;
 
-Ticks ticks_at_high_priority(WindowMarks& marks) {
+Ticks ticks_at_high_priority() {
   const sched_param lowest{.sched_priority = 1};
   checked(sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest),
           "cannot raise the agent's priority");
-  return Ticks(marks);
+  return {};
 }
 
 }  // namespace
 
-InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority(marks_)) {}
+InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority()) {}
+
+void InstructionMeter::start_plugin() {
+  if (std::exchange(has_started_plugin_, true)) return;
+  link_.send({.starts_plugin = true});
+  // The plugin notices when a system call or an interrupt returns.
+  ticks_.sleep(drain_ticks);
+  Ticks::align();
+  ticks_.show_to_plugin(marks_);
+}
 
 RoundAccounts InstructionMeter::measure(const std::function<void()>& yield, const std::function<void()>& work,
                                         const std::function<void()>& then) {

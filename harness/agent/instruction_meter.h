@@ -14,6 +14,9 @@ class InstructionMeter {
   // runs at the same points between their steps, and costs each round the same.
   explicit InstructionMeter(HostLink& link);
 
+  // Has the host start the QEMU plugin, unless that is done. All that runs before this is spared its cost.
+  void start_plugin();
+
   // `yield` lets another process run for a moment, and is not counted. `then` comes before the idle time,
   // and shares its account.
   RoundAccounts measure(const std::function<void()>& yield, const std::function<void()>& work,
@@ -23,6 +26,7 @@ class InstructionMeter {
   HostLink& link_;
   WindowMarks marks_;
   Ticks ticks_;
+  bool has_started_plugin_ = false;
 };
 
 }  // namespace tracegate

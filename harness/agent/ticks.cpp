@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <chrono>
+#include <cmath>
 #include <ctime>
 #include <thread>
 
@@ -10,6 +11,8 @@
 
 namespace tracegate {
 namespace {
+
+constexpr std::size_t ticks_tried = 5;
 
 std::int64_t nanoseconds(const timespec& time) {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
@@ -32,17 +35,26 @@ std::chrono::nanoseconds tick_period() {
   return std::chrono::nanoseconds(nanoseconds(resolution));
 }
 
-Ticks::Ticks(WindowMarks& marks) : period_ns_(tick_period().count()) {
-  std::array<Account, 5> costs;
-  for (Account& cost : costs) {
-    const WindowWeight window = marks.open_for_kernel();
+Ticks::Ticks() : period_ns_(tick_period().count()) {
+  std::array<std::int64_t, ticks_tried> costs{};
+  std::ranges::generate(costs, spin_past_tick);
+  std::ranges::sort(costs);
+  cost_.instructions = static_cast<double>(costs[costs.size() / 2]);
+}
+
+// A tracer may make ticks dearer by now, and that is part of its cost. So the one most like an ordinary tick
+// is scaled to the size of one.
+void Ticks::show_to_plugin(WindowMarks& marks) {
+  double nearest = HUGE_VAL;
+  for (std::size_t i = 0; i < ticks_tried; ++i) {
+    WindowWeight window = marks.open_for_kernel();
     const auto instructions = static_cast<double>(spin_past_tick());
     WindowMarks::close();
-    cost = {instructions, {window}};
+    if (instructions <= 0 || std::abs(instructions - cost_.instructions) >= nearest) continue;
+    nearest = std::abs(instructions - cost_.instructions);
+    window.weight = cost_.instructions / instructions;
+    cost_.windows = {window};
   }
-  std::sort(costs.begin(), costs.end(),
-            [](const Account& a, const Account& b) { return a.instructions < b.instructions; });
-  cost_ = costs[costs.size() / 2];
 }
 
 double Ticks::count() const {

@@ -13,7 +13,9 @@ std::chrono::nanoseconds tick_period();
 class Ticks {
  public:
   // Measures what a tick costs, so nothing may be tracing yet.
-  explicit Ticks(WindowMarks& marks);
+  Ticks();
+  // Lets the plugin count some ticks, so that their functions and events can be taken off too.
+  void show_to_plugin(WindowMarks& marks);
 
   // Instructions that an ordinary tick takes from a busy CPU.
   const Account& cost() const { return cost_; }

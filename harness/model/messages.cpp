@@ -187,7 +187,7 @@ void list_fields(MaybeConst<CodeMap> auto& self, auto& field) {
 
 void list_fields(MaybeConst<Reply> auto& self, auto& field) {
   FIELDS(environment, under_workload, outcome);
-  SPARSE_FIELDS(problem, kernel_lacks, kernel_reports, boot_reports);
+  SPARSE_FIELDS(starts_plugin, problem, kernel_lacks, kernel_reports, boot_reports);
   FIELDS(measurement, exit_status, capabilities, trial);
   SPARSE_FIELDS(disturbances);
   FIELDS(code_map, attachment_size);

@@ -94,6 +94,7 @@ struct Measurement {
 struct Reply {
   std::optional<Environment> environment;
   std::optional<bool> under_workload;
+  bool starts_plugin = false;
   // That many raw bytes follow this part, and become the next of `fetched`.
   std::optional<std::uint64_t> attachment_size;
   Strings fetched;

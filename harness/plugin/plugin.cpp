@@ -1,6 +1,7 @@
 // tracegate-plugin.so: counts a guest's blocks of code and their call stacks, from inside QEMU. Under -icount all
 // virtual CPUs share one thread, so nothing here is locked.
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,6 +26,9 @@ struct Cpu {
 
 struct State {
   int api_version = 0;
+  std::uint64_t id = 0;
+  const volatile char* start = nullptr;  // the byte of `start_fd`
+  unsigned returns_seen = 0;
   std::vector<Cpu> cpus;
   bool is_open = false;
   BlockCounter counter;
@@ -129,10 +133,39 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
   }
 }
 
+qemu_plugin_tb* translated(void* first, void* second) {
+  return static_cast<qemu_plugin_tb*>(state->api_version < 7 ? second : first);
+}
+
 void on_translation(void* first, void* second) {
-  auto* const code = static_cast<qemu_plugin_tb*>(state->api_version < 7 ? second : first);
+  qemu_plugin_tb* const code = translated(first, second);
+  if (const std::size_t length = qemu_plugin_tb_n_insns(code); length > 0) follow_block(code, length);
+}
+
+// QEMU translates half as fast for a plugin that so much as looks, and most of a guest's code runs only while
+// it starts up. So at first the plugin only marks the returns from the kernel, and soon stops looking. Those
+// marks stay in QEMU's cache, and give it the turns in which to see that it is time to start.
+void on_kernel_exit(unsigned /*cpu*/, void* /*data*/) {
+  constexpr unsigned enough_returns = 16;
+  if (++state->returns_seen == enough_returns) qemu_plugin_register_vcpu_tb_trans_cb(state->id, nullptr, nullptr);
+  if (*state->start == 0) return;
+  qemu_plugin_reset(
+      state->id, [] { qemu_plugin_register_vcpu_tb_trans_cb(state->id, on_translation, nullptr); }, nullptr);
+}
+
+void mark_kernel_exit(void* first, void* second) {
+  qemu_plugin_tb* const code = translated(first, second);
   const std::size_t length = qemu_plugin_tb_n_insns(code);
-  if (length > 0) follow_block(code, length);
+  if (length == 0) return;
+  std::array<std::uint8_t, 16> room{};
+  if (decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0).kind == Transfer::Kind::trap_return)
+    qemu_plugin_register_vcpu_tb_exec_cb(code, on_kernel_exit, no_registers, nullptr);
+}
+
+// Also each time that QEMU has emptied its cache, and the marks with it.
+void await_start() {
+  state->returns_seen = 0;
+  qemu_plugin_register_vcpu_tb_trans_cb(state->id, mark_kernel_exit, nullptr);
 }
 
 int claimed_version() noexcept {
@@ -153,11 +186,13 @@ extern "C" {
 [[gnu::visibility("default")]] int qemu_plugin_install(std::uint64_t id, const qemu_plugin_host* host,
                                                        int /*count*/, char** /*arguments*/) {
   using namespace tracegate::plugin;
-  if (!host->system_emulation) return 1;
-  state = new State{host->version, std::vector<Cpu>(host->most_cpus)};
+  void* const start = mmap(nullptr, 1, PROT_READ, MAP_SHARED, start_fd, 0);
+  if (!host->system_emulation || start == MAP_FAILED) return 1;
+  state = new State{host->version, id, static_cast<const char*>(start), 0, std::vector<Cpu>(host->most_cpus)};
   const char* const stacks = std::getenv(stacks_variable);
   if (stacks != nullptr && stacks[0] == '1') state->tree.emplace();
-  qemu_plugin_register_vcpu_tb_trans_cb(id, on_translation, nullptr);
+  qemu_plugin_register_flush_cb(id, await_start, nullptr);
+  await_start();
   return 0;
 }
 }

@@ -29,6 +29,10 @@ using qemu_plugin_access_callback = void (*)(unsigned cpu, std::uint32_t kind, s
 // Before version 7 the callback takes (id, block), and there is no `data`. From then on it takes (block,
 // data).
 void qemu_plugin_register_vcpu_tb_trans_cb(std::uint64_t id, void (*callback)(void*, void*), void* data);
+// What these two pass their callbacks differs likewise, and is not needed.
+void qemu_plugin_register_flush_cb(std::uint64_t id, void (*callback)(), void* data);
+// Drops every callback and all translated code, some instructions later.
+void qemu_plugin_reset(std::uint64_t id, void (*then)(), void* data);
 void qemu_plugin_register_vcpu_tb_exec_cb(qemu_plugin_tb*, qemu_plugin_run_callback, int registers,
                                           void* data);
 void qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_insn*, qemu_plugin_run_callback, int registers,

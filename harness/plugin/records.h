@@ -14,6 +14,8 @@ inline constexpr std::array api_versions{1, 2, 7};
 // Unless this variable is 1, it counts blocks but not their call stacks, which is faster.
 inline constexpr const char* stacks_variable = "TRACEGATE_PLUGIN_STACKS";
 inline constexpr int output_fd = 7;
+// A file of one byte. The plugin follows no code until that is set.
+inline constexpr int start_fd = 8;
 
 // A guest that never stops opening windows must not fill the host's memory.
 inline constexpr std::uint32_t most_windows = 256;

@@ -50,7 +50,9 @@ void refuse_noise(const TimedCells& timed) {
     causes.push_back(fmt::format("the same cell's time varies by {}, and at most {} will do",
                                  format_percent(timed.noise), format_percent(most_noise)));
   }
-  if (!causes.empty()) throw Error("the machine is too noisy for a profile:\n" + join(causes + hints, "\n"));
+  if (causes.empty()) return;
+  append(causes, hints);
+  throw Error("the machine is too noisy for a profile:\n" + join(causes, "\n"));
 }
 
 }  // namespace

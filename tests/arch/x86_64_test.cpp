@@ -40,6 +40,8 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
       {"\xf0\x83\x44\x24\xfc\x00"sv, "locked_operations"},
       {"\xf0\x48\x0f\xc7\x0f", "locked_operations"},
       {"\x65\xf0\x48\x0f\xb1\x17", "locked_operations"},
+      {"\x3e\xff\x00"sv, "locked_operations"},  // as a kernel on one CPU has it
+      {"\x3e\xff\x20", "indirect_branches"},
       {"\x87\x07", "locked_operations"},
       {"\x0f\xae\xf0", "memory_fences"},
       {"\x0f\xae\xe8", "load_fences"},
@@ -53,8 +55,8 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
   for (const auto& [code, event] : dear) EXPECT_EQ(events_of(code), (EventRates{{event, 1}})) << event;
   EXPECT_EQ(events_of("\xf3\x48\xa5"), (EventRates{{"string_bytes", 8}, {"string_rounds", 1}}));
   EXPECT_EQ(events_of("\xf3\xaa"), (EventRates{{"string_bytes", 1}, {"string_rounds", 1}}));
-  // The prefix that replaces `lock` on one CPU; a swap of registers; a read of CR3; SSE's movsd; pause; a call.
-  for (const std::string_view code : {"\x3e\xff\x00"sv, "\x48\x87\xc8"sv, "\x0f\x20\xd8"sv, "\xf2\x0f\x10\x07"sv,
+  // A swap of registers; a read of CR3; SSE's movsd; pause; a call.
+  for (const std::string_view code : {"\x48\x87\xc8"sv, "\x0f\x20\xd8"sv, "\xf2\x0f\x10\x07"sv,
                                       "\xf3\x90"sv, "\xe8\x00\x00\x00\x00"sv, "\x06"sv})
     EXPECT_THAT(events_of(code), testing::IsEmpty());
 }

@@ -55,6 +55,11 @@ TEST_F(Cycles, ALockPrefixFailsWithItsFunctionAndOnAnyProfile) {
   EXPECT_TRUE(has_status(compared.cell("dear/none"), Status::pass, "-1 locked operation in count_one [dear]"));
 }
 
+TEST_F(Cycles, AKernelsAtomicsCountAlthoughItHasOneCpu) {
+  scenario("open", "builtin = 'open'");
+  EXPECT_GE(count_in(run().cell("open/none"), "locked_operations", "_raw_spin_lock"), 2);
+}
+
 TEST_F(Cycles, ATrapMakesAUprobeDearAndTheRateGivesAShareOfACpu) {
   scenario("call", "builtin = 'user-call'", {"type = 'ebpf', attach = 'uprobe/tracegate_user_call'"});
   scenario("getppid", "builtin = 'getppid'", {"type = 'ebpf', attach = 'fentry/__x64_sys_getppid'"});

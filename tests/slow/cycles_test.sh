@@ -17,7 +17,8 @@ judge_with() {
 
 judge_with 'incl %0' --save-baseline
 
-if judge_with 'lock incl %0' --out locked; then fail "a lock prefix passed"; fi
+# As atomic_inc() has it, which the kernel patches out when it finds one CPU.
+if judge_with '" LOCK_PREFIX "incl %0' --out locked; then fail "a lock prefix passed"; fi
 check "the lock prefix fails, by event and function" \
   "$(cell none)"' | .status == "fail" and (.reason | contains("+1 locked operation in vfs_read"))' locked/result.json
 check "it added no instruction" "$(cell none) | .metrics.cost.change | fabs < 0.001" locked/result.json

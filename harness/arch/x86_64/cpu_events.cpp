@@ -23,9 +23,15 @@ bool is_repeated_string_operation(const cs_x86& detail) {
          ((opcode >= 0xa4 && opcode <= 0xa7) || (opcode >= 0xaa && opcode <= 0xaf));
 }
 
+// A kernel that finds one CPU overwrites its `lock` prefixes with `ds`. A production machine has several.
+bool had_lock_prefix(const cs_insn& instruction) {
+  return instruction.bytes[0] == X86_PREFIX_DS && has_memory_operand(instruction.detail->x86) &&
+         instruction.id != X86_INS_CALL && instruction.id != X86_INS_JMP && instruction.id != X86_INS_CLFLUSH;
+}
+
 std::optional<CpuEvent> event_of(const cs_insn& instruction, bool in_kernel) {
   const cs_x86& detail = instruction.detail->x86;
-  if (detail.prefix[0] == X86_PREFIX_LOCK) return CpuEvent::locked_operations;
+  if (detail.prefix[0] == X86_PREFIX_LOCK || (in_kernel && had_lock_prefix(instruction))) return CpuEvent::locked_operations;
   const cs_x86_op& first = detail.operands[0];
   switch (instruction.id) {
     case X86_INS_SYSCALL:

@@ -26,7 +26,7 @@ bool misses_a_file(const Request& request, const Reply& reply) {
 
 PluginLoad open_plugin(int api_version, bool counts_stacks) {
   return {api_version, counts_stacks, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY),
-          memory_file("")};
+          memory_file(""), memory_file(std::string(1, '\0'))};
 }
 
 // For ext4 on a loop device. A module that the kernel lacks may be built in; the agent finds out.
@@ -189,6 +189,8 @@ class Guest : public Target {
         answer = qemu.monitor().executed_instructions();
       } else if (call == Call::write_reply) {
         reader.feed(data);
+        if (plugin != nullptr && reply.starts_plugin)
+          checked(pwrite(plugin->start.get(), "\1", 1, 0), "cannot start the QEMU plugin");
       } else if (passes_output && (call == Call::write_output || call == Call::write_errors)) {
         write_all(call == Call::write_output ? STDOUT_FILENO : STDERR_FILENO, data, "the command's output");
       } else if (call == Call::agent_ended) {

@@ -34,6 +34,7 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
   try {
     const std::string text = read_file(plugin.records.path());
     const PluginRecords records(text);
+    if (records.blocks.size() == 1) throw Error("the QEMU plugin did not start");
     // A benchmark's own timer decides which instructions are its cost.
     for (const Windows& round : request.workload.benchmark.empty() ? measured.rounds : std::vector<Windows>())
       measured.user_cost.push_back(count_instructions(records, round).in_user_space);

@@ -144,9 +144,9 @@ Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* pl
                 .fds = {keyboard_.theirs.get(), console_.theirs.get(), errors_.theirs.get(),
                         control_.theirs.get(), initramfs_.get(), memory_.get(), debugging_.theirs.get()}};
   if (plugin == nullptr) return launch;
-  static_assert(plugin::output_fd == 7);
-  append(launch.fds, {plugin->records.get(), plugin->library.get()});
-  append(launch.command, {"-plugin", "file=/proc/self/fd/8"});
+  static_assert(plugin::output_fd == 7 && plugin::start_fd == 8);
+  append(launch.fds, {plugin->records.get(), plugin->start.get(), plugin->library.get()});
+  append(launch.command, {"-plugin", "file=/proc/self/fd/9"});
   launch.variables = variables_with({fmt::format("{}={}", plugin::api_version_variable, plugin->api_version),
                                      fmt::format("{}={:d}", plugin::stacks_variable, plugin->counts_stacks)});
   return launch;

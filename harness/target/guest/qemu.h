@@ -47,6 +47,7 @@ struct PluginLoad {
   bool counts_stacks = false;  // and not only blocks
   Fd library;
   Fd records;
+  Fd start;
 };
 
 // One QEMU process, which starts paused. Every wait ends at `limit` after the start.
