@@ -118,6 +118,7 @@ void measure_rounds(Bench& bench, InstructionMeter& meter, MeasuredProcess& proc
     if (workload.builtin.empty()) process.record_latency_of_round();
     spent += round.during.instructions;
   }
+  WindowMarks::finish();
   spent = 0;
   while (!workload.builtin.empty() && needs_more(measurement.latency_p50, spent, workload)) {
     process.measure_latency();

@@ -14,6 +14,8 @@ class WindowMarks {
   WindowWeight open() { return {mark(), false, 1}; }
   WindowWeight open_for_kernel() { return {mark(), true, 1}; }
   static void close() { native::mark<profile_mark::close_window>(); }
+  // Code that is new from here on is spared the plugin's cost.
+  static void finish() { native::mark<profile_mark::last_window_closed>(); }
 
  private:
   std::uint32_t mark() {

@@ -23,6 +23,7 @@ Transfer decode_transfer(std::span<const std::uint8_t> bytes, std::uint64_t addr
 namespace profile_mark {
 inline constexpr std::uint32_t open_window = 0x7467'0001;
 inline constexpr std::uint32_t close_window = 0x7467'0002;
+inline constexpr std::uint32_t last_window_closed = 0x7467'0003;
 }  // namespace profile_mark
 
 // The number in a nop of native::mark().

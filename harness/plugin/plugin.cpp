@@ -88,6 +88,10 @@ void on_open(unsigned cpu, void* data) {
   state->windows += state->windows <= most_windows ? 1 : 0;
 }
 
+void on_finish(unsigned /*cpu*/, void* /*data*/) {
+  qemu_plugin_register_vcpu_tb_trans_cb(state->id, nullptr, nullptr);
+}
+
 std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std::span<std::uint8_t> room) {
   const std::size_t size = std::min(qemu_plugin_insn_size(instruction), room.size());
   const std::uint8_t* const in_place = qemu_plugin_insn_data(instruction, room.data(), size);
@@ -96,9 +100,11 @@ std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std:
 
 void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t> bytes) {
   const std::uint32_t mark = decode_mark(bytes).value_or(0);
-  if (mark != profile_mark::open_window && mark != profile_mark::close_window) return;
-  qemu_plugin_register_vcpu_insn_exec_cb(instruction, mark == profile_mark::open_window ? on_open : on_close,
-                                         no_registers, nullptr);
+  const qemu_plugin_run_callback callback = mark == profile_mark::open_window          ? on_open
+                                            : mark == profile_mark::close_window       ? on_close
+                                            : mark == profile_mark::last_window_closed ? on_finish
+                                                                                       : nullptr;
+  if (callback != nullptr) qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, no_registers, nullptr);
 }
 
 void follow_block(qemu_plugin_tb* code, std::size_t length) {

@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <map>
 
 #include "arch/instructions.h"
+#include "base/error.h"
 #include "model/profile.h"
 #include "sys/function_names.h"
 #include "sys/kernel_symbols.h"
@@ -37,7 +39,7 @@ class Namer {
   Namer(std::span<const BlockRecord> blocks, const GuestCode& code)
       : blocks_(blocks), code_(code), names_(blocks.size()) {}
 
-  Strings name_all() {
+  Strings name_all(const std::vector<bool>& wanted) {
     Pages user;
     Pages generated;
     for (const BlockRecord& block : blocks_) {
@@ -51,6 +53,8 @@ class Namer {
           .push_back(&block);
     }
     for (const auto& [place, page] : generated) name_generated(page);
+    const auto is_wanted = [&](const BlockRecord* block) { return wanted.empty() || wanted[block - blocks_.data()]; };
+    std::erase_if(user, [&](const auto& entry) { return std::ranges::none_of(entry.second, is_wanted); });
     search_files(user);
     // Memory that fits no file may have held several pages in turn, such as the copies that uprobes make.
     Pages reused;
@@ -106,21 +110,24 @@ class Namer {
   // Short-lived processes leave no memory maps behind, but a guest has only the files that it was given. So a
   // page is known by its contents.
   void search_file(const fs::path& path, Pages& pages) {
-    if (!read_some(Fd::open(path, O_RDONLY).get(), path.native()).starts_with("\177ELF")) return;
-    const std::string contents = read_file(path);
+    const Fd file = Fd::open(path, O_RDONLY);
     std::optional<FileFunctions> functions;
-    std::erase_if(pages, [&](const auto& entry) {
-      const Page& blocks = entry.second;
-      for (std::size_t start = 0; start < contents.size(); start += page_size) {
-        const std::string_view page = std::string_view(contents).substr(start, page_size);
-        if (!std::ranges::all_of(blocks, [&](auto* block) { return lies_in(*block, page); })) continue;
-        if (!functions) functions.emplace(path);
-        for (const BlockRecord* block : blocks)
-          name_of(*block) = functions->name_at(start + block->address % page_size);
-        return true;
+    std::array<char, 16 * page_size> buffer;
+    for (std::size_t offset = 0; !pages.empty(); offset += buffer.size()) {
+      const ssize_t size = pread(file.get(), buffer.data(), buffer.size(), static_cast<off_t>(offset));
+      const std::string_view part(buffer.data(), checked(size, "cannot read " + path.native()));
+      if (part.empty() || (offset == 0 && !part.starts_with("\177ELF"))) return;
+      for (std::size_t start = 0; start < part.size(); start += page_size) {
+        const std::string_view page = part.substr(start, page_size);
+        std::erase_if(pages, [&](const auto& entry) {
+          if (!std::ranges::all_of(entry.second, [&](auto* block) { return lies_in(*block, page); })) return false;
+          if (!functions) functions.emplace(path);
+          for (const BlockRecord* block : entry.second)
+            name_of(*block) = functions->name_at(offset + start + block->address % page_size);
+          return true;
+        });
       }
-      return false;
-    });
+    }
   }
 
   std::span<const BlockRecord> blocks_;
@@ -130,8 +137,8 @@ class Namer {
 
 }  // namespace
 
-Strings name_blocks(std::span<const BlockRecord> blocks, const GuestCode& code) {
-  return Namer(blocks, code).name_all();
+Strings name_blocks(std::span<const BlockRecord> blocks, const GuestCode& code, const std::vector<bool>& wanted) {
+  return Namer(blocks, code).name_all(wanted);
 }
 
 }  // namespace tracegate

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
 #include <numeric>
 
 #include "base/units.h"
@@ -26,6 +27,18 @@ std::string estimate_obstacle(const Workload& workload, const Measurement& measu
   return fmt::format("the benchmark times only {} of what it executes", format_percent(timed / counted));
 }
 
+// Not the harness's, which the empty rounds take off again.
+std::vector<bool> blocks_of_workload(const PluginRecords& records, std::span<const Windows> rounds) {
+  constexpr double least_runs = 1e-4;
+  BlockRuns runs(records.blocks.size());
+  records.for_each(&PluginRecords::Window::runs, mean_round(rounds), [&](const plugin::RunsRecord& one, double weight) {
+    runs[one.block] += weight * static_cast<double>(one.runs);
+  });
+  std::vector<bool> counts;
+  for (const double net : runs) counts.push_back(std::abs(net) > least_runs);
+  return counts;
+}
+
 }  // namespace
 
 void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
@@ -41,7 +54,8 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
     if (!reply.code_map || kernel_symbols.empty()) throw Error("the guest did not describe its code");
     std::vector<CodeRange> ranges = reply.code_map->ranges;
     if (!plugin.counts_stacks) append(ranges, reply.code_map->modules);
-    const Strings names = name_blocks(records.blocks, {kernel_symbols, ranges, files});
+    const Strings names = name_blocks(records.blocks, {kernel_symbols, ranges, files},
+ plugin.counts_stacks ? std::vector<bool>() : blocks_of_workload(records, measured.rounds));
 
     CountedRounds counted;
     if (plugin.counts_stacks) {
