@@ -48,13 +48,14 @@ void tracer_ratios() {
     double high;
   };
   const Strings options{"--no-baseline", "--kernel", kernels().back()};
-  const Result result =
-      run(options + Strings{source_file("bench/cycles/ratios.toml"), source_file("bench/cycles/uprobe.toml")});
+  const Result result = run(
+      options + Strings{source_file("bench/cycles/ratios.toml"), source_file("bench/cycles/uprobe.toml")});
   MarkdownTable table({"Added cost", ">Instructions", ">Estimated cycles", ">Published"});
   for (const Ratio& ratio : {Ratio{"kprobe", "fentry", 3.2, 7.7}, Ratio{"kretprobe", "kprobe", 2.4, 3.1},
                              Ratio{"fexit", "fentry", 2.4, 5.4}, Ratio{"uprobe", "kprobe", 5, 20}}) {
     const auto by = [&](const char* name) {
-      return value_of(cell_under(result, ratio.dearer), name) / value_of(cell_under(result, ratio.cheaper), name);
+      return value_of(cell_under(result, ratio.dearer), name) /
+             value_of(cell_under(result, ratio.cheaper), name);
     };
     const double cycles = by(metric::cycles_overhead);
     table.add({fmt::format("{} over {}", ratio.dearer, ratio.cheaper), format_number(by(metric::overhead)),
@@ -66,8 +67,8 @@ void tracer_ratios() {
   const auto growth = [&](const char* name) {
     return value_of(isolated.cells.at(0), name) / value_of(result.cells.at(0), name) - 1;
   };
-  table.add({"`pti=on`, on `getppid`", signed_percent(growth(metric::cost)), signed_percent(growth(metric::cycles)),
-             "+73%; +136% without PCID"},
+  table.add({"`pti=on`, on `getppid`", signed_percent(growth(metric::cost)),
+             signed_percent(growth(metric::cycles)), "+73%; +136% without PCID"},
             {"+50% to +200%", growth(metric::cycles) >= 0.5 && growth(metric::cycles) <= 2});
   print_paragraph("BPF counters on " + kernels().back() + ", at the default profile's prices.");
   table.print();
@@ -75,22 +76,26 @@ void tracer_ratios() {
 
 void repeated_cycles() {
   const TempFolder baselines;
-  const Strings options{"--kernel", kernels().back(), "--baseline", baselines.path(), source_file("scenarios")};
+  const Strings options{"--kernel", kernels().back(), "--baseline", baselines.path(),
+                        source_file("scenarios")};
   run(options + Strings{"--save-baseline"});
-  MarkdownTable table({"Run", ">Largest change, `getppid`, `read` and `open`", ">In any cell", ">Cells that did not pass"});
+  MarkdownTable table(
+      {"Run", ">Largest change, `getppid`, `read` and `open`", ">In any cell", ">Cells that did not pass"});
   for (const std::string parameter : {"", "nothing=1", "nothing=2", "nothing=3"}) {
     double of_calls = 0;
     double of_all = 0;
     unsigned others = 0;
-    for (const Cell& cell : run(parameter.empty() ? options : options + Strings{"--append", parameter}).cells) {
+    for (const Cell& cell :
+         run(parameter.empty() ? options : options + Strings{"--append", parameter}).cells) {
       const double change = std::abs(cell.judgement.of(metric::cycles).change.value());
       if (is_one_of(cell.scenario, {"getppid", "read", "open"})) of_calls = std::max(of_calls, change);
       of_all = std::max(of_all, change);
       others += cell.judgement.status == Status::pass ? 0 : 1;
     }
-    table.add({parameter.empty() ? "The same again" : "Booted with `" + parameter + "`", format_percent(of_calls),
-               format_percent(of_all), std::to_string(others)},
-              {"system calls within 0.2%, and all passed", (!parameter.empty() || of_calls <= 0.002) && others == 0});
+    table.add({parameter.empty() ? "The same again" : "Booted with `" + parameter + "`",
+               format_percent(of_calls), format_percent(of_all), std::to_string(others)},
+              {"system calls within 0.2%, and all passed",
+               (!parameter.empty() || of_calls <= 0.002) && others == 0});
   }
   print_paragraph("`cycles` of the quick suite on " + kernels().back() + ", against one baseline.");
   table.print();
@@ -99,9 +104,11 @@ void repeated_cycles() {
 void calibrated_time() {
   const fs::path profile = built_file("this-machine.toml");
   const fs::path scenarios = source_file("bench/cycles/unseen");
-  const std::string said = output_of(tracegate_command({"calibrate", "--out", profile}) + twin_option("--image"));
+  const std::string said =
+      output_of(tracegate_command({"calibrate", "--out", profile}) + twin_option("--image"));
   const std::map<std::string, double> times = times_on_host(scenarios);
-  const Result counted = run(twin_option("--kernel") + Strings{"--no-baseline", "--machine", profile, scenarios});
+  const Result counted =
+      run(twin_option("--kernel") + Strings{"--no-baseline", "--machine", profile, scenarios});
 
   // `calibrate` has seen the one untraced loop among them.
   std::vector<Cell> cells = counted.cells;
@@ -115,7 +122,8 @@ void calibrated_time() {
   for (const Cell& cell : cells) {
     const double estimate = value_of(cell, metric::estimated_time);
     of_events.push_back(estimate / time_of(cell) - 1);
-    of_instructions.push_back(value_of(cell, metric::cost) * median_of(ns_per_instruction) / time_of(cell) - 1);
+    of_instructions.push_back(value_of(cell, metric::cost) * median_of(ns_per_instruction) / time_of(cell) -
+                              1);
     table.add({cell.scenario + "/" + cell.tracer, format_number(time_of(cell)), format_number(estimate),
                signed_percent(of_events.back()), signed_percent(of_instructions.back())});
   }
@@ -123,7 +131,8 @@ void calibrated_time() {
   const PredictionErrors instructions = summarise_errors(of_instructions);
   table.add({"**Median**", "", "", format_percent(events.median), format_percent(instructions.median)},
             {"under 15%", events.median < 0.15});
-  table.add({"**Nine in ten**", "", "", format_percent(events.ninth_decile), format_percent(instructions.ninth_decile)},
+  table.add({"**Nine in ten**", "", "", format_percent(events.ninth_decile),
+             format_percent(instructions.ninth_decile)},
             {"under 35%", events.ninth_decile < 0.35});
   print_paragraph(fmt::format(
       "`calibrate` on this machine, with {} in the guest, said:\n\n```text\n{}\n```\n\n"

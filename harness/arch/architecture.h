@@ -53,9 +53,9 @@ struct Architecture {
     std::string qemu_package;
     std::string qemu_machine;
     std::string emulated_cpu;
-    std::string console;   // a device in /dev
-    Strings kvm_flags;     // of /proc/cpuinfo: one of them is needed
-    Strings cpu_identity;  // the keys of /proc/cpuinfo that tell one model from another
+    std::string console;               // a device in /dev
+    Strings kvm_flags;                 // of /proc/cpuinfo: one of them is needed
+    Strings cpu_identity;              // the keys of /proc/cpuinfo that tell one model from another
     double cycles_per_gauge_step = 0;  // of native::chain_loop, on any current CPU
     std::string (*kernel_parameters)(Acceleration acceleration);
   };

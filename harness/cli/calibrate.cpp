@@ -45,7 +45,8 @@ KernelChoice choose_live(Options options) {
   options.machine.clear();
   const std::vector<KernelChoice> kernels = choose_kernels(options);
   if (kernels.size() != 1 || kernels[0].spec.is_guest())
-    throw InputError("calibrate times one live machine: --kernel is host or ssh://HOST, and --image its kernel");
+    throw InputError(
+        "calibrate times one live machine: --kernel is host or ssh://HOST, and --image its kernel");
   return kernels[0];
 }
 
@@ -55,8 +56,9 @@ CalibrationReport measure_and_fit(const Options& options) {
   const MachineProfile start = choose_machine(options);
   const KernelChoice live = choose_live(options);
   const TempFolder scratch(fs::temp_directory_path());
-  const std::string image =
-      options.image.empty() ? "twin=" + copy_booted_image(live, settings, scratch.path()).native() : options.image;
+  const std::string image = options.image.empty()
+                                ? "twin=" + copy_booted_image(live, settings, scratch.path()).native()
+                                : options.image;
   // With no time budget each pass takes the fewest samples: passes that lie apart tell more than a long one.
   const Matrix matrix{.kernels = {live, choose_twin(options, image)}, .scenarios = calibration_scenarios()};
   std::string stage;

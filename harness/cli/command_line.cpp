@@ -345,7 +345,8 @@ class Parser {
 
   void add_calibrate() {
     CLI::App* const calibrate =
-        add(app_, "calibrate", "Fit a machine profile to a live machine, for estimates of time", {calibrate_command});
+        add(app_, "calibrate", "Fit a machine profile to a live machine, for estimates of time",
+            {calibrate_command});
     repeatable(calibrate, "--kernel", options_.kernels, "SPEC", "The machine: host (default), or ssh://HOST");
     add_value(calibrate, "--image", options_.image, "SPEC",
               "Its kernel, for the guest (default: the one in its /boot)");

@@ -130,7 +130,7 @@ MachineProfile choose_machine(const Options& options) {
 
 std::optional<double> choose_rate(const Options& options) {
   if (options.rate.empty()) return std::nullopt;
-  const std::map<std::string, double> factors{{"", 1},      {"/s", 1},     {"k/s", 1e3},
+  const std::map<std::string, double> factors{{"", 1},      {"/s", 1},    {"k/s", 1e3},
                                               {"m/s", 1e6}, {"/ms", 1e3}, {"/min", 1.0 / 60}};
   const std::optional<Quantity> rate = parse_quantity(options.rate);
   if (!rate || rate->number == 0 || rate->number > 1e12 || !factors.contains(rate->unit))

@@ -63,8 +63,10 @@ std::optional<double> own_program_growth(const Cell& control, const BaselineCell
 double own_program_cycles(const Cell& control, const BaselineCell& baseline, double growth,
                           const MachineProfile& machine) {
   if (!control.cpu_events || !baseline.cpu_events) return 0;
-  EventRates changes = difference_of({control.cpu_events->in_user_space}, {baseline.cpu_events->in_user_space}).counts;
-  // Our loop makes the same calls in every build, and what the kernel leaves of the return stack is its doing.
+  EventRates changes =
+      difference_of({control.cpu_events->in_user_space}, {baseline.cpu_events->in_user_space}).counts;
+  // Our loop makes the same calls in every build, and what the kernel leaves of the return stack is its
+  // doing.
   changes.erase(name_of_event(CpuEvent::system_calls));
   changes.erase(name_of_event(CpuEvent::mispredicted_returns));
   for (auto& [event, change] : changes) change = std::round(change);

@@ -38,7 +38,8 @@ void price(Metrics& metrics, const std::optional<CpuEvents>& events, const Machi
   const auto add = [&](const char* CostNames::*which, const std::optional<EventCounts>& counts) {
     const Metric* const instructions = find_metric(metrics, counted_names.*which);
     if (instructions != nullptr && counts)
-      metrics[cycle_names.*which] = cycles_for(*instructions, *counts, metrics.at(metric::cost).noise, machine);
+      metrics[cycle_names.*which] =
+          cycles_for(*instructions, *counts, metrics.at(metric::cost).noise, machine);
   };
   add(&CostNames::cost, events->cost);
   add(&CostNames::overhead, events->overhead);

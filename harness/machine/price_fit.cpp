@@ -7,8 +7,8 @@
 namespace tracegate {
 namespace {
 
-// Both are standard deviations of a natural logarithm. Mitigations and hypervisors make an event several times
-// dearer than its published price.
+// Both are standard deviations of a natural logarithm. Mitigations and hypervisors make an event several
+// times dearer than its published price.
 constexpr double usual_misfit = 0.1;
 constexpr double usual_departure = 1.5;
 

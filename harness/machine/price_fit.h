@@ -2,9 +2,9 @@
 
 // Fits prices to the times that a live machine took for work whose events a guest has counted.
 //
-// Two dozen cells cannot settle eighteen prices, and some events hardly occur. So each price stays near that of
-// a starting profile unless the times say otherwise. Errors count as ratios, or the longest operations would
-// decide everything.
+// Two dozen cells cannot settle eighteen prices, and some events hardly occur. So each price stays near that
+// of a starting profile unless the times say otherwise. Errors count as ratios, or the longest operations
+// would decide everything.
 
 #include <span>
 #include <string>

@@ -123,7 +123,8 @@ Strings shipped_machines() {
 
 MachineProfile load_machine_profile(const std::string& name_or_file) {
   for (const ShippedProfile& profile : shipped_profiles) {
-    if (profile.name == name_or_file) return read_profile({name_or_file + ".toml", std::string(profile.text)});
+    if (profile.name == name_or_file)
+      return read_profile({name_or_file + ".toml", std::string(profile.text)});
   }
   if (std::error_code ignored; !fs::exists(name_or_file, ignored)) {
     throw InputError(fmt::format("--machine: '{}' is no file and no shipped profile; those are {}",
@@ -133,9 +134,8 @@ MachineProfile load_machine_profile(const std::string& name_or_file) {
 }
 
 std::string machine_profile_to_toml(const MachineProfile& profile) {
-  std::string text =
-      fmt::format("version = {}\nclock = {{ ghz = {:.4g}, source = {} }}\n\n[prices]\n", profile_version,
-                  profile.ghz, toml_string(profile.sources.at("clock")));
+  std::string text = fmt::format("version = {}\nclock = {{ ghz = {:.4g}, source = {} }}\n\n[prices]\n",
+                                 profile_version, profile.ghz, toml_string(profile.sources.at("clock")));
   for (const std::string& name : price_names()) {
     text += fmt::format("{} = {{ cycles = {:.4g}, source = {} }}\n", name, profile.prices.at(name),
                         toml_string(profile.sources.at(name)));

@@ -7,7 +7,8 @@
 
 namespace tracegate {
 
-// Times are in nanoseconds for one operation. The two estimates come of fits that left the cell's workload out.
+// Times are in nanoseconds for one operation. The two estimates come of fits that left the cell's workload
+// out.
 struct CalibratedCell {
   std::string name;
   double measured = 0;

@@ -50,7 +50,8 @@ inline constexpr const char* estimated_time_overhead = "estimated_time_overhead"
 inline constexpr const char* cycles_unit = "estimated-cycles/op";
 inline constexpr const char* estimated_time_unit = "estimated-ns/op";
 
-// Whether it names a metric that comes of pricing events. A cell without events may have its own by that name.
+// Whether it names a metric that comes of pricing events. A cell without events may have its own by that
+// name.
 bool is_estimate(std::string_view name);
 
 // Three metrics in one unit, which are gated alike.
@@ -191,10 +192,10 @@ struct Cell {
   std::vector<Counter> counters;
   std::vector<FunctionCalls> functions;  // most called first
   std::vector<Layer> layers;
-  std::vector<CellProgram> programs;  // of a user's BPF
-  std::string trace;                  // what the tracer recorded of its worst case
-  Profile recorded;                   // a profiler's own samples, as shares in percent
-  Profile profile;                    // empty unless the cell was explained
+  std::vector<CellProgram> programs;    // of a user's BPF
+  std::string trace;                    // what the tracer recorded of its worst case
+  Profile recorded;                     // a profiler's own samples, as shares in percent
+  Profile profile;                      // empty unless the cell was explained
   std::optional<CpuEvents> cpu_events;  // where the QEMU plugin has counted them
   std::optional<double> cpu_share;      // of one CPU: the overhead at the result's rate
   Strings warnings;

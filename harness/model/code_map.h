@@ -24,7 +24,7 @@ struct CodeRange {
 
 // What it takes, with the kernel's symbols, to turn the QEMU plugin's counts into a profile.
 struct CodeMap {
-  std::vector<CodeRange> ranges;  // code that neither a file nor those symbols describe
+  std::vector<CodeRange> ranges;   // code that neither a file nor those symbols describe
   std::vector<CodeRange> modules;  // each as one function, for a host that does not wait for their symbols
 };
 

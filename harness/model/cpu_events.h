@@ -43,7 +43,8 @@ inline constexpr std::array<CpuEventKind, cpu_event_count> cpu_event_kinds{{
     {CpuEvent::buffer_clears, "buffer_clears", "clearing of CPU buffers", "clearings of CPU buffers"},
     {CpuEvent::string_bytes, "string_bytes", "byte moved by a string instruction",
      "bytes moved by string instructions"},
-    {CpuEvent::string_rounds, "string_rounds", "round of a string instruction", "rounds of string instructions"},
+    {CpuEvent::string_rounds, "string_rounds", "round of a string instruction",
+     "rounds of string instructions"},
 }};
 
 constexpr const char* name_of_event(CpuEvent event) {

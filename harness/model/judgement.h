@@ -38,9 +38,9 @@ struct Judgement {
   bool undecided = false;  // inconclusive in a way that more samples may settle; not stored
   bool compared = false;   // a baseline applied; not stored
   MetricChanges changes;
-  Explanation explanation;           // every function of the profile, against the baseline's
-  Explanation overhead_explanation;  // those that a tracer changes, against the control's profile
-  Costs reference_stacks;            // the baseline's, if it is another result or kernel
+  Explanation explanation;                    // every function of the profile, against the baseline's
+  Explanation overhead_explanation;           // those that a tracer changes, against the control's profile
+  Costs reference_stacks;                     // the baseline's, if it is another result or kernel
   std::optional<CpuEvents> reference_events;  // the baseline's totals, so that it can be priced anew too
 
   // Empty if the metric was not compared.

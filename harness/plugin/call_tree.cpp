@@ -158,8 +158,8 @@ void CallTree::count(BlockTally& tally, std::uint64_t runs, std::int64_t instruc
 
 void CallTree::close_window(std::uint32_t window, Output& output) {
   for (BlockTally* tally : counted_) {
-    output.add(Tag::count, CountRecord{window, write_frame(*tally->frame, output), output.number_of(*tally->block),
-                                       tally->runs, tally->instructions});
+    output.add(Tag::count, CountRecord{window, write_frame(*tally->frame, output),
+                                       output.number_of(*tally->block), tally->runs, tally->instructions});
     tally->runs = 0;
     tally->instructions = 0;
     tally->is_listed = false;

@@ -1,5 +1,5 @@
-// tracegate-plugin.so: counts a guest's blocks of code and their call stacks, from inside QEMU. Under -icount all
-// virtual CPUs share one thread, so nothing here is locked.
+// tracegate-plugin.so: counts a guest's blocks of code and their call stacks, from inside QEMU. Under -icount
+// all virtual CPUs share one thread, so nothing here is locked.
 
 #include <sys/mman.h>
 #include <unistd.h>
@@ -104,7 +104,8 @@ void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t>
                                             : mark == profile_mark::close_window       ? on_close
                                             : mark == profile_mark::last_window_closed ? on_finish
                                                                                        : nullptr;
-  if (callback != nullptr) qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, no_registers, nullptr);
+  if (callback != nullptr)
+    qemu_plugin_register_vcpu_insn_exec_cb(instruction, callback, no_registers, nullptr);
 }
 
 void follow_block(qemu_plugin_tb* code, std::size_t length) {
@@ -132,7 +133,8 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
   record.ends_in_rep = block.exit.kind == Transfer::Kind::repeat;
   if (block.exit.kind == Transfer::Kind::call) record.callee = block.exit.target;
 
-  qemu_plugin_register_vcpu_tb_exec_cb(code, state->tree ? on_block_with_stack : on_block, no_registers, &block);
+  qemu_plugin_register_vcpu_tb_exec_cb(code, state->tree ? on_block_with_stack : on_block, no_registers,
+                                       &block);
   if (!state->tree) return;
   if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
     qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
@@ -153,7 +155,8 @@ void on_translation(void* first, void* second) {
 // marks stay in QEMU's cache, and give it the turns in which to see that it is time to start.
 void on_kernel_exit(unsigned /*cpu*/, void* /*data*/) {
   constexpr unsigned enough_returns = 16;
-  if (++state->returns_seen == enough_returns) qemu_plugin_register_vcpu_tb_trans_cb(state->id, nullptr, nullptr);
+  if (++state->returns_seen == enough_returns)
+    qemu_plugin_register_vcpu_tb_trans_cb(state->id, nullptr, nullptr);
   if (*state->start == 0) return;
   qemu_plugin_reset(
       state->id, [] { qemu_plugin_register_vcpu_tb_trans_cb(state->id, on_translation, nullptr); }, nullptr);
@@ -164,7 +167,8 @@ void mark_kernel_exit(void* first, void* second) {
   const std::size_t length = qemu_plugin_tb_n_insns(code);
   if (length == 0) return;
   std::array<std::uint8_t, 16> room{};
-  if (decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0).kind == Transfer::Kind::trap_return)
+  if (decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0).kind ==
+      Transfer::Kind::trap_return)
     qemu_plugin_register_vcpu_tb_exec_cb(code, on_kernel_exit, no_registers, nullptr);
 }
 

@@ -62,7 +62,8 @@ const Strings usual_metrics{
     metric::cost,        metric::overhead,    metric::consumer_cost,        metric::slowdown,
     metric::latency_p50, metric::latency_p99, metric::function_latency_p50, metric::function_latency_p99};
 
-CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::string>& further_metrics, bool has_rate) {
+CsvRow cell_row(const KernelRun& kernel, const Cell& cell, const std::set<std::string>& further_metrics,
+                bool has_rate) {
   const bool is_fit = !unfit_as_baseline(cell);
   const auto figure = [&](const std::string& name) {
     return is_fit ? find_metric(cell.metrics, name) : nullptr;
@@ -140,7 +141,8 @@ std::string render_csv(const Result& result, const Style& /*style*/) {
     }
   }
   std::string text = cell_row({}, {}, further, result.rate.has_value()).headings();
-  for (const Cell& cell : result.cells) text += cell_row(result.kernel(cell.kernel), cell, further, result.rate.has_value()).fields();
+  for (const Cell& cell : result.cells)
+    text += cell_row(result.kernel(cell.kernel), cell, further, result.rate.has_value()).fields();
   return text;
 }
 

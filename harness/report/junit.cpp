@@ -118,7 +118,8 @@ std::string describe_cell(const Cell& cell, const KernelRun& kernel) {
   Strings lines{fmt::format("status: {}", name_of(cell.judgement.status))};
   if (cell.judgement.status == Status::pass && !cell.judgement.reason.empty())
     lines.push_back(cell.judgement.reason);
-  if (kernel.has_emulated_time() || kernel.clock == Clock::instructions) lines.push_back(clock_description(kernel));
+  if (kernel.has_emulated_time() || kernel.clock == Clock::instructions)
+    lines.push_back(clock_description(kernel));
   if (!cell.is_control()) lines.push_back("events: " + describe_events(cell.events));
   if (count_problem(cell)) {
     lines.emplace_back("the figures are invalid, since the count failed");

@@ -116,7 +116,8 @@ std::string render_kernels(const Result& result) {
                         release.empty() ? "" : markdown_text(release) + ", ", clock_description(kernel),
                         cost_unit(kernel));
   }
-  for (const std::string& line : describe_mitigations(result.kernels)) text += "- " + markdown_text(line) + "\n";
+  for (const std::string& line : describe_mitigations(result.kernels))
+    text += "- " + markdown_text(line) + "\n";
   if (!result.judged_against.empty())
     text += "- Judged against " + markdown_text(result.judged_against) + "\n";
   return text;
@@ -125,7 +126,8 @@ std::string render_kernels(const Result& result) {
 std::string render_cost_table(const Result& result) {
   std::string text = markdown_table(cost_table(result, result.kernels));
   if (needs_change_legend(result)) text += fmt::format("\n{}\n", change_legend);
-  if (const std::string legend = describe_estimates(result); !legend.empty()) text += "\n" + markdown_text(legend) + "\n";
+  if (const std::string legend = describe_estimates(result); !legend.empty())
+    text += "\n" + markdown_text(legend) + "\n";
   return text;
 }
 

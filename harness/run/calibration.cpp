@@ -63,17 +63,20 @@ std::vector<Scenario> calibration_scenarios() {
   const auto add = [&](const std::string& name, const Workload& workload) {
     scenarios.push_back({.name = name, .folder = "/", .workload = workload, .tracers = {control}});
   };
-  for (const char* const builtin : {"getppid", "read", "write", "open", "stat", "fork", "exec", "page-fault", "mmap",
-                                    "pipe", "context-switch", "futex", "signal", "epoll", "tcp", "udp"})
+  for (const char* const builtin :
+       {"getppid", "read", "write", "open", "stat", "fork", "exec", "page-fault", "mmap", "pipe",
+        "context-switch", "futex", "signal", "epoll", "tcp", "udp"})
     add(builtin, {.builtin = builtin});
   for (const auto& [builtin, size] : {std::pair("read", 16'384), {"mmap", 262'144}, {"tcp", 16'384}})
-    add(fmt::format("{},size={}", builtin, size), {.builtin = builtin, .parameters = {{{"size", std::int64_t{size}}}}});
+    add(fmt::format("{},size={}", builtin, size),
+        {.builtin = builtin, .parameters = {{{"size", std::int64_t{size}}}}});
   add("true", {.command = {"true"}});
   add("shell-loop", {.command = {"sh", "-c", "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done"}});
   add("user-call", {.builtin = "user-call"});
   // The only traps besides page faults, which also clear a page.
-  scenarios.back().tracers.push_back(
-      {.name = "uprobe", .type = "ebpf", .settings = {{{"attach", std::string("uprobe/tracegate_user_call")}}}});
+  scenarios.back().tracers.push_back({.name = "uprobe",
+                                      .type = "ebpf",
+                                      .settings = {{{"attach", std::string("uprobe/tracegate_user_call")}}}});
   return scenarios;
 }
 
@@ -107,8 +110,9 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
     const Cell& cell = counted.cells[i];
     if (times[i].size() < passes || invalid_figures(cell) || !cell.cpu_events) continue;
     timed.cells.push_back({cell.scenario + (cell.is_control() ? "" : "/" + cell.tracer),
-                           cell.scenario.substr(0, cell.scenario.find(',')), cell.metrics.at(metric::cost).value,
-                           cell.cpu_events->cost.counts, median_of(times[i])});
+                           cell.scenario.substr(0, cell.scenario.find(',')),
+                           cell.metrics.at(metric::cost).value, cell.cpu_events->cost.counts,
+                           median_of(times[i])});
     scatters.push_back(scatter_of(times[i]));
   }
   timed.noise = scatters.empty() ? 0 : median_of(scatters);
@@ -135,23 +139,26 @@ CalibrationReport calibrate(const TimedCells& timed, const MachineProfile& start
   }
   const PredictionErrors errors = summarise_errors(of_events);
   if (errors.median > most_median_error) {
-    throw Error(fmt::format("no prices explain the machine's times: the median error is {}; is {} its kernel?",
-                            format_percent(errors.median), timed.guest_release));
+    throw Error(
+        fmt::format("no prices explain the machine's times: the median error is {}; is {} its kernel?",
+                    format_percent(errors.median), timed.guest_release));
   }
   report.median_error_of_instructions = summarise_errors(of_instructions).median;
   report.ninth_decile_error_of_instructions = summarise_errors(of_instructions).ninth_decile;
 
   MachineProfile& profile = report.profile;
-  profile.calibration = {timed.live.cpu_model, timed.live.release, "", static_cast<unsigned>(timed.cells.size()),
-                         errors.median, errors.ninth_decile};
+  profile.calibration = {
+      timed.live.cpu_model, timed.live.release, "", static_cast<unsigned>(timed.cells.size()),
+      errors.median,        errors.ninth_decile};
   for (const std::string& name : price_names()) {
-    profile.sources[name] =
-        fmt::format("Fitted by tracegate calibrate, from {} in {}", format_number(start.prices.at(name)), start.name);
+    profile.sources[name] = fmt::format("Fitted by tracegate calibrate, from {} in {}",
+                                        format_number(start.prices.at(name)), start.name);
   }
   profile.sources["clock"] = "Timed by tracegate calibrate, on a chain of dependent instructions";
   if (timed.guest_release != timed.live.release) {
-    report.warnings.push_back(fmt::format("the guest ran {}, but the machine runs {}; the prices absorb what differs",
-                                          timed.guest_release, timed.live.release));
+    report.warnings.push_back(
+        fmt::format("the guest ran {}, but the machine runs {}; the prices absorb what differs",
+                    timed.guest_release, timed.live.release));
   }
   for (const Disturbance& found : timed.disturbances) report.warnings.push_back(found.message);
   return report;

@@ -1,6 +1,7 @@
 #pragma once
 
-// Times a fixed set of cells on a live machine, counts their events on its kernel in a guest, and fits prices.
+// Times a fixed set of cells on a live machine, counts their events on its kernel in a guest, and fits
+// prices.
 
 #include "machine/price_fit.h"
 #include "model/calibration_report.h"

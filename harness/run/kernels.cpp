@@ -69,7 +69,8 @@ std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, c
     attempt(spec.is_guest() ? "cannot boot the kernel: " : "", kernels[i].problem_, [&] {
       if (spec.is_guest()) {
         kernels[i].target_ =
-            open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit, choices[i].guest_cpu ? choices[i].guest_cpu->properties() : ""},
+            open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit,
+                        choices[i].guest_cpu ? choices[i].guest_cpu->properties() : ""},
                        Cache::from_environment(), settings.notify);
       } else {
         kernels[i].target_ =

@@ -11,7 +11,8 @@ namespace {
 void borrow_noise(Cell& traced, const Cell& control) {
   if (traced.samples.cost.size() == 1 && traced.cpu_events && control.cpu_events) {
     for (const auto& [event, error] : control.cpu_events->cost.errors)
-      traced.cpu_events->cost.errors[event] = error * std::sqrt(static_cast<double>(control.samples.cost.size()));
+      traced.cpu_events->cost.errors[event] =
+          error * std::sqrt(static_cast<double>(control.samples.cost.size()));
   }
   for (auto& [name, figure] : traced.metrics) {
     const Metric* const untraced = find_metric(control.metrics, name);

@@ -18,7 +18,8 @@ bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary&
   }
   if (is_one_of(name, vocabulary.workload_metrics)) return true;
   if (cell.type == control_tracer) return false;
-  if (is_one_of(name, {metric::overhead, metric::slowdown, metric::latency_overhead, metric::cycles_overhead, metric::estimated_time_overhead}) ||
+  if (is_one_of(name, {metric::overhead, metric::slowdown, metric::latency_overhead, metric::cycles_overhead,
+                       metric::estimated_time_overhead}) ||
       is_footprint_metric(name))
     return true;
   if (name == metric::events_per_op) return cell.layers.empty();
@@ -29,7 +30,8 @@ bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary&
 // A schema can only be asked about a given name, so counters are guessed from the tracer's lists.
 Strings likely_metrics(const TracerSpec& cell) {
   Strings names = named_metrics();
-  append(names, {metric::cycles, metric::cycles_overhead, metric::estimated_time, metric::estimated_time_overhead});
+  append(names,
+         {metric::cycles, metric::cycles_overhead, metric::estimated_time, metric::estimated_time_overhead});
   for (const auto& [key, setting] : cell.settings.values) {
     if (const auto* texts = std::get_if<Strings>(&setting)) {
       for (const std::string& text : *texts) names.push_back(metric::counter_prefix + text);

@@ -43,7 +43,8 @@ std::string home_of(const std::string& key, const Vocabulary& vocabulary) {
   if (is_one_of(key, workload_keys)) return "under [workload]";
   if (is_one_of(key, gate_keys)) return "under [gate], or under [tracer.gate] for one tracer";
   if (is_one_of(key, tracer_keys)) return "directly under a [[tracer]]";
-  if (is_one_of(key, named_metrics()) || is_estimate(key) || key == "counter" || key.starts_with(metric::counter_prefix)) {
+  if (is_one_of(key, named_metrics()) || is_estimate(key) || key == "counter" ||
+      key.starts_with(metric::counter_prefix)) {
     return "under [gate.metrics], or under [tracer.gate.metrics] for one tracer";
   }
   const Strings types = types_with_key(key, vocabulary);

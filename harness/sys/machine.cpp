@@ -31,8 +31,8 @@ std::vector<int> parse_cpu_list(std::string_view list) {
 std::string mitigation_in(std::string_view state) {
   const std::size_t colon = state.find(": ");
   // Without microcode the kernel calls itself vulnerable, but runs the mitigation all the same.
-  const bool is_on = state.starts_with("Mitigation") || (state.starts_with("Vulnerable") &&
-                                                          contains(state, ", no microcode"));
+  const bool is_on = state.starts_with("Mitigation") ||
+                     (state.starts_with("Vulnerable") && contains(state, ", no microcode"));
   if (!is_on || colon == std::string_view::npos) return "";
   const std::string_view how = state.substr(colon + 2);
   return std::string(trim(how.substr(0, how.find_first_of(";,"))));
@@ -41,7 +41,8 @@ std::string mitigation_in(std::string_view state) {
 Strings active_mitigations() {
   Strings found;
   std::error_code absent;
-  for (const fs::directory_entry& file : fs::directory_iterator("/sys/devices/system/cpu/vulnerabilities", absent)) {
+  for (const fs::directory_entry& file :
+       fs::directory_iterator("/sys/devices/system/cpu/vulnerabilities", absent)) {
     const std::string how = mitigation_in(try_read_file(file.path()).value_or(""));
     if (!how.empty()) found.push_back(file.path().filename().native() + ": " + how);
   }

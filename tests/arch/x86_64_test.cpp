@@ -56,8 +56,8 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
   EXPECT_EQ(events_of("\xf3\x48\xa5"), (EventRates{{"string_bytes", 8}, {"string_rounds", 1}}));
   EXPECT_EQ(events_of("\xf3\xaa"), (EventRates{{"string_bytes", 1}, {"string_rounds", 1}}));
   // A swap of registers; a read of CR3; SSE's movsd; pause; a call.
-  for (const std::string_view code : {"\x48\x87\xc8"sv, "\x0f\x20\xd8"sv, "\xf2\x0f\x10\x07"sv,
-                                      "\xf3\x90"sv, "\xe8\x00\x00\x00\x00"sv, "\x06"sv})
+  for (const std::string_view code : {"\x48\x87\xc8"sv, "\x0f\x20\xd8"sv, "\xf2\x0f\x10\x07"sv, "\xf3\x90"sv,
+                                      "\xe8\x00\x00\x00\x00"sv, "\x06"sv})
     EXPECT_THAT(events_of(code), testing::IsEmpty());
 }
 

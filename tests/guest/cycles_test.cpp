@@ -39,8 +39,10 @@ TEST_F(Cycles, EveryCellHasExactCountsByFunction) {
   EXPECT_EQ(count_in(cell, "mispredicted_returns", "count_one [dear]"), 0);
   EXPECT_EQ(count_in(cell, "locked_operations", "fault_and_swap [dear]"), 0.01);
   // The program's start has some faults too.
-  EXPECT_THAT(count_in(cell, "traps", "asm_exc_page_fault"), testing::AllOf(testing::Ge(0.01), testing::Lt(0.02)));
-  EXPECT_EQ(run({"--explain"}).cell("dear/none").cpu_events.value().cost.counts, cell.cpu_events->cost.counts);
+  EXPECT_THAT(count_in(cell, "traps", "asm_exc_page_fault"),
+              testing::AllOf(testing::Ge(0.01), testing::Lt(0.02)));
+  EXPECT_EQ(run({"--explain"}).cell("dear/none").cpu_events.value().cost.counts,
+            cell.cpu_events->cost.counts);
 }
 
 TEST_F(Cycles, ALockPrefixFailsWithItsFunctionAndOnAnyProfile) {
@@ -52,7 +54,8 @@ TEST_F(Cycles, ALockPrefixFailsWithItsFunctionAndOnAnyProfile) {
   EXPECT_TRUE(has_status(ran.cell("dear/none"), Status::fail, "+1 locked operation in count_one [dear]"));
   EXPECT_NEAR(ran.cell("dear/none").judgement.of(metric::cost).change.value(), 0, 0.002);
   const Judged compared = judged({"compare", "new", "old", "--machine", "amd-zen3"});
-  EXPECT_TRUE(has_status(compared.cell("dear/none"), Status::pass, "-1 locked operation in count_one [dear]"));
+  EXPECT_TRUE(
+      has_status(compared.cell("dear/none"), Status::pass, "-1 locked operation in count_one [dear]"));
 }
 
 TEST_F(Cycles, AKernelsAtomicsCountAlthoughItHasOneCpu) {
@@ -66,14 +69,18 @@ TEST_F(Cycles, ATrapMakesAUprobeDearAndTheRateGivesAShareOfACpu) {
   const Judged ran = run({"--rate", "200000/s"});
   ASSERT_TRUE(exited(ran, 0));
   EXPECT_NEAR(value_in(ran.cell("getppid/none").cpu_events.value().cost.counts, "system_calls"), 1, 0.001);
-  EXPECT_NEAR(value_in(ran.cell("getppid/ebpf").cpu_events.value().overhead.value().counts, "traps"), 0, 0.001);
+  EXPECT_NEAR(value_in(ran.cell("getppid/ebpf").cpu_events.value().overhead.value().counts, "traps"), 0,
+              0.001);
   EXPECT_NEAR(value_in(ran.cell("call/ebpf").cpu_events.value().overhead.value().counts, "traps"), 1, 0.001);
-  const auto ratio = [&](const char* name) { return ran.figure("call/ebpf", name) / ran.figure("getppid/ebpf", name); };
+  const auto ratio = [&](const char* name) {
+    return ran.figure("call/ebpf", name) / ran.figure("getppid/ebpf", name);
+  };
   EXPECT_GT(ratio(metric::cycles_overhead), 1.5 * ratio(metric::overhead));
   EXPECT_NEAR(ran.cell("call/ebpf").cpu_share.value(),
               ran.figure("call/ebpf", metric::cycles_overhead) * 200'000 / 2.5e9, 1e-6);
-  EXPECT_THAT(tracegate({"report", "reports/latest"}).output,
-              testing::AllOf(HasSubstr("at 200,000 operations a second"), HasSubstr("spectre_v2: Retpolines")));
+  EXPECT_THAT(
+      tracegate({"report", "reports/latest"}).output,
+      testing::AllOf(HasSubstr("at 200,000 operations a second"), HasSubstr("spectre_v2: Retpolines")));
 }
 
 TEST_F(Cycles, AProfileThatChoosesTheCpuTurnsItsMitigationsOn) {
@@ -82,7 +89,8 @@ TEST_F(Cycles, AProfileThatChoosesTheCpuTurnsItsMitigationsOn) {
   EXPECT_THAT(usual.result.kernels.at(0).environment.mitigations, Not(Contains("meltdown: PTI")));
   const Judged intel = run({"--machine", "intel-skylake-mitigated"});
   EXPECT_THAT(intel.result.kernels.at(0).environment.mitigations, Contains("meltdown: PTI"));
-  EXPECT_NEAR(value_in(intel.cell("getppid/none").cpu_events.value().cost.counts, "address_space_switches"), 2, 0.01);
+  EXPECT_NEAR(value_in(intel.cell("getppid/none").cpu_events.value().cost.counts, "address_space_switches"),
+              2, 0.01);
   const Judged amd = run({"--machine", "amd-zen3-mitigated"});
   EXPECT_THAT(amd.result.kernels.at(0).environment.mitigations, Contains("spec_rstack_overflow: Safe RET"));
   const EventRates& events = amd.cell("getppid/none").cpu_events.value().cost.counts;

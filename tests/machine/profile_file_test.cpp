@@ -49,12 +49,16 @@ TEST(MachineProfiles, OneThatIsBasedOnAnotherChangesWhatItNames) {
 }
 
 TEST(MachineProfiles, NoMistakeMakesAnEventFree) {
-  EXPECT_THAT(fault_in(based + "prices.trap = { cycles = 7, source = 's' }"), HasSubstr("did you mean 'traps'"));
+  EXPECT_THAT(fault_in(based + "prices.trap = { cycles = 7, source = 's' }"),
+              HasSubstr("did you mean 'traps'"));
   EXPECT_THAT(fault_in(based + "prices.traps = 7"), HasSubstr("write traps = { cycles = 1"));
   EXPECT_THAT(fault_in(based + "prices.traps = { cycles = 7 }"), HasSubstr("'traps' needs 'source'"));
-  EXPECT_THAT(fault_in(based + "prices.instructions = { cycles = 0, source = 's' }"), HasSubstr("must be from"));
-  EXPECT_THAT(fault_in("version = 1\nclock = { ghz = 2, source = 's' }\n[prices]"), HasSubstr("lacks instructions"));
-  EXPECT_THAT(fault_in(based + "guest = { vendor = 'a,b', family = 6, model = 1 }"), HasSubstr("unknown vendor"));
+  EXPECT_THAT(fault_in(based + "prices.instructions = { cycles = 0, source = 's' }"),
+              HasSubstr("must be from"));
+  EXPECT_THAT(fault_in("version = 1\nclock = { ghz = 2, source = 's' }\n[prices]"),
+              HasSubstr("lacks instructions"));
+  EXPECT_THAT(fault_in(based + "guest = { vendor = 'a,b', family = 6, model = 1 }"),
+              HasSubstr("unknown vendor"));
   EXPECT_THAT(fault_in("version = 2\nnovel = 1"), HasSubstr("upgrade tracegate"));
   EXPECT_THAT(fault_in(""), HasSubstr("needs 'version'"));
 }

@@ -30,9 +30,10 @@ constexpr std::string_view symbols =
 
 class MadeUpGuest : public testing::Test {
  protected:
-  // Runs a block of one-byte instructions, which are nops unless `code` has others. `slot` is what its call or
-  // return touches.
-  void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0, std::string code = "") {
+  // Runs a block of one-byte instructions, which are nops unless `code` has others. `slot` is what its call
+  // or return touches.
+  void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0,
+           std::string code = "") {
     Block& block = blocks_[offset];
     if (block.offsets.empty()) {
       block = {.end = text_start + offset + length,
@@ -52,7 +53,9 @@ class MadeUpGuest : public testing::Test {
     counter_.close_window(window_, output_);
     tree_.close_window(window_++, output_);
   }
-  Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) { return count({windows}).profile; }
+  Profile profile(const std::vector<WindowWeight>& windows = {{0, false, 1}}) {
+    return count({windows}).profile;
+  }
   CountedRounds count(const std::vector<Windows>& rounds, const Strings& control_functions = {}) {
     next_window();
     const PluginRecords records(output_.text());

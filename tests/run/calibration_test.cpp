@@ -23,7 +23,8 @@ class Calibrating : public testing::Test {
   }
 
   CalibrationReport calibrated() {
-    const Matrix matrix{.kernels = {{}, {.clock = Clock::instructions}}, .scenarios = calibration_scenarios()};
+    const Matrix matrix{.kernels = {{}, {.clock = Clock::instructions}},
+                        .scenarios = calibration_scenarios()};
     const auto measure = [&](const Matrix& one, const auto& /*judge*/) { return simulate(one); };
     return calibrate(time_and_count(matrix, measure, [](const std::string&) {}), start);
   }
@@ -47,7 +48,8 @@ class Calibrating : public testing::Test {
       const double instructions = std::exp(between(workloads, 5, 11));
       const EventRates events{{"system_calls", between(workloads, 0, 4)},
                               {"kernel_returns", instructions * between(workloads, 0, 0.04)}};
-      const double ns = truth.cycles_of(instructions, events) / 2 * std::exp(between(workloads, -misfit, misfit)) *
+      const double ns = truth.cycles_of(instructions, events) / 2 *
+                        std::exp(between(workloads, -misfit, misfit)) *
                         (1 + between(passes_, -scatter, scatter));
       Cell& cell = result.cells.emplace_back(
           made_up::cell(result.kernels[0], scenario.name, control_tracer, is_live ? ns : instructions, 0));
@@ -88,7 +90,8 @@ TEST_F(Calibrating, RefusesABusyMachineButOnlyWarnsOfTurbo) {
   disturbances = {{Disturbance::Kind::turbo, "turbo is on"}};
   EXPECT_THAT(calibrated().warnings, testing::Contains("turbo is on"));
   disturbances = {{Disturbance::Kind::load, "other programs"}};
-  EXPECT_THAT([&] { calibrated(); }, ThrowsMessage<Error>(HasSubstr("too noisy for a profile:\nother programs")));
+  EXPECT_THAT([&] { calibrated(); },
+              ThrowsMessage<Error>(HasSubstr("too noisy for a profile:\nother programs")));
 }
 
 TEST_F(Calibrating, RefusesTimesThatNoPricesExplain) {

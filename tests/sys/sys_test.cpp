@@ -226,7 +226,8 @@ TEST(ProcessTree, NeedsNoConfigProcChildren) {
 TEST(Mitigations, AreOnEvenWhereTheKernelMissesItsMicrocode) {
   EXPECT_EQ(mitigation_in("Mitigation: Retpolines; IBPB: conditional; RSB filling\n"), "Retpolines");
   EXPECT_EQ(mitigation_in("Vulnerable: Safe RET, no microcode\n"), "Safe RET");
-  for (const char* const off : {"Not affected\n", "Vulnerable\n", "Vulnerable: No microcode\n", "KVM: Mitigation: VMX disabled\n"})
+  for (const char* const off :
+       {"Not affected\n", "Vulnerable\n", "Vulnerable: No microcode\n", "KVM: Mitigation: VMX disabled\n"})
     EXPECT_EQ(mitigation_in(off), "") << off;
 }
 

@@ -16,7 +16,8 @@ bool has_memory_operand(const cs_x86& detail) {
   return false;
 }
 
-// Capstone gives `movsd` and `cmpsd` one name each for a string and an SSE instruction, so this goes by opcode.
+// Capstone gives `movsd` and `cmpsd` one name each for a string and an SSE instruction, so this goes by
+// opcode.
 bool is_repeated_string_operation(const cs_x86& detail) {
   const std::uint8_t opcode = detail.opcode[0];
   return (detail.prefix[0] == X86_PREFIX_REP || detail.prefix[0] == X86_PREFIX_REPNE) &&
@@ -31,7 +32,8 @@ bool had_lock_prefix(const cs_insn& instruction) {
 
 std::optional<CpuEvent> event_of(const cs_insn& instruction, bool in_kernel) {
   const cs_x86& detail = instruction.detail->x86;
-  if (detail.prefix[0] == X86_PREFIX_LOCK || (in_kernel && had_lock_prefix(instruction))) return CpuEvent::locked_operations;
+  if (detail.prefix[0] == X86_PREFIX_LOCK || (in_kernel && had_lock_prefix(instruction)))
+    return CpuEvent::locked_operations;
   const cs_x86_op& first = detail.operands[0];
   switch (instruction.id) {
     case X86_INS_SYSCALL:
@@ -96,7 +98,8 @@ EventDecoder::~EventDecoder() {
   cs_close(&library_->handle);
 }
 
-void EventDecoder::add_events(std::span<const std::uint8_t> instruction, bool in_kernel, EventVector& events) {
+void EventDecoder::add_events(std::span<const std::uint8_t> instruction, bool in_kernel,
+                              EventVector& events) {
   const std::uint8_t* code = instruction.data();
   std::size_t size = instruction.size();
   std::uint64_t address = 0;

@@ -13,7 +13,8 @@ namespace {
 std::string whole_of(const Cell& cell, const std::string& name) {
   if (cell.declares(name)) return name;
   const CostNames& names = names_around(name);
-  if (name == names.overhead || name == names.tracer_cost || name == metric::kernel_thread_cost) return names.cost;
+  if (name == names.overhead || name == names.tracer_cost || name == metric::kernel_thread_cost)
+    return names.cost;
   return name == metric::latency_overhead ? metric::latency_p50 : name;
 }
 
@@ -155,7 +156,7 @@ Margins Comparison::margins_of_rounds(double limit) const {
 
 Comparison::Expectation Comparison::expect() const {
   if (!is_estimated_) {
-    const double allowance = name_ == metric::cycles   ? context_.own_program_cycles
+    const double allowance = name_ == metric::cycles    ? context_.own_program_cycles
                              : holds_own_program(name_) ? context_.own_program_growth.value_or(0)
                                                         : 0;
     return {before_.value + allowance, std::abs(baseline_.metrics.at(whole_).value)};

@@ -63,13 +63,14 @@ Strings changed_events(const Cell& cell, const BaselineCell& baseline, const std
   for (const CpuEventKind& kind : cpu_event_kinds) {
     const double change = value_in(now, kind.name) - value_in(before, kind.name);
     const double cycles = change * machine.price_of(kind.name);
-    if (kind.event == CpuEvent::string_rounds || !(cycles / growth >= 0.05) || std::abs(change) < 0.005) continue;
+    if (kind.event == CpuEvent::string_rounds || !(cycles / growth >= 0.05) || std::abs(change) < 0.005)
+      continue;
     const std::string count = signed_count(change);
     const Costs by_function = changes_by_function(functions_with(*cell.cpu_events, kind.name),
                                                   functions_with(*baseline.cpu_events, kind.name));
-    lines.emplace(std::abs(cycles),
-                  fmt::format("{} {}{}: about {} cycles", count, count.substr(1) == "1" ? kind.one : kind.many,
-                              places_of(change, by_function), signed_count(cycles)));
+    lines.emplace(std::abs(cycles), fmt::format("{} {}{}: about {} cycles", count,
+                                                count.substr(1) == "1" ? kind.one : kind.many,
+                                                places_of(change, by_function), signed_count(cycles)));
   }
   Strings dearest;
   for (const auto& [cycles, line] : lines) {

@@ -49,7 +49,8 @@ bool sees_other_processes(const Setup& setup, const std::string& prefix) {
 }
 
 // A time is only cycles in another unit, so its gate is theirs. The wall clock has neither.
-void add_cycle_rules(std::map<std::string, GateRule>& rules, const Cell& cell, double tolerance, Clock clock) {
+void add_cycle_rules(std::map<std::string, GateRule>& rules, const Cell& cell, double tolerance,
+                     Clock clock) {
   const Gate& gate = cell.rules.gate;
   for (const auto& [cycles, time] : {std::pair(metric::cycles, metric::estimated_time),
                                      std::pair(metric::cycles_overhead, metric::estimated_time_overhead)}) {
@@ -167,7 +168,8 @@ GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const st
 Strings causes_of(const GateFinding& finding, const Cell& cell, const BaselineCell& baseline,
                   const std::string& name, const GateContext& context) {
   if (finding.reason.empty() || finding.status == Status::inconclusive) return {};
-  if (is_estimate(name) && context.machine != nullptr) return changed_events(cell, baseline, name, *context.machine);
+  if (is_estimate(name) && context.machine != nullptr)
+    return changed_events(cell, baseline, name, *context.machine);
   return finding.status == Status::fail ? grown_programs(cell, baseline, name) : Strings();
 }
 
@@ -246,7 +248,8 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
 
   Strings not_portable;
   for (const auto& [name, rule] : rules) {
-    if (rule.is_implied && is_estimate(name) && cell.metrics.contains(name) != baseline.metrics.contains(name)) {
+    if (rule.is_implied && is_estimate(name) &&
+        cell.metrics.contains(name) != baseline.metrics.contains(name)) {
       findings.push_back(lacks_estimate(cell, name));
       continue;
     }

@@ -39,7 +39,8 @@ std::size_t count_gates(const Cell& cell, const GateContext& context);
 // One finding for each budget that applies on this clock.
 GateFindings check_budgets(const Cell& cell, const GateContext& context);
 
-// The tolerance that the scenario has written for a metric. One for instructions or time holds for cycles too.
+// The tolerance that the scenario has written for a metric. One for instructions or time holds for cycles
+// too.
 std::optional<double> written_tolerance(const Gate& gate, const std::string& name);
 
 // `cycle_names` if the metric is one of them, else `counted_names`.

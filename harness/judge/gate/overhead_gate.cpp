@@ -48,7 +48,7 @@ GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, cons
   const double cost = overall.whole();
   const Limit of_cost{tolerance * cost, cost, format_percent(tolerance),
                       name == names.overhead ? std::string(" of ") + names.cost : ""};
-  const std::string finest_in_words = is_estimate(name)                ? format_number(finest_cycles) + " cycles"
+  const std::string finest_in_words = is_estimate(name) ? format_number(finest_cycles) + " cycles"
                                       : clock == Clock::instructions ? "1 instruction"
                                                                      : "1% of cost";
   // The change is reported as a share of the overhead, whichever of the two limits is the tighter.
@@ -59,9 +59,8 @@ GateFindings check_overhead(const Cell& cell, const BaselineCell& baseline, cons
     if (!is_written && of_cost.amount <= own)
       return Limit{of_cost.amount, scale, of_cost.allowed + of_cost.scale_name};
     const std::string allowed = name != names.overhead ? format_percent(own / cost)
-                                : own == step
-                                    ? finest_in_words
-                                    : format_percent(share);
+                                : own == step          ? finest_in_words
+                                                       : format_percent(share);
     return Limit{own, scale, allowed, "", false, true};
   };
   const Limit limit = limit_of(name == names.overhead ? overall.before() : overall.before() - 1);

@@ -37,9 +37,11 @@ void add_cell_rows(Table& table, const Result& result, std::span<const KernelRun
 Table estimated_time_table(const Result& result, std::span<const KernelRun> kernels) {
   Table table = Table::with_columns({{{"tracer"}}});
   for (const KernelRun& kernel : kernels)
-    table.add_group(kernel.label, estimated_time_unit, {{{"~time"}, Align::right}, {{"~overhead"}, Align::right}});
+    table.add_group(kernel.label, estimated_time_unit,
+                    {{{"~time"}, Align::right}, {{"~overhead"}, Align::right}});
   add_cell_rows(table, result, kernels, true, [](const KernelRun& /*kernel*/, const Cell& cell) {
-    return Table::Row{{time_of(cell, metric::estimated_time)}, {time_of(cell, metric::estimated_time_overhead)}};
+    return Table::Row{{time_of(cell, metric::estimated_time)},
+                      {time_of(cell, metric::estimated_time_overhead)}};
   });
   return table;
 }
@@ -69,8 +71,9 @@ std::string describe_estimates(const Result& result) {
   const auto is_estimated = [&](const KernelRun& kernel) { return has_estimates(result, kernel); };
   if (!result.machine || std::ranges::none_of(result.kernels, is_estimated)) return "";
   const MachineProfile& machine = *result.machine;
-  std::string text = fmt::format("~ is an estimate, and no measurement: counted events at the prices of {}, {} GHz.",
-                                 machine.name, format_number(machine.ghz));
+  std::string text =
+      fmt::format("~ is an estimate, and no measurement: counted events at the prices of {}, {} GHz.",
+                  machine.name, format_number(machine.ghz));
   const bool suits = std::ranges::all_of(result.kernels, [&](const KernelRun& kernel) {
     return !is_estimated(kernel) || machine.suits(kernel.environment.cpu_model);
   });
@@ -93,8 +96,8 @@ Strings describe_mitigations(const std::vector<KernelRun>& kernels) {
   }
   Strings lines;
   for (const auto& [mitigations, where] : labels) {
-    lines.push_back(fmt::format("Mitigations{}: {}",
-                                where.size() == kernels.size() ? "" : " of " + join(where, ", "), mitigations));
+    lines.push_back(fmt::format(
+        "Mitigations{}: {}", where.size() == kernels.size() ? "" : " of " + join(where, ", "), mitigations));
   }
   return lines;
 }
@@ -106,10 +109,13 @@ std::string format_cpu_share(const KernelRun& kernel, const Cell& cell) {
 
 std::vector<PricedTable> priced_tables(const Result& result) {
   std::vector<PricedTable> tables;
-  if (std::ranges::any_of(result.cells, [](const Cell& cell) { return !time_of(cell, metric::estimated_time).empty(); }))
-    tables.push_back({"Estimated time on " + result.machine.value_or(MachineProfile()).name, estimated_time_table});
+  if (std::ranges::any_of(result.cells,
+                          [](const Cell& cell) { return !time_of(cell, metric::estimated_time).empty(); }))
+    tables.push_back(
+        {"Estimated time on " + result.machine.value_or(MachineProfile()).name, estimated_time_table});
   if (result.rate && !std::ranges::all_of(result.cells, &Cell::is_control)) {
-    tables.push_back({fmt::format("Overhead as a share of one CPU, at {} operations a second", format_number(*result.rate)),
+    tables.push_back({fmt::format("Overhead as a share of one CPU, at {} operations a second",
+                                  format_number(*result.rate)),
                       cpu_share_table});
   }
   return tables;

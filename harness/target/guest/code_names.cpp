@@ -53,7 +53,9 @@ class Namer {
           .push_back(&block);
     }
     for (const auto& [place, page] : generated) name_generated(page);
-    const auto is_wanted = [&](const BlockRecord* block) { return wanted.empty() || wanted[block - blocks_.data()]; };
+    const auto is_wanted = [&](const BlockRecord* block) {
+      return wanted.empty() || wanted[block - blocks_.data()];
+    };
     std::erase_if(user, [&](const auto& entry) { return std::ranges::none_of(entry.second, is_wanted); });
     search_files(user);
     // Memory that fits no file may have held several pages in turn, such as the copies that uprobes make.
@@ -120,7 +122,8 @@ class Namer {
       for (std::size_t start = 0; start < part.size(); start += page_size) {
         const std::string_view page = part.substr(start, page_size);
         std::erase_if(pages, [&](const auto& entry) {
-          if (!std::ranges::all_of(entry.second, [&](auto* block) { return lies_in(*block, page); })) return false;
+          if (!std::ranges::all_of(entry.second, [&](auto* block) { return lies_in(*block, page); }))
+            return false;
           if (!functions) functions.emplace(path);
           for (const BlockRecord* block : entry.second)
             name_of(*block) = functions->name_at(offset + start + block->address % page_size);
@@ -137,7 +140,8 @@ class Namer {
 
 }  // namespace
 
-Strings name_blocks(std::span<const BlockRecord> blocks, const GuestCode& code, const std::vector<bool>& wanted) {
+Strings name_blocks(std::span<const BlockRecord> blocks, const GuestCode& code,
+                    const std::vector<bool>& wanted) {
   return Namer(blocks, code).name_all(wanted);
 }
 

@@ -16,8 +16,9 @@ struct GuestCode {
   const Bundle& files;
 };
 
-// The function of each block, as a profile names it. Naming a page of user space takes a search of the files, so
-// if `wanted` is given, by block, a page with no wanted block is left unnamed.
-Strings name_blocks(std::span<const plugin::BlockRecord> blocks, const GuestCode& code, const std::vector<bool>& wanted = {});
+// The function of each block, as a profile names it. Naming a page of user space takes a search of the files,
+// so if `wanted` is given, by block, a page with no wanted block is left unnamed.
+Strings name_blocks(std::span<const plugin::BlockRecord> blocks, const GuestCode& code,
+                    const std::vector<bool>& wanted = {});
 
 }  // namespace tracegate

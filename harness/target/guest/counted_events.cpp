@@ -13,13 +13,14 @@ class EventCounter {
 
   // Passes a block, its events in one window, and their weight.
   void for_each(const Windows& round, const auto& visit) {
-    records_.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
-      EventVector events;
-      events.add(whole_[runs.block], static_cast<double>(runs.runs));
-      events[CpuEvent::traps] = static_cast<double>(runs.traps);
-      events[CpuEvent::mispredicted_returns] = static_cast<double>(runs.mispredicted);
-      visit(runs.block, events, weight);
-    });
+    records_.for_each(&PluginRecords::Window::runs, round,
+                      [&](const plugin::RunsRecord& runs, double weight) {
+                        EventVector events;
+                        events.add(whole_[runs.block], static_cast<double>(runs.runs));
+                        events[CpuEvent::traps] = static_cast<double>(runs.traps);
+                        events[CpuEvent::mispredicted_returns] = static_cast<double>(runs.mispredicted);
+                        visit(runs.block, events, weight);
+                      });
     records_.for_each(&PluginRecords::Window::cuts, round, [&](const plugin::CutRecord& cut, double weight) {
       const auto [rest, is_new] = rests_.try_emplace({cut.block, cut.first});
       if (is_new) rest->second = decode(cut.block, cut.first);
@@ -39,9 +40,10 @@ class EventCounter {
   EventVector of_runs(const BlockRuns& chosen, Windows round) {
     std::erase_if(round, [](const WindowWeight& part) { return part.weight < 0; });
     BlockRuns all(whole_.size());
-    records_.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
-      all[runs.block] += weight * static_cast<double>(runs.runs);
-    });
+    records_.for_each(&PluginRecords::Window::runs, round,
+                      [&](const plugin::RunsRecord& runs, double weight) {
+                        all[runs.block] += weight * static_cast<double>(runs.runs);
+                      });
     EventVector sum;
     for_each(round, [&](std::uint32_t block, const EventVector& events, double weight) {
       if (all[block] > 0) sum.add(events, weight * chosen[block] / all[block]);
@@ -52,7 +54,8 @@ class EventCounter {
  private:
   EventVector decode(std::uint32_t block, std::uint32_t first) {
     EventVector events;
-    for (const PluginRecords::Instruction instruction : std::span(records_.instructions[block]).subspan(first))
+    for (const PluginRecords::Instruction instruction :
+         std::span(records_.instructions[block]).subspan(first))
       decoder_.add_events(instruction, is_kernel_address(records_.blocks[block].address), events);
     return events;
   }
@@ -80,7 +83,8 @@ std::map<std::string, Costs> by_event(const std::map<std::string_view, EventVect
 CountedInstructions count_instructions(const PluginRecords& records, const Windows& round) {
   CountedInstructions counted;
   records.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
-    const double instructions = weight * static_cast<double>(runs.runs * records.instructions[runs.block].size());
+    const double instructions =
+        weight * static_cast<double>(runs.runs * records.instructions[runs.block].size());
     counted.all += instructions;
     if (!is_kernel_address(records.blocks[runs.block].address)) counted.in_user_space += instructions;
   });

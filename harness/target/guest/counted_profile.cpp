@@ -56,8 +56,8 @@ Profile profile_of(const PluginRecords& counts, const Strings& names, const Wind
 
 // For each block, whether its function runs in every round and never in the control. Every round is required
 // because rare work, such as refilling a slab, can be missing from the control by chance.
-std::vector<bool> tracers_blocks(const PluginRecords& counts, const Strings& names, std::span<const Windows> rounds,
-                                 const Strings& control_functions) {
+std::vector<bool> tracers_blocks(const PluginRecords& counts, const Strings& names,
+                                 std::span<const Windows> rounds, const Strings& control_functions) {
   std::map<std::string_view, std::size_t> rounds_with;
   for (const Windows& round : rounds) {
     std::vector<double> by_block(names.size());
@@ -123,8 +123,8 @@ void add_tracer_cost(CountedRounds& counted, const PluginRecords& counts, const 
 
 }  // namespace
 
-CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds, const Strings& names,
-                           const Strings& control_functions) {
+CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds,
+                           const Strings& names, const Strings& control_functions) {
   const std::set<std::string> functions(names.begin(), names.end());
   CountedRounds counted{profile_of(records, names, mean_round(rounds)), {functions.begin(), functions.end()}};
   if (!control_functions.empty()) add_tracer_cost(counted, records, names, rounds, control_functions);

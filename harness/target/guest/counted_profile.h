@@ -17,7 +17,7 @@ struct CountedRounds {
 };
 
 // `names` has each block's function.
-CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds, const Strings& names,
-                           const Strings& control_functions = {});
+CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds,
+                           const Strings& names, const Strings& control_functions = {});
 
 }  // namespace tracegate

@@ -43,9 +43,13 @@ void add_disk_modules(const ModuleStore& store, Bundle& bundle) {
 class Guest : public Target {
  public:
   Guest(const GuestOptions& options, Acceleration acceleration, Cache cache, Notify notify)
-      : config_{find_qemu(), acceleration, options.image.file,
+      : config_{find_qemu(),
+                acceleration,
+                options.image.file,
                 kernel_command_line(acceleration, options.parameters),
-                make_initramfs(read_file(helper_program("tracegate-init"))), 1, options.cpu_properties},
+                make_initramfs(read_file(helper_program("tracegate-init"))),
+                1,
+                options.cpu_properties},
         options_(options),
         cache_(std::move(cache)),
         notify_(std::move(notify)) {
@@ -113,7 +117,8 @@ class Guest : public Target {
 
   void add_caveats(Strings& warnings, const GuestConfig& config, bool lacked_plugin, bool explains) const {
     if (lacked_plugin)
-      warnings.push_back("there is no estimate of cycles, since QEMU cannot load our plugin: " + plugin_support().refusal);
+      warnings.push_back("there is no estimate of cycles, since QEMU cannot load our plugin: " +
+                         plugin_support().refusal);
     if (lacked_plugin && explains) {
       warnings.push_back("the functions' figures are sampled, since QEMU cannot load our plugin: " +
                          plugin_support().refusal);
@@ -177,7 +182,8 @@ class Guest : public Target {
     mailbox::Page& page = qemu.page();
     const Reply& reply = reader.reply();
     const auto is_done = [&] {
-      return reader.complete() && (plugin == nullptr || reply.outcome != Outcome::measured || has_described_code(reader, *plugin));
+      return reader.complete() &&
+             (plugin == nullptr || reply.outcome != Outcome::measured || has_described_code(reader, *plugin));
     };
     for (std::uint64_t answer = 0; !is_done();) {
       const Call call = qemu.run_to_next_call(answer);

@@ -31,9 +31,10 @@ std::string estimate_obstacle(const Workload& workload, const Measurement& measu
 std::vector<bool> blocks_of_workload(const PluginRecords& records, std::span<const Windows> rounds) {
   constexpr double least_runs = 1e-4;
   BlockRuns runs(records.blocks.size());
-  records.for_each(&PluginRecords::Window::runs, mean_round(rounds), [&](const plugin::RunsRecord& one, double weight) {
-    runs[one.block] += weight * static_cast<double>(one.runs);
-  });
+  records.for_each(&PluginRecords::Window::runs, mean_round(rounds),
+                   [&](const plugin::RunsRecord& one, double weight) {
+                     runs[one.block] += weight * static_cast<double>(one.runs);
+                   });
   std::vector<bool> counts;
   for (const double net : runs) counts.push_back(std::abs(net) > least_runs);
   return counts;
@@ -54,8 +55,9 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
     if (!reply.code_map || kernel_symbols.empty()) throw Error("the guest did not describe its code");
     std::vector<CodeRange> ranges = reply.code_map->ranges;
     if (!plugin.counts_stacks) append(ranges, reply.code_map->modules);
-    const Strings names = name_blocks(records.blocks, {kernel_symbols, ranges, files},
- plugin.counts_stacks ? std::vector<bool>() : blocks_of_workload(records, measured.rounds));
+    const Strings names = name_blocks(
+        records.blocks, {kernel_symbols, ranges, files},
+        plugin.counts_stacks ? std::vector<bool>() : blocks_of_workload(records, measured.rounds));
 
     CountedRounds counted;
     if (plugin.counts_stacks) {
@@ -64,7 +66,8 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
       measured.functions_run = std::move(counted.functions_run);
       measured.tracer_cost = std::move(counted.tracer_cost);
     }
-    if (const std::string obstacle = estimate_obstacle(request.workload, measured, records); !obstacle.empty()) {
+    if (const std::string obstacle = estimate_obstacle(request.workload, measured, records);
+        !obstacle.empty()) {
       measured.warnings.push_back("there is no estimate of cycles, since " + obstacle);
     } else {
       measured.cpu_events = count_events(records, measured.rounds, names, counted.tracers_runs);

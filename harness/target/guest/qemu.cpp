@@ -48,8 +48,9 @@ Strings machine_arguments(Acceleration acceleration, unsigned cpus, const std::s
   // Without `enforce`, QEMU leaves out the features that it cannot emulate, and only warns.
   return split(fmt::format(
       "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
-      architecture().machine.qemu_machine, cpus, cpu_model(acceleration, cpu_properties) + (is_kvm ? "" : ",enforce"),
-      is_kvm ? "kvm" : "tcg", acceleration == Acceleration::counting ? counting : ""));
+      architecture().machine.qemu_machine, cpus,
+      cpu_model(acceleration, cpu_properties) + (is_kvm ? "" : ",enforce"), is_kvm ? "kvm" : "tcg",
+      acceleration == Acceleration::counting ? counting : ""));
 }
 
 std::string kernel_command_line(Acceleration acceleration, const std::string& extra) {

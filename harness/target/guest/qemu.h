@@ -14,7 +14,8 @@
 namespace tracegate {
 
 // QEMU's arguments for the machine, without kernel, console, monitor or mailbox.
-Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1, const std::string& cpu_properties = "");
+Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1,
+                          const std::string& cpu_properties = "");
 std::string cpu_model(Acceleration acceleration, const std::string& cpu_properties);
 std::string kernel_command_line(Acceleration acceleration, const std::string& extra);
 

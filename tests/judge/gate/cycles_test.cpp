@@ -12,7 +12,8 @@ using testing::StartsWith;
 class GatingCycles : public Judging {
  protected:
   GatingCycles() {
-    before.machine = {"made-up", 2, {{"instructions", 0.5}, {"system_calls", 100}, {"locked_operations", 20}}};
+    before.machine = {
+        "made-up", 2, {{"instructions", 0.5}, {"system_calls", 100}, {"locked_operations", 20}}};
     for (Cell& cell : before.cells) cell.cpu_events = {.cost = {{{"system_calls", 1}}}};
     before.cells[1].cpu_events->overhead.emplace();
     price_cells(before);
@@ -78,7 +79,8 @@ TEST_F(GatingCycles, CountsThatVaryBetweenRoundsDoNotFail) {
 
 TEST_F(GatingCycles, ABaselineWithoutEventsSaysHowToRenewIt) {
   before = made_up::result();
-  EXPECT_THAT(judged(control()), HasSubstr("inconclusive: cycles cannot be judged: the baseline has no counts"));
+  EXPECT_THAT(judged(control()),
+              HasSubstr("inconclusive: cycles cannot be judged: the baseline has no counts"));
 }
 
 TEST_F(GatingCycles, OurOwnProgramsEventsAreNoFaultOfTheKernel) {

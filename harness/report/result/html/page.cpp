@@ -122,7 +122,8 @@ Markup costs_section(const Result& result) {
   if (const std::string legend = describe_estimates(result); !legend.empty())
     tables += markup(R"(<p class="note">{}</p>)", legend);
   for (const PricedTable& priced : priced_tables(result))
-    tables += markup("<h3>{}</h3>\n{}", priced.title, render_table(priced.build(result, result.kernels), "priced"));
+    tables +=
+        markup("<h3>{}</h3>\n{}", priced.title, render_table(priced.build(result, result.kernels), "priced"));
   return tables;
 }
 
