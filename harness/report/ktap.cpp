@@ -72,7 +72,7 @@ void add_figures(KtapWriter& writer, const KernelRun& kernel, const Cell& cell) 
     if (judged.expected) line += ", at this speed " + plain_number(*judged.expected);
     writer.comment("metric", line);
   }
-  if (cell.cpu_share) writer.comment("cpu_share", format_cpu_share(kernel, cell));
+  if (cell.cpu_share) writer.comment("metric", "cpu_share " + format_cpu_share(kernel, cell));
 }
 
 void add_cell(KtapWriter& writer, const Result& result, const Cell& cell) {

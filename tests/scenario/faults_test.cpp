@@ -204,20 +204,20 @@ TEST_F(ScenarioFaults, Metrics) {
       {{"cost = '1%'", "cost", "unknown key 'cost' in a gate",
         "'cost' belongs under [gate.metrics], or under [tracer.gate.metrics] for one tracer"},
        {"metrics.overhead = '1%'", "overhead", "nothing in this scenario reports the metric 'overhead'",
-        "expected one of: cost, kernel_cost, user_cost, kernel_thread_cost, latency_p50, latency_p99"}});
+        "expected one of: cost, kernel_cost, user_cost, kernel_thread_cost, latency_p50, latency_p99, cycles, estimated_time"}});
   expect_faults(
-      counters + "events = ['cycles']\n[gate.metrics]\n",
+      counters + "events = ['cycles', 'branches']\n[gate.metrics]\n",
       {{"counter.cycels = '1%'", "cycels", "nothing in this scenario reports the metric 'counter.cycels'",
         "did you mean 'counter.cycles'?"},
-       {"cycles = '1%'", "cycles", "nothing in this scenario reports the metric 'cycles'",
-        "did you mean 'counter.cycles'?"},
+       {"branches = '1%'", "branches", "nothing in this scenario reports the metric 'branches'",
+        "did you mean 'counter.branches'?"},
        {"'counter.cycles' = '1%'\ncounter.cycles = '2%'", "cycles",
         "the metric 'counter.cycles' is given twice"}});
   expect_faults(probe,
                 {{"gate.metrics.function_latency_p50 = '1%'", "function_latency_p50",
                   "the tracer 'probe' does not report the metric 'function_latency_p50'",
                   "expected one of: cost, overhead, slowdown, kernel_cost, user_cost, kernel_thread_cost, "
-                  "events_per_op, latency_overhead, latency_p50, latency_p99"},
+                  "events_per_op, latency_overhead, latency_p50, latency_p99, cycles, cycles_overhead, estimated_time, estimated_time_overhead"},
                  {"[tracer.gate]\nmax_lost = '1%'", "max_lost", "unknown key 'max_lost' in a gate",
                   "'max_lost' belongs directly under a [[tracer]]"}});
 }

@@ -13,7 +13,7 @@ inline KernelRun kernel_saying(const std::string& text, const std::string& label
   return {.label = label,
           .spec = text,
           .clock = Clock::instructions,
-          .environment = {text, text, text, text, text, text, text, 1, text, text, text, 1},
+          .environment = {text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
           .config = {{text, text}}};
 }
 
@@ -25,9 +25,18 @@ inline Result result_saying(const std::string& text, const std::string& name) {
               .created = text,
               .command = {text},
               .kernels = {kernel},
+              .machine = MachineProfile{.name = text,
+                                        .ghz = 3,
+                                        .guest = GuestCpu{"GenuineIntel", 6, 85, 4},
+                                        .calibration = Calibration{text, text, some_time, 20, 0.1, 0.3}},
+              .rate = 1000,
               .verdict = Verdict::fail,
               .judged_against = text,
+              .judged_on = text,
               .notes = {text}};
+  for (const std::string& price : price_names()) made.machine->prices[price] = 1;
+  const EventRates traps{{name_of_event(CpuEvent::traps), 1}};
+  const EventCounts counts{traps, traps};
   for (const Status status : {Status::pass, Status::fail, Status::inconclusive, Status::fresh,
                               Status::unsupported, Status::error}) {
     const std::string tracer = made.cells.empty() ? control_tracer : name + std::to_string(made.cells.size());
@@ -51,6 +60,9 @@ inline Result result_saying(const std::string& text, const std::string& name) {
     one.layers = {{text, one.rules, one.events}};
     one.trace = text;
     one.recorded = one.profile;
+    one.cpu_events = {counts, counts, counts, traps, {{name_of_event(CpuEvent::traps), {{text, 1}}}}};
+    one.judgement.reference_events = {counts};
+    one.cpu_share = 0.01;
     one.warnings = {text};
     if (status == Status::unsupported) set_unmeasured(one, Outcome::unsupported, text);
     if (status == Status::error) set_unmeasured(one, Outcome::error, text);

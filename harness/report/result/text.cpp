@@ -165,7 +165,7 @@ std::string render_costs(const Result& result, const Style& style) {
 std::string render_priced(const Result& result, const Style& style) {
   Strings parts;
   for (const PricedTable& priced : priced_tables(result))
-    parts.push_back(paint(priced.title, Colour::bold, style) + "\n" +
+    parts.push_back(paint(on_one_line(priced.title), Colour::bold, style) + "\n" +
                     render_in_blocks(result, style, priced.build));
   return join(parts, "\n");
 }

@@ -98,7 +98,7 @@ class BpfCounter : public Tracer {
         timed ? timing_programs() : std::vector{output ? sending_program(output) : counting_program()};
     if (!timed) bpf_map__set_max_entries(object_.map("entered"), 1);
     try {
-      load(attachment.pid);
+      load(attachment.pid, attachment.symbols);
       if (output) start_reader(output, buffer_kb, attachment.pid.has_value(), attachment.in_guest);
       for (const bpf_program* program : programs_) {
         const bool on_return = timed ? program == programs_.front() : point_.is_return();
@@ -171,15 +171,20 @@ class BpfCounter : public Tracer {
     return program;
   }
 
-  void load(std::optional<pid_t> root) {
+  // BTF has one name for a function, which may have several: a system call without arguments does.
+  void set_target(bpf_program* program, KernelSymbols& symbols) const {
+    if (bpf_program__set_attach_target(program, 0, point_.target.c_str()) == 0) return;
+    const std::string usual = symbols.usual_name(point_.target).value_or(point_.target);
+    if (bpf_program__set_attach_target(program, 0, usual.c_str()) != 0)
+      throw Error(fmt::format("the kernel's BTF does not describe '{}'", point_.target));
+  }
+
+  void load(std::optional<pid_t> root, KernelSymbols& symbols) {
     bpf_program* program = nullptr;
     bpf_object__for_each_program(program, object_.get()) {
       const bool wanted = std::find(programs_.begin(), programs_.end(), program) != programs_.end();
       bpf_program__set_autoload(program, wanted);
-      if (wanted && bpf_program__type(program) == BPF_PROG_TYPE_TRACING &&
-          bpf_program__set_attach_target(program, 0, point_.target.c_str()) != 0) {
-        throw_bpf_error(fmt::format("the kernel's BTF does not describe '{}'", point_.target));
-      }
+      if (wanted && bpf_program__type(program) == BPF_PROG_TYPE_TRACING) set_target(program, symbols);
     }
     if (root) {
       object_.watch_only(static_cast<unsigned>(kernel_pid(*root)));

@@ -8,6 +8,7 @@
     <testcase classname="stock.open" name="stock/open/none">
       <system-out>status: pass
 reference
+instruction clock: its virtual-ns are not real time
 cost: 4,120 instructions/op
 latency_p50: 4,120 virtual-ns
 latency_p99: 4,160 virtual-ns</system-out>
@@ -15,6 +16,7 @@ latency_p99: 4,160 virtual-ns</system-out>
     <testcase classname="stock.open" name="stock/open/perf-stat">
       <system-out>status: pass
 reference
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 4,577 instructions/op
 counter.branches: 790 events/op
@@ -30,6 +32,7 @@ counter.branches: multiplexed</system-out>
     <testcase classname="stock.open" name="stock/open/function-graph">
       <system-out>status: pass
 reference
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 5,449 instructions/op
 function_latency_p50: 812 virtual-ns
@@ -42,6 +45,7 @@ slowdown: 1.32 x</system-out>
     <testcase classname="stock.open" name="stock/open/kprobe-hist">
       <system-out>status: pass
 reference
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 9,124 instructions/op
 function_latency_p50: 812 virtual-ns
@@ -54,6 +58,7 @@ slowdown: 2.21 x</system-out>
     <testcase classname="stock.open" name="stock/open/ebpf">
       <system-out>status: pass
 reference
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 4,252 instructions/op
 latency_p50: 4,252 virtual-ns
@@ -71,12 +76,14 @@ slowdown: 1.03 x</system-out>
       <failure message="cost grew by 917 instructions, 22.3%; tolerance 1%" type="fail">cost grew by 917 instructions, 22.3%; tolerance 1%
 latency_p50 grew by 917 virtual-ns, 22.3%; tolerance 1%</failure>
       <system-out>status: fail
+instruction clock: its virtual-ns are not real time
 cost: 5,037 instructions/op, baseline 4,120, change +22.3%, tolerance 1%
 latency_p50: 5,037 virtual-ns, baseline 4,120, change +22.3%, tolerance 1%
 latency_p99: 5,077 virtual-ns, baseline 4,160, change +22.0%</system-out>
     </testcase>
     <testcase classname="hardened.open" name="hardened/open/perf-stat">
       <system-out>status: pass
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 5,494 instructions/op, baseline 4,577, change +20.0%
 counter.branches: 790 events/op, baseline 790, change 0.0%
@@ -91,6 +98,7 @@ counter.branches: multiplexed</system-out>
     </testcase>
     <testcase classname="hardened.open" name="hardened/open/function-graph">
       <system-out>status: pass
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 6,366 instructions/op, baseline 5,449, change +16.8%
 function_latency_p50: 812 virtual-ns, baseline 812, change 0.0%
@@ -102,6 +110,7 @@ slowdown: 1.26 x, baseline 1.32, change -4.4%</system-out>
     </testcase>
     <testcase classname="hardened.open" name="hardened/open/kprobe-hist">
       <system-out>status: pass
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 10,041 instructions/op, baseline 9,124, change +10.1%
 function_latency_p50: 812 virtual-ns, baseline 812, change 0.0%
@@ -113,6 +122,7 @@ slowdown: 1.99 x, baseline 2.21, change -10.0%</system-out>
     </testcase>
     <testcase classname="hardened.open" name="hardened/open/ebpf">
       <system-out>status: pass
+instruction clock: its virtual-ns are not real time
 events: 10,000 of 10,000, 0 lost
 cost: 5,169 instructions/op, baseline 4,252, change +21.6%
 latency_p50: 5,169 virtual-ns, baseline 4,252, change +21.6%
