@@ -10,7 +10,7 @@
 namespace tracegate::plugin {
 
 // A run of instructions that QEMU translated together.
-struct Block {
+struct alignas(64) Block {
   // Those that every step reads come first, to share a cache line.
   std::uint64_t end = 0;
   Transfer exit;

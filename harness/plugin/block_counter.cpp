@@ -21,6 +21,11 @@ bool is_fault_in(const Block& block, std::uint64_t address) {
 
 }  // namespace
 
+void BlockCounter::enter_first(Cpu& cpu, Block& block) {
+  listed(block);
+  count_run(cpu, block);
+}
+
 // An entry to the kernel is known by a block that could not have led there. After an indirect transfer that
 // tells nothing, so entries are remembered.
 void BlockCounter::follow(Cpu& cpu, Block& last, Block& next) {

@@ -45,12 +45,8 @@ class BlockCounter {
   };
 
   void enter(Cpu& cpu, Block& block) {
-    Block* const last = cpu.last;
-    cpu.last = &block;
-    ++listed(block).runs;
-    if (last == nullptr) return;
-    if (last->exit.is_indirect || !last->leads_to(block.record.address)) return follow(cpu, *last, block);
-    if (last->exit.kind == Transfer::Kind::call) cpu.return_stack.push(last->end);
+    if (block.counted.runs == 0) return enter_first(cpu, block);
+    count_run(cpu, block);
   }
 
   // Writes the counts, and starts anew.
@@ -68,6 +64,16 @@ class BlockCounter {
     if ((counted.runs | counted.mispredicted) == 0) listed_.push_back(&block);
     return counted;
   }
+  // Every call here is a tail call, so the usual step saves no registers.
+  void count_run(Cpu& cpu, Block& block) {
+    Block* const last = cpu.last;
+    cpu.last = &block;
+    ++block.counted.runs;
+    if (last == nullptr) return;
+    if (last->exit.is_indirect || !last->leads_to(block.record.address)) return follow(cpu, *last, block);
+    if (last->exit.kind == Transfer::Kind::call) cpu.return_stack.push(last->end);
+  }
+  void enter_first(Cpu& cpu, Block& block);
   void follow(Cpu& cpu, Block& last, Block& next);
   void resume(Cpu& cpu, std::uint64_t address);
   void complete(Cpu& cpu, Block& block, std::uint64_t next);

@@ -20,6 +20,20 @@ void operator delete(void* block, std::size_t /*size*/) noexcept {
   std::free(block);
 }
 
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  void* block = nullptr;
+  if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0) std::abort();
+  return block;
+}
+
+void operator delete(void* block, std::align_val_t /*alignment*/) noexcept {
+  std::free(block);
+}
+
+void operator delete(void* block, std::size_t /*size*/, std::align_val_t /*alignment*/) noexcept {
+  std::free(block);
+}
+
 namespace std {
 void __throw_bad_alloc() {
   abort();
