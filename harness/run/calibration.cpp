@@ -73,10 +73,12 @@ std::vector<Scenario> calibration_scenarios() {
   add("true", {.command = {"true"}});
   add("shell-loop", {.command = {"sh", "-c", "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done"}});
   add("user-call", {.builtin = "user-call"});
-  // The only traps besides page faults, which also clear a page.
+  // The only traps besides page faults, which also clear a page. Only our own program has the function,
+  // and a filter by process would hook every fork of a production machine.
   scenarios.back().tracers.push_back({.name = "uprobe",
                                       .type = "ebpf",
-                                      .settings = {{{"attach", std::string("uprobe/tracegate_user_call")}}}});
+                                      .settings = {{{"attach", std::string("uprobe/tracegate_user_call")}}},
+                                      .scope = Scope::system});
   return scenarios;
 }
 
