@@ -110,9 +110,7 @@ void calibrated_time() {
   const Result counted =
       run(twin_option("--kernel") + Strings{"--no-baseline", "--machine", profile, scenarios});
 
-  // `calibrate` has seen the one untraced loop among them.
-  std::vector<Cell> cells = counted.cells;
-  std::erase_if(cells, [](const Cell& cell) { return cell.scenario == "calls" && cell.is_control(); });
+  const std::vector<Cell>& cells = counted.cells;
   const auto time_of = [&](const Cell& cell) { return times.at(cell.scenario + "/" + cell.tracer); };
   std::vector<double> ns_per_instruction;
   for (const Cell& cell : cells) ns_per_instruction.push_back(time_of(cell) / value_of(cell, metric::cost));

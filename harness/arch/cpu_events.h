@@ -26,6 +26,9 @@ enum class CpuEvent : std::uint8_t {
   divisions,
   interrupt_maskings,
   buffer_clears,
+  fpu_switches,
+  kernel_instructions,  // which run slower than a program's loops
+  cold_instructions,  // of code that runs too seldom to stay in the nearest caches
   string_bytes,
   string_rounds,  // QEMU counts each as an instruction, which a real CPU does not
 };
@@ -43,7 +46,7 @@ class EventVector {
   std::array<double, cpu_event_count> counts_{};
 };
 
-// Tells the events that an instruction causes each time, which are all but traps and mispredictions.
+// Tells the events that an instruction's bytes show, which traps and mispredictions do not.
 class EventDecoder {
  public:
   EventDecoder();

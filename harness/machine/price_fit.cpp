@@ -7,10 +7,22 @@
 namespace tracegate {
 namespace {
 
-// Both are standard deviations of a natural logarithm. Mitigations and hypervisors make an event several
-// times dearer than its published price.
+// This and the departures are standard deviations of a natural logarithm.
 constexpr double usual_misfit = 0.1;
-constexpr double usual_departure = 1.5;
+
+// How far from its start a price may be. Mitigations, hypervisors and memory make some events several times
+// dearer than their published price. The others must not stand in for what merely comes with them.
+std::vector<double> usual_departures() {
+  std::vector<double> departures;
+  for (const std::string& name : price_names()) {
+    using enum CpuEvent;
+    const std::array varied{system_calls, traps,        kernel_returns,    address_space_switches,
+                            tlb_flushes,  msr_accesses, kernel_instructions, cold_instructions, string_bytes};
+    const bool varies = name == instructions_price || std::ranges::count(varied, name, name_of_event) > 0;
+    departures.push_back(varies ? 1.5 : 0.5);
+  }
+  return departures;
+}
 
 // Quadratic near zero and linear beyond, so that one cell which the model cannot explain bends few prices.
 double robust_loss(double deviations) {
@@ -37,12 +49,13 @@ Shares shares_at(const MachineProfile& profile, std::span<const TimedCell> cells
 
 // `factors` multiply the starting prices.
 double loss_of(const Shares& shares, const std::vector<double>& factors) {
+  static const std::vector<double> departures = usual_departures();
   double loss = 0;
   for (const std::vector<double>& cell : shares) {
     const double ratio = std::inner_product(cell.begin(), cell.end(), factors.begin(), 0.0);
     loss += robust_loss(std::log(ratio) / usual_misfit);
   }
-  for (const double factor : factors) loss += std::pow(std::log(factor) / usual_departure, 2) / 2;
+  for (std::size_t i = 0; i < factors.size(); ++i) loss += std::pow(std::log(factors[i]) / departures[i], 2) / 2;
   return loss;
 }
 

@@ -60,7 +60,9 @@ void refuse_noise(const TimedCells& timed) {
 std::vector<Scenario> calibration_scenarios() {
   const TracerSpec control{.name = control_tracer, .type = control_tracer};
   std::vector<Scenario> scenarios;
-  const auto add = [&](const std::string& name, const Workload& workload) {
+  const auto add = [&](const std::string& name, Workload workload) {
+    // A guest has no locale, and one makes some commands ten times dearer.
+    if (!workload.command.empty()) workload.environment = {"LC_ALL=C"};
     scenarios.push_back({.name = name, .folder = "/", .workload = workload, .tracers = {control}});
   };
   for (const char* const builtin :
@@ -72,6 +74,9 @@ std::vector<Scenario> calibration_scenarios() {
         {.builtin = builtin, .parameters = {{{"size", std::int64_t{size}}}}});
   add("true", {.command = {"true"}});
   add("shell-loop", {.command = {"sh", "-c", "i=0; while [ $i -lt 2000 ]; do i=$((i + 1)); done"}});
+  // Computing in user space, which runs faster than the kernel's code.
+  add("od", {.command = {"od", "-v", "-N", "65536", "/dev/zero"}});
+  add("expr", {.command = {"expr", std::string(50'000, 'a'), ":", "[ab]*"}});
   add("user-call", {.builtin = "user-call"});
   // The only traps besides page faults, which also clear a page. Only our own program has the function,
   // and a filter by process would hook every fork of a production machine.
@@ -89,6 +94,7 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
 
   TimedCells timed{.guest_release = counted.kernels.at(0).environment.release};
   std::vector<std::vector<double>> times(counted.cells.size());
+  Strings problems(counted.cells.size(), "it was not both timed and counted");
   std::vector<double> steps;
   std::map<Disturbance::Kind, unsigned> disturbed_passes;
   for (unsigned pass = 1; pass <= passes; ++pass) {
@@ -101,6 +107,7 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
     }
     for (std::size_t i = 0; i < times.size(); ++i) {
       const Cell& cell = live.cells.at(i);
+      if (const auto problem = invalid_figures(cell)) problems[i] = *problem;
       if (invalid_figures(cell) || !cell.speed) continue;
       times[i].push_back(cell.metrics.at(metric::cost).value);
       steps.push_back(cell.speed->step_ns);
@@ -110,8 +117,12 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
   std::vector<double> scatters;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const Cell& cell = counted.cells[i];
-    if (times[i].size() < passes || invalid_figures(cell) || !cell.cpu_events) continue;
-    timed.cells.push_back({cell.scenario + (cell.is_control() ? "" : "/" + cell.tracer),
+    const std::string name = cell.scenario + (cell.is_control() ? "" : "/" + cell.tracer);
+    if (times[i].size() < passes || invalid_figures(cell) || !cell.cpu_events) {
+      timed.left_out.push_back(fmt::format("{} is left out: {}", name, invalid_figures(cell).value_or(problems[i])));
+      continue;
+    }
+    timed.cells.push_back({name,
                            cell.scenario.substr(0, cell.scenario.find(',')),
                            cell.metrics.at(metric::cost).value, cell.cpu_events->cost.counts,
                            median_of(times[i])});
@@ -157,6 +168,7 @@ CalibrationReport calibrate(const TimedCells& timed, const MachineProfile& start
                                         format_number(start.prices.at(name)), start.name);
   }
   profile.sources["clock"] = "Timed by tracegate calibrate, on a chain of dependent instructions";
+  report.warnings = timed.left_out;
   if (timed.guest_release != timed.live.release) {
     report.warnings.push_back(
         fmt::format("the guest ran {}, but the machine runs {}; the prices absorb what differs",

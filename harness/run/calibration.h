@@ -9,11 +9,12 @@
 
 namespace tracegate {
 
-// They attach only to their own processes, and those that need a privilege may be missing.
+// They attach only to their own programs, and those that need a privilege may be missing.
 std::vector<Scenario> calibration_scenarios();
 
 struct TimedCells {
   std::vector<TimedCell> cells;  // that both sides have measured
+  Strings left_out;  // the others, each with the reason
   Environment live;
   std::string guest_release;
   double ghz = 0;

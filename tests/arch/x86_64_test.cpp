@@ -51,6 +51,8 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
       {"\x0f\x01\xf9", "timer_reads"},
       {"\x48\xf7\xf1", "divisions"},
       {"\x9d", "interrupt_maskings"},
+      {"\x48\x0f\xae\x2f", "fpu_switches"},
+      {"\x48\x0f\xc7\x2f", "fpu_switches"},
       {"\x0f\x00\x2d\x00\x00\x00\x00"sv, "buffer_clears"}};
   for (const auto& [code, event] : dear) EXPECT_EQ(events_of(code), (EventRates{{event, 1}})) << event;
   EXPECT_EQ(events_of("\xf3\x48\xa5"), (EventRates{{"string_bytes", 8}, {"string_rounds", 1}}));

@@ -152,6 +152,13 @@ TEST_F(MadeUpGuest, AnAllocatorsBatchIsNotTheTracersButAHookInItIs) {
   EXPECT_THAT(count({{{0, false, 1}}}, {"outer"}).tracer_cost, ElementsAre(13 + 17));
 }
 
+TEST_F(MadeUpGuest, CodeIsColdByTheInstructionsBetweenItsRuns) {
+  run(0, 100, {Kind::jump, false, text_start + 0x100});
+  for (unsigned i = 0; i < 999; ++i) run(0x100, 100, {Kind::jump, false, text_start + 0x100});
+  profile();
+  EXPECT_THAT(events.functions.at("cold_instructions"), ElementsAre(Pair("inner", 0.1), Pair("outer", 50)));
+}
+
 TEST_F(MadeUpGuest, ARetpolineMispredictsAndAnInterruptAfterACallDoesNot) {
   run(0, 3, call(0x100), stack_a);
   run(0x400, 2, iret);

@@ -74,6 +74,23 @@ std::optional<CpuEvent> event_of(const cs_insn& instruction, bool in_kernel) {
       return CpuEvent::interrupt_maskings;
     case X86_INS_VERW:
       return CpuEvent::buffer_clears;
+    case X86_INS_FXSAVE:
+    case X86_INS_FXSAVE64:
+    case X86_INS_FXRSTOR:
+    case X86_INS_FXRSTOR64:
+    case X86_INS_XSAVE:
+    case X86_INS_XSAVE64:
+    case X86_INS_XSAVEC:
+    case X86_INS_XSAVEC64:
+    case X86_INS_XSAVEOPT:
+    case X86_INS_XSAVEOPT64:
+    case X86_INS_XSAVES:
+    case X86_INS_XSAVES64:
+    case X86_INS_XRSTOR:
+    case X86_INS_XRSTOR64:
+    case X86_INS_XRSTORS:
+    case X86_INS_XRSTORS64:
+      return CpuEvent::fpu_switches;
     default:
       return std::nullopt;
   }

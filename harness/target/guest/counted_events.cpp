@@ -5,6 +5,13 @@
 namespace tracegate {
 namespace {
 
+// How far a block counts as cold, from 0 to 1, by the instructions that pass between its runs on average. It
+// is smooth, and blind to addresses, so that neither a small change nor another layout makes it jump.
+double coldness(double distance) {
+  constexpr double half_cold = 100'000;
+  return 1 / (1 + std::pow(half_cold / distance, 2));
+}
+
 class EventCounter {
  public:
   explicit EventCounter(const PluginRecords& records) : records_(records) {
@@ -33,17 +40,23 @@ class EventCounter {
     for_each(round, [&](std::uint32_t block, const EventVector& events, double weight) {
       sums[block].add(events, weight);
     });
+    const BlockRuns runs = runs_by_block(records_, round);
+    const double all = count_instructions(records_, round).all;
+    for (std::size_t block = 0; block < runs.size(); ++block) {
+      // Taking the ticks off leaves some blocks a little below zero, which evens out those a little above.
+      if (runs[block] == 0) continue;
+      const double instructions = runs[block] * static_cast<double>(records_.instructions[block].size());
+      sums[block][CpuEvent::cold_instructions] =
+          (instructions - sums[block][CpuEvent::string_rounds]) * coldness(all / runs[block]);
+    }
     return sums;
   }
 
-  // Traps and mispredictions are not counted by call stack, so each run of a block gets their mean.
+  // Traps and mispredictions are not counted by call stack, so each run of a block gets their mean. What
+  // is cold depends on all the rest, and is left out.
   EventVector of_runs(const BlockRuns& chosen, Windows round) {
     std::erase_if(round, [](const WindowWeight& part) { return part.weight < 0; });
-    BlockRuns all(whole_.size());
-    records_.for_each(&PluginRecords::Window::runs, round,
-                      [&](const plugin::RunsRecord& runs, double weight) {
-                        all[runs.block] += weight * static_cast<double>(runs.runs);
-                      });
+    const BlockRuns all = runs_by_block(records_, round);
     EventVector sum;
     for_each(round, [&](std::uint32_t block, const EventVector& events, double weight) {
       if (all[block] > 0) sum.add(events, weight * chosen[block] / all[block]);
@@ -54,9 +67,12 @@ class EventCounter {
  private:
   EventVector decode(std::uint32_t block, std::uint32_t first) {
     EventVector events;
-    for (const PluginRecords::Instruction instruction :
-         std::span(records_.instructions[block]).subspan(first))
-      decoder_.add_events(instruction, is_kernel_address(records_.blocks[block].address), events);
+    const bool in_kernel = is_kernel_address(records_.blocks[block].address);
+    const std::span instructions = std::span(records_.instructions[block]).subspan(first);
+    for (const PluginRecords::Instruction instruction : instructions)
+      decoder_.add_events(instruction, in_kernel, events);
+    if (in_kernel)
+      events[CpuEvent::kernel_instructions] = static_cast<double>(instructions.size()) - events[CpuEvent::string_rounds];
     return events;
   }
 
@@ -72,13 +88,21 @@ std::map<std::string, Costs> by_event(const std::map<std::string_view, EventVect
   for (const auto& [function, counts] : functions) {
     for (const CpuEventKind& kind : cpu_event_kinds) {
       const double count = std::round(counts[kind.event] * steps) / steps;
-      if (count > 0 && kind.event != CpuEvent::string_rounds) events[kind.name].emplace(function, count);
+      if (count > 0 && !restates_cost(kind.event)) events[kind.name].emplace(function, count);
     }
   }
   return events;
 }
 
 }  // namespace
+
+BlockRuns runs_by_block(const PluginRecords& records, const Windows& round) {
+  BlockRuns runs(records.blocks.size());
+  records.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& one, double weight) {
+    runs[one.block] += weight * static_cast<double>(one.runs);
+  });
+  return runs;
+}
 
 CountedInstructions count_instructions(const PluginRecords& records, const Windows& round) {
   CountedInstructions counted;
@@ -95,16 +119,18 @@ CpuEvents count_events(const PluginRecords& records, std::span<const Windows> ro
                        std::span<const BlockRuns> tracers_runs) {
   EventCounter counter(records);
   std::vector<EventVector> totals(rounds.size());
+  std::vector<EventVector> blocks(records.blocks.size());
   std::vector<EventVector> of_tracer;
   for (std::size_t i = 0; i < rounds.size(); ++i) {
-    counter.for_each(rounds[i], [&](std::uint32_t /*block*/, const EventVector& events, double weight) {
-      totals[i].add(events, weight);
-    });
+    const std::vector<EventVector> in_round = counter.by_block(rounds[i]);
+    for (std::size_t block = 0; block < blocks.size(); ++block) {
+      totals[i].add(in_round[block], 1);
+      blocks[block].add(in_round[block], 1 / static_cast<double>(rounds.size()));
+    }
     if (!tracers_runs.empty()) of_tracer.push_back(counter.of_runs(tracers_runs[i], rounds[i]));
   }
   EventVector in_user_space;
   std::map<std::string_view, EventVector> functions;
-  const std::vector<EventVector> blocks = counter.by_block(mean_round(rounds));
   for (std::size_t block = 0; block < blocks.size(); ++block) {
     functions[names[block]].add(blocks[block], 1);
     if (!is_kernel_address(records.blocks[block].address)) in_user_space.add(blocks[block], 1);

@@ -10,6 +10,8 @@ namespace tracegate {
 // The weighted runs of some blocks in one round, by block.
 using BlockRuns = std::vector<double>;
 
+BlockRuns runs_by_block(const PluginRecords& records, const Windows& round);
+
 // A block counts in full, even where a fault cut it short.
 struct CountedInstructions {
   double all = 0;

@@ -30,13 +30,8 @@ std::string estimate_obstacle(const Workload& workload, const Measurement& measu
 // Not the harness's, which the empty rounds take off again.
 std::vector<bool> blocks_of_workload(const PluginRecords& records, std::span<const Windows> rounds) {
   constexpr double least_runs = 1e-4;
-  BlockRuns runs(records.blocks.size());
-  records.for_each(&PluginRecords::Window::runs, mean_round(rounds),
-                   [&](const plugin::RunsRecord& one, double weight) {
-                     runs[one.block] += weight * static_cast<double>(one.runs);
-                   });
   std::vector<bool> counts;
-  for (const double net : runs) counts.push_back(std::abs(net) > least_runs);
+  for (const double net : runs_by_block(records, mean_round(rounds))) counts.push_back(std::abs(net) > least_runs);
   return counts;
 }
 
