@@ -69,7 +69,8 @@ std::vector<Scenario> calibration_scenarios() {
        {"getppid", "read", "write", "open", "stat", "fork", "exec", "page-fault", "mmap", "pipe",
         "context-switch", "futex", "signal", "epoll", "tcp", "udp"})
     add(builtin, {.builtin = builtin});
-  for (const auto& [builtin, size] : {std::pair("read", 16'384), {"mmap", 262'144}, {"tcp", 16'384}})
+  // The kernel flushes a small mapping page by page, and a large one at once.
+  for (const auto& [builtin, size] : {std::pair("read", 16'384), {"mmap", 98'304}, {"mmap", 262'144}, {"tcp", 16'384}})
     add(fmt::format("{},size={}", builtin, size),
         {.builtin = builtin, .parameters = {{{"size", std::int64_t{size}}}}});
   add("true", {.command = {"true"}});
