@@ -15,6 +15,7 @@ enum class CpuEvent : std::uint8_t {
   kernel_returns,
   user_returns,
   mispredicted_returns,
+  branches,  // conditional ones
   indirect_branches,
   locked_operations,
   memory_fences,

@@ -17,7 +17,7 @@ std::vector<double> usual_departures() {
   for (const std::string& name : price_names()) {
     using enum CpuEvent;
     const std::array varied{system_calls, traps,        kernel_returns,    address_space_switches,
-                            tlb_flushes,  msr_accesses, kernel_instructions, cold_instructions, string_bytes};
+                            tlb_flushes,  msr_accesses, branches, kernel_instructions, cold_instructions, string_bytes};
     const bool varies = name == instructions_price || std::ranges::count(varied, name, name_of_event) > 0;
     departures.push_back(varies ? 1.5 : 0.5);
   }

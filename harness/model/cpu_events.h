@@ -28,6 +28,7 @@ inline constexpr std::array<CpuEventKind, cpu_event_count> cpu_event_kinds{{
     {CpuEvent::kernel_returns, "kernel_returns", "return", "returns"},
     {CpuEvent::user_returns, "user_returns", "return in user space", "returns in user space"},
     {CpuEvent::mispredicted_returns, "mispredicted_returns", "mispredicted return", "mispredicted returns"},
+    {CpuEvent::branches, "branches", "conditional branch", "conditional branches"},
     {CpuEvent::indirect_branches, "indirect_branches", "indirect branch", "indirect branches"},
     {CpuEvent::locked_operations, "locked_operations", "locked operation", "locked operations"},
     {CpuEvent::memory_fences, "memory_fences", "memory fence", "memory fences"},
@@ -56,7 +57,7 @@ constexpr const char* name_of_event(CpuEvent event) {
 
 // These only set the price of what `cost` has counted, so they are neither kept by function nor blamed.
 constexpr bool restates_cost(CpuEvent event) {
-  return event == CpuEvent::kernel_instructions || event == CpuEvent::string_rounds;
+  return event == CpuEvent::kernel_instructions || event == CpuEvent::branches || event == CpuEvent::string_rounds;
 }
 
 // By an event's name, for one operation. An event that never happened is left out.

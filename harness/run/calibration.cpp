@@ -78,6 +78,10 @@ std::vector<Scenario> calibration_scenarios() {
   // Computing in user space, which runs faster than the kernel's code.
   add("od", {.command = {"od", "-v", "-N", "65536", "/dev/zero"}});
   add("expr", {.command = {"expr", std::string(50'000, 'a'), ":", "[ab]*"}});
+  // Nearly without branches.
+  Strings hashing(9, "/bin/sh");
+  hashing.front() = "sha512sum";
+  add("sha512sum", {.command = hashing});
   add("user-call", {.builtin = "user-call"});
   // The only traps besides page faults, which also clear a page. Only our own program has the function,
   // and a filter by process would hook every fork of a production machine.

@@ -51,6 +51,7 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
       {"\x0f\x01\xf9", "timer_reads"},
       {"\x48\xf7\xf1", "divisions"},
       {"\x9d", "interrupt_maskings"},
+      {"\x75\x10", "branches"},
       {"\x48\x0f\xae\x2f", "fpu_switches"},
       {"\x48\x0f\xc7\x2f", "fpu_switches"},
       {"\x0f\x00\x2d\x00\x00\x00\x00"sv, "buffer_clears"}};

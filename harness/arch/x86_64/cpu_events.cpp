@@ -2,6 +2,7 @@
 
 #include <capstone/capstone.h>
 
+#include <algorithm>
 #include <optional>
 
 #include "base/error.h"
@@ -14,6 +15,10 @@ bool has_memory_operand(const cs_x86& detail) {
     if (operand.type == X86_OP_MEM) return true;
   }
   return false;
+}
+
+bool is_jump(const cs_detail& detail) {
+  return std::ranges::count(std::span(detail.groups, detail.groups_count), X86_GRP_JUMP) > 0;
 }
 
 // Capstone gives `movsd` and `cmpsd` one name each for a string and an SSE instruction, so this goes by
@@ -92,7 +97,7 @@ std::optional<CpuEvent> event_of(const cs_insn& instruction, bool in_kernel) {
     case X86_INS_XRSTORS64:
       return CpuEvent::fpu_switches;
     default:
-      return std::nullopt;
+      return is_jump(*instruction.detail) ? std::optional(CpuEvent::branches) : std::nullopt;
   }
 }
 
