@@ -29,7 +29,7 @@ enum class CpuEvent : std::uint8_t {
   buffer_clears,
   fpu_switches,
   kernel_instructions,  // which run slower than a program's loops
-  cold_instructions,  // of code that runs too seldom to stay in the nearest caches
+  cold_instructions,    // of code that runs too seldom to stay in the nearest caches
   string_bytes,
   string_rounds,  // QEMU counts each as an instruction, which a real CPU does not
 };

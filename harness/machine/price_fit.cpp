@@ -16,8 +16,9 @@ std::vector<double> usual_departures() {
   std::vector<double> departures;
   for (const std::string& name : price_names()) {
     using enum CpuEvent;
-    const std::array varied{system_calls, traps,        kernel_returns,    address_space_switches,
-                            tlb_flushes,  msr_accesses, branches, kernel_instructions, cold_instructions, string_bytes};
+    const std::array varied{system_calls,      traps,        kernel_returns, address_space_switches,
+                            tlb_flushes,       msr_accesses, branches,       kernel_instructions,
+                            cold_instructions, string_bytes};
     const bool varies = name == instructions_price || std::ranges::count(varied, name, name_of_event) > 0;
     departures.push_back(varies ? 1.5 : 0.5);
   }
@@ -55,7 +56,8 @@ double loss_of(const Shares& shares, const std::vector<double>& factors) {
     const double ratio = std::inner_product(cell.begin(), cell.end(), factors.begin(), 0.0);
     loss += robust_loss(std::log(ratio) / usual_misfit);
   }
-  for (std::size_t i = 0; i < factors.size(); ++i) loss += std::pow(std::log(factors[i]) / departures[i], 2) / 2;
+  for (std::size_t i = 0; i < factors.size(); ++i)
+    loss += std::pow(std::log(factors[i]) / departures[i], 2) / 2;
   return loss;
 }
 

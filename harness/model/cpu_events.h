@@ -43,8 +43,10 @@ inline constexpr std::array<CpuEventKind, cpu_event_count> cpu_event_kinds{{
      "changes of the interrupt mask"},
     {CpuEvent::buffer_clears, "buffer_clears", "clearing of CPU buffers", "clearings of CPU buffers"},
     {CpuEvent::fpu_switches, "fpu_switches", "save or restore of the FPU", "saves or restores of the FPU"},
-    {CpuEvent::kernel_instructions, "kernel_instructions", "instruction in the kernel", "instructions in the kernel"},
-    {CpuEvent::cold_instructions, "cold_instructions", "instruction of cold code", "instructions of cold code"},
+    {CpuEvent::kernel_instructions, "kernel_instructions", "instruction in the kernel",
+     "instructions in the kernel"},
+    {CpuEvent::cold_instructions, "cold_instructions", "instruction of cold code",
+     "instructions of cold code"},
     {CpuEvent::string_bytes, "string_bytes", "byte moved by a string instruction",
      "bytes moved by string instructions"},
     {CpuEvent::string_rounds, "string_rounds", "round of a string instruction",
@@ -57,7 +59,8 @@ constexpr const char* name_of_event(CpuEvent event) {
 
 // These only set the price of what `cost` has counted, so they are neither kept by function nor blamed.
 constexpr bool restates_cost(CpuEvent event) {
-  return event == CpuEvent::kernel_instructions || event == CpuEvent::branches || event == CpuEvent::string_rounds;
+  return event == CpuEvent::kernel_instructions || event == CpuEvent::branches ||
+         event == CpuEvent::string_rounds;
 }
 
 // By an event's name, for one operation. An event that never happened is left out.

@@ -70,7 +70,8 @@ std::vector<Scenario> calibration_scenarios() {
         "context-switch", "futex", "signal", "epoll", "tcp", "udp"})
     add(builtin, {.builtin = builtin});
   // The kernel flushes a small mapping page by page, and a large one at once.
-  for (const auto& [builtin, size] : {std::pair("read", 16'384), {"mmap", 98'304}, {"mmap", 262'144}, {"tcp", 16'384}})
+  for (const auto& [builtin, size] :
+       {std::pair("read", 16'384), {"mmap", 98'304}, {"mmap", 262'144}, {"tcp", 16'384}})
     add(fmt::format("{},size={}", builtin, size),
         {.builtin = builtin, .parameters = {{{"size", std::int64_t{size}}}}});
   add("true", {.command = {"true"}});
@@ -124,11 +125,11 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
     const Cell& cell = counted.cells[i];
     const std::string name = cell.scenario + (cell.is_control() ? "" : "/" + cell.tracer);
     if (times[i].size() < passes || invalid_figures(cell) || !cell.cpu_events) {
-      timed.left_out.push_back(fmt::format("{} is left out: {}", name, invalid_figures(cell).value_or(problems[i])));
+      timed.left_out.push_back(
+          fmt::format("{} is left out: {}", name, invalid_figures(cell).value_or(problems[i])));
       continue;
     }
-    timed.cells.push_back({name,
-                           cell.scenario.substr(0, cell.scenario.find(',')),
+    timed.cells.push_back({name, cell.scenario.substr(0, cell.scenario.find(',')),
                            cell.metrics.at(metric::cost).value, cell.cpu_events->cost.counts,
                            median_of(times[i])});
     scatters.push_back(scatter_of(times[i]));

@@ -14,7 +14,7 @@ std::vector<Scenario> calibration_scenarios();
 
 struct TimedCells {
   std::vector<TimedCell> cells;  // that both sides have measured
-  Strings left_out;  // the others, each with the reason
+  Strings left_out;              // the others, each with the reason
   Environment live;
   std::string guest_release;
   double ghz = 0;

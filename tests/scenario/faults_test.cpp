@@ -204,7 +204,8 @@ TEST_F(ScenarioFaults, Metrics) {
       {{"cost = '1%'", "cost", "unknown key 'cost' in a gate",
         "'cost' belongs under [gate.metrics], or under [tracer.gate.metrics] for one tracer"},
        {"metrics.overhead = '1%'", "overhead", "nothing in this scenario reports the metric 'overhead'",
-        "expected one of: cost, kernel_cost, user_cost, kernel_thread_cost, latency_p50, latency_p99, cycles, estimated_time"}});
+        "expected one of: cost, kernel_cost, user_cost, kernel_thread_cost, latency_p50, latency_p99, "
+        "cycles, estimated_time"}});
   expect_faults(
       counters + "events = ['cycles', 'branches']\n[gate.metrics]\n",
       {{"counter.cycels = '1%'", "cycels", "nothing in this scenario reports the metric 'counter.cycels'",
@@ -217,7 +218,8 @@ TEST_F(ScenarioFaults, Metrics) {
                 {{"gate.metrics.function_latency_p50 = '1%'", "function_latency_p50",
                   "the tracer 'probe' does not report the metric 'function_latency_p50'",
                   "expected one of: cost, overhead, slowdown, kernel_cost, user_cost, kernel_thread_cost, "
-                  "events_per_op, latency_overhead, latency_p50, latency_p99, cycles, cycles_overhead, estimated_time, estimated_time_overhead"},
+                  "events_per_op, latency_overhead, latency_p50, latency_p99, cycles, cycles_overhead, "
+                  "estimated_time, estimated_time_overhead"},
                  {"[tracer.gate]\nmax_lost = '1%'", "max_lost", "unknown key 'max_lost' in a gate",
                   "'max_lost' belongs directly under a [[tracer]]"}});
 }

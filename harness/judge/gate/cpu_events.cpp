@@ -63,8 +63,7 @@ Strings changed_events(const Cell& cell, const BaselineCell& baseline, const std
   for (const CpuEventKind& kind : cpu_event_kinds) {
     const double change = value_in(now, kind.name) - value_in(before, kind.name);
     const double cycles = change * machine.price_of(kind.name);
-    if (restates_cost(kind.event) || !(cycles / growth >= 0.05) || std::abs(change) < 0.005)
-      continue;
+    if (restates_cost(kind.event) || !(cycles / growth >= 0.05) || std::abs(change) < 0.005) continue;
     const std::string count = signed_count(change);
     const Costs by_function = changes_by_function(functions_with(*cell.cpu_events, kind.name),
                                                   functions_with(*baseline.cpu_events, kind.name));

@@ -48,7 +48,8 @@ Table estimated_time_table(const Result& result, std::span<const KernelRun> kern
 
 Table cpu_share_table(const Result& result, std::span<const KernelRun> kernels) {
   Table table = Table::with_columns({{{"tracer"}}});
-  for (const KernelRun& kernel : kernels) table.columns.push_back({{on_one_line(kernel.label)}, Align::right});
+  for (const KernelRun& kernel : kernels)
+    table.columns.push_back({{on_one_line(kernel.label)}, Align::right});
   add_cell_rows(table, result, kernels, false, [](const KernelRun& kernel, const Cell& cell) {
     return Table::Row{{cell.cpu_share ? format_cpu_share(kernel, cell) : "-"}};
   });

@@ -72,7 +72,8 @@ class EventCounter {
     for (const PluginRecords::Instruction instruction : instructions)
       decoder_.add_events(instruction, in_kernel, events);
     if (in_kernel)
-      events[CpuEvent::kernel_instructions] = static_cast<double>(instructions.size()) - events[CpuEvent::string_rounds];
+      events[CpuEvent::kernel_instructions] =
+          static_cast<double>(instructions.size()) - events[CpuEvent::string_rounds];
     return events;
   }
 

@@ -31,7 +31,8 @@ std::string estimate_obstacle(const Workload& workload, const Measurement& measu
 std::vector<bool> blocks_of_workload(const PluginRecords& records, std::span<const Windows> rounds) {
   constexpr double least_runs = 1e-4;
   std::vector<bool> counts;
-  for (const double net : runs_by_block(records, mean_round(rounds))) counts.push_back(std::abs(net) > least_runs);
+  for (const double net : runs_by_block(records, mean_round(rounds)))
+    counts.push_back(std::abs(net) > least_runs);
   return counts;
 }
 
