@@ -113,6 +113,7 @@ void calibrated_time() {
   const std::vector<Cell>& cells = counted.cells;
   const auto time_of = [&](const Cell& cell) { return times.at(cell.scenario + "/" + cell.tracer); };
   std::vector<double> ns_per_instruction;
+  ns_per_instruction.reserve(cells.size());
   for (const Cell& cell : cells) ns_per_instruction.push_back(time_of(cell) / value_of(cell, metric::cost));
   MarkdownTable table({"Cell", ">Measured ns", ">Estimated ns", ">Error", ">By instructions alone"});
   std::vector<double> of_events;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/error.h"
 #include "toml/values.h"
@@ -57,7 +58,7 @@ void read_prices(const Field& table, MachineProfile& profile) {
 
 unsigned read_up_to(const Field& field, unsigned most) {
   const auto* const number = std::get_if<std::int64_t>(&field.node().value);
-  if (number == nullptr || *number < 0 || *number > most)
+  if (number == nullptr || *number < 0 || std::cmp_greater(*number, most))
     field.fail(fmt::format("'{}' must be a whole number from 0 to {}", field.key(), most));
   return static_cast<unsigned>(*number);
 }
