@@ -180,7 +180,8 @@ TEST_F(MadeUpGuest, EventsAfterAFaultCountOnceAndItsCallIsMadeOnce) {
   run(4, 1, ret, stack_a + 8);
   run(0x201, 1, {});
   profile();
-  EXPECT_THAT(events.cost.counts, ElementsAre(Pair("interrupt_maskings", 2), Pair("traps", 1)));
+  EXPECT_THAT(events.cost.counts,
+              ElementsAre(Pair("interrupt_maskings", 2), Pair("kernel_instructions", 10), Pair("traps", 1)));
 }
 
 TEST_F(MadeUpGuest, ATracerHasItsShareOfTheEventsInCodeThatTheWorkloadRunsToo) {
@@ -191,8 +192,9 @@ TEST_F(MadeUpGuest, ATracerHasItsShareOfTheEventsInCodeThatTheWorkloadRunsToo) {
   run(1, 1, call(0x200), stack_a);
   run(0x200, 2, ret, stack_a);
   count({{{0, false, 1}}}, {"other", "outer"});
-  EXPECT_THAT(events.cost.counts, ElementsAre(Pair("interrupt_maskings", 2)));
-  EXPECT_THAT(events.tracer_cost.value().counts, ElementsAre(Pair("interrupt_maskings", 1)));
+  EXPECT_THAT(events.cost.counts, ElementsAre(Pair("interrupt_maskings", 2), Pair("kernel_instructions", 8)));
+  EXPECT_THAT(events.tracer_cost.value().counts,
+              ElementsAre(Pair("interrupt_maskings", 1), Pair("kernel_instructions", 4)));
 }
 
 TEST(CountedProfile, RefusesRecordsThatAreCutShort) {
