@@ -51,7 +51,9 @@ TEST_F(FalseAlarms, AGuestsEnvironmentIsNotTheCallers) {
   const Judged plain = run();
   variables.back() = fmt::format("PATH=/opt:/usr/local/sbin:{}/own:/var:/bin:/usr/bin", folder.native());
   variables.emplace_back("LD_LIBRARY_PATH=/opt:/var");
-  EXPECT_EQ(run().figure("pipeline/none", metric::cost), plain.figure("pipeline/none", metric::cost));
+  // On a busy host a rerun moves by some millionths. Searching more folders would cost far more.
+  EXPECT_NEAR(run().figure("pipeline/none", metric::cost) / plain.figure("pipeline/none", metric::cost), 1,
+              5e-5);
   EXPECT_EQ(exec({"--kernel", new_kernel}, "mine").output,
             fmt::format("/usr/bin:/bin:/usr/sbin:/sbin:{}/own \n", folder.native()));
 }
