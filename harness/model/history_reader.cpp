@@ -60,6 +60,8 @@ Environment environment_of(Value& object) {
     if (key == "compiler") found.compiler = text_of(value);
     if (key == "libc") found.libc = text_of(value);
     if (key == "method") found.method = static_cast<unsigned>(value.get_uint64().value());
+    if (key != "mitigations") return;
+    for (Value mitigation : value.get_array()) found.mitigations.push_back(text_of(mitigation));
   });
   return found;
 }
