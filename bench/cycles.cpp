@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/median.h"
 #include "base/programs.h"
 #include "base/units.h"
-#include "judge/statistics/statistics.h"
 #include "machine/price_fit.h"
 #include "markdown.h"
 #include "parts.h"
@@ -110,15 +110,15 @@ void calibrated_time() {
   const Result counted =
       run(twin_option("--kernel") + Strings{"--no-baseline", "--machine", profile, scenarios});
 
-  const std::vector<Cell>& cells = counted.cells;
   const auto time_of = [&](const Cell& cell) { return times.at(cell.scenario + "/" + cell.tracer); };
   std::vector<double> ns_per_instruction;
-  ns_per_instruction.reserve(cells.size());
-  for (const Cell& cell : cells) ns_per_instruction.push_back(time_of(cell) / value_of(cell, metric::cost));
+  ns_per_instruction.reserve(counted.cells.size());
+  for (const Cell& cell : counted.cells)
+    ns_per_instruction.push_back(time_of(cell) / value_of(cell, metric::cost));
   MarkdownTable table({"Cell", ">Measured ns", ">Estimated ns", ">Error", ">By instructions alone"});
   std::vector<double> of_events;
   std::vector<double> of_instructions;
-  for (const Cell& cell : cells) {
+  for (const Cell& cell : counted.cells) {
     const double estimate = value_of(cell, metric::estimated_time);
     of_events.push_back(estimate / time_of(cell) - 1);
     of_instructions.push_back(value_of(cell, metric::cost) * median_of(ns_per_instruction) / time_of(cell) -
@@ -136,7 +136,7 @@ void calibrated_time() {
   print_paragraph(fmt::format(
       "`calibrate` on this machine, with {} in the guest, said:\n\n```text\n{}\n```\n\n"
       "Then {} cells that it never saw. Instructions alone have the median price of these very cells.",
-      counted.kernels.at(0).environment.release, last_lines(said, 2), cells.size()));
+      counted.kernels.at(0).environment.release, last_lines(said, 2), counted.cells.size()));
   table.print();
 }
 

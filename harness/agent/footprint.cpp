@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "agent/measured_process.h"
+#include "base/median.h"
 #include "model/footprint.h"
 
 namespace tracegate {
@@ -20,10 +21,9 @@ double nanoseconds_for(const std::function<void()>& work) {
 
 // Most batches are too short to hold a timer tick.
 double median_of_batches(const std::function<double()>& batch) {
-  std::array<double, 21> costs{};
+  std::vector<double> costs(21);
   std::generate(costs.begin(), costs.end(), batch);
-  std::sort(costs.begin(), costs.end());
-  return costs[costs.size() / 2];
+  return median_of(std::move(costs));
 }
 
 double cost_of_a_system_call() {

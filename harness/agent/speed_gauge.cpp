@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "arch/native.h"
+#include "base/median.h"
 
 namespace tracegate {
 namespace {
@@ -29,12 +30,6 @@ double mean_of_undisturbed(const std::vector<double>& readings) {
     ++count;
   }
   return sum / count;
-}
-
-double median_of(std::vector<double> readings) {
-  const auto middle = readings.begin() + std::ssize(readings) / 2;
-  std::nth_element(readings.begin(), middle, readings.end());
-  return *middle;
 }
 
 double nanoseconds_of(const GaugeLoop& loop) {

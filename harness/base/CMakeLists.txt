@@ -1,4 +1,4 @@
 tracegate_library(base
-  SOURCES diagnostic.cpp error.cpp fd.cpp files.cpp hash.cpp invoker.cpp programs.cpp run_token.cpp
-          sourced_text.cpp text.cpp text_file.cpp unicode.cpp units.cpp
+  SOURCES diagnostic.cpp error.cpp fd.cpp files.cpp hash.cpp invoker.cpp median.cpp programs.cpp
+          run_token.cpp sourced_text.cpp text.cpp text_file.cpp unicode.cpp units.cpp
   PRIVATE PkgConfig::libutf8proc PkgConfig::libxxhash)

@@ -6,12 +6,12 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/median.h"
 #include "judge/baseline/baseline_cell.h"
 #include "judge/baseline/differences.h"
 #include "judge/explanation.h"
 #include "judge/gate/cell_status.h"
 #include "judge/pricing.h"
-#include "judge/statistics/statistics.h"
 #include "model/names.h"
 
 namespace tracegate {

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/median.h"
+
 namespace tracegate {
 namespace {
 
@@ -103,9 +105,8 @@ std::vector<Prediction> predict_left_out(std::span<const TimedCell> cells, const
       others.push_back(other);
       ns_per_instruction.push_back(other.ns / other.instructions);
     }
-    std::ranges::sort(ns_per_instruction);
     predictions.push_back({fit_prices(others, start).cycles_of(cell.instructions, cell.events) / start.ghz,
-                           cell.instructions * ns_per_instruction.at(others.size() / 2)});
+                           cell.instructions * median_of(ns_per_instruction)});
   }
   return predictions;
 }
@@ -113,8 +114,7 @@ std::vector<Prediction> predict_left_out(std::span<const TimedCell> cells, const
 PredictionErrors summarise_errors(std::vector<double> errors) {
   for (double& error : errors) error = std::abs(error);
   std::ranges::sort(errors);
-  const std::size_t count = errors.size();
-  return {(errors.at((count - 1) / 2) + errors.at(count / 2)) / 2, errors.at((count * 9 + 9) / 10 - 1)};
+  return {median_of(errors), errors.at((errors.size() * 9 + 9) / 10 - 1)};
 }
 
 }  // namespace tracegate

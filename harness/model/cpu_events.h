@@ -57,7 +57,7 @@ constexpr const char* name_of_event(CpuEvent event) {
   return cpu_event_kinds.at(static_cast<std::size_t>(event)).name;
 }
 
-// These only set the price of what `cost` has counted, so they are neither kept by function nor blamed.
+// These only set the price of what `cost` has counted, so they are not kept by function.
 constexpr bool restates_cost(CpuEvent event) {
   return event == CpuEvent::kernel_instructions || event == CpuEvent::branches ||
          event == CpuEvent::string_rounds;

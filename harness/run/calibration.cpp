@@ -6,10 +6,10 @@
 
 #include "arch/architecture.h"
 #include "base/error.h"
+#include "base/median.h"
 #include "base/units.h"
 #include "judge/baseline/baseline_cell.h"
 #include "judge/judge.h"
-#include "judge/statistics/statistics.h"
 #include "sys/waiting.h"
 
 namespace tracegate {
@@ -113,8 +113,9 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
     }
     for (std::size_t i = 0; i < times.size(); ++i) {
       const Cell& cell = live.cells.at(i);
-      if (const auto problem = invalid_figures(cell)) problems[i] = *problem;
-      if (invalid_figures(cell) || !cell.speed) continue;
+      const std::optional<std::string> problem = invalid_figures(cell);
+      if (problem) problems[i] = *problem;
+      if (problem || !cell.speed) continue;
       times[i].push_back(cell.metrics.at(metric::cost).value);
       steps.push_back(cell.speed->step_ns);
     }
@@ -124,9 +125,9 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
   for (std::size_t i = 0; i < times.size(); ++i) {
     const Cell& cell = counted.cells[i];
     const std::string name = cell.scenario + (cell.is_control() ? "" : "/" + cell.tracer);
-    if (times[i].size() < passes || invalid_figures(cell) || !cell.cpu_events) {
-      timed.left_out.push_back(
-          fmt::format("{} is left out: {}", name, invalid_figures(cell).value_or(problems[i])));
+    const std::optional<std::string> problem = invalid_figures(cell);
+    if (times[i].size() < passes || problem || !cell.cpu_events) {
+      timed.left_out.push_back(fmt::format("{} is left out: {}", name, problem.value_or(problems[i])));
       continue;
     }
     timed.cells.push_back({name, cell.scenario.substr(0, cell.scenario.find(',')),
@@ -162,8 +163,9 @@ CalibrationReport calibrate(const TimedCells& timed, const MachineProfile& start
         fmt::format("no prices explain the machine's times: the median error is {}; is {} its kernel?",
                     format_percent(errors.median), timed.guest_release));
   }
-  report.median_error_of_instructions = summarise_errors(of_instructions).median;
-  report.ninth_decile_error_of_instructions = summarise_errors(of_instructions).ninth_decile;
+  const PredictionErrors by_instructions = summarise_errors(of_instructions);
+  report.median_error_of_instructions = by_instructions.median;
+  report.ninth_decile_error_of_instructions = by_instructions.ninth_decile;
 
   MachineProfile& profile = report.profile;
   profile.calibration = {

@@ -91,7 +91,7 @@ class MatrixRun {
         interrupt_signal() == 0 ? cells_to_profile() : std::vector<std::size_t>();
     if (cells.empty()) return false;
     until_interrupted([&] {
-      controls_first(cells, [&](std::size_t index) {
+      count_in_parallel(cells, {cells.begin(), cells.end()}, [&](std::size_t index) {
         record_profile(result_.cells[index], count(index, Purpose::profile));
       });
     });
@@ -117,7 +117,7 @@ class MatrixRun {
       if (explains || matrix_.profiled.contains(result_.cells[index].path()))
         profiled.insert({index, places_[index].control});
     }
-    controls_first(cells_on(Clock::instructions), [&](std::size_t index) {
+    count_in_parallel(cells_on(Clock::instructions), profiled, [&](std::size_t index) {
       const Reply reply = count(index, profiled.contains(index) ? Purpose::profile : Purpose::figures);
       record_reply(result_.cells[index], Clock::instructions, reply);
       note_environment(index, reply);
@@ -128,7 +128,7 @@ class MatrixRun {
   Reply count(std::size_t index, Purpose purpose) {
     if (own_controls_[index] && control_functions_[index].empty()) count_own_control(index, purpose);
     MeasureRequest request = request_for(index, purpose);
-    if (index != places_[index].control)
+    if (purpose == Purpose::profile && index != places_[index].control)
       request.control_functions = control_functions_[own_controls_[index] ? index : places_[index].control];
     Reply reply = ask(index, request);
     if (!reply.measurement) return reply;
@@ -257,10 +257,13 @@ class MatrixRun {
     return {wanted.begin(), wanted.end()};
   }
 
-  // A traced cell's profile needs that of its control.
-  void controls_first(std::vector<std::size_t> cells, const std::function<void(std::size_t)>& work) {
-    std::stable_partition(cells.begin(), cells.end(),
-                          [&](std::size_t index) { return index == places_[index].control; });
+  // A traced cell's profile needs that of its control, so those controls go first. The others go last, where
+  // cells as short as they are leave the fewest CPUs idle.
+  void count_in_parallel(std::vector<std::size_t> cells, const std::set<std::size_t>& profiled,
+                         const std::function<void(std::size_t)>& work) {
+    std::ranges::stable_sort(cells, {}, [&](std::size_t index) {
+      return index != places_[index].control ? 0 : profiled.contains(index) ? -1 : 1;
+    });
     std::vector<std::atomic<bool>> is_pending(places_.size());
     for (const std::size_t index : cells) is_pending[index] = true;
     for_each_cell(cells, settings_.jobs, [&](std::size_t index) {
@@ -269,7 +272,8 @@ class MatrixRun {
         pending->notify_all();
       };
       const std::unique_ptr<std::atomic<bool>, decltype(release)> done(&is_pending[index]);
-      if (index != places_[index].control) is_pending[places_[index].control].wait(true);
+      if (profiled.contains(index) && index != places_[index].control)
+        is_pending[places_[index].control].wait(true);
       work(index);
     });
   }

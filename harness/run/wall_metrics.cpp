@@ -1,5 +1,6 @@
 #include "run/wall_metrics.h"
 
+#include "base/median.h"
 #include "judge/statistics/estimate.h"
 #include "judge/statistics/statistics.h"
 

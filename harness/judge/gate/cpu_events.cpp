@@ -60,17 +60,25 @@ Strings changed_events(const Cell& cell, const BaselineCell& baseline, const std
   const EventRates before = counts_of(*baseline.cpu_events);
   const double growth = cell.metrics.at(metric_name).value - baseline.metrics.at(metric_name).value;
   std::multimap<double, std::string, std::greater<>> lines;
+  std::multimap<double, std::string, std::greater<>> restating;
   for (const CpuEventKind& kind : cpu_event_kinds) {
     const double change = value_in(now, kind.name) - value_in(before, kind.name);
     const double cycles = change * machine.price_of(kind.name);
-    if (restates_cost(kind.event) || !(cycles / growth >= 0.05) || std::abs(change) < 0.005) continue;
+    if (kind.event == CpuEvent::string_rounds || !(cycles / growth >= 0.05) || std::abs(change) < 0.005)
+      continue;
     const std::string count = signed_count(change);
     const Costs by_function = changes_by_function(functions_with(*cell.cpu_events, kind.name),
                                                   functions_with(*baseline.cpu_events, kind.name));
-    lines.emplace(std::abs(cycles), fmt::format("{} {}{}: about {} cycles", count,
-                                                count.substr(1) == "1" ? kind.one : kind.many,
-                                                places_of(change, by_function), signed_count(cycles)));
+    (restates_cost(kind.event) ? restating : lines)
+        .emplace(std::abs(cycles),
+                 fmt::format("{} {}{}: about {} cycles", count, count.substr(1) == "1" ? kind.one : kind.many,
+                             places_of(change, by_function), signed_count(cycles)));
   }
+  // Code can grow dearer by its mix alone, as when branches replace arithmetic.
+  const std::string counted = metric_name == metric::cycles ? metric::cost : metric::overhead;
+  const double by_instructions = (cell.metrics.at(counted).value - baseline.metrics.at(counted).value) *
+                                 machine.price_of(instructions_price);
+  if (by_instructions / growth < 0.25) lines.merge(restating);
   Strings dearest;
   for (const auto& [cycles, line] : lines) {
     if (dearest.size() < most_named) dearest.push_back(line);

@@ -9,6 +9,7 @@
 #include <limits>
 #include <numbers>
 
+#include "base/median.h"
 #include "judge/statistics/statistics.h"
 
 namespace tracegate {

@@ -6,11 +6,11 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/median.h"
 #include "judge/baseline/baseline_cell.h"
 #include "judge/baseline/differences.h"
 #include "judge/gate/gates.h"
 #include "judge/history/change_points.h"
-#include "judge/statistics/statistics.h"
 
 namespace tracegate {
 namespace {

@@ -64,13 +64,6 @@ Interval mean_interval(std::span<const double> samples) {
   return {mean, mean - margin, mean + margin};
 }
 
-double median_of(std::vector<double> samples) {
-  if (samples.empty()) throw Error("there are no samples to take the median of");
-  const auto middle = samples.begin() + std::ssize(samples) / 2;
-  std::nth_element(samples.begin(), middle, samples.end());
-  return samples.size() % 2 == 1 ? *middle : (*middle + *std::max_element(samples.begin(), middle)) / 2;
-}
-
 double critical_t(double chance, double degrees_of_freedom) {
   return quantile(complement(boost::math::students_t(degrees_of_freedom), chance / 2));
 }

@@ -15,7 +15,6 @@ struct Interval {
 
 // No samples is an Error, here and below.
 double mean_of(std::span<const double> samples);
-double median_of(std::vector<double> samples);
 
 // The mean and its 95% confidence interval, by Student's t. One sample gives no width.
 Interval mean_interval(std::span<const double> samples);

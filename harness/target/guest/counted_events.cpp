@@ -41,7 +41,7 @@ class EventCounter {
       sums[block].add(events, weight);
     });
     const BlockRuns runs = runs_by_block(records_, round);
-    const double all = count_instructions(records_, round).all;
+    const double all = count_instructions(records_, runs).all;
     for (std::size_t block = 0; block < runs.size(); ++block) {
       // Taking the ticks off leaves some blocks a little below zero, which evens out those a little above.
       if (runs[block] == 0) continue;
@@ -105,14 +105,13 @@ BlockRuns runs_by_block(const PluginRecords& records, const Windows& round) {
   return runs;
 }
 
-CountedInstructions count_instructions(const PluginRecords& records, const Windows& round) {
+CountedInstructions count_instructions(const PluginRecords& records, const BlockRuns& runs) {
   CountedInstructions counted;
-  records.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
-    const double instructions =
-        weight * static_cast<double>(runs.runs * records.instructions[runs.block].size());
+  for (std::size_t block = 0; block < runs.size(); ++block) {
+    const double instructions = runs[block] * static_cast<double>(records.instructions[block].size());
     counted.all += instructions;
-    if (!is_kernel_address(records.blocks[runs.block].address)) counted.in_user_space += instructions;
-  });
+    if (!is_kernel_address(records.blocks[block].address)) counted.in_user_space += instructions;
+  }
   return counted;
 }
 

@@ -17,7 +17,7 @@ struct CountedInstructions {
   double all = 0;
   double in_user_space = 0;
 };
-CountedInstructions count_instructions(const PluginRecords& records, const Windows& round);
+CountedInstructions count_instructions(const PluginRecords& records, const BlockRuns& runs);
 
 // `names` has each block's function. `tracers_runs` is empty, or has one entry for each round.
 CpuEvents count_events(const PluginRecords& records, std::span<const Windows> rounds, const Strings& names,

@@ -20,7 +20,7 @@ std::string estimate_obstacle(const Workload& workload, const Measurement& measu
     if (is_estimate(own.name)) return fmt::format("the scenario has a metric of its own named {}", own.name);
   }
   if (workload.benchmark.empty()) return "";
-  const double counted = count_instructions(records, mean_round(measured.rounds)).all;
+  const double counted = count_instructions(records, runs_by_block(records, mean_round(measured.rounds))).all;
   const double timed =
       std::reduce(measured.cost.begin(), measured.cost.end()) / static_cast<double>(measured.cost.size());
   if (counted <= timed * (1 + most_untimed)) return "";
@@ -47,7 +47,7 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
     if (records.blocks.size() == 1) throw Error("the QEMU plugin did not start");
     // A benchmark's own timer decides which instructions are its cost.
     for (const Windows& round : request.workload.benchmark.empty() ? measured.rounds : std::vector<Windows>())
-      measured.user_cost.push_back(count_instructions(records, round).in_user_space);
+      measured.user_cost.push_back(count_instructions(records, runs_by_block(records, round)).in_user_space);
     if (!reply.code_map || kernel_symbols.empty()) throw Error("the guest did not describe its code");
     std::vector<CodeRange> ranges = reply.code_map->ranges;
     if (!plugin.counts_stacks) append(ranges, reply.code_map->modules);

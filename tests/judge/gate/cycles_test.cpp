@@ -41,6 +41,15 @@ TEST_F(GatingCycles, AFailureNamesTheEventAndTheFunction) {
             "+3 locked operations (+2 in a, +1 in b): about +60 cycles");
 }
 
+TEST_F(GatingCycles, BranchesAreNamedOnlyWhereMoreInstructionsDoNotExplainThem) {
+  now.machine.value().prices["branches"] = 0.5;
+  control().cpu_events->cost.counts["branches"] = 40;
+  EXPECT_THAT(judged(control()), testing::EndsWith("\n+40 conditional branches: about +20 cycles"));
+  set(control(), metric::cost, 1200);
+  EXPECT_THAT(judged(control()),
+              testing::AllOf(HasSubstr("cycles grew"), testing::Not(HasSubstr("branches"))));
+}
+
 TEST_F(GatingCycles, FewerInstructionsButMoreCyclesIsNoImprovement) {
   set(control(), metric::cost, 970);
   set(control(), metric::latency_p50, 970);
