@@ -22,6 +22,8 @@ void repeated_cycles();
 void calibrated_time();
 
 void dummy_parameters();
+void dummy_parameters_of_kernel_suite();
+void kernel_suite_speed();
 
 void exec_speed();
 void scenario_speed();

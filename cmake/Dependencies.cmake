@@ -9,7 +9,7 @@ find_package(pugixml REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(tomlplusplus REQUIRED)
 
-foreach(library capstone libarchive libbpf libcrypto libcurl libelf liblzma librnp libtraceevent libutf8proc libxxhash)
+foreach(library capstone libarchive libbpf libcrypto libcurl libdw libelf liblzma librnp libtraceevent libutf8proc libxxhash)
   pkg_check_modules(${library} REQUIRED IMPORTED_TARGET ${library})
 endforeach()
 

@@ -3,7 +3,7 @@ set(programs_folder ${CMAKE_INSTALL_LIBEXECDIR}/tracegate)
 install(TARGETS tracegate tracegate-agent tracegate-bare tracegate-exit tracegate-init tracegate-relay
                 tracegate-stimulus tracegate-workload
         DESTINATION ${programs_folder})
-install(PROGRAMS $<TARGET_FILE:tracegate-plugin> DESTINATION ${programs_folder})
+install(PROGRAMS $<TARGET_FILE:tracegate-plugin> $<TARGET_FILE:tracegate-speed-up> DESTINATION ${programs_folder})
 
 set(staged ${PROJECT_BINARY_DIR}/staged)
 file(RELATIVE_PATH link_target ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBEXECDIR}/tracegate/tracegate)

@@ -1,9 +1,10 @@
-tracegate_library(accounts SOURCES accounts.cpp USES model)
+tracegate_library(accounts SOURCES accounts.cpp memory/ledger.cpp USES model)
 tracegate_program(tracegate-agent
   SOURCES bpf_subject.cpp buffer_drainer.cpp execute.cpp fetch.cpp footprint.cpp guest_disk.cpp host_link.cpp
           instruction_clock.cpp instruction_meter.cpp kernel_thread_meter.cpp main.cpp measured_process.cpp
           probe_trial.cpp run_limits.cpp speed_gauge.cpp stimulus_process.cpp ticks.cpp user_program.cpp
-          wall_clock.cpp workload_process.cpp
+          wall_clock.cpp workload_process.cpp workload_steps.cpp surroundings.cpp
+          memory/census.cpp memory/data_names.cpp memory/kmem_trace.cpp memory/memory_pass.cpp memory/slab_objects.cpp
   PRIVATE tracegate_accounts tracegate_native tracegate_tracer tracegate_workload tracegate_workload_output Threads::Threads)
 tracegate_travels(tracegate-agent)
 # A broken invariant must end the cell, and not become its figure.

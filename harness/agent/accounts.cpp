@@ -43,7 +43,7 @@ bool needs_more(const std::vector<double>& samples, double spent, const Workload
   double squares = 0;
   for (const double sample : samples) squares += (sample - mean) * (sample - mean);
   return std::sqrt(squares / (count - 1) / count) > wanted_error * mean && samples.size() < most_rounds &&
-         spent < instruction_budget * (has_threads(workload) || workload.cpus > 1 ? budgets_of_threads : 1);
+         spent < instruction_budget * (has_workers(workload) || workload.cpus > 1 ? budgets_of_threads : 1);
 }
 
 }  // namespace tracegate

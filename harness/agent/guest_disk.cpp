@@ -60,6 +60,8 @@ void format_as_ext4(const std::string& device) {
 }  // namespace
 
 fs::path scratch_parent(const Workload& workload) {
+  const std::vector<Mount>& mounts = workload.surroundings.mounts;
+  if (!workload.builtin.empty() && !mounts.empty() && !needs_disk(workload)) return mounts.front().at;
   const bool in_guest = fs::exists(mailbox::request_file);
   if (!in_guest || !needs_disk(workload)) return fs::temp_directory_path();
   fs::path folder = fs::path(mailbox::folder) / "disk";

@@ -46,6 +46,14 @@ void HostLink::write(mailbox::Call stream, std::string_view data) {
   }
 }
 
+std::vector<LineBytes> HostLink::shared_lines() {
+  send({.asks_for_lines = true});
+  mailbox::Port& port = port_.value();
+  std::vector<LineBytes> lines(port.call(mailbox::Call::read_payload) / sizeof(LineBytes));
+  std::copy_n(port.data().data(), lines.size() * sizeof(LineBytes), reinterpret_cast<char*>(lines.data()));
+  return lines;
+}
+
 std::uint64_t HostLink::instructions() {
   const std::int64_t spun = port_.value().spun();
   return port_->call(mailbox::Call::read_instructions) - spun;

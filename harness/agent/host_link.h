@@ -19,7 +19,8 @@ class HostLink {
   void send(const Reply& part);
   void attach(std::string_view contents);
 
-  // These two are for guests only.
+  // These three are for guests only. The first gives the lines that the CPUs have shared so far.
+  std::vector<LineBytes> shared_lines();
   void write(mailbox::Call stream, std::string_view data);
   // Instructions executed since boot, by QEMU's own count. Unlike the guest's clock it stands still in idle.
   // The call itself lets two or three ticks pass, which show in the next reading.

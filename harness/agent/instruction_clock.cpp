@@ -7,6 +7,8 @@
 
 #include "agent/instruction_meter.h"
 #include "agent/measured_process.h"
+#include "agent/memory/data_names.h"
+#include "agent/memory/memory_pass.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
 #include "sys/kernel_threads.h"
@@ -46,6 +48,11 @@ void describe_code(HostLink& link, const CodeMap& map) {
   link.attach(try_read_file(mailbox::symbols_file).value_or(""));
   // The saved copy lacks modules, but the kernel takes seconds to list its symbols anew.
   if (!map.modules.empty()) link.attach(try_read_file("/proc/kallsyms").value_or(""));
+}
+
+void name_shared_lines(Bench& bench) {
+  if (bench.request.workload.cpus > 1)
+    bench.measurement.line_names = name_data(bench.link.shared_lines(), bench.symbols);
 }
 
 void settle(MeasuredProcess& process) {
@@ -173,7 +180,7 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Measu
   }
   process.emplace(bench, true);
   Session full = measure_session(meter, *process, process->repetitions_per_round());
-  process->record_difference(std::move(full.observation), empty.observation, 1);
+  process->record_difference(std::move(full.observation), empty.observation, process->finish_round());
 
   // A tool's shutdown costs about the same however many events it saw, so the empty run's is subtracted.
   Account& ending = full.round.after.add(empty.round.after, -1);
@@ -184,6 +191,7 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Measu
     *full.consumed += share * (full.consumed_at_end - empty.consumed_at_end) - empty.consumed.value_or(0);
   }
   record_cost(bench.measurement, *process, total, full.consumed);
+  name_shared_lines(bench);
   if (bench.request.explain) {
     process.emplace(bench, true);
     process->sample_stacks();
@@ -195,14 +203,18 @@ void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<Measu
 }  // namespace
 
 void measure_instructions(Bench& bench, const std::function<void()>& done) {
-  InstructionMeter meter(bench.link);
+  InstructionMeter meter(bench.link, bench.request.workload.cpus > 1
+                                         ? bench.symbols.address_of("hrtimer_interrupt")
+                                         : std::nullopt);
   std::optional<MeasuredProcess> process(std::in_place, bench, bench.has_tracer());
   if (process->counts_at_end()) return measure_sessions(bench, meter, process, done);
   measure_rounds(bench, meter, *process);
+  name_shared_lines(bench);
   if (bench.request.explain) process->sample_stacks();
   // Counting may load the programs anew, at other addresses.
   const CodeMap code = map_code(process->workload_pid());
   process->count_if_needed(fewest_rounds);
+  if (bench.request.counts_memory) count_memory(bench, *process);
   process->tear_down();
   done();
   describe_code(bench.link, code);

@@ -22,11 +22,12 @@ Ticks ticks_at_high_priority() {
 
 }  // namespace
 
-InstructionMeter::InstructionMeter(HostLink& link) : link_(link), ticks_(ticks_at_high_priority()) {}
+InstructionMeter::InstructionMeter(HostLink& link, std::optional<std::uint64_t> timer_handler)
+    : link_(link), timer_handler_(timer_handler), ticks_(ticks_at_high_priority()) {}
 
 void InstructionMeter::start_plugin() {
   if (std::exchange(has_started_plugin_, true)) return;
-  link_.send({.starts_plugin = true});
+  link_.send({.starts_plugin = true, .timer_handler = timer_handler_});
   // The plugin notices when a system call or an interrupt returns.
   ticks_.sleep(drain_ticks);
   Ticks::align();

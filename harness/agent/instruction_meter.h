@@ -12,7 +12,7 @@ class InstructionMeter {
  public:
   // Nothing may be tracing yet. From here on the agent outranks every ordinary process, so that it always
   // runs at the same points between their steps, and costs each round the same.
-  explicit InstructionMeter(HostLink& link);
+  explicit InstructionMeter(HostLink& link, std::optional<std::uint64_t> timer_handler = {});
 
   // Has the host start the QEMU plugin, unless that is done. All that runs before this is spared its cost.
   void start_plugin();
@@ -24,6 +24,7 @@ class InstructionMeter {
 
  private:
   HostLink& link_;
+  std::optional<std::uint64_t> timer_handler_;  // see Reply
   WindowMarks marks_;
   Ticks ticks_;
   bool has_started_plugin_ = false;

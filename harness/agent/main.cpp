@@ -9,6 +9,7 @@
 #include "agent/measured_process.h"
 #include "agent/requests.h"
 #include "agent/run_limits.h"
+#include "agent/surroundings.h"
 #include "agent/user_program.h"
 #include "arch/architecture.h"
 #include "base/error.h"
@@ -83,6 +84,7 @@ class KernelWatch {
 using Conclude = std::function<void(Reply)>;
 
 void measure(const MeasureRequest& request, HostLink& link, const Conclude& conclude) {
+  const SurroundingsInPlace surroundings(request.workload, link.in_guest());
   Bench bench{request, link, KernelSymbols(link.in_guest() ? mailbox::symbols_file : "")};
   const auto done = [&] { conclude({.outcome = Outcome::measured, .measurement = bench.measurement}); };
   if (request.footprint) {

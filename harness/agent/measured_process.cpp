@@ -74,7 +74,7 @@ MeasuredProcess::MeasuredProcess(Bench& bench, bool traced)
   }
   bench_.link.send({.under_workload = true});
   // Probes on libc must see a built-in's calls, and its control must then be the same program.
-  if (traced && has_bare_form(bench.request.workload.builtin) && has_hooked_code(workload_.pid()))
+  if (traced && has_both_forms(bench.request.workload.builtin) && has_hooked_code(workload_.pid()))
     bench.measurement.kept_libc = true;
   workload_.set_up(bench.request.keeps_libc || bench.measurement.kept_libc);
 
@@ -151,11 +151,16 @@ void MeasuredProcess::rehearse(const Block& block) {
 
 void MeasuredProcess::measure_round(const Block& block) {
   Observation observation = observe([&] { block(repetitions_per_round_); });
-  last_ = workload_.last_repetition();
-  if (is_subject_ && !counts_in_own_pass()) record(std::move(observation));
+  const std::uint64_t operations = finish_round();
+  if (is_subject_ && !counts_in_own_pass()) record(std::move(observation), operations);
 }
 
-void MeasuredProcess::record_difference(Observation full, Observation empty, std::uint64_t rounds) {
+std::uint64_t MeasuredProcess::finish_round() {
+  last_ = workload_.last_repetition();
+  return repetitions_per_round_ * last_.operations;
+}
+
+void MeasuredProcess::record_difference(Observation full, Observation empty, std::uint64_t operations) {
   if (counts_in_own_pass() && !is_counting_) return;
   // Both have lost some in warming up. A loss never goes unreported, since it makes the difference inexact.
   const auto lost_between = [](std::uint64_t in_full, std::uint64_t in_empty) {
@@ -167,12 +172,11 @@ void MeasuredProcess::record_difference(Observation full, Observation empty, std
     full.layers[i].lost = lost_between(full.layers[i].lost, empty.layers[i].lost);
   }
   harness_events_ = std::move(empty);
-  record(std::move(full), rounds);
+  record(std::move(full), operations);
 }
 
-void MeasuredProcess::record(Observation observation, std::uint64_t rounds) {
+void MeasuredProcess::record(Observation observation, std::uint64_t operations) {
   observation.discount(harness_events_);
-  const std::uint64_t operations = rounds * repetitions_per_round_ * workload_.last_repetition().operations;
   const auto add_rate = [&](const std::string& name, const LayerCount& count) {
     if (count.is_of_peak || count.follows_time) return;
     const double rate = static_cast<double>(count.seen + count.lost) / static_cast<double>(operations);
@@ -188,7 +192,7 @@ void MeasuredProcess::record(Observation observation, std::uint64_t rounds) {
 void MeasuredProcess::measure_latency() {
   constexpr std::size_t medians = 5;
   const std::vector<std::uint64_t> durations = time_each(short_pass());
-  const bool is_divisible = durations.size() >= 4 * medians && !has_threads(bench_.request.workload);
+  const bool is_divisible = durations.size() >= 4 * medians && !has_workers(bench_.request.workload);
   record_latency(durations, is_divisible ? medians : 1);
 }
 
@@ -260,7 +264,10 @@ void MeasuredProcess::count_if_needed(unsigned rounds) {
   if (!counts_in_own_pass()) return;
   enable_counting();
   rehearse([&](std::uint64_t repetitions) { run(repetitions); });
-  for (; rounds > 0; --rounds) record(observe([&] { run(repetitions_per_round_); }));
+  for (; rounds > 0; --rounds) {
+    Observation seen = observe([&] { run(repetitions_per_round_); });
+    record(std::move(seen), finish_round());
+  }
 }
 
 void count_in_own_processes(Bench& bench) {
@@ -272,7 +279,7 @@ void count_in_own_processes(Bench& bench) {
       process.run(is_full ? process.repetitions_per_round() : 0);
       process.shut_down();
     });
-    if (is_full) return process.record_difference(std::move(seen), empty, 1);
+    if (is_full) return process.record_difference(std::move(seen), empty, process.finish_round());
     empty = std::move(seen);
   }
 }

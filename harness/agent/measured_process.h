@@ -71,13 +71,16 @@ class MeasuredProcess {
   using Block = std::function<void(std::uint64_t repetitions)>;
   void rehearse(const Block& block);
   void measure_round(const Block& block);
+  // After a round that measure_round() did not run: reads the last run's output, and returns the round's
+  // operations.
+  std::uint64_t finish_round();
 
   // A tracer that counts at its end takes two processes, which do the same except that the first has empty
   // rounds. What the second sees and costs beyond the first is that of the operations.
   bool counts_at_end() const { return tracer_ && tracer_->counts_at_end(); }
   void shut_down() { tracer_->shut_down(); }
   Observation observe(const std::function<void()>& work);
-  void record_difference(Observation full, Observation empty, std::uint64_t rounds);
+  void record_difference(Observation full, Observation empty, std::uint64_t operations);
 
   // Times operations one by one, apart from the cost. A single thread's pass gives several medians, so that
   // their spread shows.
@@ -101,7 +104,7 @@ class MeasuredProcess {
 
  private:
   std::uint64_t short_pass() const;
-  void record(Observation observation, std::uint64_t rounds = 1);
+  void record(Observation observation, std::uint64_t operations);
 
   std::chrono::steady_clock::time_point started_ = std::chrono::steady_clock::now();
   double attach_ns_ = 0;

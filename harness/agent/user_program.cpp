@@ -1,6 +1,5 @@
 #include "agent/user_program.h"
 
-#include <fcntl.h>
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/syscall.h>
@@ -8,7 +7,6 @@
 
 #include <utility>
 
-#include "agent/run_limits.h"
 #include "base/error.h"
 #include "base/invoker.h"
 #include "base/programs.h"
@@ -22,19 +20,8 @@ namespace {
 
 using namespace std::chrono_literals;
 
-Fd output_file() {
-  Fd file = memory_file("");
-  fcntl(file.get(), F_SETFL, O_APPEND);
-  return file;
-}
-
 std::string contents_of(const Fd& file) {
   return read_file(fmt::format("/proc/self/fd/{}", file.get()));
-}
-
-std::string with_last_lines(const std::string& cause, std::string_view output) {
-  const std::string lines = last_lines(output, 12);
-  return lines.empty() ? cause : cause + "\n" + lines;
 }
 
 void require_package(const Workload& workload) {
@@ -78,9 +65,20 @@ UserProgram::UserProgram(const Workload& workload, const fs::path& scratch)
   if (workload.parameters.has(workload_key::user) && find_invoker()) drop_root(scratch);
   if (needs_disk(workload)) plan_.environment.push_back("TMPDIR=" + scratch.string());
   if (!workload.server.empty()) server_log_ = output_file();
-  if (!workload.metrics.empty()) output_ = output_file();
-  if (!workload.metrics.empty() || !workload.benchmark.empty()) errors_ = output_file();
+  if (!workload.metrics.empty() || workload.printed_operations) output_ = output_file();
+  if (output_ || !workload.benchmark.empty()) errors_ = output_file();
   if (!workload.benchmark.empty()) plan_benchmark();
+  if (const auto factor = workload.parameters.count(speed_up_parameter.name)) plan_speed_up(*factor);
+  steps_.emplace(workload, plan_.environment, plan_.as_invoker);
+}
+
+void UserProgram::plan_speed_up(std::int64_t factor) {
+  std::string preload = "LD_PRELOAD=";
+  for (const std::string& variable : variables_with(plan_.environment)) {
+    if (variable.starts_with("LD_PRELOAD=")) preload = variable + ":";
+  }
+  plan_.command_environment = {preload + helper_program(speed_up_library).string(),
+                               fmt::format("TRACEGATE_SPEED_UP={}", factor)};
 }
 
 void UserProgram::drop_root(const fs::path& scratch) {
@@ -113,29 +111,6 @@ std::vector<int> UserProgram::files() const {
   return {server_log_.get(), output_.get(), errors_.get()};
 }
 
-Launch UserProgram::step(const Strings& command) const {
-  Launch launch{.command = command, .variables = variables_with(plan_.environment)};
-  if (const auto program = find_program(command[0], fs::current_path())) launch.command[0] = *program;
-  if (plan_.as_invoker) {
-    launch.command.insert(launch.command.begin(), {"/proc/self/exe", std::string(as_invoker_option)});
-  }
-  return launch;
-}
-
-// Not through pipes, which something that the step leaves running would hold open.
-void UserProgram::run_step(const char* kind, const Strings& command) const {
-  const Fd output = output_file();
-  Launch launch = step(command);
-  launch.fds = {Launch::null_device, output.get(), output.get()};
-  Process process(launch);
-  const ShownOnOvertime shown([&] { return reread(output); });
-  while (!process.wait(next_flood_check())) check_for_flood({output.get(), server_log_.get()});
-  const ExitStatus status = process.stop();
-  if (status.success()) return;
-  throw Error(with_last_lines(
-      fmt::format("the {} failed: {} {}", kind, shell_words(command), status.describe()), reread(output)));
-}
-
 // Not wait_readable, which gives up after Ctrl-C.
 bool UserProgram::server_ended(std::chrono::milliseconds patience) const {
   pollfd ended{server_.get(), POLLIN, 0};
@@ -158,7 +133,7 @@ void UserProgram::await_server(pid_t server) {
     // It is given a moment first, in which it also ends if its port is taken.
     if (server_ended(100ms)) throw Error(server_problem());
     try {
-      return run_step("check that the server is ready", ready);
+      return steps_.value().run("check that the server is ready", ready, server_log_.get());
     } catch (const Error&) {
       if (deadline.passed()) throw;
     }
@@ -175,34 +150,18 @@ std::uint64_t UserProgram::servers_children_ns() {
 }
 
 void UserProgram::set_up() {
-  owes_teardown_ = true;
-  for (const Strings& command : workload_.setup) run_step("set-up", command);
+  steps_.value().set_up(server_log_.get());
 }
 
 void UserProgram::tear_down() {
-  if (!std::exchange(owes_teardown_, false)) return;
-  std::string problem = server_problem();
-  for (const Strings& command : workload_.teardown) {
-    try {
-      run_step("tear-down", command);
-    } catch (const Error& error) {
-      if (problem.empty()) problem = error.what();
-    }
-  }
-  if (!problem.empty()) throw Error(problem);
+  if (!steps_.value().owe_teardown()) return;
+  const std::string of_server = server_problem();
+  const std::string of_steps = steps_->tear_down(server_log_.get());
+  if (!of_server.empty() || !of_steps.empty()) throw Error(of_server.empty() ? of_steps : of_server);
 }
 
 void UserProgram::clean_up() noexcept {
-  for (const Strings& command :
-       std::exchange(owes_teardown_, false) ? workload_.teardown : std::vector<Strings>()) {
-    try {
-      Process process(step(command));
-      // Process::wait gives up after Ctrl-C.
-      for (const Deadline deadline(10s); !process.ended() && !deadline.passed();) poll(nullptr, 0, 5);
-    } catch (const std::exception&) {
-      // The failure that brought us here is the one to report.
-    }
-  }
+  if (steps_) steps_->clean_up();
   // The next process's server will want the same port.
   for (const int signal : {SIGTERM, SIGKILL}) {
     if (!server_ || syscall(SYS_pidfd_send_signal, server_.get(), signal, nullptr, 0) != 0 ||
@@ -223,6 +182,8 @@ void UserProgram::note_empty_run() {
 }
 
 Repetition UserProgram::last_repetition() const {
+  if (const auto& printed = workload_.printed_operations)
+    return {read_operations(*printed, contents_of(output_), contents_of(errors_))};
   if (workload_.benchmark.empty()) return {workload_.operations};
   const BenchmarkRun run = read_benchmark_run(try_read_file(report_file_).value_or(""), contents_of(errors_));
   return {run.iterations - std::min(run.iterations - 1, empty_iterations_), run.cpu_ns, run.real_ns};

@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 
+#include "agent/workload_steps.h"
 #include "base/fd.h"
 #include "base/files.h"
 #include "model/observation.h"
@@ -11,9 +12,6 @@
 #include "workload/command.h"
 
 namespace tracegate {
-
-// `tracegate-agent --as-invoker COMMAND ...` gives up root, and runs the command.
-inline constexpr std::string_view as_invoker_option = "--as-invoker";
 
 // What is known of the last repetition of a workload.
 struct Repetition {
@@ -55,8 +53,7 @@ class UserProgram {
  private:
   void drop_root(const fs::path& scratch);
   void plan_benchmark();
-  Launch step(const Strings& command) const;
-  void run_step(const char* kind, const Strings& command) const;
+  void plan_speed_up(std::int64_t factor);
   // Empty while it runs.
   std::string server_problem() const;
   bool server_ended(std::chrono::milliseconds patience = {}) const;
@@ -70,7 +67,7 @@ class UserProgram {
   Fd server_;  // a pidfd
   pid_t server_pid_ = 0;
   std::map<pid_t, std::uint64_t> children_ns_;
-  bool owes_teardown_ = false;
+  std::optional<WorkloadSteps> steps_;
   std::uint64_t empty_iterations_ = 0;
 };
 

@@ -267,6 +267,7 @@ class WallMeter {
     with_other_processes(process, spent, [&] {
       while (idle_rounds ? spent.rounds < *idle_rounds : spent.elapsed_ns < least_session_ns) {
         seen.add(process.observe([&] { run_round(process, repetitions, 1, spent); }));
+        if (!idle_rounds) spent.operations += static_cast<double>(process.finish_round());
       }
     });
     seen.add(process.observe([&] { process.shut_down(); }));
@@ -281,8 +282,7 @@ class WallMeter {
     process.emplace(bench_, true);
     Observation seen_empty;
     const Spent empty = run_session(*process, full.rounds, seen_empty, sample);
-    process->record_difference(std::move(seen), std::move(seen_empty), full.rounds);
-    full.operations = process->operations_per_round() * static_cast<double>(full.rounds);
+    process->record_difference(std::move(seen), std::move(seen_empty), std::llround(full.operations));
     // Not held above zero, which would bias the mean.
     if (full.consumers) *full.consumers -= empty.consumers.value_or(0);
     record_cost(full, bench_.request.visit.planted);

@@ -12,6 +12,7 @@
 
 #include "agent/guest_disk.h"
 #include "agent/run_limits.h"
+#include "agent/surroundings.h"
 #include "base/error.h"
 #include "sys/machine.h"
 #include "tracefs/tracefs.h"
@@ -66,6 +67,7 @@ WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrappe
   output_.theirs.close();
   if (!wrapper.empty()) await_wrapped();
   if (!program_ || workload.parameters.has(cpus_parameter.name)) confine();
+  if (workload.surroundings.cgroup) move_to_workload_cgroup(pid());
   char started = 0;
   await(&started, 1);
 }
@@ -73,6 +75,7 @@ WorkloadProcess::WorkloadProcess(const Workload& workload, const Strings& wrappe
 // The tear-down commands must run while the server still does.
 WorkloadProcess::~WorkloadProcess() {
   if (program_) program_->clean_up();
+  if (builtin_steps_) builtin_steps_->clean_up();
 }
 
 Launch WorkloadProcess::launch() {
@@ -144,7 +147,7 @@ void WorkloadProcess::confine() {
     throw Unsupported(fmt::format("'cpus' is {}, but only {} can be used here (a guest needs CONFIG_SMP)",
                                   workload_.cpus, allowed.size()));
   }
-  const bool is_one_thread = !program_ && !workload_.parameters.has("threads");
+  const bool is_one_thread = !program_ && !has_workers(workload_);
   // The first CPU tends to take the most interrupts.
   const std::span chosen = std::span(allowed).last(is_one_thread ? 1 : workload_.cpus);
   if (chosen.size() == 1 && !program_) cpu_ = chosen[0];
@@ -165,7 +168,11 @@ void WorkloadProcess::set_up(bool keeps_libc) {
     ask({Order::Kind::set_up}, &server, sizeof server);
     program_->await_server(server);
   }
-  if (program_) program_->set_up();
+  if (program_) {
+    program_->set_up();
+  } else {
+    builtin_steps_.emplace(workload_, Strings{"TMPDIR=" + scratch_.path().string()}, false).set_up();
+  }
   char done = 0;
   ask({keeps_libc ? Order::Kind::set_up_with_libc : Order::Kind::set_up}, &done, 1);
   if (program_ && !workload_.benchmark.empty()) {
@@ -205,6 +212,8 @@ std::uint64_t WorkloadProcess::servers_children_ns() {
 
 void WorkloadProcess::tear_down() {
   if (program_) program_->tear_down();
+  const std::string problem = builtin_steps_ ? builtin_steps_->tear_down() : "";
+  if (!problem.empty()) throw Error(problem);
 }
 
 void WorkloadProcess::ask(const Order& order, void* answer, std::size_t size) {

@@ -58,6 +58,7 @@ class WorkloadProcess {
   Undo tracefs_undo_;
   TempFolder scratch_;
   std::optional<UserProgram> program_;  // unless it is a built-in
+  std::optional<WorkloadSteps> builtin_steps_;
   FdPair orders_;
   FdPair output_;
   Process process_;

@@ -82,6 +82,13 @@ struct Architecture {
     bool (*holds_address)(std::string_view memory, std::uint64_t address);
   };
 
+  // Where a kernel that was booted with `nokaslr` keeps things.
+  struct Memory {
+    std::uint64_t direct_map = 0;  // of physical address 0
+    std::uint64_t page_array = 0;  // the `struct page` of that
+    std::uint64_t vmalloc = 0;     // lies between those two
+  };
+
   std::string name;     // as people write it
   std::string uname;    // as `uname -m` does
   std::string debian;   // as Debian does
@@ -91,6 +98,9 @@ struct Architecture {
   Machine machine;
   Calls calls;
   Code code;
+  Memory memory;
+  Strings ipi_entries;         // the functions at which an interrupt from another CPU enters
+  std::string context_switch;  // a function that each one calls
 };
 
 // That of the kernels under test.

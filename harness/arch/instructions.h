@@ -18,6 +18,9 @@ struct Transfer {
 
 Transfer decode_transfer(std::span<const std::uint8_t> bytes, std::uint64_t address);
 
+// Whether it touches no memory but the stack, as a push or a return does.
+bool uses_only_the_stack(std::span<const std::uint8_t> bytes);
+
 // The numbers by which the agent tells the plugin when to count. It executes them whether or not the plugin
 // is there, so a guest cannot tell that it is being profiled.
 namespace profile_mark {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "judge/cause.h"
 #include "judge/judge.h"
 #include "model/stacks.h"
 
@@ -53,6 +54,8 @@ Judgement explained(Judgement judgement, const Cell& cell, const BaselineCell* b
     const Profile before = with_remainder(baseline->profile, baseline->metrics);
     judgement.explanation = compare_profiles(own, &before);
     judgement.reference_stacks = before.stacks;
+    if (judgement.status == Status::fail || judgement.improved || judgement.differs)
+      judgement.cause = find_cause(cell.profile, baseline->profile);
   } else {
     judgement.explanation = compare_profiles(own, nullptr);
   }

@@ -153,6 +153,19 @@ Strings build_variables() {
   return variables;
 }
 
+// As mails to the kernel's lists cite one. Empty unless the source is the top of a git tree.
+std::string commit_of(const fs::path& source) {
+  if (!fs::exists(source / ".git") || !find_program("git", ".")) return "";
+  const auto git = [&](const Strings& arguments) {
+    Strings command{"git", "--no-optional-locks", "-C", source};
+    append(command, arguments);
+    return std::string(trim(capture({.command = command}, 5min).output));
+  };
+  const std::string commit = git({"log", "-1", "--no-show-signature", "--abbrev=12", "--format=%h (\"%s\")"});
+  const bool is_changed = !git({"status", "--porcelain", "--untracked-files=no"}).empty();
+  return commit + (is_changed && !commit.empty() ? " with local changes" : "");
+}
+
 void run_make(const fs::path& source, const fs::path& folder, const Strings& arguments) {
   // An empty LOCALVERSION keeps the state of git out of the release.
   Strings command{"make",          "--no-print-directory",  "-C",
@@ -211,6 +224,7 @@ fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Not
   // Before the wait, and again where make's output has not buried it.
   warn();
   run_make(source, folder, {fmt::format("--jobs={}", request.jobs), "all"});
+  write_file_atomically(folder / commit_file, commit_of(source));
   warn();
   return folder;
 }

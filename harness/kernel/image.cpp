@@ -37,6 +37,7 @@ KernelImage with_modules_and_dwarf(KernelImage image, fs::path origin) {
   if (!origin.empty()) {
     image.modules = fs::absolute(origin);
     debug_images.push_back(image.modules / "vmlinux");
+    image.commit = trim(try_read_file(image.modules / commit_file).value_or(""));
   }
   if (is_plain_name(image.release)) {
     const fs::path installed = "/lib/modules/" + image.release;

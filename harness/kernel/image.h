@@ -24,7 +24,11 @@ struct KernelImage {
   // ModuleStore.
   fs::path modules;
   fs::path debug_image;  // a vmlinux with DWARF; empty if there is none
+  std::string commit;    // see Environment
 };
+
+// Where `kernel build` notes the commit of its source.
+inline constexpr const char* commit_file = "tracegate-commit";
 
 // Where a build tree holds its kernel, the preferred one first.
 Strings tree_images();

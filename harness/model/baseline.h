@@ -22,6 +22,8 @@ struct BaselineCell {
   Strings boot_reports;
   std::vector<CellProgram> programs;
   std::optional<CpuEvents> cpu_events;
+  std::vector<SharedLine> shared_lines;
+  std::optional<MemoryUse> memory;
 };
 
 // The stored figures of one scenario on one kernel and clock.

@@ -12,6 +12,7 @@
 #include "model/observation.h"
 #include "model/plan.h"
 #include "model/profile.h"
+#include "model/resources.h"
 #include "model/wall.h"
 
 namespace tracegate {
@@ -45,7 +46,15 @@ inline constexpr const char* cycles_overhead = "cycles_overhead";
 inline constexpr const char* tracer_cycles = "tracer_cycles";
 inline constexpr const char* estimated_time = "estimated_time";
 inline constexpr const char* estimated_time_overhead = "estimated_time_overhead";
+inline constexpr const char* line_transfers = "line_transfers";
+inline constexpr const char* ipis = "ipis";
+inline constexpr const char* memory_allocated = "memory_allocated";
+inline constexpr const char* memory_retained = "memory_retained";
 }  // namespace metric
+
+// Only a guest on the instruction clock counts these. A scenario may have its own by one of their names.
+inline const Strings resource_metrics{metric::line_transfers, metric::ipis, metric::memory_allocated,
+                                      metric::memory_retained};
 
 inline constexpr const char* cycles_unit = "estimated-cycles/op";
 inline constexpr const char* estimated_time_unit = "estimated-ns/op";
@@ -67,6 +76,7 @@ inline constexpr CostNames cycle_names{metric::cycles, metric::cycles_overhead, 
 struct Environment {
   std::string release;
   std::string command_line;
+  std::string commit;       // of a kernel that `kernel build` made: 0123456789ab ("its subject")
   std::string image_hash;   // guests only
   std::string config_hash;  // of the kernel's config; empty if that is not known
   std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
@@ -192,12 +202,14 @@ struct Cell {
   std::vector<Counter> counters;
   std::vector<FunctionCalls> functions;  // most called first
   std::vector<Layer> layers;
-  std::vector<CellProgram> programs;    // of a user's BPF
-  std::string trace;                    // what the tracer recorded of its worst case
-  Profile recorded;                     // a profiler's own samples, as shares in percent
-  Profile profile;                      // empty unless the cell was explained
-  std::optional<CpuEvents> cpu_events;  // where the QEMU plugin has counted them
-  std::optional<double> cpu_share;      // of one CPU: the overhead at the result's rate
+  std::vector<CellProgram> programs;     // of a user's BPF
+  std::string trace;                     // what the tracer recorded of its worst case
+  Profile recorded;                      // a profiler's own samples, as shares in percent
+  Profile profile;                       // empty unless the cell was explained
+  std::optional<CpuEvents> cpu_events;   // where the QEMU plugin has counted them
+  std::optional<double> cpu_share;       // of one CPU: the overhead at the result's rate
+  std::vector<SharedLine> shared_lines;  // the hottest first
+  std::optional<MemoryUse> memory;
   Strings warnings;
   std::optional<Speed> speed;     // wall clock: the mean, at which the metrics hold
   std::optional<double> planted;  // the share of extra work that was added, to try the gate

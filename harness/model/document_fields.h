@@ -149,6 +149,30 @@ void list_fields(MaybeConst<FunctionChange> auto& self, auto& field) {
   field.sparse("repeating", self.repeating);
 }
 
+void list_fields(MaybeConst<CallChange> auto& self, auto& field) {
+  field("function", self.function);
+  field("depth", self.depth);
+  field("before", self.before);
+  field("after", self.after);
+  field("calls_before", self.calls_before);
+  field("calls_after", self.calls_after);
+}
+
+void list_fields(MaybeConst<Cause> auto& self, auto& field) {
+  field("calls", self.calls);
+  field.sparse("callers", self.callers);
+  field.sparse("gone", self.gone);
+  field.sparse("activity", self.activity);
+}
+
+void list_fields(MaybeConst<SharedLine> auto& self, auto& field) {
+  list_fields(self.name, field);
+  field("transfers", self.transfers);
+  field("false_sharing", self.is_false_sharing);
+  field("writers", self.writers);
+  field("readers", self.readers);
+}
+
 void list_fields(MaybeConst<EventCounts> auto& self, auto& field) {
   field("counts", self.counts);
   field.sparse("errors", self.errors);
@@ -207,6 +231,9 @@ void list_fields(MaybeConst<Cell> auto& self, auto& field) {
   field.sparse("cpu_share", self.cpu_share);
   field("explanation", self.judgement.explanation);
   field.sparse("overhead_explanation", self.judgement.overhead_explanation);
+  field.sparse("cause", self.judgement.cause);
+  field.sparse("shared_lines", self.shared_lines);
+  field.sparse("memory", self.memory);
   field.sparse("counters", self.counters);
   field.sparse("functions", self.functions);
   field.sparse("layers", self.layers);
@@ -237,6 +264,8 @@ void list_fields(MaybeConst<BaselineCell> auto& self, auto& field) {
   field.sparse("programs", self.programs);
   field.sparse("profile", self.profile);
   field.sparse("cpu_events", self.cpu_events);
+  field.sparse("shared_lines", self.shared_lines);
+  field.sparse("memory", self.memory);
 }
 
 void list_fields(MaybeConst<Baseline> auto& self, auto& field) {

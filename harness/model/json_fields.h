@@ -227,6 +227,28 @@ void list_fields(MaybeConst<Profile> auto& self, auto& field) {
   field.sparse("functions", self.functions);
   field.sparse("repeating", self.repeating);
   field.sparse("stacks", self.stacks);
+  field.sparse("inclusive", self.inclusive);
+  field.sparse("calls", self.calls);
+  field.sparse("source_lines", self.source_lines);
+}
+
+void list_fields(MaybeConst<DataName> auto& self, auto& field) {
+  field("data", self.data);
+  field("offset", self.offset);
+  field("members", self.members);
+  field("lock", self.is_lock);
+}
+
+void list_fields(MaybeConst<PoolUse> auto& self, auto& field) {
+  field("allocated", self.allocated);
+  field("retained", self.retained);
+  field.sparse("allocated_by", self.allocated_by);
+  field.sparse("retained_by", self.retained_by);
+}
+
+void list_fields(MaybeConst<MemoryUse> auto& self, auto& field) {
+  field("operations", self.operations);
+  field("pools", self.pools);
 }
 
 void list_fields(MaybeConst<VerifierWork> auto& self, auto& field) {
@@ -257,6 +279,7 @@ void list_fields(MaybeConst<CellProgram> auto& self, auto& field) {
 void list_fields(MaybeConst<Environment> auto& self, auto& field) {
   field("release", self.release);
   field("command_line", self.command_line);
+  field.sparse("commit", self.commit);
   field.sparse("image_hash", self.image_hash);
   field.sparse("config_hash", self.config_hash);
   field.sparse("accelerator", self.accelerator);

@@ -40,6 +40,7 @@ struct Judgement {
   MetricChanges changes;
   Explanation explanation;                    // every function of the profile, against the baseline's
   Explanation overhead_explanation;           // those that a tracer changes, against the control's profile
+  std::optional<Cause> cause;                 // of a change against the baseline
   Costs reference_stacks;                     // the baseline's, if it is another result or kernel
   std::optional<CpuEvents> reference_events;  // the baseline's totals, so that it can be priced anew too
 

@@ -33,8 +33,21 @@ void list_fields(MaybeConst<OutputMetric> auto& self, auto& field) {
   FIELDS(name, regex, pointer, unit, higher_is_better);
 }
 
+void list_fields(MaybeConst<Mount> auto& self, auto& field) {
+  FIELDS(type, at, options);
+}
+
+void list_fields(MaybeConst<Surroundings> auto& self, auto& field) {
+  SPARSE_FIELDS(cgroup, sysctl, mounts);
+}
+
+void list_fields(MaybeConst<PrintedOperations> auto& self, auto& field) {
+  FIELDS(regex, sum);
+}
+
 void list_fields(MaybeConst<Workload> auto& self, auto& field) {
-  SPARSE_FIELDS(builtin, command);
+  SPARSE_FIELDS(builtin, command, printed_operations);
+  FIELDS(surroundings);
   FIELDS(operations, cpus);
   field.sparse("parameters", self.parameters.values);
   SPARSE_FIELDS(benchmark, benchmark_name, setup, teardown, server, environment, metrics);
@@ -80,7 +93,7 @@ void list_fields(MaybeConst<MeasureRequest> auto& self, auto& field) {
   FIELDS(explain);
   SPARSE_FIELDS(footprint);
   if (self.clock == Clock::wall) field("visit", self.visit);
-  SPARSE_FIELDS(keeps_libc);
+  SPARSE_FIELDS(keeps_libc, counts_memory);
 }
 
 void list_fields(MaybeConst<Gauge> auto& self, auto& field) {
@@ -174,7 +187,7 @@ void list_fields(MaybeConst<Measurement> auto& self, auto& field) {
   FIELDS(operations, cost, control_cost, consumer_cost, latency_p50, latency_p99);
   SPARSE_FIELDS(control_latency_p50, kernel_thread_cost);
   FIELDS(latency, observation, profile, warnings);
-  SPARSE_FIELDS(processes, kernel_work, kept_libc, rounds, programs);
+  SPARSE_FIELDS(processes, kernel_work, kept_libc, rounds, programs, memory, line_names);
 }
 
 void list_fields(MaybeConst<CodeRange> auto& self, auto& field) {
@@ -187,7 +200,8 @@ void list_fields(MaybeConst<CodeMap> auto& self, auto& field) {
 
 void list_fields(MaybeConst<Reply> auto& self, auto& field) {
   FIELDS(environment, under_workload, outcome);
-  SPARSE_FIELDS(starts_plugin, problem, kernel_lacks, kernel_reports, boot_reports);
+  SPARSE_FIELDS(starts_plugin, timer_handler, asks_for_lines, problem, kernel_lacks, kernel_reports,
+                boot_reports);
   FIELDS(measurement, exit_status, capabilities, trial);
   SPARSE_FIELDS(disturbances);
   FIELDS(code_map, attachment_size);

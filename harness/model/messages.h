@@ -40,6 +40,7 @@ struct MeasureRequest {
   // The functions that ran in the control, sorted; not sent. With `explain`, it gives
   // Measurement::tracer_cost.
   Strings control_functions;
+  bool counts_memory = false;
 };
 
 // Exactly one of the members after `variables` is set.
@@ -82,12 +83,17 @@ struct Measurement {
   KernelWork kernel_work = KernelWork::none;
   bool kept_libc = false;       // a tracer had hooked the code of a built-in that would have run bare
   std::vector<Windows> rounds;  // on the instruction clock: what makes up each of `cost`
+  std::optional<MemoryUse> memory;
+  std::vector<DataName> line_names;  // one for each of the lines that the host passed
 
   // The host works these out from the QEMU plugin's counts.
   std::vector<double> user_cost;
   std::vector<double> tracer_cost;
   Strings functions_run;  // sorted
   std::optional<CpuEvents> cpu_events;
+  std::vector<double> line_transfers;
+  std::vector<double> ipis;
+  std::vector<SharedLine> shared_lines;
 };
 
 // The agent sends its reply in parts, so that what it knew before a crash is not lost.
@@ -95,6 +101,8 @@ struct Reply {
   std::optional<Environment> environment;
   std::optional<bool> under_workload;
   bool starts_plugin = false;
+  std::optional<std::uint64_t> timer_handler;  // with several CPUs: the function that each tick calls
+  bool asks_for_lines = false;                 // the next payload is an array of LineBytes
   // That many raw bytes follow this part, and become the next of `fetched`.
   std::optional<std::uint64_t> attachment_size;
   Strings fetched;

@@ -20,6 +20,9 @@ struct Parameter {
 };
 
 inline constexpr Parameter cpus_parameter{"cpus", Parameter::Kind::count, 1, 64};
+// How many times faster than the machine's a command's time passes.
+inline constexpr Parameter speed_up_parameter{"speed_up", Parameter::Kind::count, 1, 10'000};
+inline constexpr const char* speed_up_library = "tracegate-speed-up.so";
 
 // What Workload::parameters holds besides.
 namespace workload_key {
@@ -35,12 +38,14 @@ inline constexpr const char* latency_max_metric = "latency_max";
 inline constexpr const char* disk_formatter = "mke2fs";
 inline constexpr const char* disk_module_prefix = "disk-module-";
 
-inline bool has_threads(const Workload& workload) {
-  return workload.parameters.count("threads").value_or(1) > 1;
+// Whether several threads or processes share a built-in's operations.
+inline bool has_workers(const Workload& workload) {
+  return workload.parameters.has("threads") || workload.parameters.has("processes");
 }
 
 inline bool needs_disk(const Workload& workload) {
-  return workload.builtin == "file-io" || workload.parameters.has(workload_key::filesystem);
+  return (workload.builtin == "file-io" && workload.surroundings.mounts.empty()) ||
+         workload.parameters.has(workload_key::filesystem);
 }
 
 // All of the user's that a workload runs.

@@ -26,6 +26,28 @@ struct OutputMetric {
   bool higher_is_better = false;
 };
 
+struct Mount {
+  std::string type;
+  std::string at;  // absolute
+  std::string options;
+};
+
+// Values for files of the kernel, by name.
+using KernelSettings = std::map<std::string, std::string>;
+
+// What is set up around a workload's process.
+struct Surroundings {
+  std::optional<KernelSettings> cgroup;
+  KernelSettings sysctl;
+  std::vector<Mount> mounts;
+};
+
+// Where a command that runs for a time prints how much it did.
+struct PrintedOperations {
+  std::string regex;
+  bool sum = false;  // of all matches, and not the last one
+};
+
 // A built-in, a command, or one benchmark of a Google Benchmark program.
 struct Workload {
   std::string builtin;
@@ -39,9 +61,12 @@ struct Workload {
   std::string benchmark;  // the program, as written
   std::string benchmark_name;
 
-  // Around a command.
+  std::optional<PrintedOperations> printed_operations;  // in place of `operations`
+
+  Surroundings surroundings;
   std::vector<Strings> setup;
   std::vector<Strings> teardown;
+  // These are for a command.
   Strings server;       // runs from before the set-up to the end
   Strings environment;  // NAME=value
   std::vector<OutputMetric> metrics;

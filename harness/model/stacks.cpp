@@ -1,6 +1,7 @@
 #include "model/stacks.h"
 
 #include <cmath>
+#include <set>
 
 namespace tracegate {
 namespace {
@@ -39,6 +40,19 @@ Costs prune(const Costs& stacks) {
   return pruned;
 }
 
+Costs inclusive_costs(const Costs& stacks) {
+  Costs costs;
+  std::set<std::string> callers;
+  for (const auto& [stack, cost] : stacks) {
+    const Strings functions = split(stack, ";");
+    if (functions.empty()) continue;
+    callers.insert(functions.begin(), functions.end() - 1);
+    for (const std::string& function : std::set(functions.begin(), functions.end())) costs[function] += cost;
+  }
+  std::erase_if(costs, [&](const auto& entry) { return !callers.contains(entry.first); });
+  return costs;
+}
+
 Costs tidy(Costs costs) {
   // An operation can take less than a nanosecond.
   const double steps = total_of(costs) < 5 ? 10'000 : 100;
@@ -64,7 +78,9 @@ std::string extend_stack(const std::string& stack, const std::string& function) 
 Profile profile_of_stacks(const Costs& stacks) {
   Costs functions;
   for (const auto& [stack, cost] : stacks) functions[innermost(stack)] += cost;
-  return {.functions = tidy(functions), .stacks = tidy(prune(stacks))};
+  return {.functions = tidy(functions),
+          .stacks = tidy(prune(stacks)),
+          .inclusive = tidy(inclusive_costs(stacks))};
 }
 
 Profile profile_of_samples(Costs samples, double total) {
@@ -72,6 +88,7 @@ Profile profile_of_samples(Costs samples, double total) {
   for (auto& entry : samples) entry.second *= total / count;
   Profile profile = profile_of_stacks(samples);
   profile.sampled = true;
+  profile.inclusive.clear();
   return profile;
 }
 

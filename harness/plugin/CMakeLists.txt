@@ -1,4 +1,4 @@
-add_library(tracegate_call_tree STATIC block_counter.cpp call_tree.cpp)
+add_library(tracegate_call_tree STATIC block_counter.cpp call_tree.cpp line_counter.cpp)
 target_link_libraries(tracegate_call_tree PUBLIC tracegate_instructions)
 runs_in_qemu(tracegate_call_tree)
 

@@ -14,6 +14,7 @@
 #include "arch/instructions.h"
 #include "plugin/block_counter.h"
 #include "plugin/call_tree.h"
+#include "plugin/line_counter.h"
 #include "plugin/qemu_api.h"
 
 namespace tracegate::plugin {
@@ -22,17 +23,19 @@ namespace {
 struct Cpu {
   BlockCounter::Cpu counted;
   CallTree::Cpu stacked;
+  LineCounter::Cpu lined;
 };
 
 struct State {
   int api_version = 0;
   std::uint64_t id = 0;
-  const volatile char* start = nullptr;  // the byte of `start_fd`
+  const volatile Start* start = nullptr;
   unsigned returns_seen = 0;
   std::vector<Cpu> cpus;
   bool is_open = false;
   BlockCounter counter;
   std::optional<CallTree> tree;
+  std::optional<LineCounter> lines;  // with several CPUs
   std::deque<Block> blocks;
   Output output;
   std::uint32_t windows = 0;  // opened so far
@@ -53,7 +56,7 @@ void on_block(unsigned cpu, void* block) {
   if (state->is_open) state->counter.enter(state->cpus[cpu].counted, *static_cast<Block*>(block));
 }
 
-// NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where there is a tree
+// NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where what they use is there
 void on_block_with_stack(unsigned cpu, void* block) {
   on_block(cpu, block);
   if (state->is_open) state->tree->enter(state->cpus[cpu].stacked, *static_cast<Block*>(block));
@@ -68,12 +71,32 @@ void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* da
   state->tree->touch_slot(state->cpus[cpu].stacked, block, address);
 }
 
+void on_block_with_lines(unsigned cpu, void* block) {
+  if (!state->is_open) return;
+  (state->tree ? on_block_with_stack : on_block)(cpu, block);
+  state->lines->enter(state->cpus[cpu].lined, *static_cast<Block*>(block));
+}
+
+void on_data(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
+  if (!state->is_open) return;
+  const auto physical = [&] {
+    const qemu_plugin_hwaddr* const place = qemu_plugin_get_hwaddr(kind, address);
+    return place == nullptr || qemu_plugin_hwaddr_is_io(place) ? LineCounter::not_memory
+                                                               : qemu_plugin_hwaddr_phys_addr(place);
+  };
+  state->lines->access(state->cpus[cpu].lined, cpu,
+                       {address, 1U << qemu_plugin_mem_size_shift(kind), qemu_plugin_mem_is_store(kind)},
+                       physical);
+}
+
 // NOLINTEND(bugprone-unchecked-optional-access)
 
 void on_close(unsigned /*cpu*/, void* /*data*/) {
   if (!std::exchange(state->is_open, false)) return;
   state->counter.close_window(state->windows - 1, state->output);
   if (state->tree) state->tree->close_window(state->windows - 1, state->output);
+  if (state->lines) state->lines->close_window(state->windows - 1, state->output);
+  for (Cpu& cpu : state->cpus) cpu.lined.tally = 0;
   deliver(state->output.text());
   state->output.text().clear();
 }
@@ -126,6 +149,8 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
     block.code += static_cast<char>(bytes.size());
     block.code.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     if (!is_kernel_address(record.address)) watch_for_mark(instruction, bytes);
+    if (state->lines && !uses_only_the_stack(bytes))
+      qemu_plugin_register_vcpu_mem_cb(instruction, on_data, no_registers, loads_and_stores, nullptr);
     if (i + 1 == length) block.exit = decode_transfer(bytes, block.end);
     block.offsets.push_back(static_cast<std::uint16_t>(block.end - record.address));
     block.end += bytes.size();
@@ -133,8 +158,11 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
   record.ends_in_rep = block.exit.kind == Transfer::Kind::repeat;
   if (block.exit.kind == Transfer::Kind::call) record.callee = block.exit.target;
 
-  qemu_plugin_register_vcpu_tb_exec_cb(code, state->tree ? on_block_with_stack : on_block, no_registers,
-                                       &block);
+  qemu_plugin_register_vcpu_tb_exec_cb(code,
+                                       state->lines  ? on_block_with_lines
+                                       : state->tree ? on_block_with_stack
+                                                     : on_block,
+                                       no_registers, &block);
   if (!state->tree) return;
   if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
     qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
@@ -157,7 +185,8 @@ void on_kernel_exit(unsigned /*cpu*/, void* /*data*/) {
   constexpr unsigned enough_returns = 16;
   if (++state->returns_seen == enough_returns)
     qemu_plugin_register_vcpu_tb_trans_cb(state->id, nullptr, nullptr);
-  if (*state->start == 0) return;
+  if (state->start->is_set == 0) return;
+  if (state->cpus.size() > 1) state->lines.emplace(std::uint64_t{state->start->timer_handler});
   qemu_plugin_reset(
       state->id, [] { qemu_plugin_register_vcpu_tb_trans_cb(state->id, on_translation, nullptr); }, nullptr);
 }
@@ -196,9 +225,10 @@ extern "C" {
 [[gnu::visibility("default")]] int qemu_plugin_install(std::uint64_t id, const qemu_plugin_host* host,
                                                        int /*count*/, char** /*arguments*/) {
   using namespace tracegate::plugin;
-  void* const start = mmap(nullptr, 1, PROT_READ, MAP_SHARED, start_fd, 0);
+  void* const start = mmap(nullptr, sizeof(Start), PROT_READ, MAP_SHARED, start_fd, 0);
   if (!host->system_emulation || start == MAP_FAILED) return 1;
-  state = new State{host->version, id, static_cast<const char*>(start), 0, std::vector<Cpu>(host->most_cpus)};
+  state =
+      new State{host->version, id, static_cast<const Start*>(start), 0, std::vector<Cpu>(host->most_cpus)};
   const char* const stacks = std::getenv(stacks_variable);
   if (stacks != nullptr && stacks[0] == '1') state->tree.emplace();
   qemu_plugin_register_flush_cb(id, await_start, nullptr);

@@ -11,6 +11,7 @@ extern "C" {
 
 struct qemu_plugin_tb;
 struct qemu_plugin_insn;
+struct qemu_plugin_hwaddr;
 
 // The start of QEMU's qemu_info_t.
 struct qemu_plugin_host {
@@ -40,6 +41,11 @@ void qemu_plugin_register_vcpu_insn_exec_cb(qemu_plugin_insn*, qemu_plugin_run_c
 void qemu_plugin_register_vcpu_mem_cb(qemu_plugin_insn*, qemu_plugin_access_callback, int registers,
                                       int accesses, void* data);
 bool qemu_plugin_mem_is_store(std::uint32_t kind);
+unsigned qemu_plugin_mem_size_shift(std::uint32_t kind);
+// Only during the callback of that access. May be null.
+qemu_plugin_hwaddr* qemu_plugin_get_hwaddr(std::uint32_t kind, std::uint64_t address);
+bool qemu_plugin_hwaddr_is_io(const qemu_plugin_hwaddr*);
+std::uint64_t qemu_plugin_hwaddr_phys_addr(const qemu_plugin_hwaddr*);
 
 std::size_t qemu_plugin_tb_n_insns(const qemu_plugin_tb*);
 qemu_plugin_insn* qemu_plugin_tb_get_insn(const qemu_plugin_tb*, std::size_t index);

@@ -2,8 +2,10 @@
 
 // What the plugin writes for tracegate. Both come from one build, so this is no stable format.
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
+#include <span>
 
 namespace tracegate::plugin {
 
@@ -14,8 +16,12 @@ inline constexpr std::array api_versions{1, 2, 7};
 // Unless this variable is 1, it counts blocks but not their call stacks, which is faster.
 inline constexpr const char* stacks_variable = "TRACEGATE_PLUGIN_STACKS";
 inline constexpr int output_fd = 7;
-// A file of one byte. The plugin follows no code until that is set.
+// A file that holds a Start. The plugin follows no code until that is set.
 inline constexpr int start_fd = 8;
+struct Start {
+  std::uint64_t timer_handler = 0;  // see LineCounter
+  std::uint64_t is_set = 0;
+};
 
 // A guest that never stops opening windows must not fill the host's memory.
 inline constexpr std::uint32_t most_windows = 256;
@@ -28,6 +34,8 @@ enum class Tag : std::uint8_t {
   count,
   runs,
   cut,
+  line,
+  too_many_lines,  // has no record
   overflow,
 };
 
@@ -73,5 +81,40 @@ struct CountRecord {
   std::uint64_t runs = 0;
   std::int64_t instructions = 0;
 };
+
+inline constexpr std::uint64_t line_size = 64;
+
+// What one block, on one CPU, did to one cache line. Accesses that follow each other in one run count as one.
+struct LineRecord {
+  std::uint32_t window = 0;
+  std::uint32_t block = 0;
+  std::uint64_t line = 0;  // a virtual address in the kernel, and else a physical one
+  std::uint32_t cpu = 0;
+  std::uint32_t accesses = 0;
+  std::uint32_t writes = 0;      // a part of `accesses`
+  std::uint32_t first_turn = 0;  // the turns that the CPUs take are numbered
+  std::uint32_t last_turn = 0;
+  std::uint64_t used_bytes = 0;  // masks
+  std::uint64_t written_bytes = 0;
+};
+
+// How often a line may have had to move, had the CPUs run at once: each write can take it from another CPU
+// that has used it since. `records` are those of one line, sorted by CPU.
+inline std::uint64_t most_transfers(std::span<const LineRecord> records) {
+  std::uint64_t all = 0;
+  for (const LineRecord& record : records) all += record.accesses;
+  std::uint64_t transfers = 0;
+  for (std::size_t next = 0; next < records.size();) {
+    std::uint64_t accesses = 0;
+    std::uint64_t writes = 0;
+    for (const std::uint32_t cpu = records[next].cpu; next < records.size() && records[next].cpu == cpu;
+         ++next) {
+      accesses += records[next].accesses;
+      writes += records[next].writes;
+    }
+    transfers += std::min(writes, all - accesses);
+  }
+  return transfers;
+}
 
 }  // namespace tracegate::plugin

@@ -24,6 +24,7 @@ std::span<const ReportFormat> report_formats() {
       {"html", "report.html", render_html},
       {"svg", "", render_svg, "the result has no tracer to chart"},
       {"folded", "stacks.folded", render_folded, "the result has no call stacks; run with --explain"},
+      {"mail", "", render_mail},
       {"ktap", "", render_ktap},
       {"csv", "", render_csv},
       {"benchfmt", "", render_benchfmt},

@@ -38,6 +38,7 @@ std::string render_svg(const Result& result, const Style& style);
 std::string render_folded(const Result& result, const Style& style);
 std::string render_junit(const Result& result, const Style& style);
 std::string render_markdown(const Result& result, const Style& style);
+std::string render_mail(const Result& result, const Style& style);
 std::string render_ktap(const Result& result, const Style& style);
 std::string render_csv(const Result& result, const Style& style);
 std::string render_benchfmt(const Result& result, const Style& style);

@@ -12,6 +12,7 @@
 #include "report/result/estimates.h"
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
+#include "report/result/resources.h"
 #include "report/summary.h"
 #include "report/validation/diagnostics.h"
 #include "report/validation/figures.h"
@@ -196,6 +197,11 @@ std::string render_markdown(const Result& result, const Style& /*style*/) {
                                  markdown_table(priced.build(result, result.kernels))));
   }
   add_programs(blocks, program_table(result), programs_of_cells_legend);
+  for (const ResourceTable& one : resource_tables(result, 3, widest_name)) {
+    blocks.push_back(fmt::format("<details><summary>{}</summary>\n\n{}\n{}</details>\n", one.title,
+                                 markdown_table(one.table),
+                                 one.legend.empty() ? "" : markdown_text(on_one_line(one.legend)) + "\n\n"));
+  }
   add_remarks(blocks, warnings_of(result));
   if (!result.notes.empty()) {
     blocks.push_back("### Differences from the baseline\n\n" + code_block(join(result.notes, "\n")));

@@ -146,6 +146,23 @@ std::vector<Metrics> metrics_of_each(const std::vector<ProcessSample>& processes
   return metrics;
 }
 
+void record_resources(Cell& cell, const Measurement& measured) {
+  const auto add_rounds = [&](const char* name, const std::vector<double>& rounds, const char* unit) {
+    if (!rounds.empty()) cell.metrics.try_emplace(name, mean_metric(rounds, unit, Clock::instructions));
+  };
+  add_rounds(metric::line_transfers, measured.line_transfers, "transfers/op");
+  add_rounds(metric::ipis, measured.ipis, "ipis/op");
+  cell.shared_lines = measured.shared_lines;
+  cell.memory = measured.memory;
+  if (!cell.memory) return;
+  if (cell.memory->operations == 0) throw Error("its memory was counted over no operations");
+  for (const auto& [name, part] : {std::pair(metric::memory_allocated, &PoolUse::allocated),
+                                   std::pair(metric::memory_retained, &PoolUse::retained)}) {
+    const double bytes = cell.memory->total(part);
+    cell.metrics.try_emplace(name, Metric{bytes, bytes, bytes, "bytes/op"});
+  }
+}
+
 bool is_whole(const std::optional<Measurement>& measured) {
   return measured && measured->operations > 0 && !measured->cost.empty() && !measured->latency_p50.empty() &&
          !measured->latency_p99.empty();
@@ -187,6 +204,7 @@ void record_figures(Cell& cell, Clock clock, const Reply& reply) {
     cell.recorded = profile_of_samples(measured.observation.samples, 100);
   cell.trace = measured.observation.trace;
   record_programs(cell, measured.programs);
+  record_resources(cell, measured);
   record_profile(cell, reply);
 }
 

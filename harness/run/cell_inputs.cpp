@@ -30,7 +30,17 @@ void describe_workload(const Scenario& scenario, Cell& cell) {
   };
   set("builtin", workload.builtin);
   set("command", shell_words(workload.command));
-  if (!workload.command.empty()) set("operations", std::to_string(workload.operations));
+  if (const auto& printed = workload.printed_operations) {
+    set("operations", (printed->sum ? "the sum of " : "the last of ") + printed->regex);
+  } else if (!workload.command.empty()) {
+    set("operations", std::to_string(workload.operations));
+  }
+  const Surroundings& around = workload.surroundings;
+  set("cgroup", around.cgroup ? "true" : "");
+  for (const auto& [name, value] : around.cgroup.value_or(KernelSettings())) set("cgroup." + name, value);
+  for (const auto& [name, value] : around.sysctl) set("sysctl." + name, value);
+  for (const Mount& mount : around.mounts)
+    set("mounts." + mount.at, std::string(trim(mount.type + " " + mount.options)));
   set("benchmark", workload.benchmark);
   set("benchmark_name", workload.benchmark_name);
   set("setup", steps_text(workload.setup));
@@ -98,6 +108,7 @@ void carry_workload(const Scenario& scenario, Bundle& bundle) {
   }
   if (workload.builtin == "exec") bundle.add_helper(exit_program);
   if (has_bare_form(workload.builtin)) bundle.add_helper(bare_program);
+  if (workload.parameters.has(speed_up_parameter.name)) bundle.add_helper(speed_up_library);
   for (const std::string& file : workload.files) bundle.carry(folder / file);
 }
 

@@ -12,6 +12,7 @@
 #include "judge/statistics/round_noise.h"
 #include "model/config_text.h"
 #include "model/footprint.h"
+#include "run/cause_lines.h"
 #include "run/cell.h"
 #include "run/cell_inputs.h"
 #include "run/cell_kernel.h"
@@ -99,6 +100,11 @@ class MatrixRun {
     return true;
   }
 
+  void add_source_lines() {
+    for (std::size_t index = 0; index < places_.size(); ++index)
+      locate_cause(result_.cells[index], kernels_[places_[index].kernel].image().debug_image);
+  }
+
  private:
   Clock clock_of(std::size_t index) const { return matrix_.kernels[places_[index].kernel].clock; }
 
@@ -128,6 +134,7 @@ class MatrixRun {
   Reply count(std::size_t index, Purpose purpose) {
     if (own_controls_[index] && control_functions_[index].empty()) count_own_control(index, purpose);
     MeasureRequest request = request_for(index, purpose);
+    request.counts_memory = wants_memory(result_.cells[index]);
     if (purpose == Purpose::profile && index != places_[index].control)
       request.control_functions = control_functions_[own_controls_[index] ? index : places_[index].control];
     Reply reply = ask(index, request);
@@ -205,6 +212,13 @@ class MatrixRun {
       record_footprint(cell, clock_of(index), ask(index, request_for(index, Purpose::footprint)));
   }
 
+  // Also when a cell runs again for its profile, since a longer request would move all that follows it.
+  static bool wants_memory(const Cell& cell) {
+    const auto& gated = cell.rules.gate.metrics;
+    return cell.is_control() || gated.contains(metric::memory_allocated) ||
+           gated.contains(metric::memory_retained);
+  }
+
   bool wants_footprint(const Cell& cell) const {
     const auto is_gated = [&](std::string_view name) {
       return cell.rules.gate.metrics.contains(std::string(name));
@@ -230,8 +244,8 @@ class MatrixRun {
         files_.of(place.scenario, *place.tracer));
   }
 
-  // Each cell that has failed or whose overhead is hidden, its twin on the reference kernel, and their
-  // controls; but none that has all that a profile gives.
+  // Each cell that has failed or improved, or whose overhead is hidden, its twin on the reference kernel, and
+  // their controls; but none that has all that a profile gives.
   std::vector<std::size_t> cells_to_profile() const {
     std::set<std::size_t> wanted;
     const std::size_t per_kernel = places_.size() / matrix_.kernels.size();
@@ -240,8 +254,8 @@ class MatrixRun {
       const bool is_hidden =
           hides_overhead(cell.setup, cell.metrics) && !cell.metrics.contains(metric::tracer_cost);
       const bool is_undecided = cell.judgement.undecided && !cell.is_control();
-      if (invalid_figures(cell) || !(cell.judgement.status == Status::fail || is_undecided || is_hidden))
-        continue;
+      const bool has_changed = cell.judgement.status == Status::fail || cell.judgement.improved;
+      if (invalid_figures(cell) || !(has_changed || is_undecided || is_hidden)) continue;
       wanted.insert({index, places_[index].control});
       for (std::size_t kernel = 0; kernel < matrix_.kernels.size(); ++kernel) {
         if (!matrix_.kernels[kernel].is_reference && !matrix_.kernels[places_[index].kernel].is_reference)
@@ -326,6 +340,7 @@ Result run_matrix(const Matrix& matrix, const RunSettings& settings, const CellP
   run.measure(judge);
   judge(run.result());
   if (run.profile_doubtful_cells()) judge(run.result());
+  run.add_source_lines();
   return std::move(run.result());
 }
 

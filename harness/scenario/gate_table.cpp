@@ -16,7 +16,7 @@ bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary&
                        metric::latency_p50, metric::latency_p99, metric::cycles, metric::estimated_time})) {
     return true;
   }
-  if (is_one_of(name, vocabulary.workload_metrics)) return true;
+  if (is_one_of(name, vocabulary.workload_metrics) || is_one_of(name, resource_metrics)) return true;
   if (cell.type == control_tracer) return false;
   if (is_one_of(name, {metric::overhead, metric::slowdown, metric::latency_overhead, metric::cycles_overhead,
                        metric::estimated_time_overhead}) ||
@@ -30,6 +30,7 @@ bool can_report(const TracerSpec& cell, std::string_view name, const Vocabulary&
 // A schema can only be asked about a given name, so counters are guessed from the tracer's lists.
 Strings likely_metrics(const TracerSpec& cell) {
   Strings names = named_metrics();
+  append(names, resource_metrics);
   append(names,
          {metric::cycles, metric::cycles_overhead, metric::estimated_time, metric::estimated_time_overhead});
   for (const auto& [key, setting] : cell.settings.values) {

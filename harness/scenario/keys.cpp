@@ -8,9 +8,10 @@ namespace tracegate {
 namespace {
 
 const Strings top_level_keys{"name", "description", "workload", "gate", "tracer"};
-const Strings workload_keys{"builtin",     "command", "benchmark", "operations", "files",  "cpus",
-                            "filesystem",  "filter",  "setup",     "teardown",   "server", "ready",
-                            "environment", "metrics", "package",   "user"};
+const Strings workload_keys{"builtin", "command",    "benchmark",   "operations", "files",
+                            "cpus",    "filesystem", "filter",      "setup",      "teardown",
+                            "server",  "ready",      "environment", "metrics",    "package",
+                            "user",    "cgroup",     "sysctl",      "mounts",     "speed_up"};
 const Strings gate_keys{"tolerance", "metrics"};
 const Strings tracer_keys{"name",     "type",         "scope", "events_per_op", "events_tolerance",
                           "max_lost", "max_overhead", "gate"};
@@ -43,8 +44,8 @@ std::string home_of(const std::string& key, const Vocabulary& vocabulary) {
   if (is_one_of(key, workload_keys)) return "under [workload]";
   if (is_one_of(key, gate_keys)) return "under [gate], or under [tracer.gate] for one tracer";
   if (is_one_of(key, tracer_keys)) return "directly under a [[tracer]]";
-  if (is_one_of(key, named_metrics()) || is_estimate(key) || key == "counter" ||
-      key.starts_with(metric::counter_prefix)) {
+  if (is_one_of(key, named_metrics()) || is_one_of(key, resource_metrics) || is_estimate(key) ||
+      key == "counter" || key.starts_with(metric::counter_prefix)) {
     return "under [gate.metrics], or under [tracer.gate.metrics] for one tracer";
   }
   const Strings types = types_with_key(key, vocabulary);

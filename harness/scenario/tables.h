@@ -28,6 +28,7 @@ WorkloadVariants expand_parameters(WorkloadVariants variants, const Field& table
 WorkloadVariants expand_benchmarks(const Workload& workload, const Field& table, const fs::path& folder);
 
 // Reads [workload]. Its paths start at `folder`.
+Surroundings read_surroundings(const Field& workload);
 WorkloadVariants read_workload(const Field& table, const fs::path& folder, const Vocabulary& vocabulary);
 
 // The names of the further metrics that it reports, even if it is at fault in other ways.

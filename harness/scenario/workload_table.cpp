@@ -105,6 +105,22 @@ void check_metric_name(const Field& table) {
   }
 }
 
+std::string read_number_regex(const Field& field) {
+  if (const std::string problem = regex_problem(field.text()); !problem.empty()) {
+    field.fail("cannot use this regex: " + problem,
+               "put the number in a group, as in '([0-9.]+) ops/s'; any other group is written (?:...)");
+  }
+  return field.text();
+}
+
+PrintedOperations read_printed_operations(const Field& table) {
+  table.allow_only({"regex", "sum"}, "in 'operations'", [](const std::string& /*key*/) { return ""; });
+  const auto regex = table.find("regex");
+  if (!regex) table.fail("'operations' needs a 'regex'", R"(write operations = { regex = 'total: (\d+)' })");
+  const auto sum = table.find("sum");
+  return {read_number_regex(*regex), sum && sum->flag()};
+}
+
 OutputMetric read_output_metric(const Field& table) {
   if (!table.node().is<TomlNode::Table>()) {
     table.fail_type("a table",
@@ -119,11 +135,7 @@ OutputMetric read_output_metric(const Field& table) {
   if (regex && pointer) {
     pointer->fail_at_key("a metric has either 'regex' or 'pointer', not both");
   } else if (regex) {
-    metric.regex = regex->text();
-    if (const std::string problem = regex_problem(metric.regex); !problem.empty()) {
-      regex->fail("cannot use this regex: " + problem,
-                  "put the number in a group, as in '([0-9.]+) ops/s'; any other group is written (?:...)");
-    }
+    metric.regex = read_number_regex(*regex);
   } else if (pointer) {
     metric.pointer = pointer->text();
     if (const std::string problem = pointer_problem(metric.pointer); !problem.empty()) {
@@ -181,12 +193,25 @@ void check_keys_fit_kind(const Field& table, const std::string& kind) {
   only_with({"operations"}, {"command"},
             kind == "builtin" ? "remove it: a built-in workload counts its own operations"
                               : "remove it: an operation is one iteration");
-  only_with({"metrics", "server", "package"}, {"command"});
-  only_with({"setup", "teardown", "environment", "user"}, {"command", "benchmark"});
+  only_with({"metrics", "server", "package", "speed_up"}, {"command"});
+  only_with({"environment", "user"}, {"command", "benchmark"});
   only_with({"filter"}, {"benchmark"});
   if (const auto ready = table.find("ready"); ready && !table.find("server")) {
     ready->fail_at_key("'ready' goes only with 'server'");
   }
+  if (const auto processes = table.find("processes"); processes && table.find("threads"))
+    processes->fail_at_key("a workload has either 'threads' or 'processes', not both");
+}
+
+void check_speed_up(const Field& table, const Workload& workload) {
+  const auto speed_up = table.find(speed_up_parameter.name);
+  if (speed_up && !workload.printed_operations) {
+    speed_up->fail_at_key("'speed_up' is for a command that runs for a time, and prints how much it did",
+                          R"(add operations = { regex = 'total: (\d+)' })");
+  }
+  if (speed_up && !workload.metrics.empty())
+    speed_up->fail_at_key(
+        "'speed_up' does not go with 'metrics': the command's times and rates would be false");
 }
 
 void read_optional_keys(const Field& table, const fs::path& folder, Workload& workload) {
@@ -196,8 +221,13 @@ void read_optional_keys(const Field& table, const fs::path& folder, Workload& wo
   };
   auto& more = workload.parameters.values;
   with("operations", [&](const Field& field) {
-    workload.operations = field.count(std::numeric_limits<std::int64_t>::max());
+    if (field.node().is<TomlNode::Table>()) {
+      workload.printed_operations = read_printed_operations(field);
+    } else {
+      workload.operations = field.count(std::numeric_limits<std::int64_t>::max());
+    }
   });
+  faults.attempt([&] { workload.surroundings = read_surroundings(table); });
   with("files", [&](const Field& field) {
     for (const Field& file : field.list()) workload.files.push_back(read_path(file, folder));
   });
@@ -239,11 +269,12 @@ WorkloadVariants read_workload(const Field& table, const fs::path& folder, const
   }
   check_builtin_keys(table, workload.builtin, vocabulary);
   read_optional_keys(table, folder, workload);
+  check_speed_up(table, workload);
 
   std::vector<Parameter> parameters;
   if (vocabulary.parameters.contains(workload.builtin))
     parameters = vocabulary.parameters.at(workload.builtin);
-  parameters.push_back(cpus_parameter);
+  append(parameters, {cpus_parameter, speed_up_parameter});
   return expand_parameters(workload.benchmark.empty() ? WorkloadVariants{{"", workload}}
                                                       : expand_benchmarks(workload, table, folder),
                            table, parameters);

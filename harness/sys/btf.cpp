@@ -129,6 +129,12 @@ std::optional<BtfType> Btf::function(const std::string& name) const {
   return BtfType(types_.get(), btf__type_by_id(types_.get(), id)->type);
 }
 
+std::optional<BtfType> Btf::variable(const std::string& name) const {
+  const int id = btf__find_by_name_kind(types_.get(), name.c_str(), BTF_KIND_VAR);
+  if (id <= 0) return std::nullopt;
+  return BtfType(types_.get(), btf__type_by_id(types_.get(), id)->type);
+}
+
 std::optional<BtfType> Btf::record(const std::string& name) const {
   for (const unsigned kind : {BTF_KIND_STRUCT, BTF_KIND_UNION}) {
     const int id = btf__find_by_name_kind(types_.get(), name.c_str(), kind);

@@ -67,6 +67,8 @@ class Btf {
   static std::optional<Btf> parse(std::string_view data, const Btf* kernel = nullptr);
 
   std::optional<BtfType> function(const std::string& name) const;
+  // Most kernels describe only their per-CPU variables.
+  std::optional<BtfType> variable(const std::string& name) const;
   std::optional<BtfType> record(const std::string& name) const;
   // The function that a raw tracepoint calls. Its first parameter is the tracer's own.
   std::optional<BtfType> tracepoint(const std::string& name) const;

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <cstring>
+
+#include "arch/instructions.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "sys/function_names.h"
@@ -82,6 +85,31 @@ std::optional<std::string> find_kernel_function(std::string_view table, std::uin
   const std::string_view place =
       line->module.substr(line->module.starts_with(generated) ? generated.size() : 0);
   return place_function(source_function(line->name), place);
+}
+
+bool starts_function(std::string_view table, std::uint64_t address) {
+  constexpr std::uint64_t landing_pad = 4;
+  const std::optional<Line> line = is_kernel_address(address) ? find_line(table, address) : std::nullopt;
+  return line && (address == line->address || address == line->address + landing_pad) &&
+         !contains(line->name, ".cold") && !contains(line->name, ".part");
+}
+
+std::optional<std::uint64_t> KernelSymbols::address_of(std::string_view name) {
+  const std::string ending = fmt::format(" {}\n", name);
+  const void* const found = memmem(table().data(), table().size(), ending.data(), ending.size());
+  if (found == nullptr) return std::nullopt;
+  return line_around(table(), static_cast<const char*>(found) - table().data()).address;
+}
+
+std::optional<SymbolPlace> KernelSymbols::place_of(std::uint64_t address) {
+  const std::optional<Line> line = find_line(table(), address);
+  if (!line || line->in_module) return std::nullopt;
+  // Where a section starts, the linker's name for that comes before the variable's.
+  Line best = *line;
+  for (Line next = best; next.address == best.address && next.start < table().size();
+       next = line_around(table(), std::min(next.next, table().size())))
+    best = next;
+  return SymbolPlace{std::string(best.name), address - best.address};
 }
 
 std::optional<std::string> KernelSymbols::function_at(std::uint64_t address) {

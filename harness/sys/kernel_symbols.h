@@ -9,6 +9,11 @@
 
 namespace tracegate {
 
+struct SymbolPlace {
+  std::string name;
+  std::uint64_t offset = 0;
+};
+
 // The running kernel's symbol table, read on first use.
 class KernelSymbols {
  public:
@@ -22,6 +27,9 @@ class KernelSymbols {
   // Throws Unsupported if the kernel hides them from this process.
   void require_addresses();
   bool has(std::string_view name);
+  // These two look only among the kernel's own symbols, and not the modules'.
+  std::optional<std::uint64_t> address_of(std::string_view name);
+  std::optional<SymbolPlace> place_of(std::uint64_t address);
   // A function may have several names, of which ftrace knows only this one. Nothing if there is no such
   // symbol.
   std::optional<std::string> usual_name(std::string_view name);
@@ -39,5 +47,8 @@ class KernelSymbols {
 std::optional<std::string> find_symbol(std::string_view table, std::uint64_t address);
 // The same, as a profile names it.
 std::optional<std::string> find_kernel_function(std::string_view table, std::uint64_t address);
+
+// Whether a call of a function arrives there. A direct one may skip the landing pad for indirect ones.
+bool starts_function(std::string_view table, std::uint64_t address);
 
 }  // namespace tracegate

@@ -9,7 +9,7 @@ tracegate_library(tracer
           ftrace/function_graph.cpp ftrace/hist.cpp ftrace/hist_metrics.cpp ftrace/kprobe.cpp
           ftrace/kprobe_hist.cpp ftrace/marker.cpp ftrace/trace_buffer.cpp ftrace/trace_events.cpp
           ftrace/tracepoint.cpp ftrace/uprobe.cpp perf/perf_event.cpp perf/perf_record.cpp perf/perf_stat.cpp
-          perf/stack_sampler.cpp tool/bpf_agent.cpp tool/command.cpp tool/command_module.cpp tool/command_tool.cpp
+          perf/sample_buffer.cpp perf/stack_sampler.cpp tool/bpf_agent.cpp tool/command.cpp tool/command_module.cpp tool/command_tool.cpp
           tool/preset.cpp
   USES toml tracefs
   PRIVATE PkgConfig::libbpf)

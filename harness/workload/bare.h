@@ -1,8 +1,8 @@
 #pragma once
 
-// What the kernel does for `fork`, `mmap` and `page-fault` depends on the address space of the process: how
-// many mappings it has, and which pages. In tracegate-workload that is decided by the compiler and the
-// libraries. So these built-ins go on in tracegate-bare, which has no libraries and lays out its own.
+// What the kernel does to fork, map or fault depends on the address space of the process: how many mappings
+// it has, and which pages. In tracegate-workload that is decided by the compiler and the libraries. So these
+// built-ins go on in tracegate-bare, which has no libraries and lays out its own.
 
 #include <cstdint>
 
@@ -10,18 +10,38 @@ namespace tracegate {
 
 inline constexpr const char* bare_program = "tracegate-bare";
 
-enum class BareLoop : std::uint64_t { none, fork, mmap, page_fault };
+enum class BareLoop : std::uint64_t {
+  none,
+  fork,
+  thread,
+  mmap,
+  page_fault,
+  huge_fault,
+  mprotect,
+  brk,
+  // These map the file of BarePlan::file_fd.
+  file_fault,
+  shared_fault,
+  cow_fault,
+  munmap,
+};
+
+constexpr bool maps_a_file(BareLoop loop) {
+  return loop >= BareLoop::file_fault;
+}
 
 // The program reads this from the descriptor after order_fd. It then answers the order to set up.
 struct BarePlan {
   static constexpr int fd = 4;
-  static constexpr std::uint64_t most_threads = 64;
+  static constexpr int file_fd = 5;  // `size` bytes, all in the page cache
+  static constexpr std::uint64_t most_workers = 64;
 
   BareLoop loop = BareLoop::none;
   std::uint64_t size = 0;
-  std::uint64_t threads = 1;
+  std::uint64_t workers = 1;
+  bool as_processes = false;
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a hardened std::array calls into its library
-  std::uint16_t cpus[most_threads] = {};  // of each thread, if there are several
+  std::uint16_t cpus[most_workers] = {};  // of each worker, if there are several
 };
 
 // `page-fault` gives its pages back so many at a time.

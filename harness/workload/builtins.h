@@ -6,6 +6,7 @@
 // are compiled alike in every build type, and those whose cost depends on the address space run without libc.
 // The agent orders each round, so that it can start and stop a tracer between them.
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string_view>
@@ -30,17 +31,23 @@ struct Tuning {
   std::int64_t size = 0;
   std::int64_t interval_ns = 0;
   std::int64_t priority = 0;
+  std::int64_t processes = 1;
+  std::int64_t descriptors = 0;
+  std::int64_t depth = 0;
+
+  std::int64_t workers() const { return std::max({threads, processes, std::int64_t{1}}); }
 };
 
 struct Builtin {
   std::string_view name;
-  void (*benchmark)(benchmark::State&, Driver&);
+  void (*benchmark)(benchmark::State&, Driver&);  // null if it has only a bare form
   // On the instruction clock. Changing it changes the figures, so it calls for a new method version.
   std::uint64_t operations_per_round;
   std::span<const Parameter> own_parameters = {};
   BareLoop bare_loop = BareLoop::none;
+  std::int64_t bytes_per_round = std::int64_t{16} << 20;  // if it has a `size`
 
-  // Its own, and `threads`.
+  // Its own, `threads` and `processes`.
   std::vector<Parameter> parameters() const;
   Tuning tuning(const Settings& given) const;
   // Fewer operations if each is large or slow, so that a round stays short.
@@ -52,6 +59,8 @@ std::span<const Builtin> builtins();
 const Builtin& find_builtin(std::string_view name);
 // Whether a built-in of that name goes on in tracegate-bare.
 bool has_bare_form(std::string_view name);
+// Whether it can also stay with libc.
+bool has_both_forms(std::string_view name);
 
 void getppid_benchmark(benchmark::State& state, Driver& driver);
 void read_benchmark(benchmark::State& state, Driver& driver);
@@ -59,6 +68,13 @@ void write_benchmark(benchmark::State& state, Driver& driver);
 void open_benchmark(benchmark::State& state, Driver& driver);
 void stat_benchmark(benchmark::State& state, Driver& driver);
 void file_io_benchmark(benchmark::State& state, Driver& driver);
+void create_benchmark(benchmark::State& state, Driver& driver);
+void file_lock_benchmark(benchmark::State& state, Driver& driver);
+void select_benchmark(benchmark::State& state, Driver& driver);
+void poll_benchmark(benchmark::State& state, Driver& driver);
+void io_uring_benchmark(benchmark::State& state, Driver& driver);
+void yield_benchmark(benchmark::State& state, Driver& driver);
+void unix_benchmark(benchmark::State& state, Driver& driver);
 void signal_benchmark(benchmark::State& state, Driver& driver);
 void epoll_benchmark(benchmark::State& state, Driver& driver);
 void sleep_benchmark(benchmark::State& state, Driver& driver);
@@ -77,7 +93,8 @@ void user_call_benchmark(benchmark::State& state, Driver& driver);
 // The helper program that `exec` starts.
 inline constexpr const char* exit_program = "tracegate-exit";
 
-// Runs the built-in in each of the threads that the driver's tuning asks for, and shares the orders out.
-void threaded_benchmark(benchmark::State& state, Driver& driver, const Builtin& builtin);
+// Runs the built-in in each of the threads or processes that the driver's tuning asks for, and shares the
+// orders out.
+void shared_out_benchmark(benchmark::State& state, Driver& driver, const Builtin& builtin);
 
 }  // namespace tracegate

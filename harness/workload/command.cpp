@@ -18,7 +18,7 @@ namespace tracegate {
 namespace {
 
 constexpr std::array plan_lists{&CommandPlan::command, &CommandPlan::environment, &CommandPlan::server,
-                                &CommandPlan::empty_command};
+                                &CommandPlan::empty_command, &CommandPlan::command_environment};
 
 fs::path program_of(const Strings& command) {
   const auto program = find_program(command.at(0), fs::current_path());
@@ -106,7 +106,13 @@ ExitStatus run_once(const char* program, char* const* arguments, char* const* va
 namespace {
 
 void repeat_command(Driver& driver, const CommandPlan& plan) {
-  const Prepared command(plan.command, plan.environment);
+  Strings environment = plan.environment;
+  for (const std::string& variable : plan.command_environment) {
+    const std::string name = variable.substr(0, variable.find('=') + 1);
+    std::erase_if(environment, [&](const std::string& other) { return other.starts_with(name); });
+    environment.push_back(variable);
+  }
+  const Prepared command(plan.command, environment);
   std::optional<Prepared> empty;
   if (!plan.empty_command.empty()) empty.emplace(plan.empty_command, plan.environment);
   command.run("");

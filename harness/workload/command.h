@@ -10,8 +10,9 @@ struct CommandPlan {
   Strings command;
   Strings environment;  // NAME=value, for the commands and the server
   Strings server;
-  Strings empty_command;    // what a block of no repetitions runs, if anything
-  bool as_invoker = false;  // the user behind sudo runs them
+  Strings empty_command;        // what a block of no repetitions runs, if anything
+  Strings command_environment;  // for the command alone
+  bool as_invoker = false;      // the user behind sudo runs them
 
   Strings to_words() const;
   static CommandPlan from_words(const Strings& words);

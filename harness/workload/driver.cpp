@@ -66,7 +66,7 @@ void Driver::answer_durations(std::vector<std::uint64_t>& durations, std::uint64
 BlockTimes Driver::times() const {
   rusage children{};
   getrusage(RUSAGE_CHILDREN, &children);
-  std::uint64_t cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID);
+  std::uint64_t cpu_ns = now(CLOCK_PROCESS_CPUTIME_ID) + others_cpu_ns_;
   for (const clockid_t partner : partner_clocks_) cpu_ns += now(partner);
   for (const timeval& time : {children.ru_utime, children.ru_stime}) {
     cpu_ns += time.tv_sec * std::uint64_t{1'000'000'000} + time.tv_usec * std::uint64_t{1000};

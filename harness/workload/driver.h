@@ -29,6 +29,8 @@ class Driver {
   // The CPU time of this long-lived child is part of the cost.
   void count_partner(pid_t partner);
   void count_partners_of(const Driver& other);
+  // So is what another process says that it has just taken.
+  void count_cpu_time(std::uint64_t nanoseconds) { others_cpu_ns_ += nanoseconds; }
 
   // An operation that returns a number gives its own latency, in nanoseconds.
   template <typename Operation>
@@ -86,6 +88,7 @@ class Driver {
   std::optional<int> orders_;
   Tuning tuning_;
   std::vector<clockid_t> partner_clocks_;
+  std::uint64_t others_cpu_ns_ = 0;
 };
 
 // Prints the error as the process's last line, and returns its exit status.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/fd.h"
+#include "base/files.h"
 #include "sys/machine.h"
 #include "workload/builtins.h"
 #include "workload/command.h"
@@ -24,6 +25,7 @@ int run_by_hand(int argc, char** argv) {
   // Partners close order_fd, so it must not be handed out for anything else.
   const Fd placeholder = Fd::open("/dev/null", O_RDONLY);
   for (const Builtin& builtin : builtins()) {
+    if (builtin.benchmark == nullptr) continue;
     // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
     benchmark::RegisterBenchmark(std::string(builtin.name).c_str(), [&builtin](benchmark::State& state) {
       Driver driver(std::nullopt, builtin.tuning({}));
@@ -36,14 +38,31 @@ int run_by_hand(int argc, char** argv) {
   return 0;
 }
 
+// It has no name, so nothing is left of it when the process is killed.
+Fd file_to_map(std::size_t size) {
+  const fs::path path = fs::temp_directory_path() / "mapped";
+  Fd file = Fd::open(path, O_RDWR | O_CREAT | O_EXCL);
+  fs::remove(path);
+  write_all(file.get(), std::string(size, 'x'), "the workload's file");
+  return file;
+}
+
+// The next program is to find the file at that descriptor.
+void pass_on(Fd file, int place) {
+  const Fd aside(checked(fcntl(file.get(), F_DUPFD_CLOEXEC, BarePlan::file_fd + 1), "fcntl"));
+  file.close();
+  checked(dup2(aside.get(), place), "dup2");
+}
+
 [[noreturn]] void go_on_bare(BareLoop loop, const Tuning& tuning) {
-  BarePlan plan{loop, static_cast<std::uint64_t>(tuning.size), static_cast<std::uint64_t>(tuning.threads)};
+  BarePlan plan{loop, static_cast<std::uint64_t>(tuning.size), static_cast<std::uint64_t>(tuning.workers()),
+                tuning.processes > 1};
   const std::vector<int> cpus = allowed_cpus();
-  for (std::size_t i = 0; i < plan.threads; ++i)
+  for (std::size_t i = 0; i < plan.workers; ++i)
     plan.cpus[i] = static_cast<std::uint16_t>(cpus[i % cpus.size()]);
-  const Fd file = memory_file({reinterpret_cast<const char*>(&plan), sizeof plan});
-  checked(dup2(file.get(), BarePlan::fd), "dup2");
-  for (const int fd : {order_fd, BarePlan::fd}) checked(fcntl(fd, F_SETFD, 0), "fcntl");
+  pass_on(memory_file({reinterpret_cast<const char*>(&plan), sizeof plan}), BarePlan::fd);
+  if (maps_a_file(loop)) pass_on(file_to_map(plan.size), BarePlan::file_fd);
+  checked(fcntl(order_fd, F_SETFD, 0), "fcntl");
   const char* const no_variables = nullptr;
   execle(helper_program(bare_program).c_str(), bare_program, nullptr, &no_variables);
   throw SystemError(std::string("cannot run ") + bare_program);
@@ -59,7 +78,7 @@ void run_builtin(benchmark::State& state, const Strings& words, const Order& fir
   Driver driver(order_fd, builtin.tuning(given));
   if (builtin.bare_loop != BareLoop::none && first.kind != Order::Kind::set_up_with_libc)
     go_on_bare(builtin.bare_loop, driver.tuning());
-  if (driver.tuning().threads > 1) return threaded_benchmark(state, driver, builtin);
+  if (driver.tuning().workers() > 1) return shared_out_benchmark(state, driver, builtin);
   builtin.benchmark(state, driver);
 }
 

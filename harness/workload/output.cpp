@@ -16,26 +16,41 @@ namespace {
 
 using nlohmann::json;
 
-double to_number(const OutputMetric& metric, std::string_view text) {
+double to_number(const std::string& subject, std::string_view text) {
   text = trim(text);
   if (text.starts_with('+')) text.remove_prefix(1);
   double number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
   if (error == std::errc() && end == text.data() + text.size() && std::isfinite(number)) return number;
-  throw Error(
-      fmt::format("the metric '{}' is '{}', which is not a plain number", metric.name, text.substr(0, 60)));
+  throw Error(fmt::format("{} is '{}', which is not a plain number", subject, text.substr(0, 60)));
 }
 
-std::optional<std::string> last_match(const std::string& pattern, const std::string& text) {
+// Last first, and no more than `most`.
+Strings matches_in(const std::string& pattern, const std::string& text, std::size_t most) {
   // std::regex recurses for each character.
   constexpr std::size_t longest_line = 4096;
   const std::regex regex(pattern);
-  const Strings lines = split(text, "\r\n");
-  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {  // NOLINT(modernize-loop-convert)
+  Strings found;
+  for (Strings lines = split(text, "\r\n"); !lines.empty() && found.size() < most; lines.pop_back()) {
     std::smatch match;
-    if (line->size() <= longest_line && std::regex_search(*line, match, regex)) return match[1];
+    if (lines.back().size() <= longest_line && std::regex_search(lines.back(), match, regex))
+      found.push_back(match[1]);
   }
-  return std::nullopt;
+  return found;
+}
+
+Strings matches_in_either(const std::string& pattern, const std::string& output, const std::string& errors,
+                          std::size_t most) {
+  Strings found = matches_in(pattern, output, most);
+  return found.empty() ? matches_in(pattern, errors, most) : found;
+}
+
+[[noreturn]] void throw_unmatched(const std::string& subject, const std::string& pattern,
+                                  const std::string& output, const std::string& errors) {
+  const std::string end = last_lines(errors + "\n" + output, 8);
+  throw Error(fmt::format(
+      "{} is not in the command's output: nothing matches {}\n{}", subject, pattern,
+      end.empty() ? "the output is empty" : end.substr(end.size() - std::min(end.size(), 800UL))));
 }
 
 std::optional<std::string> last_value(const std::string& pointer, const std::string& text) {
@@ -111,15 +126,25 @@ std::string pointer_problem(const std::string& pointer) {
 }
 
 double read_metric(const OutputMetric& metric, const std::string& output, const std::string& errors) {
-  std::optional<std::string> text =
-      metric.regex.empty() ? last_value(metric.pointer, output) : last_match(metric.regex, output);
-  if (!text && !metric.regex.empty()) text = last_match(metric.regex, errors);
-  if (text) return to_number(metric, *text);
-  const std::string end = last_lines(errors + "\n" + output, 8);
-  throw Error(fmt::format(
-      "the metric '{}' is not in the command's output: nothing matches {}\n{}", metric.name,
-      metric.regex + metric.pointer,
-      end.empty() ? "the output is empty" : end.substr(end.size() - std::min(end.size(), 800UL))));
+  const std::string subject = fmt::format("the metric '{}'", metric.name);
+  if (metric.regex.empty()) {
+    if (const auto text = last_value(metric.pointer, output)) return to_number(subject, *text);
+  } else if (const Strings found = matches_in_either(metric.regex, output, errors, 1); !found.empty()) {
+    return to_number(subject, found[0]);
+  }
+  throw_unmatched(subject, metric.regex + metric.pointer, output, errors);
+}
+
+std::uint64_t read_operations(const PrintedOperations& printed, const std::string& output,
+                              const std::string& errors) {
+  const std::string subject = "the number of operations";
+  const Strings found = matches_in_either(printed.regex, output, errors, printed.sum ? SIZE_MAX : 1);
+  if (found.empty()) throw_unmatched(subject, printed.regex, output, errors);
+  double total = 0;
+  for (const std::string& text : found) total += to_number(subject, text);
+  if (total < 1 || total > 1e18 || total != std::floor(total))
+    throw Error(fmt::format("{} is {}, and must be a whole number above 0", subject, total));
+  return static_cast<std::uint64_t>(total);
 }
 
 BenchmarkRun read_benchmark_run(const std::string& report, const std::string& log) {

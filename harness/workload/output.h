@@ -17,6 +17,10 @@ std::string pointer_problem(const std::string& pointer);
 // `output`. The last match counts. Throws if there is none, or it is not a number.
 double read_metric(const OutputMetric& metric, const std::string& output, const std::string& errors);
 
+// Throws unless the output tells a whole number above 0.
+std::uint64_t read_operations(const PrintedOperations& printed, const std::string& output,
+                              const std::string& errors);
+
 // One run of a Google Benchmark program, for one of its benchmarks.
 struct BenchmarkRun {
   double cpu_ns = 0;  // of one iteration

@@ -6,6 +6,7 @@
 
 #include "base/fd.h"
 #include "sys/machine.h"
+#include "workload/buffer.h"
 #include "workload/builtins.h"
 #include "workload/command.h"
 #include "workload/driver.h"
@@ -14,6 +15,9 @@
 namespace tracegate {
 
 void fork_benchmark(benchmark::State& state, Driver& driver) {
+  // Huge pages would leave few entries of page tables to copy.
+  if (driver.size() > 0) prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
+  const auto memory = driver.size() > 0 ? std::make_optional<Buffer>(driver.size()) : std::nullopt;
   driver.repeat(state, [] {
     const pid_t child = fork();
     if (child == 0) _exit(0);

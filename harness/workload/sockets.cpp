@@ -1,4 +1,4 @@
-// Round trips to an echoing process, over the loopback interface.
+// Round trips to an echoing process, over a Unix socket or the loopback interface.
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -59,6 +59,11 @@ void tcp_benchmark(benchmark::State& state, Driver& driver) {
     checked(setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on), "setsockopt");
   }
   round_trips(state, driver, client, std::move(server));
+}
+
+void unix_benchmark(benchmark::State& state, Driver& driver) {
+  FdPair sockets = make_socket_pair(SOCK_STREAM);
+  round_trips(state, driver, sockets.ours, std::move(sockets.theirs));
 }
 
 void udp_benchmark(benchmark::State& state, Driver& driver) {

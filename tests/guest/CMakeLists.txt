@@ -1,6 +1,6 @@
 tracegate_command_test(guest
   adoption_test.cpp archive_test.cpp cycles_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp
-  gate_test.cpp lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
+  gate_test.cpp kernel_patches_test.cpp lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
   tracefs_test.cpp tracers_test.cpp
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
   validate/agents_test.cpp validate/bpf_cases_test.cpp validate/cases_test.cpp validate/diagnoses_test.cpp
@@ -21,6 +21,7 @@ tracegate_command_test(guest
   FalsePasses.AHookThat* FalsePasses.AnOverheadsOwn* Forms.BpfObjects Gate.AGatedCounter* Gate.AGuestsWall*
   Gate.ARerun* Lockdown.Confidentiality* Overtime.AWorkloadThat* ProbesInOneGuest.DoNot* Tracers.AllWays*
   Tracers.OnlySystem*
+  KernelPatches.TheWholeSuite* KernelPatches.Threads* KernelPatches.OnALive*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)
@@ -43,12 +44,16 @@ foreach(kind plain locked)
 endforeach()
 target_compile_definitions(dear_plain PRIVATE PREFIX="")
 target_compile_definitions(dear_locked PRIVATE PREFIX="lock")
+add_executable(timed programs/timed.c)
+target_compile_options(timed PRIVATE -O2 -fno-sanitize=all)
+target_link_libraries(timed PRIVATE Threads::Threads -fno-sanitize=all)
+add_dependencies(guest_test timed)
 add_executable(own_benchmark programs/own_benchmark.cpp)
 target_compile_options(own_benchmark PRIVATE -O2 -fno-sanitize=all)
 target_link_options(own_benchmark PRIVATE -fno-sanitize=all)
 target_link_libraries(own_benchmark PRIVATE benchmark::benchmark)
 add_dependencies(guest_test own_benchmark)
-foreach(stem access_time bursty choices dead future marker misplaced perf_output reads_kernel rejected ring roomy_ring steady tail_call tight_ring
+foreach(stem access_time bursty choices counters dead future marker misplaced perf_output reads_kernel rejected ring roomy_ring steady tail_call tight_ring
              tiny_ring tunable watcher)
   bpf_object(${CMAKE_CURRENT_SOURCE_DIR}/programs/${stem}.bpf.c ${CMAKE_CURRENT_BINARY_DIR}/${stem}.bpf.o)
   list(APPEND objects ${stem}.bpf.o)
@@ -75,7 +80,7 @@ add_executable(other_workload ${workload}/main.cpp ${workload}/system_calls.cpp)
 target_compile_options(other_workload PRIVATE -O0 -fno-sanitize=all)
 target_link_options(other_workload PRIVATE LINKER:--no-as-needed)
 target_link_libraries(other_workload PRIVATE tracegate_workload benchmark::benchmark PkgConfig::libarchive)
-add_executable(other_bare ${workload}/bare.cpp)
+add_executable(other_bare ${workload}/bare/loops.cpp ${workload}/bare/main.cpp)
 runs_without_libc(other_bare -Os)
 add_dependencies(guest_test other_bare other_workload)
 

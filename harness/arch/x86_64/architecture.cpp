@@ -127,7 +127,13 @@ const Architecture& architecture() {
                 .syscall_context = {"orig_ax", "ax", "ip", "sp", "flags"},
                 .syscall_prefix = "__x64_sys_",
                 .compat_syscall_prefix = "__ia32_sys_"},
-      .code = {for_each_branch, has_short_jump_to, holds_address}};
+      .code = {for_each_branch, has_short_jump_to, holds_address},
+      .memory = {.direct_map = 0xffff'8880'0000'0000,
+                 .page_array = 0xffff'ea00'0000'0000,
+                 .vmalloc = 0xffff'c900'0000'0000},
+      .ipi_entries = {"asm_sysvec_call_function", "asm_sysvec_call_function_single",
+                      "asm_sysvec_reschedule_ipi"},
+      .context_switch = "__switch_to_asm"};
   return x86;
 }
 

@@ -56,6 +56,14 @@ Transfer decode_transfer(std::span<const std::uint8_t> bytes, std::uint64_t addr
   return {};
 }
 
+bool uses_only_the_stack(std::span<const std::uint8_t> bytes) {
+  while (!bytes.empty() && is_prefix(bytes[0])) bytes = bytes.subspan(1);
+  if (bytes.empty()) return false;
+  const std::uint8_t opcode = bytes[0];
+  return within(opcode, 0x50, 0x5f) || opcode == 0x68 || opcode == 0x6a || opcode == 0x9c || opcode == 0x9d ||
+         opcode == 0xc2 || opcode == 0xc3 || opcode == 0xc9 || opcode == 0xcf || opcode == 0xe8;
+}
+
 std::optional<std::uint32_t> decode_mark(std::span<const std::uint8_t> bytes) {
   if (bytes.size() != 7 || bytes[0] != 0x0f || bytes[1] != 0x1f || bytes[2] != 0x80) return std::nullopt;
   return last_operand<std::uint32_t>(bytes);

@@ -50,6 +50,7 @@ void mark() {
 }
 
 inline constexpr std::uint64_t page_size = 4096;
+inline constexpr std::uint64_t huge_page_size = 512 * page_size;
 
 // Returns the negated error number if it fails.
 [[gnu::always_inline]] inline std::int64_t call(std::int64_t number, std::uint64_t a = 0, std::uint64_t b = 0,
@@ -69,6 +70,10 @@ inline constexpr std::uint64_t page_size = 4096;
 // the compiler has put next.
 [[gnu::always_inline]] inline void touch(std::uint64_t address) {
   asm volatile("jmp 1f\n 1: movb $1, (%0)\n jmp 2f\n 2:" : : "r"(address) : "memory");
+}
+
+[[gnu::always_inline]] inline void peek(std::uint64_t address) {
+  asm volatile("jmp 1f\n 1: cmpb $1, (%0)\n jmp 2f\n 2:" : : "r"(address) : "memory", "cc");
 }
 
 // Must not return.

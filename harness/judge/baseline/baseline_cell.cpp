@@ -35,7 +35,9 @@ BaselineCell to_baseline_cell(const Cell& cell, const Environment& environment) 
           .speed = cell.speed,
           .boot_reports = cell.boot_reports,
           .programs = cell.programs,
-          .cpu_events = cell.cpu_events};
+          .cpu_events = cell.cpu_events,
+          .shared_lines = cell.shared_lines,
+          .memory = cell.memory};
 }
 
 const BaselineCell* find_tracer(const Baseline& baseline, std::string_view tracer) {

@@ -81,6 +81,8 @@ Strings method_differences(const Environment& now, const Environment& before) {
 Strings environment_differences(const Environment& now, const Environment& before) {
   Strings phrases;
   add_if_different(phrases, "release", now.release, before.release);
+  if (!now.commit.empty() && !before.commit.empty())
+    add_if_different(phrases, "commit", now.commit, before.commit);
   add_word_changes(phrases, "command line", now.command_line, before.command_line);
   if (now.image_hash != before.image_hash) phrases.emplace_back("kernel image differs");
   if (!now.is_guest() && !before.is_guest()) add_cpu_differences(phrases, now, before);

@@ -38,7 +38,10 @@ double timer_error(const Cell& cell, const Metric& declared) {
   const Metric* const latency = find_metric(cell.metrics, metric::latency_p50);
   const auto operations = cell.setup.find("workload.operations");
   if (!contains(declared.unit, "virtual-") || latency == nullptr || operations == cell.setup.end()) return 0;
-  const auto count = static_cast<double>(parse_unsigned(operations->second).value_or(1));
+  // A command that prints its own count does about as much in each round.
+  const auto count = static_cast<double>(
+      parse_unsigned(operations->second)
+          .value_or(cell.operations / std::max<std::size_t>(cell.samples.cost.size(), 1)));
   double timed_ns = latency->value * count;
   // A rate of operations reveals how long the timed part of the run was.
   if (declared.unit.ends_with("/virtual-s") && declared.value > 0)

@@ -8,6 +8,7 @@
 #include "judge/gate/comparison.h"
 #include "judge/gate/cpu_events.h"
 #include "judge/gate/programs.h"
+#include "judge/gate/resources.h"
 #include "model/names.h"
 
 namespace tracegate {
@@ -62,6 +63,18 @@ void add_cycle_rules(std::map<std::string, GateRule>& rules, const Cell& cell, d
   }
 }
 
+void add_resource_rules(std::map<std::string, GateRule>& rules, const Cell& cell, Clock clock) {
+  for (const std::string& name : resource_metrics) {
+    if (!is_resource(cell, name)) continue;
+    if (clock == Clock::wall) {
+      rules.erase(name);
+    } else {
+      // A tolerance may be written for scenarios of which only some have several CPUs.
+      rules.try_emplace(name, GateRule{usual_resource_tolerance(cell, name)}).first->second.is_implied = true;
+    }
+  }
+}
+
 std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& context) {
   const double tolerance = cell.rules.gate.tolerance.value_or(default_tolerance(context.clock));
   std::map<std::string, GateRule> rules;
@@ -73,6 +86,7 @@ std::map<std::string, GateRule> rules_of(const Cell& cell, const GateContext& co
     if (key.starts_with(declared)) rules.try_emplace(key.substr(declared.size()), GateRule{tolerance});
   }
   add_cycle_rules(rules, cell, tolerance, context.clock);
+  add_resource_rules(rules, cell, context.clock);
   if (cell.is_control()) {
     rules.try_emplace(metric::cost, GateRule{tolerance});
     rules.try_emplace(metric::latency_p50, GateRule{tolerance});
@@ -132,6 +146,10 @@ Limit limit_of(const Cell& cell, const BaselineCell& baseline, const std::string
       limit.allowed = format_percent(limit.amount / scale);
     }
   }
+  if (const double floor = is_resource(cell, name) ? resource_floor(cell, name) : 0; floor > limit.amount) {
+    limit = {floor, scale >= floor ? scale : 0,
+             amount(std::round(floor * 100) / 100, cell.metrics.at(name).unit)};
+  }
   limit.is_two_sided = is_two_sided(cell, name);
   if (has_unsure_direction(cell, name)) limit.allowed += " either way, as it has no higher_is_better";
   if (scale == 0 && (is_event_rate(name) || name.starts_with(metric::counter_prefix)))
@@ -168,6 +186,7 @@ GateFindings check_gate(const Cell& cell, const BaselineCell& baseline, const st
 Strings causes_of(const GateFinding& finding, const Cell& cell, const BaselineCell& baseline,
                   const std::string& name, const GateContext& context) {
   if (finding.reason.empty() || finding.status == Status::inconclusive) return {};
+  if (is_resource(cell, name)) return changed_resources(cell, baseline, name);
   if (is_estimate(name) && context.machine != nullptr)
     return changed_events(cell, baseline, name, *context.machine);
   return finding.status == Status::fail ? grown_programs(cell, baseline, name) : Strings();
@@ -178,6 +197,21 @@ GateFinding lacks_estimate(const Cell& cell, const std::string& name) {
           name + (cell.metrics.contains(name)
                       ? " cannot be judged: the baseline has no counts of CPU events; measure it again"
                       : " cannot be judged: the baseline has an estimate, and this run has none")};
+}
+
+GateFinding lacks_count(const Cell& cell, const std::string& name) {
+  return {Status::inconclusive,
+          name + (cell.metrics.contains(name)
+                      ? " cannot be judged: the baseline has no count of it; measure it again"
+                      : " cannot be judged: the baseline has a count of it, and this run has none")};
+}
+
+// A line that every CPU writes costs far more than the few instructions that it saves.
+bool shares_more_lines(const Cell& cell, const BaselineCell& baseline) {
+  const Metric* const now = find_metric(cell.metrics, metric::line_transfers);
+  const Metric* const before = find_metric(baseline.metrics, metric::line_transfers);
+  return is_resource(cell, metric::line_transfers) && now != nullptr && before != nullptr &&
+         now->value - before->value > resource_floor(cell, metric::line_transfers);
 }
 
 bool trades_instructions_for_cycles(const Cell& cell, const MetricChanges& changes) {
@@ -248,9 +282,9 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
 
   Strings not_portable;
   for (const auto& [name, rule] : rules) {
-    if (rule.is_implied && is_estimate(name) &&
+    if (rule.is_implied && (is_estimate(name) || is_resource(cell, name)) &&
         cell.metrics.contains(name) != baseline.metrics.contains(name)) {
-      findings.push_back(lacks_estimate(cell, name));
+      findings.push_back(is_estimate(name) ? lacks_estimate(cell, name) : lacks_count(cell, name));
       continue;
     }
     if (!cell.metrics.contains(name)) {
@@ -274,7 +308,7 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
       }
     }
   }
-  if (trades_instructions_for_cycles(cell, changes)) {
+  if (trades_instructions_for_cycles(cell, changes) || shares_more_lines(cell, baseline)) {
     for (GateFinding& finding : findings) {
       if (finding.status == Status::pass) finding.reason.clear();
     }

@@ -19,9 +19,9 @@ double between_guests(const Setup& setup, double figure) {
   const std::string builtin = setting("workload.builtin");
   // A new process or a block request takes objects from dozens of slabs, each of which may or may not be
   // about to run out.
-  const double of_allocators = is_one_of(builtin, {"fork", "exec", "file-io"}) ? 0.006
-                               : builtin.empty()                               ? 0.0015
-                                                                               : 0.0005;
+  const double of_allocators = is_one_of(builtin, {"fork", "thread", "exec", "file-io"}) ? 0.006
+                               : builtin.empty()                                         ? 0.0015
+                                                                                         : 0.0005;
   const double of_cpus = is_one_of(setting("workload.cpus"), {"", "1"}) ? 0 : 0.003;
   return std::abs(figure) * std::hypot(of_allocators, of_cpus);
 }

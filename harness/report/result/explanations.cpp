@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "judge/explanation.h"
 #include "judge/gate/gates.h"
+#include "judge/gate/resources.h"
 #include "report/numbers.h"
 #include "report/table.h"
 
@@ -65,6 +66,58 @@ std::string tabulate(const Explanation& explanation, std::size_t rows) {
   return table.render({}, 2);
 }
 
+std::string before_and_after(double before, double after) {
+  return fmt::format("{} -> {}", format_number(before), format_number(after));
+}
+
+std::string describe_calls(const CallChange& one) {
+  const auto rounded = [](double calls) { return std::round(calls * 100) / 100; };
+  if (std::abs(one.calls_after - one.calls_before) > 0.05 * one.calls_before)
+    return before_and_after(rounded(one.calls_before), rounded(one.calls_after)) + " calls";
+  const double calls = rounded(one.calls_after);
+  return calls == 0 ? "" : format_number(calls) + (calls == 1 ? " call" : " calls");
+}
+
+std::string describe_cause(const Cause& cause, const Profile& profile) {
+  std::string text;
+  if (!cause.calls.empty()) {
+    const std::string& blamed = cause.calls[0].function;
+    text = fmt::format("cause: {}{}\n", blamed,
+                       cause.callers.empty() ? "" : ", from " + join(cause.callers, " < "));
+    if (profile.source_lines.contains(blamed)) {
+      for (const std::string& line : profile.source_lines.at(blamed)) text += "  at " + line + "\n";
+    }
+    Table table({Align::right});
+    for (const CallChange& one : cause.calls) {
+      table.add({{with_sign(one.change())},
+                 {std::string(std::size_t{2} * std::min(one.depth, 8U), ' ') + one.function},
+                 {one.before > 0 ? before_and_after(one.before, one.after) : "new"},
+                 {describe_calls(one)}});
+    }
+    text += table.render({}, 2);
+  }
+  for (const FunctionChange& one : cause.activity) {
+    text += fmt::format(
+        "{} in an operation: {}\n", one.function,
+        before_and_after(std::round(one.before.value_or(0) * 100) / 100, std::round(one.after * 100) / 100));
+  }
+  return cause.gone.empty() ? text : text + "no longer called: " + join(cause.gone, ", ") + "\n";
+}
+
+// Shared lines and memory name their own causes.
+bool changed_only_in_resources(const Cell& cell) {
+  const auto is_past_tolerance = [&](const auto& entry) {
+    const MetricChange& judged = entry.second;
+    return !is_resource(cell, entry.first) && judged.tolerance && judged.change &&
+           std::abs(*judged.change) > *judged.tolerance;
+  };
+  const auto is_named = [&](const std::string& name) {
+    return is_resource(cell, name) && contains(cell.judgement.reason, name);
+  };
+  return std::ranges::any_of(resource_metrics, is_named) &&
+         std::ranges::none_of(cell.judgement.changes, is_past_tolerance);
+}
+
 std::string method_of(const Cell& cell) {
   return cell.profile.sampled ? " (sampled)" : "";
 }
@@ -72,10 +125,13 @@ std::string method_of(const Cell& cell) {
 // Beside a baseline, a regression is told by what changed; a broken budget, by where the overhead goes.
 std::string describe_failure(const Cell& cell) {
   const bool regressed = has_regressed(cell);
-  if ((regressed || cell.judgement.differs) && has_before(cell.judgement.explanation)) {
+  if ((regressed || cell.judgement.differs || cell.judgement.improved) &&
+      has_before(cell.judgement.explanation)) {
     const std::string table = tabulate(cell.judgement.explanation, most_function_rows);
     if (table.empty()) return "no function's cost changed\n";
-    return fmt::format("changed most{}:\n{}", method_of(cell), table);
+    const std::optional<Cause>& cause = cell.judgement.cause;
+    return fmt::format("{}changed most{}:\n{}", cause ? describe_cause(*cause, cell.profile) : "",
+                       method_of(cell), table);
   }
   const std::string caveat =
       regressed ? "the baseline has no figures by function to compare with; save it anew to get them\n" : "";
@@ -90,14 +146,16 @@ std::string describe_failure(const Cell& cell) {
 }  // namespace
 
 std::string explained_reason(const Result& result, const Cell& cell) {
+  const bool explains_improvement = cell.judgement.improved && has_before(cell.judgement.explanation);
   if (cell.judgement.explanation.empty() ||
-      (cell.judgement.status != Status::fail && !cell.judgement.differs))
+      (cell.judgement.status != Status::fail && !cell.judgement.differs && !explains_improvement))
     return cell.judgement.reason;
   // A report of the kernel's is not explained by costs.
   if (!cell.kernel_reports.empty() && !has_regressed(cell)) return cell.judgement.reason;
-  std::string text = cell.judgement.reason + "\n" + describe_failure(cell);
+  std::string text =
+      cell.judgement.reason + "\n" + (changed_only_in_resources(cell) ? "" : describe_failure(cell));
   for (const std::string& note : result.notes) {
-    for (const char* subject : {"release", "command line", "config"}) {
+    for (const char* subject : {"release", "commit", "command line", "config"}) {
       if (note.starts_with(cell.kernel + ": " + subject)) text += note.substr(cell.kernel.size() + 2) + "\n";
     }
   }

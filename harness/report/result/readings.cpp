@@ -7,6 +7,7 @@
 
 #include "base/units.h"
 #include "judge/explanation.h"
+#include "judge/gate/resources.h"
 #include "judge/judge.h"
 #include "model/names.h"
 #include "report/numbers.h"
@@ -70,7 +71,7 @@ void add_further_metrics(std::vector<Reading>& readings, const Cell& cell, const
                       metric::function_latency_p99};
   for (const auto& [name, figure] : cell.metrics) {
     if (is_one_of(name, shown) || name.starts_with(metric::counter_prefix)) continue;
-    if (cell.cpu_events && is_estimate(name)) continue;
+    if ((cell.cpu_events && is_estimate(name)) || is_resource(cell, name)) continue;
     const MetricChange judged = cell.judgement.of(name);
     const std::string change = judged.change ? format_change(*judged.change) : "";
     // The counts and the overhead tell these, unless there is something to add.

@@ -13,6 +13,7 @@
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/result/readings.h"
+#include "report/result/resources.h"
 #include "report/summary.h"
 #include "report/table.h"
 
@@ -192,6 +193,16 @@ std::string render_programs(const Result& result, const Style& style) {
              : table.render(style) + paint(programs_of_cells_legend, Colour::dim, style) + "\n";
 }
 
+std::string render_resources(const Result& result, const Style& style) {
+  Strings parts;
+  for (const ResourceTable& one : resource_tables(result, 3, 40)) {
+    std::string& text =
+        parts.emplace_back(paint(one.title, Colour::bold, style) + "\n" + one.table.render(style));
+    for (const std::string& line : split(one.legend, "\n")) text += paint(line, Colour::dim, style) + "\n";
+  }
+  return join(parts, "\n");
+}
+
 std::string render_remarks(const std::vector<CellRemark>& remarks, const Style& style) {
   std::string text;
   for (const CellRemark& remark : remarks) {
@@ -234,6 +245,7 @@ std::string render_text(const Result& result, const Style& style) {
                    render_priced(result, style),
                    render_observations(result, style),
                    render_programs(result, style),
+                   render_resources(result, style),
                    render_profiles(result, style),
                    render_remarks(warnings_of(result), style),
                    render_notes(result, style),

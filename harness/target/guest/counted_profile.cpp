@@ -1,10 +1,12 @@
 #include "target/guest/counted_profile.h"
 
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "model/stacks.h"
 #include "sys/function_names.h"
+#include "sys/kernel_symbols.h"
 
 namespace tracegate {
 namespace {
@@ -13,6 +15,36 @@ using namespace plugin;
 
 void for_each_count(const PluginRecords& counts, const Windows& round, const auto& visit) {
   counts.for_each(&PluginRecords::Window::by_stack, round, visit);
+}
+
+// A call's site gets the cost of all that runs under it, by the function that runs next.
+std::vector<CodeSite> sites_of(const PluginRecords& counts, const Strings& names, const Windows& round) {
+  std::map<std::pair<std::uint32_t, std::string_view>, double> costs;  // by block and callee
+  std::vector<double> under(counts.frames.size());
+  for_each_count(counts, round, [&](const CountRecord& count, double weight) {
+    const double cost = weight * static_cast<double>(count.instructions);
+    costs[{count.block, ""}] += cost;
+    under[count.frame] += cost;
+    if (count.frame != 0) costs[{counts.frames[count.frame].site, names[count.block]}] += cost;
+  });
+  // A frame comes after its parent.
+  for (std::size_t number = counts.frames.size() - 1; number > 0; --number) {
+    const FrameRecord& frame = counts.frames[number];
+    under[frame.parent] += under[number];
+    if (frame.parent != 0) costs[{counts.frames[frame.parent].site, names[frame.site]}] += under[number];
+  }
+  std::vector<CodeSite> sites;
+  for (const auto& [place, cost] : costs) {
+    const auto [block, callee] = place;
+    std::uint64_t address = counts.blocks[block].address;
+    if (!is_kernel_address(address) || cost < 0.5) continue;
+    // A call is its block's last instruction.
+    const std::span instructions = counts.instructions[block];
+    for (std::size_t i = 1; !callee.empty() && i < instructions.size(); ++i)
+      address += instructions[i - 1].size();
+    sites.push_back({names[block], std::string(callee), address, cost});
+  }
+  return sites;
 }
 
 Profile profile_of(const PluginRecords& counts, const Strings& names, const Windows& round) {
@@ -48,6 +80,7 @@ Profile profile_of(const PluginRecords& counts, const Strings& names, const Wind
   std::erase_if(stacks, [](const auto& stack) { return stack.second == 0; });
 
   Profile profile = profile_of_stacks(stacks);
+  profile.sites = sites_of(counts, names, round);
   for (const auto& [function, cost] : profile.functions) {
     if (repetitions[function] > cost / 2) profile.repeating.push_back(function);
   }
@@ -122,6 +155,21 @@ void add_tracer_cost(CountedRounds& counted, const PluginRecords& counts, const 
 }
 
 }  // namespace
+
+Costs count_calls(const PluginRecords& records, const Windows& round, const Strings& names,
+                  std::string_view kernel_symbols) {
+  std::vector<double> runs(records.blocks.size());
+  records.for_each(&PluginRecords::Window::runs, round, [&](const RunsRecord& one, double weight) {
+    runs[one.block] += weight * static_cast<double>(one.runs);
+  });
+  Costs calls;
+  for (std::size_t block = 0; block < runs.size(); ++block) {
+    if (runs[block] >= 0.0005 && starts_function(kernel_symbols, records.blocks[block].address))
+      calls[names[block]] += runs[block];
+  }
+  for (auto& [function, count] : calls) count = std::round(count * 1000) / 1000;
+  return calls;
+}
 
 CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds,
                            const Strings& names, const Strings& control_functions) {

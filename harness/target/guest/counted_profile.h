@@ -17,6 +17,8 @@ struct CountedRounds {
 };
 
 // `names` has each block's function.
+Costs count_calls(const PluginRecords& records, const Windows& round, const Strings& names,
+                  std::string_view kernel_symbols);
 CountedRounds count_rounds(const PluginRecords& records, std::span<const Windows> rounds,
                            const Strings& names, const Strings& control_functions = {});
 

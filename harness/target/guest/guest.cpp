@@ -7,6 +7,7 @@
 #include "kernel/modules/module_store.h"
 #include "kernel/packages/package.h"
 #include "model/parameters.h"
+#include "plugin/records.h"
 #include "sys/machine.h"
 #include "target/guest/plugin_counts.h"
 #include "target/guest/snapshot.h"
@@ -26,7 +27,7 @@ bool misses_a_file(const Request& request, const Reply& reply) {
 
 PluginLoad open_plugin(int api_version, bool counts_stacks) {
   return {api_version, counts_stacks, Fd::open(helper_program("tracegate-plugin.so"), O_RDONLY),
-          memory_file(""), memory_file(std::string(1, '\0'))};
+          memory_file(""), memory_file(std::string(sizeof(plugin::Start), '\0'))};
 }
 
 // For ext4 on a loop device. A module that the kernel lacks may be built in; the agent finds out.
@@ -69,7 +70,7 @@ class Guest : public Target {
                       plugin ? &*plugin : nullptr, request);
     if (reply.measurement) {
       if (plugin) add_plugin_counts(reply, *request.measure, *plugin, symbols_in(reply), files);
-      add_caveats(reply.measurement->warnings, config, wants_plugin && !plugin, request.measure->explain);
+      add_caveats(reply.measurement->warnings, wants_plugin && !plugin, request.measure->explain);
     }
     if (misses_a_file(request, reply)) {
       reply.problem += "\na guest has only the files that `files` in [workload], or --carry, takes there";
@@ -93,7 +94,7 @@ class Guest : public Target {
     return files;
   }
 
-  Reply run(const GuestConfig& config, const Bundle& payload, TimeLimit limit, const PluginLoad* plugin,
+  Reply run(const GuestConfig& config, const Bundle& payload, TimeLimit limit, PluginLoad* plugin,
             const Request& request) const {
     const Fd& snapshot = snapshot_of(config);
     ReplyReader reader;
@@ -115,18 +116,13 @@ class Guest : public Target {
     return reply;
   }
 
-  void add_caveats(Strings& warnings, const GuestConfig& config, bool lacked_plugin, bool explains) const {
+  void add_caveats(Strings& warnings, bool lacked_plugin, bool explains) const {
     if (lacked_plugin)
       warnings.push_back("there is no estimate of cycles, since QEMU cannot load our plugin: " +
                          plugin_support().refusal);
     if (lacked_plugin && explains) {
       warnings.push_back("the functions' figures are sampled, since QEMU cannot load our plugin: " +
                          plugin_support().refusal);
-    }
-    if (config.cpus > 1 && config.acceleration == Acceleration::counting) {
-      warnings.emplace_back(
-          "the guest's CPUs take turns on one clock: the cost holds no contention and repeats less exactly, "
-          "and a latency includes the other CPUs' work");
     }
   }
 
@@ -178,7 +174,7 @@ class Guest : public Target {
   }
 
   void serve(Qemu& qemu, PayloadStream payload, ReplyReader& reader, bool passes_output,
-             const PluginLoad* plugin) const {
+             PluginLoad* plugin) const {
     mailbox::Page& page = qemu.page();
     const Reply& reply = reader.reply();
     const auto is_done = [&] {
@@ -189,14 +185,16 @@ class Guest : public Target {
       const Call call = qemu.run_to_next_call(answer);
       const std::uint64_t value = page.value;
       const std::string_view data = std::string_view(page.data.data(), page.data.size()).substr(0, value);
-      if (call == Call::read_payload) {
+      if (call == Call::read_payload && reply.asks_for_lines) {
+        answer =
+            plugin == nullptr ? 0 : choose_lines_to_name(*plugin).copy(page.data.data(), page.data.size());
+      } else if (call == Call::read_payload) {
         answer = payload.fill(page.data);
       } else if (call == Call::read_instructions) {
         answer = qemu.monitor().executed_instructions();
       } else if (call == Call::write_reply) {
         reader.feed(data);
-        if (plugin != nullptr && reply.starts_plugin)
-          checked(pwrite(plugin->start.get(), "\1", 1, 0), "cannot start the QEMU plugin");
+        if (plugin != nullptr && reply.starts_plugin) start_plugin(*plugin, reply.timer_handler.value_or(0));
       } else if (passes_output && (call == Call::write_output || call == Call::write_errors)) {
         write_all(call == Call::write_output ? STDOUT_FILENO : STDERR_FILENO, data, "the command's output");
       } else if (call == Call::agent_ended) {
@@ -210,6 +208,7 @@ class Guest : public Target {
   void complete(Environment& environment, const std::string& qemu_version) const {
     const bool is_kvm = config_.acceleration == Acceleration::kvm;
     environment.image_hash = options_.image.hash;
+    environment.commit = options_.image.commit;
     // All cells of a kernel share this record. One with more CPUs has them in its set-up.
     environment.cpu_count = config_.cpus;
     environment.accelerator = is_kvm ? "kvm" : "tcg";

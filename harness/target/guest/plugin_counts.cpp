@@ -1,6 +1,7 @@
 #include "target/guest/plugin_counts.h"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <cmath>
 #include <numeric>
@@ -8,6 +9,7 @@
 #include "base/units.h"
 #include "target/guest/code_names.h"
 #include "target/guest/counted_profile.h"
+#include "target/guest/counted_sharing.h"
 
 namespace tracegate {
 namespace {
@@ -36,7 +38,35 @@ std::vector<bool> blocks_of_workload(const PluginRecords& records, std::span<con
   return counts;
 }
 
+void add_sharing(Measurement& measured, const Workload& workload, const PluginLoad& plugin,
+                 const PluginRecords& records, const Strings& functions) {
+  if (!records.has_all_lines) {
+    measured.warnings.emplace_back("shared lines were not counted: a round touches too much memory");
+    return;
+  }
+  std::map<std::uint64_t, DataName> data;
+  for (std::size_t i = 0; i < std::min(plugin.named_lines.size(), measured.line_names.size()); ++i)
+    data[plugin.named_lines[i].address] = measured.line_names[i];
+  CountedSharing counted =
+      count_sharing(records, measured.rounds, functions, data, !workload.builtin.empty());
+  measured.line_transfers = std::move(counted.transfers);
+  measured.ipis = std::move(counted.ipis);
+  measured.shared_lines = std::move(counted.lines);
+}
+
 }  // namespace
+
+void start_plugin(const PluginLoad& plugin, std::uint64_t timer_handler) {
+  const plugin::Start start{timer_handler, 1};
+  checked(pwrite(plugin.start.get(), &start, sizeof start, 0), "cannot start the QEMU plugin");
+}
+
+std::string_view choose_lines_to_name(PluginLoad& plugin) {
+  const std::string text = read_file(plugin.records.path());
+  plugin.named_lines = lines_to_name(PluginRecords(text));
+  return {reinterpret_cast<const char*>(plugin.named_lines.data()),
+          plugin.named_lines.size() * sizeof(LineBytes)};
+}
 
 void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
                        std::string_view kernel_symbols, const Bundle& files) {
@@ -55,10 +85,12 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
         records.blocks, {kernel_symbols, ranges, files},
         plugin.counts_stacks ? std::vector<bool>() : blocks_of_workload(records, measured.rounds));
 
+    if (request.workload.cpus > 1) add_sharing(measured, request.workload, plugin, records, names);
     CountedRounds counted;
     if (plugin.counts_stacks) {
       counted = count_rounds(records, measured.rounds, names, request.control_functions);
       measured.profile = std::move(counted.profile);
+      measured.profile.calls = count_calls(records, mean_round(measured.rounds), names, kernel_symbols);
       measured.functions_run = std::move(counted.functions_run);
       measured.tracer_cost = std::move(counted.tracer_cost);
     }

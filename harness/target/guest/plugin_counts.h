@@ -6,6 +6,11 @@
 
 namespace tracegate {
 
+// It takes effect while the guest runs on.
+void start_plugin(const PluginLoad& plugin, std::uint64_t timer_handler);
+// Sets PluginLoad::named_lines, and returns their bytes.
+std::string_view choose_lines_to_name(PluginLoad& plugin);
+
 // Completes the reply's measurement with all that the plugin has counted. If that makes no sense, the cell
 // keeps its other figures and gets a warning.
 void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,

@@ -55,6 +55,10 @@ PluginRecords::PluginRecords(std::string_view text) {
       frames.push_back(frame);
     } else if (tag == Tag::runs) {
       file(&Window::runs);
+    } else if (tag == Tag::line) {
+      file(&Window::lines);
+    } else if (tag == Tag::too_many_lines) {
+      has_all_lines = false;
     } else if (tag == Tag::cut) {
       const CutRecord cut = file(&Window::cuts);
       require(cut.first <= instructions[cut.block].size());

@@ -18,6 +18,7 @@ struct PluginRecords {
     std::vector<plugin::RunsRecord> runs;
     std::vector<plugin::CutRecord> cuts;
     std::vector<plugin::CountRecord> by_stack;
+    std::vector<plugin::LineRecord> lines;  // by line, and then by CPU
   };
   using Instruction = std::span<const std::uint8_t>;
 
@@ -40,6 +41,7 @@ struct PluginRecords {
   std::vector<std::vector<Instruction>> instructions{1};  // of each block
   std::vector<plugin::FrameRecord> frames{1};
   std::vector<Window> windows{plugin::most_windows};
+  bool has_all_lines = true;
 };
 
 // The windows of all rounds, weighted to give their mean.

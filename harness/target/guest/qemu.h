@@ -6,6 +6,7 @@
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "model/resources.h"
 #include "sys/mailbox.h"
 #include "sys/process.h"
 #include "target/guest/gdb_stub.h"
@@ -49,6 +50,7 @@ struct PluginLoad {
   Fd library;
   Fd records;
   Fd start;
+  std::vector<LineBytes> named_lines;  // those that the agent was asked to name
 };
 
 // One QEMU process, which starts paused. Every wait ends at `limit` after the start.

@@ -72,8 +72,9 @@ bool is_of_libc(const std::string& name) {
 std::map<std::string, std::string> remote_programs(const fs::path& folder, std::string_view libc) {
   const bool brings_libc = !can_run_our_programs(libc);
   std::map<std::string, std::string> files;
-  for (const char* const name : {"tracegate-relay", "tracegate-agent", "tracegate-workload",
-                                 "tracegate-stimulus", "tracegate-bare", "tracegate-exit"}) {
+  for (const char* const name :
+       {"tracegate-relay", "tracegate-agent", "tracegate-workload", "tracegate-stimulus", "tracegate-bare",
+        "tracegate-exit", "tracegate-speed-up.so"}) {
     const fs::path program = helper_program(name);
     files[name] = read_file(ordinary_form(program));
     const fs::path loader = ElfFile::open(ordinary_form(program)).value().interpreter();

@@ -1,16 +1,11 @@
 #include "tracer/perf/stack_sampler.h"
 
 #include <linux/perf_event.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <array>
-#include <atomic>
-#include <bit>
-#include <cstring>
 #include <utility>
 
 #include "base/error.h"
@@ -21,14 +16,6 @@
 
 namespace tracegate {
 namespace {
-
-// Zero if the record is too short.
-template <typename Value>
-Value field_at(std::string_view record, std::size_t offset) {
-  Value value{};
-  if (offset + sizeof value <= record.size()) std::memcpy(&value, record.data() + offset, sizeof value);
-  return value;
-}
 
 // A sample is its header, address, pid and tid, time, and any call chain. Every other record has its time
 // last.
@@ -81,52 +68,6 @@ Fd open_sampling_event(const Sampling& sampling, pid_t thread, int cpu) {
 
 }  // namespace
 
-class StackSampler::Buffer {
- public:
-  // An ordinary user may lock 516 KiB for each CPU.
-  Buffer(const Fd& event, std::uint64_t wanted_kb) : event_(event.get()) {
-    for (const std::uint64_t kb :
-         wanted_kb > 0 ? std::vector{wanted_kb} : std::vector<std::uint64_t>{4096, 512, 64}) {
-      const auto page = static_cast<std::uint64_t>(getpagesize());
-      size_ = std::bit_ceil(std::max(kb * 1024, page)) + page;
-      memory_ = mmap(nullptr, size_, PROT_READ | PROT_WRITE, MAP_SHARED, event_, 0);
-      if (memory_ != MAP_FAILED) return;
-    }
-    throw Unsupported("cannot map a buffer for samples (kernel.perf_event_mlock_kb): " + errno_text(errno));
-  }
-  Buffer(const Buffer&) = delete;
-  Buffer& operator=(const Buffer&) = delete;
-  ~Buffer() { munmap(memory_, size_); }
-
-  void share_with(const Fd& event) const {
-    checked(ioctl(event.get(), PERF_EVENT_IOC_SET_OUTPUT, event_), "cannot share a buffer for samples");
-  }
-
-  // Returns whether the buffer had no room for another record like them.
-  bool move_records_to(Strings& records) {
-    auto& control = *static_cast<perf_event_mmap_page*>(memory_);
-    const std::string_view ring(static_cast<const char*>(memory_) + control.data_offset, control.data_size);
-    const std::uint64_t head = std::atomic_ref(control.data_head).load(std::memory_order_acquire);
-    const std::uint64_t room = ring.size() - (head - control.data_tail);
-    bool was_full = false;
-    for (std::uint64_t tail = control.data_tail; tail < head;) {
-      const std::size_t start = tail % ring.size();
-      const std::size_t size = std::max<std::size_t>(field_at<perf_event_header>(ring, start).size, 8);
-      std::string& record = records.emplace_back(ring.substr(start, size));
-      record += ring.substr(0, size - record.size());
-      tail += size;
-      was_full |= size >= room;
-    }
-    std::atomic_ref(control.data_tail).store(head, std::memory_order_release);
-    return was_full;
-  }
-
- private:
-  int event_;
-  void* memory_ = nullptr;
-  std::size_t size_ = 0;
-};
-
 // An event that children inherit can be mapped only if it is bound to one CPU.
 StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& threads) {
   for (const pid_t thread : threads) mappings_of(thread);
@@ -142,7 +83,7 @@ StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& t
       if (!event) continue;
       if (buffer != nullptr) buffer->share_with(event);
       if (buffer == nullptr)
-        buffer = buffers_.emplace_back(std::make_unique<Buffer>(event, sampling.buffer_kb)).get();
+        buffer = buffers_.emplace_back(std::make_unique<SampleBuffer>(event, sampling.buffer_kb)).get();
       events_.push_back(std::move(event));
     }
   }

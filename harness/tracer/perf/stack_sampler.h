@@ -11,6 +11,7 @@
 #include "sys/function_names.h"
 #include "sys/kernel_symbols.h"
 #include "tracer/perf/perf_event.h"
+#include "tracer/perf/sample_buffer.h"
 
 namespace tracegate {
 
@@ -57,8 +58,6 @@ class StackSampler {
   void discard_stacks() { stacks_.clear(); }
 
  private:
-  class Buffer;
-
   void take(std::string_view record);
   void take_sample(std::string_view body);
   std::vector<Mapping>& mappings_of(pid_t process);
@@ -66,7 +65,7 @@ class StackSampler {
   std::string name_of(const CodePlace& place, KernelSymbols& symbols);
 
   std::vector<Fd> events_;
-  std::vector<std::unique_ptr<Buffer>> buffers_;  // one for each CPU
+  std::vector<std::unique_ptr<SampleBuffer>> buffers_;  // one for each CPU
   std::map<pid_t, std::vector<Mapping>> mappings_;
   std::set<std::string> paths_;
   std::map<std::string, FileFunctions> files_;

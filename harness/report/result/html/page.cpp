@@ -6,6 +6,7 @@
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/result/html/sections.h"
+#include "report/result/resources.h"
 #include "report/summary.h"
 
 namespace tracegate {
@@ -142,6 +143,15 @@ Markup programs_section(const Result& result) {
   return markup(R"({}<p class="note">{}</p>)", render_table(table, "programs"), programs_of_cells_legend);
 }
 
+Markup resources_section(const Result& result) {
+  Markup tables;
+  for (const ResourceTable& one : resource_tables(result, 10, 200)) {
+    tables += markup("<h3>{}</h3>\n{}", one.title, render_table(one.table, "programs"));
+    if (!one.legend.empty()) tables += markup(R"(<p class="note">{}</p>)", one.legend);
+  }
+  return tables;
+}
+
 Markup lead(const Result& result) {
   const Markup against = result.judged_against.empty()
                              ? Markup{}
@@ -180,6 +190,7 @@ std::string render_html(const Result& result, const Style& /*style*/) {
                                    {"differences", "Differences from the baseline", note_list(result.notes)},
                                    {"costs", "Costs and counts", costs_section(result)},
                                    {"programs", "BPF programs", programs_section(result)},
+                                   {"resources", "Sharing and memory", resources_section(result)},
                                    {"latency", "Latency", latency_section(result)},
                                    {"functions", "Functions", functions_section(result)},
                                    {"flames", "Flame graphs", flames},

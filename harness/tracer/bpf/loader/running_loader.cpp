@@ -7,6 +7,7 @@
 
 #include "model/messages.h"
 #include "sys/bpf.h"
+#include "sys/cgroups.h"
 #include "sys/lockdown.h"
 #include "tracer/bpf/script_headers.h"
 

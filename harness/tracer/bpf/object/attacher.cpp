@@ -20,7 +20,6 @@
 namespace tracegate {
 namespace {
 
-constexpr const char* root_cgroup = "/sys/fs/cgroup";
 constexpr int loopback = 1;
 constexpr std::uint64_t sampling_hertz = 997;
 
@@ -43,11 +42,6 @@ std::string example_place(const std::string& section) {
 }
 
 }  // namespace
-
-bool mount_root_cgroup() {
-  return fs::exists(fs::path(root_cgroup) / "cgroup.procs") ||
-         mount("cgroup2", root_cgroup, "cgroup2", 0, nullptr) == 0;
-}
 
 bool Attacher::keep(bpf_link* link) {
   if (link != nullptr) links_.emplace_back(link);

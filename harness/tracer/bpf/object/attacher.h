@@ -13,9 +13,6 @@ enum class Reach {
   sampling,      // also a timer, whose rate is our own choice
 };
 
-// For a guest, which starts without it. Returns whether it is there.
-bool mount_root_cgroup();
-
 // Attaches the programs of a loaded object, for as long as it exists.
 class Attacher {
  public:

@@ -1,0 +1,119 @@
+#include "judge/gate/resources.h"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "base/units.h"
+
+namespace tracegate {
+namespace {
+
+// Phrases by their shares of a change.
+class ChangeShares {
+ public:
+  explicit ChangeShares(double growth) : growth_(growth) {}
+
+  void add(double change, const std::string& rest) {
+    if (!(change / growth_ >= 0.1)) return;
+    phrases_.emplace(change / growth_,
+                     fmt::format("{}{} {}", change < 0 ? "-" : "+",
+                                 format_number(std::round(std::abs(change) * 100) / 100), rest));
+  }
+
+  Strings largest() const {
+    constexpr std::size_t most_named = 4;
+    Strings lines;
+    for (const auto& [share, phrase] : phrases_) {
+      if (lines.size() < most_named) lines.push_back(phrase);
+    }
+    return lines;
+  }
+
+ private:
+  double growth_;
+  std::multimap<double, std::string, std::greater<>> phrases_;
+};
+
+std::string first_few(const Strings& functions) {
+  constexpr std::size_t most_named = 3;
+  return join({functions.begin(),
+               functions.begin() + static_cast<std::ptrdiff_t>(std::min(functions.size(), most_named))},
+              ", ");
+}
+
+// A patch moves members, so lines are matched by their data alone.
+void add_lines(ChangeShares& shares, const std::vector<SharedLine>& now,
+               const std::vector<SharedLine>& before) {
+  Costs by_data;
+  Costs by_place;
+  for (const auto& [side, sign] : {std::pair(&now, 1), std::pair(&before, -1)}) {
+    for (const SharedLine& line : *side) {
+      by_data[line.name.data] += sign * line.transfers;
+      by_place[describe(line.name)] += sign * line.transfers;
+    }
+  }
+  for (const auto& [data, change] : by_data) {
+    const SharedLine* most = nullptr;
+    for (const SharedLine& line : change > 0 ? now : before) {
+      if (line.name.data == data && (most == nullptr || by_place[describe(line.name)] / change >
+                                                            by_place[describe(most->name)] / change))
+        most = &line;
+    }
+    if (most == nullptr) continue;
+    shares.add(change, fmt::format("on {}, {}: written by {}{}", describe(most->name), kind_of_sharing(*most),
+                                   first_few(most->writers),
+                                   most->readers.empty() ? "" : "; read by " + first_few(most->readers)));
+  }
+}
+
+void add_pools(ChangeShares& shares, const MemoryUse& now, const MemoryUse& before, bool is_retained) {
+  std::map<std::string, std::pair<PoolUse, PoolUse>> pools;
+  for (const auto& [name, use] : now.pools) pools[name].first = use;
+  for (const auto& [name, use] : before.pools) pools[name].second = use;
+  const auto bytes = is_retained ? &PoolUse::retained : &PoolUse::allocated;
+  const auto function = is_retained ? &PoolUse::retained_by : &PoolUse::allocated_by;
+  for (const auto& [name, sides] : pools) {
+    const double change = sides.first.*bytes - sides.second.*bytes;
+    const std::string& allocator = (change > 0 ? sides.first : sides.second).*function;
+    shares.add(change,
+               fmt::format("bytes in {}{}", name, allocator.empty() ? "" : ", allocated by " + allocator));
+  }
+}
+
+}  // namespace
+
+bool is_resource(const Cell& cell, const std::string& name) {
+  return is_one_of(name, resource_metrics) && !cell.declares(name);
+}
+
+double usual_resource_tolerance(const Cell& cell, const std::string& name) {
+  if (name == metric::line_transfers) return 0.05;
+  return name == metric::memory_allocated && cell.is_builtin() ? 0.02 : 0.1;
+}
+
+double resource_floor(const Cell& cell, const std::string& name) {
+  // A command may be one long operation, so what happens by chance in a run or a pass is shared out.
+  const double rounds = static_cast<double>(cell.samples.cost.size());
+  const double per_round =
+      cell.is_builtin() || cell.operations == 0 ? 0 : rounds / static_cast<double>(cell.operations);
+  if (name == metric::line_transfers) return 0.25 + 256 * per_round;
+  if (name == metric::ipis) return 0.1 + 16 * per_round;
+  constexpr double chance_bytes = 16 << 10;
+  const auto operations =
+      static_cast<double>(cell.memory ? std::max<std::uint64_t>(cell.memory->operations, 1) : 1);
+  if (!cell.is_builtin()) return 8 + 4 * chance_bytes / operations;
+  return name == metric::memory_retained ? 8 : 8 + chance_bytes / operations;
+}
+
+Strings changed_resources(const Cell& cell, const BaselineCell& baseline, const std::string& name) {
+  ChangeShares shares(cell.metrics.at(name).value - baseline.metrics.at(name).value);
+  if (name == metric::line_transfers) {
+    add_lines(shares, cell.shared_lines, baseline.shared_lines);
+  } else if (name != metric::ipis && cell.memory && baseline.memory) {
+    add_pools(shares, *cell.memory, *baseline.memory, name == metric::memory_retained);
+  }
+  return shares.largest();
+}
+
+}  // namespace tracegate

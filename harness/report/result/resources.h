@@ -1,0 +1,20 @@
+#pragma once
+
+// What the reports say of shared lines and kernel memory.
+
+#include "model/result.h"
+#include "report/table.h"
+
+namespace tracegate {
+
+struct ResourceTable {
+  std::string title;
+  Table table;
+  std::string legend;
+};
+
+// Each is left out if it would be empty. A cell gets up to `most_rows` lines or pools.
+std::vector<ResourceTable> resource_tables(const Result& result, std::size_t most_rows,
+                                           std::size_t name_width);
+
+}  // namespace tracegate

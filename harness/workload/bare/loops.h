@@ -1,0 +1,10 @@
+#pragma once
+
+#include "workload/bare.h"
+
+namespace tracegate::bare {
+
+// Sets the plan's loop up, and then takes orders from `fd`.
+[[noreturn]] void run_loop(const BarePlan& plan, std::uint64_t fd);
+
+}  // namespace tracegate::bare
