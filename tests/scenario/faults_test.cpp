@@ -224,6 +224,36 @@ TEST_F(ScenarioFaults, Metrics) {
                   "'max_lost' belongs directly under a [[tracer]]"}});
 }
 
+TEST_F(ScenarioFaults, Surroundings) {
+  const std::string sysctl = R"(write sysctl = { "vm.overcommit_memory" = 2 })";
+  expect_faults(
+      workload,
+      {{"sysctl = { swappiness = 1 }", "swappiness", "'swappiness' cannot name a setting of 'sysctl'",
+        sysctl},
+       {"sysctl = { 'vm/../../x' = 1 }", "'vm/../../x'", "'vm/../../x' cannot name a setting of 'sysctl'",
+        sysctl},
+       {"cgroup = { 'cgroup.kill' = 1 }", "'cgroup.kill'", "'cgroup.kill' cannot name a setting of 'cgroup'",
+        R"(write cgroup = { "memory.max" = "512M" })"},
+       {"mounts = [{ type = 'tmpfs', at = 'work' }]", "'work'", "'at' must be an absolute path below /"},
+       {"mounts = [{ type = 'tmpfs', at = '/mnt/..' }]", "'/mnt/..'",
+        "'at' must be an absolute path below /"}});
+  EXPECT_EQ(fault(workload + "sysctl.vm.swappiness = 1\ncgroup.memory.max = '1G'"), "accepted");
+  EXPECT_THAT(fault(workload + "sysctl = { vm.swappiness = 1, 'vm.swappiness' = 2 }"),
+              testing::HasSubstr("'vm.swappiness' is given twice"));
+}
+
+TEST_F(ScenarioFaults, CommandsThatRunForATime) {
+  const std::string command = "[workload]\ncommand = ['true']\n";
+  expect_faults(command,
+                {{"speed_up = 100", "speed_up",
+                  "'speed_up' is for a command that runs for a time, and prints how much it did",
+                  R"(add operations = { regex = 'total: (\d+)' })"},
+                 {"operations.regex = '(1)'\nmetrics.rate.regex = '(1)'\nspeed_up = 100", "speed_up",
+                  "'speed_up' does not go with 'metrics': the command's times and rates would be false"}});
+  EXPECT_THAT(fault(command + "operations = { sum = true }"), testing::HasSubstr("needs a 'regex'"));
+  EXPECT_THAT(fault(command + "operations.regex = 'total'"), testing::HasSubstr("put the number in a group"));
+}
+
 TEST_F(ScenarioFaults, TracerTypesAndNames) {
   const std::string reserved = "'none' is reserved for the untraced control";
   expect_faults(

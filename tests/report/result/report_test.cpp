@@ -165,6 +165,15 @@ TEST(Markdown, PutsFailuresFirst) {
   expect_snapshot("against.md", render_markdown(one_scenario_against_a_reference(), {}));
 }
 
+TEST(Mail, GivesTheCommitsTheChangesAndTheCommand) {
+  Result result = one_scenario_against_a_reference();
+  result.kernels.at(0).environment.commit = R"(0123456789ab ("Linux 6.12"))";
+  result.kernels.at(1).environment.commit = R"(ba9876543210 ("mm: clear pages as they are freed"))";
+  result.command = {"build/tracegate",   "run",       "scenarios/open.toml", "--kernel",
+                    "hardened=new tree", "--against", "stock=old tree"};
+  expect_snapshot("against.mail", render_mail(result, {}));
+}
+
 TEST(Markdown, FitsAComment) {
   Result result = suite();
   for (Cell& cell : result.cells)
