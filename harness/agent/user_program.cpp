@@ -12,6 +12,7 @@
 #include "base/programs.h"
 #include "model/parameters.h"
 #include "sys/cpu_time.h"
+#include "sys/machine.h"
 #include "sys/process_table.h"
 #include "workload/output.h"
 

@@ -50,6 +50,7 @@ Environment environment_of(Value& object) {
   for_members(object, [&](std::string_view key, Value& value) {
     if (key == "release") found.release = text_of(value);
     if (key == "command_line") found.command_line = text_of(value);
+    if (key == "commit") found.commit = text_of(value);
     if (key == "image_hash") found.image_hash = text_of(value);
     if (key == "config_hash") found.config_hash = text_of(value);
     if (key == "accelerator") found.accelerator = text_of(value);

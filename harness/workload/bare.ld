@@ -8,8 +8,8 @@ PHDRS {
 SECTIONS {
   . = 0x400000 + SIZEOF_HEADERS;
   .text : { *(.text .text.* .rodata .rodata.*) } :code
-  ASSERT(. < 0x404000, "the program has outgrown its segment")
-  .padding : { BYTE(0) . = ALIGN(0x4000); } :code
+  ASSERT(. < 0x408000, "the program has outgrown its segment")
+  .padding : { BYTE(0) . = ALIGN(0x8000); } :code
   .data : { *(.data .data.* .bss .bss.*) }
   ASSERT(SIZEOF(.data) == 0, "the program must keep its variables on the stack")
   /DISCARD/ : { *(.note .note.* .eh_frame .comment) }

@@ -224,7 +224,7 @@ TEST_F(ScenarioFaults, Metrics) {
                   "'max_lost' belongs directly under a [[tracer]]"}});
 }
 
-TEST_F(ScenarioFaults, Surroundings) {
+TEST_F(ScenarioFaults, CgroupsSysctlsAndMounts) {
   const std::string sysctl = R"(write sysctl = { "vm.overcommit_memory" = 2 })";
   expect_faults(
       workload,

@@ -13,7 +13,7 @@ inline KernelRun kernel_saying(const std::string& text, const std::string& label
   return {.label = label,
           .spec = text,
           .clock = Clock::instructions,
-          .environment = {text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
+          .environment = {text, text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
           .config = {{text, text}}};
 }
 
@@ -52,8 +52,16 @@ inline Result result_saying(const std::string& text, const std::string& name) {
     one.samples.latency.record(2000);
     one.samples.function_latency.record(800);
     one.functions = {{text, 10, 800, 790, 900}};
-    one.profile = {
-        .sampled = true, .functions = {{text, 2000}}, .repeating = {text}, .stacks = {{text, 2000}}};
+    one.profile = {.sampled = true,
+                   .functions = {{text, 2000}},
+                   .repeating = {text},
+                   .stacks = {{text, 2000}},
+                   .inclusive = {{text, 2000}},
+                   .calls = {{text, 1}},
+                   .source_lines = {{text, {text}}}};
+    one.judgement.cause = {{{text, 0, 1000, 2000, 1, 2}}, {text}, {text}, {{text, 1, 2}}};
+    one.shared_lines = {{{text, 8, {text}, true}, 1, true, {text}, {text}}};
+    one.memory = {256, {{text, {64, 32, text, text}}}};
     one.judgement.explanation =
         one.judgement.overhead_explanation = {{text, 1000, 2000, true}, {text + "2", std::nullopt, 5}};
     one.judgement.reference_stacks = {{text, 1000}};

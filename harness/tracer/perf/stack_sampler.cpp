@@ -77,7 +77,7 @@ StackSampler::StackSampler(const Sampling& sampling, const std::vector<pid_t>& t
     for (const CoreEvent& kind : kinds) {
       if (kind.is_on(cpu)) here.event = kind.event;
     }
-    const Buffer* buffer = nullptr;
+    const SampleBuffer* buffer = nullptr;
     for (const pid_t thread : threads) {
       Fd event = open_sampling_event(here, thread, cpu);
       if (!event) continue;

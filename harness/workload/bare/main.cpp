@@ -87,7 +87,7 @@ void map_like_a_small_program() {
     return must(call(SYS_mmap, place, size, protection, MAP_PRIVATE, file), "mmap");
   };
   // The program's own further segments, after the one of bare.ld.
-  constexpr Word program_end = 0x404000;
+  constexpr Word program_end = 0x408000;
   map_file(PROT_READ, program_end);
   map_file(PROT_READ, program_end + size);
   native::touch(map_file(PROT_READ | PROT_WRITE, program_end + 2 * size));
