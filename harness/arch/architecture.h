@@ -89,6 +89,12 @@ struct Architecture {
     std::uint64_t vmalloc = 0;     // lies between those two
   };
 
+  // The functions behind interrupts from one CPU to another.
+  struct Ipis {
+    Strings entries;
+    Strings shootdowns;  // have the other CPUs of an address space flush their TLBs
+  };
+
   std::string name;     // as people write it
   std::string uname;    // as `uname -m` does
   std::string debian;   // as Debian does
@@ -99,7 +105,7 @@ struct Architecture {
   Calls calls;
   Code code;
   Memory memory;
-  Strings ipi_entries;         // the functions at which an interrupt from another CPU enters
+  Ipis ipis;
   std::string context_switch;  // a function that each one calls
 };
 

@@ -41,8 +41,8 @@ bool LineCounter::visit(Cpu& cpu, std::uint32_t number, std::uint64_t line) {
 }
 
 void LineCounter::close_window(std::uint32_t window, Output& output) {
-  // Starting and ending a round shares a few lines a few times.
-  constexpr std::uint64_t least_transfers = 16;
+  // Starting and ending a round moves the scheduler's lines some dozens of times.
+  constexpr std::uint64_t least_transfers = 80;
   if (std::exchange(is_full_, false)) output.text() += static_cast<char>(Tag::too_many_lines);
   std::erase_if(tallies_, [](const Tally& tally) { return tally.is_device; });
   std::ranges::sort(tallies_, {},

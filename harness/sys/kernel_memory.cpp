@@ -18,6 +18,10 @@ Value header_at(const Fd& core, std::uint64_t offset) {
 
 }  // namespace
 
+bool KernelMemory::is_readable() {
+  return static_cast<bool>(Fd(open("/proc/kcore", O_RDONLY | O_CLOEXEC)));
+}
+
 KernelMemory::KernelMemory() : core_(Fd::open("/proc/kcore", O_RDONLY)) {
   const auto header = header_at<Elf64_Ehdr>(core_, 0);
   for (std::size_t i = 0; i < header.e_phnum; ++i) {

@@ -11,7 +11,8 @@ namespace tracegate {
 // The running kernel's memory, through /proc/kcore.
 class KernelMemory {
  public:
-  // Throws if the kernel has no such file, or forbids it.
+  // False if the kernel has no such file, or forbids it. The constructor then throws.
+  static bool is_readable();
   KernelMemory();
 
   // Empty if nothing lies there.

@@ -33,7 +33,7 @@ constexpr bool maps_a_file(BareLoop loop) {
 // The program reads this from the descriptor after order_fd. It then answers the order to set up.
 struct BarePlan {
   static constexpr int fd = 4;
-  static constexpr int file_fd = 5;  // `size` bytes, all in the page cache
+  static constexpr int file_fd = 5;  // all in the page cache
   static constexpr std::uint64_t most_workers = 64;
 
   BareLoop loop = BareLoop::none;
@@ -42,6 +42,13 @@ struct BarePlan {
   bool as_processes = false;
   // NOLINTNEXTLINE(modernize-avoid-c-arrays): a hardened std::array calls into its library
   std::uint16_t cpus[most_workers] = {};  // of each worker, if there are several
+
+  // Each worker maps a part of its own. The first to map a page pays more, so workers that shared pages would
+  // cost more or less with the turns that they take.
+  std::uint64_t file_stride() const {
+    constexpr std::uint64_t alignment = 64 << 10;  // of the pages that one fault maps
+    return size + -size % alignment;
+  }
 };
 
 // `page-fault` gives its pages back so many at a time.

@@ -19,6 +19,7 @@ constexpr auto one_byte = sized(1);
 constexpr auto one_page = sized(4096);
 constexpr auto one_block = sized(4096, mebibyte);
 constexpr auto one_message = sized(64);
+constexpr auto one_buffered_message = sized(64, 128 << 10);
 constexpr auto one_datagram = sized(64, 65'507);
 constexpr auto many_pages = sized(256 << 10, 256 * mebibyte);
 constexpr auto any_memory = sized(0, 256 * mebibyte);
@@ -67,7 +68,7 @@ std::span<const Builtin> builtins() {
       {"poll", poll_benchmark, 2'000, ten_descriptors},
       {"epoll", epoll_benchmark, 2'000, one_descriptor},
       {"io-uring", io_uring_benchmark, 2'000},
-      {"unix", unix_benchmark, 1'000, one_message},
+      {"unix", unix_benchmark, 1'000, one_buffered_message},
       {"tcp", tcp_benchmark, 1'000, one_message},
       {"udp", udp_benchmark, 1'000, one_datagram},
       {"sleep", sleep_benchmark, 2'000},

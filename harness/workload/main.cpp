@@ -61,7 +61,8 @@ void pass_on(Fd file, int place) {
   for (std::size_t i = 0; i < plan.workers; ++i)
     plan.cpus[i] = static_cast<std::uint16_t>(cpus[i % cpus.size()]);
   pass_on(memory_file({reinterpret_cast<const char*>(&plan), sizeof plan}), BarePlan::fd);
-  if (maps_a_file(loop)) pass_on(file_to_map(plan.size), BarePlan::file_fd);
+  if (maps_a_file(loop))
+    pass_on(file_to_map((plan.workers - 1) * plan.file_stride() + plan.size), BarePlan::file_fd);
   checked(fcntl(order_fd, F_SETFD, 0), "fcntl");
   const char* const no_variables = nullptr;
   execle(helper_program(bare_program).c_str(), bare_program, nullptr, &no_variables);

@@ -1,4 +1,4 @@
-// Round trips to an echoing process, over a Unix socket or the loopback interface.
+// Messages over a Unix socket, and round trips to an echoing process over the loopback interface.
 
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -61,9 +61,16 @@ void tcp_benchmark(benchmark::State& state, Driver& driver) {
   round_trips(state, driver, client, std::move(server));
 }
 
+// A reader also wakes its peer when it frees room. With a partner, the cost would follow how often that
+// happens to preempt.
 void unix_benchmark(benchmark::State& state, Driver& driver) {
-  FdPair sockets = make_socket_pair(SOCK_STREAM);
-  round_trips(state, driver, sockets.ours, std::move(sockets.theirs));
+  const FdPair sockets = make_socket_pair(SOCK_STREAM | SOCK_NONBLOCK);
+  const Buffer buffer(driver.size());
+  driver.repeat(state, [data = buffer.data(), size = buffer.ssize(), from = sockets.ours.get(),
+                        to = sockets.theirs.get()] {
+    must(send(from, data, size, MSG_NOSIGNAL) == size && recv(to, data, size, 0) == size,
+         "the message does not fit the socket's buffer");
+  });
 }
 
 void udp_benchmark(benchmark::State& state, Driver& driver) {

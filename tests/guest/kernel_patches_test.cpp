@@ -114,14 +114,18 @@ TEST_F(KernelPatches, OnALiveMachineTheSurroundingsAreUndoneOrRefused) {
            "mounts = [{type = 'tmpfs', at = '/mnt/new/work'}]");
   scenario("for-good", "builtin = 'getppid', sysctl = {kernel.modules_disabled = 1}");
   scenario("no-teardown", "builtin = 'getppid', setup = ['sh', '-c', ':']");
-  const Ran ran = exec(with_tracegate({"--kernel", new_kernel, "--carry", ".", "--carry", "/bin/mount", "--carry", "/bin/cat"}, {"agent", "workload"}),
-                       fmt::format(R"sh(mount -t cgroup2 none /sys/fs/cgroup
+  const Ran ran = exec(
+      with_tracegate({"--kernel", new_kernel, "--carry", ".", "--carry", "/bin/mount", "--carry", "/bin/cat"},
+                     {"agent", "workload"}),
+      fmt::format(R"sh(mount -t cgroup2 none /sys/fs/cgroup
 state() {{ cat /proc/mounts /proc/sys/vm/overcommit_memory /proc/sys/kernel/modules_disabled; echo /mnt* /sys/fs/cgroup/*/; }}
 before=$(state)
 {} run . --time-budget 0 --format ktap
-[ "$before" = "$(state)" ] && echo as it was)sh", tracegate_program));
+[ "$before" = "$(state)" ] && echo as it was)sh",
+                  tracegate_program));
   EXPECT_THAT(ran.output, AllOf(HasSubstr("host/undone/none\n"), HasSubstr("could not be set back"),
-                                HasSubstr("nothing would undo"), HasSubstr("as it was"))) << ran.errors;
+                                HasSubstr("nothing would undo"), HasSubstr("as it was")))
+      << ran.errors;
 }
 
 TEST_F(KernelPatches, ARunOfSecondsIsShortAndItsCostIsForOneOperation) {

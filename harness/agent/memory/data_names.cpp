@@ -5,7 +5,6 @@
 #include "agent/memory/slab_objects.h"
 #include "arch/architecture.h"
 #include "arch/native.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "sys/bpf_maps.h"
 #include "sys/machine.h"
@@ -54,11 +53,8 @@ class DataNamer {
  public:
   explicit DataNamer(KernelSymbols& symbols)
       : symbols_(symbols), types_(Btf::parse(try_read_file("/sys/kernel/btf/vmlinux").value_or(""))) {
-    try {
-      slabs_.emplace(memory_.emplace(), symbols);
-    } catch (const SystemError&) {
-      return;
-    }
+    if (!KernelMemory::is_readable()) return;
+    slabs_.emplace(memory_.emplace(), symbols);
     per_cpu_start_ = symbols.address_of("__per_cpu_start").value_or(0);
     per_cpu_end_ = symbols.address_of("__per_cpu_end").value_or(0);
     per_cpu_offsets_ =

@@ -8,6 +8,7 @@
 
 #include "agent/memory/census.h"
 #include "agent/memory/kmem_trace.h"
+#include "agent/memory/slab_objects.h"
 #include "base/error.h"
 #include "model/stacks.h"
 #include "workload/bare.h"
@@ -107,6 +108,8 @@ class MemoryPass {
     constexpr std::uint64_t most_kb = 128 << 10;
     for (std::uint64_t kb = is_builtin_ && !with_stacks ? 2 << 10 : 8 << 10; kb <= most_kb; kb *= 4) {
       KmemTrace events(with_stacks, kb);
+      // The agent's own first steps here take page faults.
+      events.record([&] { run(0); });
       if (empty != nullptr) *empty = events.record([&] { run(0); }).value_or(Sites());
       if (const std::optional<Sites> sites = events.record([&] { run(repetitions_); })) return *sites;
     }
@@ -120,6 +123,7 @@ class MemoryPass {
     if (allocation.pool == per_cpu) return per_cpu_pool;
     if (allocation.pool == kmalloc) return kmalloc_cache(allocation.bytes);
     if (!allocation.cache.empty()) return allocation.cache;
+    if (const std::string cache = cache_around(allocation); !cache.empty()) return cache;
     if (caches_.empty()) caches_ = count_slabs();
     Strings of_that_size;
     for (const auto& [name, count] : caches_) {
@@ -127,6 +131,15 @@ class MemoryPass {
         of_that_size.push_back(name);
     }
     return of_that_size.size() == 1 ? of_that_size[0] : fmt::format("a cache of {} bytes", allocation.bytes);
+  }
+
+  // Objects that are freed in bulk never name their cache, but their slab mostly remains.
+  std::string cache_around(const MemoryEvent& allocation) {
+    if (!KernelMemory::is_readable()) return "";
+    if (!slabs_) slabs_.emplace(memory_.emplace(), symbols_);
+    const std::optional<SlabObject> object = slabs_->at(allocation.place);
+    return object && object->address == allocation.place && object->size == allocation.bytes ? object->cache
+                                                                                             : "";
   }
 
   std::string allocator_of(const MemoryEvent& allocation) {
@@ -189,6 +202,8 @@ class MemoryPass {
   bool is_builtin_;
   std::uint64_t repetitions_;
   Census caches_;
+  std::optional<KernelMemory> memory_;
+  std::optional<SlabObjects> slabs_;
   MemoryUse use_;
 };
 

@@ -131,8 +131,9 @@ const Architecture& architecture() {
       .memory = {.direct_map = 0xffff'8880'0000'0000,
                  .page_array = 0xffff'ea00'0000'0000,
                  .vmalloc = 0xffff'c900'0000'0000},
-      .ipi_entries = {"asm_sysvec_call_function", "asm_sysvec_call_function_single",
-                      "asm_sysvec_reschedule_ipi"},
+      .ipis = {.entries = {"asm_sysvec_call_function", "asm_sysvec_call_function_single",
+                           "asm_sysvec_reschedule_ipi"},
+               .shootdowns = {"native_flush_tlb_multi", "native_flush_tlb_others"}},
       .context_switch = "__switch_to_asm"};
   return x86;
 }

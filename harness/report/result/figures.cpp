@@ -45,21 +45,26 @@ bool has_changes(const Result& result, const KernelRun& kernel) {
 struct ShownColumns {
   bool change = false;
   bool cycles = false;
+  bool overheads = true;
 };
 
 std::vector<Table::Column> cost_columns(ShownColumns shown) {
-  std::vector<Table::Column> columns{{{"cost"}, Align::right}, {{"overhead"}, Align::right}};
+  std::vector<Table::Column> columns{{{"cost"}, Align::right}};
+  if (shown.overheads) columns.push_back({{"overhead"}, Align::right});
   if (shown.change) columns.push_back({{"change"}, Align::right});
-  if (shown.cycles) append(columns, {{{"~cycles"}, Align::right}, {{"~overhead"}, Align::right}});
+  if (shown.cycles) columns.push_back({{"~cycles"}, Align::right});
+  if (shown.cycles && shown.overheads) columns.push_back({{"~overhead"}, Align::right});
   if (shown.cycles && shown.change) columns.push_back({{"~change"}, Align::right});
   columns.push_back({{"verdict"}});
   return columns;
 }
 
 void add_figures(Table::Row& row, const Figures& figures, ShownColumns shown) {
-  append(row, {{figures.cost}, {figures.overhead}});
+  row.push_back({figures.cost});
+  if (shown.overheads) row.push_back({figures.overhead});
   if (shown.change) row.push_back({figures.change});
-  if (shown.cycles) append(row, {{figures.cycles}, {figures.cycles_overhead}});
+  if (shown.cycles) row.push_back({figures.cycles});
+  if (shown.cycles && shown.overheads) row.push_back({figures.cycles_overhead});
   if (shown.cycles && shown.change) row.push_back({figures.cycles_change});
   row.push_back({figures.verdict, figures.colour, 1, Table::Entry::Form::status});
 }
@@ -94,6 +99,10 @@ std::vector<ScenarioRows> scenario_rows(const Result& result) {
   return all;
 }
 
+bool is_untraced_suite(const Result& result) {
+  return std::ranges::all_of(result.cells, &Cell::is_control) && scenario_rows(result).size() > 1;
+}
+
 Figures figures_of(const Result& result, const Cell& cell) {
   Figures figures{.verdict = verdict_word(result, cell), .colour = verdict_colour(result, cell)};
   if (cell.outcome != Outcome::measured) {
@@ -112,16 +121,17 @@ Figures figures_of(const Result& result, const Cell& cell) {
 }
 
 Table cost_table(const Result& result, std::span<const KernelRun> kernels) {
-  Table table = by_scenario();
+  const bool is_untraced = is_untraced_suite(result);
+  Table table = is_untraced ? Table::with_columns({{{"scenario"}}}) : by_scenario();
   std::map<std::string, ShownColumns> shown;
   for (const KernelRun& kernel : kernels) {
-    shown[kernel.label] = {has_changes(result, kernel), has_estimates(result, kernel)};
+    shown[kernel.label] = {has_changes(result, kernel), has_estimates(result, kernel), !is_untraced};
     table.add_group(kernel.label, cost_unit(kernel), cost_columns(shown[kernel.label]));
   }
   for (const auto& [scenario, tracers] : scenario_rows(result)) {
-    table.sections.push_back({scenario});
+    if (!is_untraced) table.sections.push_back({scenario});
     for (const std::string& tracer : tracers) {
-      Table::Row row{{tracer}};
+      Table::Row row{{is_untraced ? scenario : tracer}};
       for (const KernelRun& kernel : kernels) {
         const Cell* const cell = result.find_cell(kernel.label, scenario, tracer);
         add_figures(row, cell != nullptr ? figures_of(result, *cell) : Figures{}, shown[kernel.label]);

@@ -21,6 +21,9 @@ struct ScenarioRows {
 // Every scenario and tracer of any kernel, in the order of the cells.
 std::vector<ScenarioRows> scenario_rows(const Result& result);
 
+// Several scenarios, and no tracer.
+bool is_untraced_suite(const Result& result);
+
 // One cell's entries. Those that do not apply are empty.
 struct Figures {
   std::string cost;

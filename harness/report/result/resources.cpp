@@ -30,6 +30,15 @@ std::vector<SharedLine> lines_of(const Result& result, const Cell& cell) {
   return lines;
 }
 
+// Members give way first.
+std::string brief_name(DataName name, std::size_t width) {
+  for (Strings& members = name.members; members.size() > 2 && describe(name).size() > width;) {
+    members.pop_back();
+    members.back() = "...";
+  }
+  return shorten(describe(name), width);
+}
+
 Table sharing_table(const Result& result, std::size_t most_rows, std::size_t name_width) {
   Table table =
       Table::with_columns({{{"data"}}, {{"transfers"}, Align::right}, {{"sharing"}}, {{"written by"}}});
@@ -46,7 +55,7 @@ Table sharing_table(const Result& result, std::size_t most_rows, std::size_t nam
                {""}});
     const std::vector<SharedLine> lines = lines_of(result, cell);
     for (const SharedLine& line : std::span(lines).first(std::min(lines.size(), most_rows))) {
-      table.add({{.text = shorten(describe(line.name), name_width), .form = Table::Entry::Form::code},
+      table.add({{.text = brief_name(line.name, name_width), .form = Table::Entry::Form::code},
                  {format_number(line.transfers)},
                  {kind_of_sharing(line)},
                  {.text = line.writers.empty() ? "" : shorten(line.writers[0], name_width),
@@ -56,11 +65,12 @@ Table sharing_table(const Result& result, std::size_t most_rows, std::size_t nam
   return table;
 }
 
-Table memory_table(const Result& result, std::size_t most_rows) {
+Table memory_table(const Result& result, std::size_t most_rows, bool only_retained) {
   Table table = Table::with_columns(
       {{{"cell"}}, {{"allocated"}, Align::right}, {{"retained"}, Align::right}, {{"most in"}}});
   for (const Cell& cell : result.cells) {
     if (!cell.memory || cell.memory->pools.empty()) continue;
+    if (only_retained && cell.memory->total(&PoolUse::retained) == 0) continue;
     std::multimap<std::pair<double, double>, std::string, std::greater<>> largest;
     for (const auto& [name, use] : cell.memory->pools) {
       largest.emplace(
@@ -82,12 +92,12 @@ Table memory_table(const Result& result, std::size_t most_rows) {
 }  // namespace
 
 std::vector<ResourceTable> resource_tables(const Result& result, std::size_t most_rows,
-                                           std::size_t name_width) {
+                                           std::size_t name_width, bool is_brief) {
   std::vector<ResourceTable> tables{
       {"Shared cache lines, for one operation", sharing_table(result, most_rows, name_width),
        "A transfer is a move of a line between CPUs. The count is an upper bound, and not a time.\n"
        "The guest's CPUs take turns, so cost holds no contention, and a latency includes the others' work."},
-      {"Kernel memory, in bytes for one operation", memory_table(result, most_rows)}};
+      {"Kernel memory, in bytes for one operation", memory_table(result, most_rows, is_brief)}};
   std::erase_if(tables, [](const ResourceTable& one) {
     return std::ranges::all_of(one.table.sections,
                                [](const Table::Section& section) { return section.rows.empty(); });

@@ -180,7 +180,8 @@ std::string render_observations(const Result& result, const Style& style) {
   if (scenarios.size() == 1 || rows <= most_detailed_rows)
     return render_in_blocks(result, style, readings_table);
 
-  return totals_table(result).render(style) + exceptions_table(result).render(style, 2) +
+  return (is_untraced_suite(result) ? "" : totals_table(result).render(style)) +
+         exceptions_table(result).render(style, 2) +
          paint("Counters, latencies and functions are in the JSON, and are shown here for a single scenario.",
                Colour::dim, style) +
          "\n";
@@ -195,7 +196,7 @@ std::string render_programs(const Result& result, const Style& style) {
 
 std::string render_resources(const Result& result, const Style& style) {
   Strings parts;
-  for (const ResourceTable& one : resource_tables(result, 3, 40)) {
+  for (const ResourceTable& one : resource_tables(result, 3, 60, result.cells.size() > most_detailed_rows)) {
     std::string& text =
         parts.emplace_back(paint(one.title, Colour::bold, style) + "\n" + one.table.render(style));
     for (const std::string& line : split(one.legend, "\n")) text += paint(line, Colour::dim, style) + "\n";

@@ -158,10 +158,7 @@ void add_tracer_cost(CountedRounds& counted, const PluginRecords& counts, const 
 
 Costs count_calls(const PluginRecords& records, const Windows& round, const Strings& names,
                   std::string_view kernel_symbols) {
-  std::vector<double> runs(records.blocks.size());
-  records.for_each(&PluginRecords::Window::runs, round, [&](const RunsRecord& one, double weight) {
-    runs[one.block] += weight * static_cast<double>(one.runs);
-  });
+  const BlockRuns runs = runs_by_block(records, round);
   Costs calls;
   for (std::size_t block = 0; block < runs.size(); ++block) {
     if (runs[block] >= 0.0005 && starts_function(kernel_symbols, records.blocks[block].address))

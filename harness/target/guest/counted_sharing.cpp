@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "arch/architecture.h"
+#include "sys/kernel_symbols.h"
 
 namespace tracegate {
 namespace {
@@ -137,16 +138,6 @@ std::map<std::uint64_t, LineHistory> histories_of(const PluginRecords& records,
   return lines;
 }
 
-double count_ipis(const PluginRecords& records, const Windows& round, const Strings& functions) {
-  double ipis = 0;
-  records.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
-    if (runs.traps > 0 && is_one_of(functions[runs.block], architecture().ipi_entries))
-      ipis += weight * static_cast<double>(runs.traps);
-  });
-  // Waking the workers takes one or two, in the empty round as well.
-  return std::max(0.0, std::round(ipis * 100) / 100);
-}
-
 }  // namespace
 
 std::vector<LineBytes> lines_to_name(const PluginRecords& records) {
@@ -169,12 +160,30 @@ std::vector<LineBytes> lines_to_name(const PluginRecords& records) {
   return hottest;
 }
 
+// The kernel spares an idle CPU the flush of its TLB. Where CPUs take turns the others are mostly idle, so
+// the flushes count as they were asked for.
+double count_ipis(const PluginRecords& records, const Windows& round, const Strings& functions,
+                  std::string_view kernel_symbols, unsigned cpus) {
+  const Architecture::Ipis& names = architecture().ipis;
+  double arrived = 0;
+  double shootdowns = 0;
+  records.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
+    const std::string& function = functions[runs.block];
+    if (runs.traps > 0 && is_one_of(function, names.entries))
+      arrived += weight * static_cast<double>(runs.traps);
+    if (is_one_of(function, names.shootdowns) &&
+        starts_function(kernel_symbols, records.blocks[runs.block].address))
+      shootdowns += weight * static_cast<double>(runs.runs);
+  });
+  // Waking the workers takes one or two, in the empty round as well.
+  return std::round(std::max({0.0, arrived, shootdowns * (cpus - 1)}) * 100) / 100;
+}
+
 CountedSharing count_sharing(const PluginRecords& records, std::span<const Windows> rounds,
                              const Strings& functions, const std::map<std::uint64_t, DataName>& data,
                              bool keeps_its_memory) {
   constexpr std::size_t most_listed = 100;
   CountedSharing counted{std::vector<double>(rounds.size())};
-  for (const Windows& round : rounds) counted.ipis.push_back(count_ipis(records, round, functions));
   for (const auto& [address, history] : histories_of(records, rounds)) {
     const auto hot_rounds =
         std::ranges::count_if(history.by_round, [](double transfers) { return transfers > 0; });

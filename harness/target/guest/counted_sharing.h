@@ -10,9 +10,11 @@ namespace tracegate {
 // The kernel's lines that are worth naming, in any window so far.
 std::vector<LineBytes> lines_to_name(const PluginRecords& records);
 
+double count_ipis(const PluginRecords& records, const Windows& round, const Strings& functions,
+                  std::string_view kernel_symbols, unsigned cpus);
+
 struct CountedSharing {
   std::vector<double> transfers;  // of each round
-  std::vector<double> ipis;
   std::vector<SharedLine> lines;  // the hottest first
 };
 

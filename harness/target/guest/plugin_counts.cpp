@@ -50,7 +50,6 @@ void add_sharing(Measurement& measured, const Workload& workload, const PluginLo
   CountedSharing counted =
       count_sharing(records, measured.rounds, functions, data, !workload.builtin.empty());
   measured.line_transfers = std::move(counted.transfers);
-  measured.ipis = std::move(counted.ipis);
   measured.shared_lines = std::move(counted.lines);
 }
 
@@ -85,7 +84,11 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
         records.blocks, {kernel_symbols, ranges, files},
         plugin.counts_stacks ? std::vector<bool>() : blocks_of_workload(records, measured.rounds));
 
-    if (request.workload.cpus > 1) add_sharing(measured, request.workload, plugin, records, names);
+    if (const unsigned cpus = request.workload.cpus; cpus > 1) {
+      add_sharing(measured, request.workload, plugin, records, names);
+      for (const Windows& round : measured.rounds)
+        measured.ipis.push_back(count_ipis(records, round, names, kernel_symbols, cpus));
+    }
     CountedRounds counted;
     if (plugin.counts_stacks) {
       counted = count_rounds(records, measured.rounds, names, request.control_functions);

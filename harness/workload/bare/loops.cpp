@@ -107,34 +107,41 @@ Word map_small_pages(Word size) {
   });
 }
 
-// Calls `use` with each of many mappings of the file.
-[[noreturn, gnu::always_inline]] inline void map_file_again(Word fd, Word size, Word protection, Word flags,
-                                                            auto use) {
+struct FilePart {
+  Word offset;
+  Word size;
+};
+
+// Calls `use` with each of many mappings of the part.
+[[noreturn, gnu::always_inline]] inline void map_file_again(Word fd, FilePart part, Word protection,
+                                                            Word flags, auto use) {
   repeat(fd, [=] {
-    const Word mapping = must(call(SYS_mmap, 0, size, protection, flags, BarePlan::file_fd), "mmap");
+    const Word mapping =
+        must(call(SYS_mmap, 0, part.size, protection, flags, BarePlan::file_fd, part.offset), "mmap");
     use(mapping);
-    must(call(SYS_munmap, mapping, size), "munmap");
+    must(call(SYS_munmap, mapping, part.size), "munmap");
   });
 }
 
-[[noreturn, gnu::noinline]] void repeat_file_reads(Word fd, Word size) {
-  map_file_again(fd, size, PROT_READ, MAP_PRIVATE, [size](Word mapping) {
+[[noreturn, gnu::noinline]] void repeat_file_reads(Word fd, FilePart part) {
+  map_file_again(fd, part, PROT_READ, MAP_PRIVATE, [size = part.size](Word mapping) {
     for (Word offset = 0; offset < size; offset += page_size) native::peek(mapping + offset);
   });
 }
 
-[[noreturn, gnu::noinline]] void repeat_file_writes(Word fd, Word size, Word flags) {
-  map_file_again(fd, size, PROT_READ | PROT_WRITE, flags,
-                 [size](Word mapping) { touch_each_page(mapping, size); });
+[[noreturn, gnu::noinline]] void repeat_file_writes(Word fd, FilePart part, Word flags) {
+  map_file_again(fd, part, PROT_READ | PROT_WRITE, flags,
+                 [size = part.size](Word mapping) { touch_each_page(mapping, size); });
 }
 
-[[noreturn, gnu::noinline]] void repeat_munmap(Word fd, Word size) {
-  map_file_again(fd, size, PROT_READ, MAP_SHARED | MAP_POPULATE, [](Word /*mapping*/) {});
+[[noreturn, gnu::noinline]] void repeat_munmap(Word fd, FilePart part) {
+  map_file_again(fd, part, PROT_READ, MAP_SHARED | MAP_POPULATE, [](Word /*mapping*/) {});
 }
 
 }  // namespace
 
-void run_loop(const BarePlan& plan, Word fd) {
+void run_loop(const BarePlan& plan, Word fd, Word worker) {
+  const FilePart part{worker * plan.file_stride(), plan.size};
   switch (plan.loop) {
     case BareLoop::fork:
       repeat_fork(fd, plan.size);
@@ -151,13 +158,13 @@ void run_loop(const BarePlan& plan, Word fd) {
     case BareLoop::brk:
       repeat_brk(fd);
     case BareLoop::file_fault:
-      repeat_file_reads(fd, plan.size);
+      repeat_file_reads(fd, part);
     case BareLoop::shared_fault:
-      repeat_file_writes(fd, plan.size, MAP_SHARED);
+      repeat_file_writes(fd, part, MAP_SHARED);
     case BareLoop::cow_fault:
-      repeat_file_writes(fd, plan.size, MAP_PRIVATE);
+      repeat_file_writes(fd, part, MAP_PRIVATE);
     case BareLoop::munmap:
-      repeat_munmap(fd, plan.size);
+      repeat_munmap(fd, part);
     case BareLoop::none:
       break;
   }

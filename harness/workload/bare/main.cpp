@@ -16,17 +16,18 @@ namespace {
 struct Task {
   const BarePlan* plan;
   Word fd;
-  Word cpu;
+  Word worker;
 };
 
 [[noreturn]] void work(Word argument) {
   const Task task = *reinterpret_cast<const Task*>(argument);
   if (task.plan->workers > 1) {
+    const Word cpu = task.plan->cpus[task.worker];
     Word only[16];
-    for (Word i = 0; i < 16; ++i) only[i] = i == task.cpu / 64 ? Word{1} << task.cpu % 64 : 0;
+    for (Word i = 0; i < 16; ++i) only[i] = i == cpu / 64 ? Word{1} << cpu % 64 : 0;
     must(call(SYS_sched_setaffinity, 0, sizeof only, word(only)), "cannot pin a worker");
   }
-  run_loop(*task.plan, task.fd);
+  run_loop(*task.plan, task.fd, task.worker);
 }
 
 void start_worker(const Task& task) {
@@ -45,7 +46,7 @@ void start_worker(const Task& task) {
   int sockets[BarePlan::most_workers][2] = {};
   for (Word i = 0; i < plan.workers; ++i) {
     must(call(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, word(sockets[i])), "socketpair");
-    const Task task{&plan, static_cast<Word>(sockets[i][1]), plan.cpus[i]};
+    const Task task{&plan, static_cast<Word>(sockets[i][1]), i};
     start_worker(task);
     char set_up = 0;
     get(sockets[i][0], &set_up, 1);
@@ -112,7 +113,8 @@ extern "C" [[noreturn, gnu::force_align_arg_pointer]] void _start() {
   call(SYS_prctl, PR_SET_NAME, word("tracegate-workload"));
   // Whether a huge page fits would depend on where a mapping lands.
   if (plan.loop == BareLoop::mmap) call(SYS_prctl, PR_SET_THP_DISABLE, 1);
-  map_like_a_small_program();
+  // Without address randomisation, the break starts where those segments would lie.
+  if (plan.loop != BareLoop::brk) map_like_a_small_program();
   if (plan.workers > 1) share_out(plan);
   const Task task{&plan, order_fd, 0};
   native::run_on_stack(new_stack(), work, word(&task));
