@@ -58,6 +58,8 @@ struct Architecture {
     Strings cpu_identity;              // the keys of /proc/cpuinfo that tell one model from another
     double cycles_per_gauge_step = 0;  // of native::chain_loop, on any current CPU
     std::string (*kernel_parameters)(Acceleration acceleration);
+    // Whether the registers in an oops are such as only a fault of QEMU's own produces.
+    bool (*blames_emulator)(std::string_view oops);
   };
 
   // Registers go by their names in struct pt_regs, which probes use too.

@@ -32,6 +32,9 @@ struct SharedLine {
   Strings readers;
 };
 
+// A cell lists no more than its hottest.
+inline constexpr std::size_t most_shared_lines = 100;
+
 // "slab cache files_cache (file_lock, next_fd)", "nr_files+8"
 std::string describe(const DataName& name);
 // "a lock", "true sharing" or "false sharing".

@@ -59,6 +59,9 @@ timeval shortened(const timeval& time) {
         libc<clock_gettime>("clock_gettime")(clock, &now) == 0)
       starts[clock] = to_ns(now);
   }
+  // libc loads this at the first pthread_cancel. By then a benchmark has taken its count, and its workers
+  // would go on, uncounted, through each wait for the other CPUs that loading takes.
+  dlopen("libgcc_s.so.1", RTLD_NOW);
 }
 
 }  // namespace

@@ -73,5 +73,13 @@ TEST(X86, FindsBranchesWithoutDecoding) {
   EXPECT_FALSE(architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 2));
 }
 
+TEST(Oops, IsTheEmulatorsOnlyWithFlagsThatNoCpuHas) {
+  const auto blames_emulator = architecture().machine.blames_emulator;
+  EXPECT_TRUE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 05486693\r\n"));
+  EXPECT_TRUE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00006693\r\n"));
+  EXPECT_FALSE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00050646\r\n"));
+  EXPECT_FALSE(blames_emulator("[  123.7] RSP: 002b:00007ffc001cfab8 EFLAGS: 00003246 ORIG_RAX: ffffffff\n"));
+}
+
 }  // namespace
 }  // namespace tracegate

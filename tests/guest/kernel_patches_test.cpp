@@ -88,8 +88,7 @@ TEST_F(KernelPatches, AWorkloadRunsInItsSurroundings) {
 set -ex
 read -r group </proc/self/cgroup
 read -r most <"/sys/fs/cgroup${group#0::}/memory.max"
-read -r mode </proc/sys/vm/overcommit_memory
-[ "$most $mode" = "536870912 1" ]
+[ "$most $(cat /proc/sys/vm/overcommit_memory)" = "536870912 1" ]
 grep '/mnt/work tmpfs .*noatime.*huge=always' /proc/mounts
 )sh");
   scenario("command", "command = ['./check'], " + around);

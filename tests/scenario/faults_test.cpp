@@ -154,13 +154,14 @@ TEST_F(ScenarioFaults, Commands) {
 }
 
 TEST_F(ScenarioFaults, Parameters) {
-  expect_faults(workload, {{"sise = 1", "sise", "unknown key 'sise' in [workload]", "did you mean 'size'?"},
-                           {"size = '4kB'", "'4kB'", "'4kB' is not a size",
-                            R"(write a number of bytes, or a size such as "4KiB" or "1MiB")"},
-                           {"size = [1, '2MiB']", "'2MiB'", "'size' must be from 1 to 1MiB"},
-                           {"size = [1024, '1KiB']", "'1KiB'", "1KiB is in the list twice"},
-                           {"cpus = []", "[]", "'cpus' must not be empty"},
-                           {"setup = ['sh']", "setup", "'setup' goes only with 'command' or 'benchmark'"}});
+  expect_faults(workload,
+                {{"sise = 1", "sise", "unknown key 'sise' in [workload]", "did you mean 'size'?"},
+                 {"size = '4kB'", "'4kB'", "'4kB' is not a size",
+                  R"(write a number of bytes, or a size such as "4KiB" or "1MiB")"},
+                 {"size = [1, '2MiB']", "'2MiB'", "'size' must be from 1 to 1MiB"},
+                 {"size = [1024, '1KiB']", "'1KiB'", "1KiB is in the list twice"},
+                 {"cpus = []", "[]", "'cpus' must not be empty"},
+                 {"server = ['sh']", "server", "'server' goes only with 'command' or 'benchmark'"}});
   expect_faults("[workload]\n",
                 {{"builtin = 'page-fault'\nsize = 1", "size",
                   "the built-in workload 'page-fault' has no 'size'", "those that have: read"}});
@@ -205,7 +206,7 @@ TEST_F(ScenarioFaults, Metrics) {
         "'cost' belongs under [gate.metrics], or under [tracer.gate.metrics] for one tracer"},
        {"metrics.overhead = '1%'", "overhead", "nothing in this scenario reports the metric 'overhead'",
         "expected one of: cost, kernel_cost, user_cost, kernel_thread_cost, latency_p50, latency_p99, "
-        "cycles, estimated_time"}});
+        "line_transfers, ipis, memory_allocated, memory_retained, cycles, estimated_time"}});
   expect_faults(
       counters + "events = ['cycles', 'branches']\n[gate.metrics]\n",
       {{"counter.cycels = '1%'", "cycels", "nothing in this scenario reports the metric 'counter.cycels'",
@@ -218,8 +219,9 @@ TEST_F(ScenarioFaults, Metrics) {
                 {{"gate.metrics.function_latency_p50 = '1%'", "function_latency_p50",
                   "the tracer 'probe' does not report the metric 'function_latency_p50'",
                   "expected one of: cost, overhead, slowdown, kernel_cost, user_cost, kernel_thread_cost, "
-                  "events_per_op, latency_overhead, latency_p50, latency_p99, cycles, cycles_overhead, "
-                  "estimated_time, estimated_time_overhead"},
+                  "events_per_op, latency_overhead, latency_p50, latency_p99, line_transfers, ipis, "
+                  "memory_allocated, memory_retained, cycles, cycles_overhead, estimated_time, "
+                  "estimated_time_overhead"},
                  {"[tracer.gate]\nmax_lost = '1%'", "max_lost", "unknown key 'max_lost' in a gate",
                   "'max_lost' belongs directly under a [[tracer]]"}});
 }
@@ -244,12 +246,13 @@ TEST_F(ScenarioFaults, CgroupsSysctlsAndMounts) {
 
 TEST_F(ScenarioFaults, CommandsThatRunForATime) {
   const std::string command = "[workload]\ncommand = ['true']\n";
-  expect_faults(command,
-                {{"speed_up = 100", "speed_up",
-                  "'speed_up' is for a command that runs for a time, and prints how much it did",
-                  R"(add operations = { regex = 'total: (\d+)' })"},
-                 {"operations.regex = '(1)'\nmetrics.rate.regex = '(1)'\nspeed_up = 100", "speed_up",
-                  "'speed_up' does not go with 'metrics': the command's times and rates would be false"}});
+  expect_faults(
+      command,
+      {{"speed_up = 100", "speed_up",
+        "'speed_up' is for a command that runs for a time, and prints how much it did",
+        R"(add operations = { regex = 'total: (\d+)' })"},
+       {"operations.regex = '(1)'\nmetrics.rate = {regex = '(1)', unit = 'x'}\nspeed_up = 100", "speed_up",
+        "'speed_up' does not go with 'metrics': the command's times and rates would be false"}});
   EXPECT_THAT(fault(command + "operations = { sum = true }"), testing::HasSubstr("needs a 'regex'"));
   EXPECT_THAT(fault(command + "operations.regex = 'total'"), testing::HasSubstr("put the number in a group"));
 }

@@ -24,7 +24,11 @@ insert() {
 }
 
 plant_nothing() { :; }
-plant_udelay() { insert fs/eventfd.c eventfd_write 'spin_lock_irq' 'udelay(1);'; }
+plant_udelay() {
+  insert fs/eventfd.c eventfd_write 'spin_lock_irq' 'udelay(1);'
+  # DWARF for this one file is enough to try source lines.
+  edit fs/Makefile '1i CFLAGS_eventfd.o += -g'
+}
 plant_usleep() { insert fs/stat.c vfs_fstatat 'name = getname' 'usleep_range(10, 20);'; }
 plant_slab_account() { edit fs/locks.c 's/sizeof(struct file_lock), 0, SLAB_PANIC/& | SLAB_ACCOUNT/'; }
 plant_descriptor_scan() {

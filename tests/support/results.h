@@ -134,6 +134,8 @@ inline std::vector<Baseline> baselines_of(const Result& result) {
                                       cell.speed});
     baselines.back().cells.back().programs = cell.programs;
     baselines.back().cells.back().cpu_events = cell.cpu_events;
+    baselines.back().cells.back().shared_lines = cell.shared_lines;
+    baselines.back().cells.back().memory = cell.memory;
   }
   return baselines;
 }

@@ -80,8 +80,10 @@ class DataNamer {
 
     const std::optional<SlabObject> object = slabs_ ? slabs_->at(address) : std::nullopt;
     if (const PlacedMap* const map = map_at(address, object)) return in_map(*map, address, bytes);
-    if (object)
-      return named("slab cache " + object->cache, address - object->address, bytes, type_of(*object));
+    if (object) {
+      return named("slab cache " + (object->is_merged ? merged_name(object->cache) : object->cache),
+                   address - object->address, bytes, type_of(*object));
+    }
     if (const auto node = record("pglist_data"); node && address - node_ < node->size())
       return named("pglist_data", address - node_, bytes, node);
     return {!memory_                                   ? "kernel memory"
@@ -93,6 +95,11 @@ class DataNamer {
   std::optional<BtfType> record(const std::string& tag) {
     if (!records_.contains(tag)) records_[tag] = types_ ? types_->record(tag) : std::nullopt;
     return records_[tag];
+  }
+
+  const std::string& merged_name(const std::string& cache) {
+    if (!merged_names_.contains(cache)) merged_names_[cache] = names_of_merged(cache);
+    return merged_names_[cache];
   }
 
   std::optional<BtfType> type_of_variable(const std::string& name) {
@@ -168,6 +175,7 @@ class DataNamer {
   KernelSymbols& symbols_;
   std::optional<Btf> types_;
   std::map<std::string, std::optional<BtfType>> records_;  // each search goes through all types
+  std::map<std::string, std::string> merged_names_;
   std::optional<KernelMemory> memory_;
   std::optional<SlabObjects> slabs_;
   std::uint64_t per_cpu_start_ = 0;

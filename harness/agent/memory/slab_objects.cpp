@@ -11,6 +11,20 @@ std::uint64_t slab_attribute(const std::string& cache, const char* attribute) {
   return parse_unsigned(trim(text.value_or(""))).value_or(0);
 }
 
+std::string names_of_merged(const std::string& cache) {
+  constexpr std::size_t most_named = 4;
+  const fs::path folder = "/sys/kernel/slab";
+  std::error_code no_link;
+  const fs::path target = fs::read_symlink(folder / cache, no_link);
+  if (no_link) return cache;
+  Strings names;
+  for (const fs::path& entry : list_folder(folder)) {
+    if (fs::read_symlink(entry, no_link) == target) names.push_back(entry.filename());
+  }
+  if (names.size() > most_named) names = {cache, std::to_string(names.size() - 1) + " more"};
+  return join(names, "|");
+}
+
 SlabObjects::SlabObjects(const KernelMemory& memory, KernelSymbols& symbols) : memory_(memory) {
   constexpr std::size_t most_caches = 4096;
   const std::uint64_t head = symbols.address_of("slab_caches").value_or(0);

@@ -34,6 +34,9 @@ class SlabObjects {
   std::map<std::uint64_t, std::uint64_t> names_;  // their addresses, by that of the cache's links
 };
 
+// The names of all the caches that were merged into this one, as "PING|UNIX|UNIX-STREAM".
+std::string names_of_merged(const std::string& cache);
+
 // A number from /sys/kernel/slab/CACHE/; 0 if there is none.
 std::uint64_t slab_attribute(const std::string& cache, const char* attribute);
 

@@ -2,6 +2,7 @@
 
 #include <elf.h>
 
+#include <cstdlib>
 #include <cstring>
 
 namespace tracegate {
@@ -63,6 +64,18 @@ std::string timer_parameters(Acceleration acceleration) {
   return parameters;
 }
 
+// QEMU 7.2 computes the flags of `cmpxchg16b` from stale state. If an interrupt or the other CPU's turn comes
+// just then, the bits of a pointer land in EFLAGS, and the direction flag soon crashes the kernel. No CPU
+// sets the reserved bits, and Linux runs with neither an I/O privilege level nor a nested task.
+bool has_impossible_flags(std::string_view oops) {
+  constexpr std::uint64_t impossible = ~std::uint64_t{0x3f'ffff} | 0xf000;
+  for (const std::string& line : split(oops, "\r\n")) {
+    if (!contains(line, "RSP: 0018:") || !contains(line, " EFLAGS: ")) continue;
+    if ((std::strtoull(line.c_str() + line.rfind(' '), nullptr, 16) & impossible) != 0) return true;
+  }
+  return false;
+}
+
 // call, jmp and jcc with a 32-bit displacement.
 void for_each_branch(std::string_view code, std::uint64_t address,
                      const std::function<void(std::uint64_t target)>& visit) {
@@ -118,7 +131,8 @@ const Architecture& architecture() {
                   .kvm_flags = {"vmx", "svm"},
                   .cpu_identity = {"vendor_id", "cpu family", "model", "stepping"},
                   .cycles_per_gauge_step = 5,  // imul 3, shr 1, xor 1
-                  .kernel_parameters = timer_parameters},
+                  .kernel_parameters = timer_parameters,
+                  .blames_emulator = has_impossible_flags},
       .calls = {.arguments = {"di", "si", "dx", "cx", "r8", "r9"},
                 .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},
                 .go_arguments = {"ax", "bx", "cx", "di", "si", "r8", "r9", "r10", "r11"},

@@ -306,6 +306,11 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
           finding.reason += "\n" + line;
         findings.push_back(std::move(finding));
       }
+      if (name == metric::line_transfers && is_resource(cell, name) &&
+          !cell.rules.gate.metrics.contains(name) && findings.back().status != Status::fail) {
+        if (std::string reason = newly_shared_variable(cell, baseline); !reason.empty())
+          findings.back() = {Status::fail, std::move(reason)};
+      }
     }
   }
   if (trades_instructions_for_cycles(cell, changes) || shares_more_lines(cell, baseline)) {

@@ -42,6 +42,24 @@ std::string first_few(const Strings& functions) {
               ", ");
 }
 
+std::string describe_sharing(const SharedLine& line) {
+  return fmt::format("on {}, {}: written by {}{}", describe(line.name), kind_of_sharing(line),
+                     first_few(line.writers),
+                     line.readers.empty() ? "" : "; read by " + first_few(line.readers));
+}
+
+// Those of the kernel's image. The names of all other data have a space.
+Strings variables_in(const SharedLine& line) {
+  const std::string names = replace_all(line.name.data, ", ", ",");
+  return contains(names, " ") ? Strings() : split(names, ",");
+}
+
+double transfers_on_variables(const std::vector<SharedLine>& lines) {
+  double sum = 0;
+  for (const SharedLine& line : lines) sum += variables_in(line).empty() ? 0 : line.transfers;
+  return sum;
+}
+
 // A patch moves members, so lines are matched by their data alone.
 void add_lines(ChangeShares& shares, const std::vector<SharedLine>& now,
                const std::vector<SharedLine>& before) {
@@ -61,9 +79,7 @@ void add_lines(ChangeShares& shares, const std::vector<SharedLine>& now,
         most = &line;
     }
     if (most == nullptr) continue;
-    shares.add(change, fmt::format("on {}, {}: written by {}{}", describe(most->name), kind_of_sharing(*most),
-                                   first_few(most->writers),
-                                   most->readers.empty() ? "" : "; read by " + first_few(most->readers)));
+    shares.add(change, describe_sharing(*most));
   }
 }
 
@@ -104,6 +120,29 @@ double resource_floor(const Cell& cell, const std::string& name) {
       static_cast<double>(cell.memory ? std::max<std::uint64_t>(cell.memory->operations, 1) : 1);
   if (!cell.is_builtin()) return 8 + 4 * chance_bytes / operations;
   return name == metric::memory_retained ? 8 : 8 + chance_bytes / operations;
+}
+
+std::string newly_shared_variable(const Cell& cell, const BaselineCell& baseline) {
+  const double before = transfers_on_variables(baseline.shared_lines);
+  // Without any, the baseline's kernel may have had no names for its variables.
+  if (before == 0) return "";
+  const double growth = transfers_on_variables(cell.shared_lines) - before;
+  Strings known;
+  for (const SharedLine& line : baseline.shared_lines) append(known, variables_in(line));
+  // A full list says nothing of the lines that were colder than its last.
+  const double unlisted =
+      baseline.shared_lines.size() < most_shared_lines ? 0 : baseline.shared_lines.back().transfers;
+  const double least = 0.5 + resource_floor(cell, metric::line_transfers) + unlisted;
+  for (const SharedLine& line : cell.shared_lines) {
+    const Strings variables = variables_in(line);
+    // One that was only renamed adds nothing to the sum.
+    if (line.is_false_sharing || line.transfers < least || growth < line.transfers / 2 || variables.empty() ||
+        std::ranges::find_first_of(variables, known) != variables.end())
+      continue;
+    return fmt::format("{} grew on a variable that was not shared\n+{} {}", metric::line_transfers,
+                       format_number(line.transfers), describe_sharing(line));
+  }
+  return "";
 }
 
 Strings changed_resources(const Cell& cell, const BaselineCell& baseline, const std::string& name) {

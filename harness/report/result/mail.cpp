@@ -123,7 +123,7 @@ std::string mail_method(const Result& result) {
 
 std::string mail_command(const Result& result) {
   if (result.command.empty()) return "";
-  std::string text = "To reproduce, with tracegate " + result.tool_version + ":\n\n  tracegate";
+  std::string text = "To reproduce, with tracegate " + on_one_line(result.tool_version) + ":\n\n  tracegate";
   std::size_t width = 11;
   for (const std::string& word : std::span(result.command).subspan(1)) {
     const std::string typed = printable(shell_words({word}));

@@ -49,10 +49,8 @@ Table sharing_table(const Result& result, std::size_t most_rows, std::size_t nam
     const Metric* const ipis = find_metric(cell.metrics, metric::ipis);
     if (transfers == nullptr || ipis == nullptr || !is_resource(cell, metric::line_transfers)) continue;
     table.sections.push_back({name_in(result, cell)});
-    table.add({{fmt::format("all lines; {} IPIs", to_hundredths(ipis->value))},
-               {to_hundredths(transfers->value)},
-               {""},
-               {""}});
+    table.add(
+        {{"all lines; IPIs: " + to_hundredths(ipis->value)}, {to_hundredths(transfers->value)}, {""}, {""}});
     const std::vector<SharedLine> lines = lines_of(result, cell);
     for (const SharedLine& line : std::span(lines).first(std::min(lines.size(), most_rows))) {
       table.add({{.text = brief_name(line.name, name_width), .form = Table::Entry::Form::code},

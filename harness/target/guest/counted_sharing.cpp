@@ -182,7 +182,6 @@ double count_ipis(const PluginRecords& records, const Windows& round, const Stri
 CountedSharing count_sharing(const PluginRecords& records, std::span<const Windows> rounds,
                              const Strings& functions, const std::map<std::uint64_t, DataName>& data,
                              bool keeps_its_memory) {
-  constexpr std::size_t most_listed = 100;
   CountedSharing counted{std::vector<double>(rounds.size())};
   for (const auto& [address, history] : histories_of(records, rounds)) {
     const auto hot_rounds =
@@ -199,7 +198,7 @@ CountedSharing count_sharing(const PluginRecords& records, std::span<const Windo
     counted.lines.back().transfers = std::round(100 * sum / static_cast<double>(rounds.size())) / 100;
   }
   std::ranges::stable_sort(counted.lines, std::greater(), &SharedLine::transfers);
-  counted.lines.resize(std::min(counted.lines.size(), most_listed));
+  counted.lines.resize(std::min(counted.lines.size(), most_shared_lines));
   return counted;
 }
 

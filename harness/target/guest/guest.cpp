@@ -58,6 +58,25 @@ class Guest : public Target {
   }
 
   Reply ask(const Request& request, const Bundle& files, TimeLimit limit) const override {
+    Reply reply = ask_once(request, files, limit);
+    // A command's output has been passed on, and would come twice.
+    if (reply.outcome == Outcome::measured || !request.command.empty() ||
+        config_.acceleration == Acceleration::kvm || !architecture().machine.blames_emulator(reply.problem))
+      return reply;
+    notify_(fmt::format("QEMU has corrupted the CPU flags of {}; the cell runs again", options_.label));
+    // A run would repeat exactly, so the second has its memory laid out a little differently.
+    Bundle padded = files;
+    padded.add_text(std::string(mailbox::folder) + "/padding", std::string(100'000, ' '));
+    return ask_once(request, padded, limit);
+  }
+
+ private:
+  struct PluginSupport {
+    std::optional<int> api_version;
+    std::string refusal;
+  };
+
+  Reply ask_once(const Request& request, const Bundle& files, TimeLimit limit) const {
     const bool wants_plugin =
         request.measure && !request.measure->footprint && config_.acceleration == Acceleration::counting;
     std::optional<PluginLoad> plugin;
@@ -77,12 +96,6 @@ class Guest : public Target {
     }
     return reply;
   }
-
- private:
-  struct PluginSupport {
-    std::optional<int> api_version;
-    std::string refusal;
-  };
 
   Bundle payload_for(Request request, Bundle files, bool has_plugin) const {
     request.variables = guest_variables(files, request.folder);

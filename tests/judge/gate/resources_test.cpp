@@ -49,6 +49,21 @@ TEST_F(GatingResources, NorIsThatAnImprovementWithinTheTolerance) {
   EXPECT_FALSE(control().judgement.improved);
 }
 
+TEST_F(GatingResources, ANewSharedVariableDoesNotHideInALargeTotal) {
+  const SharedLine lock{{"slab cache mm_struct", 8, {"mmap_lock"}, true}, 600};
+  const SharedLine tasks{{"nr_threads, total_forks"}, 3};
+  share(before.cells[0], {lock, tasks});
+  share(control(), {lock, tasks, counter});
+  EXPECT_EQ(judged(control()),
+            "fail: line_transfers grew on a variable that was not shared\n"
+            "+2 on nr_files, true sharing: written by alloc_empty_file, __fput");
+  // Neither another layout nor another name is new sharing.
+  share(control(), {lock, {{"nr_threads"}, 2}, {{"total_forks"}, 2}});
+  EXPECT_EQ(judged(control()), "pass");
+  share(control(), {lock, {{"thread_count"}, 3}});
+  EXPECT_EQ(judged(control()), "pass");
+}
+
 TEST_F(GatingResources, ALeakNamesItsCacheAndAllocator) {
   use_memory(control(), {{"task_struct", {4000}}, {"kmalloc-32", {32, 32, "other", "copy_mm"}}});
   EXPECT_EQ(judged(control()),

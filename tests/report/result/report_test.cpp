@@ -171,6 +171,7 @@ TEST(Mail, GivesTheCommitsTheChangesAndTheCommand) {
   result.kernels.at(1).environment.commit = R"(ba9876543210 ("mm: clear pages as they are freed"))";
   result.command = {"build/tracegate",   "run",       "scenarios/open.toml", "--kernel",
                     "hardened=new tree", "--against", "stock=old tree"};
+  result.tool_version = "0.1.0";
   expect_snapshot("against.mail", render_mail(result, {}));
 }
 
