@@ -20,6 +20,7 @@ class LineCounter {
     Block* block = nullptr;
     bool in_tick = false;
     std::uint32_t tally = 0;  // of this run's latest access, counted from 1
+    std::uint64_t word = 0;   // of that access
     bool has_written = false;
     std::uint64_t user_page = 0;  // the latest, and where it lies
     std::uint64_t physical_page = 0;
@@ -60,7 +61,12 @@ class LineCounter {
       // Each CPU's interrupt controller lies at the same address.
       if (Tally& tally = tallies_[cpu.tally - 1]; tally.record.accesses == 1)
         tally.is_device = physical() == not_memory;
+    } else if (cpu.word != address / 8 && !cpu.block->record.ends_in_rep) {
+      // Neighbouring words count apart, or the count would depend on whether a line happens to end between.
+      ++tallies_[cpu.tally - 1].record.accesses;
+      cpu.has_written = false;
     }
+    cpu.word = address / 8;
     LineRecord& record = tallies_[cpu.tally - 1].record;
     const std::uint64_t bytes =
         (~std::uint64_t{0} >> (line_size - std::min<std::uint64_t>(access.size, line_size)))

@@ -84,7 +84,8 @@ struct CountRecord {
 
 inline constexpr std::uint64_t line_size = 64;
 
-// What one block, on one CPU, did to one cache line. Accesses that follow each other in one run count as one.
+// What one block, on one CPU, did to one cache line. Accesses to one word that follow each other in one run
+// count as one.
 struct LineRecord {
   std::uint32_t window = 0;
   std::uint32_t block = 0;

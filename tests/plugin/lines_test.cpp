@@ -66,6 +66,16 @@ TEST_F(MadeUpCpus, ASharedCounterMovesOnceForEachCallWhateverTheTurns) {
   EXPECT_EQ(sharing.lines[0].writers, Strings{"count"});
 }
 
+TEST_F(MadeUpCpus, TwoWordsCountAlikeWhereverALineEnds) {
+  for (const std::uint64_t first : {data + 56, data + 56, data + 48}) {
+    run_round(4, [&](unsigned cpu) {
+      increment(cpu, first);
+      touch(cpu, first + 8, true);
+    });
+  }
+  EXPECT_THAT(counted().transfers, testing::Each(2));
+}
+
 TEST_F(MadeUpCpus, NeighboursShareFalsely) {
   run_round(4, [&](unsigned cpu) {
     if (cpu == 0) return increment(cpu, data);

@@ -18,7 +18,7 @@ edit() {
 
 # insert FILE FUNCTION LINE CODE: puts the code before the function's first line that matches.
 insert() {
-  edit "$1" "/^[a-z].*[ *]$2(/,/^}/ { /$3/ { x; /./ { x; b; }; s/^/done/; x; i\\\\\t$4
+  edit "$1" "/^[a-z_].*[ *]$2(/,/^}/ { /$3/ { x; /./ { x; b; }; s/^/done/; x; i $4
   } }"
   edit "$1" '0,/^#include/ s//#include <linux\/delay.h>\n#include/'
 }

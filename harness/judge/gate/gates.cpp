@@ -307,8 +307,8 @@ GateFindings check_gates(const Cell& cell, const BaselineCell& baseline, const G
         findings.push_back(std::move(finding));
       }
       if (name == metric::line_transfers && is_resource(cell, name) &&
-          !cell.rules.gate.metrics.contains(name) && findings.back().status != Status::fail) {
-        if (std::string reason = newly_shared_variable(cell, baseline); !reason.empty())
+          findings.back().status != Status::fail) {
+        if (std::string reason = newly_shared_line(cell, baseline); !reason.empty())
           findings.back() = {Status::fail, std::move(reason)};
       }
     }

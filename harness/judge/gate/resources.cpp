@@ -60,6 +60,15 @@ double transfers_on_variables(const std::vector<SharedLine>& lines) {
   return sum;
 }
 
+// A variable is the same whatever shares its line. Other data is told apart by the code that writes it.
+bool is_same_sharing(const SharedLine& now, const SharedLine& before) {
+  const auto overlap = [](const Strings& one, const Strings& other) {
+    return std::ranges::find_first_of(one, other) != one.end();
+  };
+  return variables_in(now).empty() ? now.name.data == before.name.data && overlap(now.writers, before.writers)
+                                   : overlap(variables_in(now), variables_in(before));
+}
+
 // A patch moves members, so lines are matched by their data alone.
 void add_lines(ChangeShares& shares, const std::vector<SharedLine>& now,
                const std::vector<SharedLine>& before) {
@@ -104,7 +113,6 @@ bool is_resource(const Cell& cell, const std::string& name) {
 }
 
 double usual_resource_tolerance(const Cell& cell, const std::string& name) {
-  if (name == metric::line_transfers) return 0.05;
   return name == metric::memory_allocated && cell.is_builtin() ? 0.02 : 0.1;
 }
 
@@ -113,7 +121,7 @@ double resource_floor(const Cell& cell, const std::string& name) {
   const double rounds = static_cast<double>(cell.samples.cost.size());
   const double per_round =
       cell.is_builtin() || cell.operations == 0 ? 0 : rounds / static_cast<double>(cell.operations);
-  if (name == metric::line_transfers) return 0.25 + 256 * per_round;
+  if (name == metric::line_transfers) return 0.5 + 256 * per_round;
   if (name == metric::ipis) return 0.1 + 16 * per_round;
   constexpr double chance_bytes = 16 << 10;
   const auto operations =
@@ -122,24 +130,26 @@ double resource_floor(const Cell& cell, const std::string& name) {
   return name == metric::memory_retained ? 8 : 8 + chance_bytes / operations;
 }
 
-std::string newly_shared_variable(const Cell& cell, const BaselineCell& baseline) {
-  const double before = transfers_on_variables(baseline.shared_lines);
-  // Without any, the baseline's kernel may have had no names for its variables.
-  if (before == 0) return "";
-  const double growth = transfers_on_variables(cell.shared_lines) - before;
-  Strings known;
-  for (const SharedLine& line : baseline.shared_lines) append(known, variables_in(line));
+std::string newly_shared_line(const Cell& cell, const BaselineCell& baseline) {
+  const std::vector<SharedLine>& before = baseline.shared_lines;
   // A full list says nothing of the lines that were colder than its last.
-  const double unlisted =
-      baseline.shared_lines.size() < most_shared_lines ? 0 : baseline.shared_lines.back().transfers;
-  const double least = 0.5 + resource_floor(cell, metric::line_transfers) + unlisted;
+  const bool is_full = before.size() >= most_shared_lines;
+  const double least =
+      0.25 + resource_floor(cell, metric::line_transfers) + (is_full ? before.back().transfers : 0);
+  const double growth =
+      cell.metrics.at(metric::line_transfers).value - baseline.metrics.at(metric::line_transfers).value;
+  // Variables repeat better than what is allocated. Without any, the baseline's kernel may have had no names.
+  const double on_variables = transfers_on_variables(before);
+  const double growth_on_variables =
+      on_variables > 0 ? transfers_on_variables(cell.shared_lines) - on_variables : growth;
   for (const SharedLine& line : cell.shared_lines) {
-    const Strings variables = variables_in(line);
-    // One that was only renamed adds nothing to the sum.
-    if (line.is_false_sharing || line.transfers < least || growth < line.transfers / 2 || variables.empty() ||
-        std::ranges::find_first_of(variables, known) != variables.end())
+    const bool is_variable = !variables_in(line).empty();
+    // What was only renamed adds nothing to the sum.
+    const bool has_added = (is_variable ? growth_on_variables : growth) >= line.transfers / 2;
+    if (line.is_false_sharing || line.transfers < least || !has_added || (is_full && !is_variable) ||
+        std::ranges::any_of(before, [&](const SharedLine& old) { return is_same_sharing(line, old); }))
       continue;
-    return fmt::format("{} grew on a variable that was not shared\n+{} {}", metric::line_transfers,
+    return fmt::format("{} grew on data that was not shared\n+{} {}", metric::line_transfers,
                        format_number(line.transfers), describe_sharing(line));
   }
   return "";

@@ -14,7 +14,7 @@ double usual_resource_tolerance(const Cell& cell, const std::string& name);
 double resource_floor(const Cell& cell, const std::string& name);
 
 // A reason to fail that the total of a cell with many shared lines would hide, or "".
-std::string newly_shared_variable(const Cell& cell, const BaselineCell& baseline);
+std::string newly_shared_line(const Cell& cell, const BaselineCell& baseline);
 
 // The lines or pools that account for the metric's change, a phrase for each.
 Strings changed_resources(const Cell& cell, const BaselineCell& baseline, const std::string& name);

@@ -36,14 +36,14 @@ TEST_F(GatingResources, TradingInstructionsForASharedLineFails) {
   save_instructions();
   share(control(), {counter});
   EXPECT_EQ(judged(control()),
-            "fail: line_transfers grew by 2 transfers/op from 0; tolerance 0.25 transfers/op\n"
+            "fail: line_transfers grew by 2 transfers/op from 0; tolerance 0.5 transfers/op\n"
             "+2 on nr_files, true sharing: written by alloc_empty_file, __fput");
 }
 
 TEST_F(GatingResources, NorIsThatAnImprovementWithinTheTolerance) {
   const SharedLine lock{{"slab cache mm_struct", 8, {"mmap_lock"}, true}, 100};
   share(before.cells[0], {lock});
-  share(control(), {lock, counter});
+  share(control(), {lock, {{"slab cache cred"}, 2, true}});
   save_instructions();
   EXPECT_EQ(judged(control()), "pass");
   EXPECT_FALSE(control().judgement.improved);
@@ -55,13 +55,22 @@ TEST_F(GatingResources, ANewSharedVariableDoesNotHideInALargeTotal) {
   share(before.cells[0], {lock, tasks});
   share(control(), {lock, tasks, counter});
   EXPECT_EQ(judged(control()),
-            "fail: line_transfers grew on a variable that was not shared\n"
+            "fail: line_transfers grew on data that was not shared\n"
             "+2 on nr_files, true sharing: written by alloc_empty_file, __fput");
   // Neither another layout nor another name is new sharing.
   share(control(), {lock, {{"nr_threads"}, 2}, {{"total_forks"}, 2}});
   EXPECT_EQ(judged(control()), "pass");
   share(control(), {lock, {{"thread_count"}, 3}});
   EXPECT_EQ(judged(control()), "pass");
+}
+
+TEST_F(GatingResources, NorDoesANewWriterOfASharedObject) {
+  const SharedLine lock{{"slab cache mm_struct", 8}, 30, false, {"down_write"}};
+  share(before.cells[0], {lock});
+  share(control(), {lock, {{"slab cache mm_struct", 64}, 2, false, {"down_write"}}});
+  EXPECT_EQ(judged(control()), "pass");
+  share(control(), {lock, {{"slab cache mm_struct", 64}, 2, false, {"count_faults"}}});
+  EXPECT_THAT(judged(control()), testing::EndsWith("true sharing: written by count_faults"));
 }
 
 TEST_F(GatingResources, ALeakNamesItsCacheAndAllocator) {
