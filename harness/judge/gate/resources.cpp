@@ -142,11 +142,14 @@ std::string newly_shared_line(const Cell& cell, const BaselineCell& baseline) {
   const double on_variables = transfers_on_variables(before);
   const double growth_on_variables =
       on_variables > 0 ? transfers_on_variables(cell.shared_lines) - on_variables : growth;
+  // Where CPUs spin for each other, lines of their tasks and stacks come and go from boot to boot.
+  const double unsteady = 4 * cell.metrics.at(metric::line_transfers).noise.value_or(Noise()).error;
   for (const SharedLine& line : cell.shared_lines) {
     const bool is_variable = !variables_in(line).empty();
     // What was only renamed adds nothing to the sum.
     const bool has_added = (is_variable ? growth_on_variables : growth) >= line.transfers / 2;
-    if (line.is_false_sharing || line.transfers < least || !has_added || (is_full && !is_variable) ||
+    if (line.is_false_sharing || line.transfers < least || !has_added ||
+        (!is_variable && (is_full || line.transfers < unsteady)) ||
         std::ranges::any_of(before, [&](const SharedLine& old) { return is_same_sharing(line, old); }))
       continue;
     return fmt::format("{} grew on data that was not shared\n+{} {}", metric::line_transfers,

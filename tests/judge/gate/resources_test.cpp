@@ -71,6 +71,8 @@ TEST_F(GatingResources, NorDoesANewWriterOfASharedObject) {
   EXPECT_EQ(judged(control()), "pass");
   share(control(), {lock, {{"slab cache mm_struct", 64}, 2, false, {"count_faults"}}});
   EXPECT_THAT(judged(control()), testing::EndsWith("true sharing: written by count_faults"));
+  control().metrics[metric::line_transfers].noise = {0.6, 20};
+  EXPECT_THAT(judged(control()), testing::Not(testing::StartsWith("fail")));
 }
 
 TEST_F(GatingResources, ALeakNamesItsCacheAndAllocator) {
