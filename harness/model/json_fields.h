@@ -46,7 +46,12 @@ class FieldWriter {
   // A member that is left out while it is empty.
   void sparse(const char* key, const auto& value) {
     Json json = write(value);
-    if (!json.empty() && json != Json("") && json != false) object_[key] = std::move(json);
+    // An optional table that is set says something even with no members, as `cgroup = true` does.
+    const bool is_set = requires {
+      value.has_value();
+    }
+    &&json.is_object();
+    if (is_set || (!json.empty() && json != Json("") && json != false)) object_[key] = std::move(json);
   }
   // A member that is there for readers of the file, and is not read back.
   void derived(const char* key, const auto& value) { (*this)(key, value); }

@@ -9,6 +9,12 @@ std::string describe(const DataName& name) {
   return name.offset == 0 ? name.data : fmt::format("{}+{}", name.data, name.offset);
 }
 
+// The names of all other data have a space.
+Strings variables_in(const SharedLine& line) {
+  const std::string names = replace_all(line.name.data, ", ", ",");
+  return contains(names, " ") ? Strings() : split(names, ",");
+}
+
 const char* kind_of_sharing(const SharedLine& line) {
   return line.is_false_sharing ? "false sharing" : line.name.is_lock ? "a lock" : "true sharing";
 }

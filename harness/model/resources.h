@@ -32,7 +32,10 @@ struct SharedLine {
   Strings readers;
 };
 
-// A cell lists no more than its hottest.
+// Those of the kernel's image that lie in it.
+Strings variables_in(const SharedLine& line);
+
+// A cell lists no more than its hottest, and further ones of variables.
 inline constexpr std::size_t most_shared_lines = 100;
 
 // "slab cache files_cache (file_lock, next_fd)", "nr_files+8"

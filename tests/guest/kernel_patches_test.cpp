@@ -96,11 +96,13 @@ grep '/mnt/work tmpfs .*noatime.*huge=always' /proc/mounts
            "builtin = 'create', setup = ['sh', '-c', 'case $TMPDIR in /mnt/work/*) ;; *) exit 1; esac'], " +
                around);
   scenario("plain", "builtin = 'create'");
+  scenario("accounted", "builtin = 'create', cgroup = true");
   scenario("unknown", "builtin = 'getppid', sysctl = {'vm.no_such' = 1}");
   scenario("refused", "builtin = 'getppid', cgroup = {'memory.max' = 'lots'}");
   const Judged ran = run();
   EXPECT_TRUE(has_status(ran.cell("command/none"), Status::fresh, ""));
-  EXPECT_GT(ran.figure("builtin/none", metric::cost), 1.02 * ran.figure("plain/none", metric::cost));
+  for (const char* const cell : {"builtin/none", "accounted/none"})
+    EXPECT_GT(ran.figure(cell, metric::cost), 1.02 * ran.figure("plain/none", metric::cost)) << cell;
   EXPECT_TRUE(
       has_status(ran.cell("unknown/none"), Status::unsupported, "the kernel has no sysctl vm.no_such"));
   EXPECT_TRUE(

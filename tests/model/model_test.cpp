@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "model/documents.h"
 #include "model/history_reader.h"
+#include "model/messages.h"
 #include "support/results.h"
 
 namespace tracegate {
@@ -189,6 +190,12 @@ TEST(Skimmer, TellsAPlantedSlowdownFromARealOne) {
   const Result skimmed = ResultSkimmer().skim(temp.path() / "r.json").value();
   EXPECT_EQ(skimmed.cells.at(0).planted, 0.25);
   EXPECT_EQ(skimmed.cells.at(1).planted, std::nullopt);
+}
+
+TEST(Requests, KeepACgroupThatHasNoSettings) {
+  Request request{.measure = MeasureRequest()};
+  request.measure->workload.surroundings.cgroup.emplace();
+  EXPECT_TRUE(request_from_json(request_to_json(request)).measure.value().workload.surroundings.cgroup);
 }
 
 }  // namespace

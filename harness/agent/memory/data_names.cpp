@@ -63,11 +63,12 @@ class DataNamer {
     maps_ = placed_bpf_maps();
   }
 
-  DataName name(const LineBytes& line) {
+  DataName name(const LineBytes& line, bool only_variables) {
     const int first = std::countr_zero(line.mask | std::uint64_t{1} << 63);
     const std::uint64_t address = line.address + first;
     const std::uint64_t bytes = line.mask >> first;
     if (const auto variable = variable_at(address, bytes)) return *variable;
+    if (only_variables) return {"kernel memory"};
     for (const std::uint64_t offset : per_cpu_offsets_) {
       const bool is_inside = address - offset >= per_cpu_start_ && address - offset < per_cpu_end_;
       if (const auto place = is_inside ? symbols_.place_of(address - offset) : std::nullopt)
@@ -191,7 +192,9 @@ std::vector<DataName> name_data(std::span<const LineBytes> lines, KernelSymbols&
   if (lines.empty()) return {};
   DataNamer namer(symbols);
   std::vector<DataName> names;
-  for (const LineBytes& line : lines) names.push_back(namer.name(line));
+  // The hottest come first. Anything but a variable takes long to name.
+  constexpr std::size_t most_searched = 200;
+  for (const LineBytes& line : lines) names.push_back(namer.name(line, names.size() >= most_searched));
   return names;
 }
 

@@ -48,12 +48,6 @@ std::string describe_sharing(const SharedLine& line) {
                      line.readers.empty() ? "" : "; read by " + first_few(line.readers));
 }
 
-// Those of the kernel's image. The names of all other data have a space.
-Strings variables_in(const SharedLine& line) {
-  const std::string names = replace_all(line.name.data, ", ", ",");
-  return contains(names, " ") ? Strings() : split(names, ",");
-}
-
 double transfers_on_variables(const std::vector<SharedLine>& lines) {
   double sum = 0;
   for (const SharedLine& line : lines) sum += variables_in(line).empty() ? 0 : line.transfers;
@@ -132,10 +126,9 @@ double resource_floor(const Cell& cell, const std::string& name) {
 
 std::string newly_shared_line(const Cell& cell, const BaselineCell& baseline) {
   const std::vector<SharedLine>& before = baseline.shared_lines;
-  // A full list says nothing of the lines that were colder than its last.
+  // A full list lacks the colder lines, other than those of variables.
   const bool is_full = before.size() >= most_shared_lines;
-  const double least =
-      0.25 + resource_floor(cell, metric::line_transfers) + (is_full ? before.back().transfers : 0);
+  const double least = 0.25 + resource_floor(cell, metric::line_transfers);
   const double growth =
       cell.metrics.at(metric::line_transfers).value - baseline.metrics.at(metric::line_transfers).value;
   // Variables repeat better than what is allocated. Without any, the baseline's kernel may have had no names.

@@ -141,7 +141,7 @@ std::map<std::uint64_t, LineHistory> histories_of(const PluginRecords& records,
 }  // namespace
 
 std::vector<LineBytes> lines_to_name(const PluginRecords& records) {
-  constexpr std::size_t most_named = 200;
+  constexpr std::size_t most_named = 2000;
   std::map<std::uint64_t, std::pair<std::uint64_t, LineBytes>> lines;
   for (const PluginRecords::Window& window : records.windows) {
     for_each_line(window, [&](LineRecords one) {
@@ -198,7 +198,11 @@ CountedSharing count_sharing(const PluginRecords& records, std::span<const Windo
     counted.lines.back().transfers = std::round(100 * sum / static_cast<double>(rounds.size())) / 100;
   }
   std::ranges::stable_sort(counted.lines, std::greater(), &SharedLine::transfers);
-  counted.lines.resize(std::min(counted.lines.size(), most_shared_lines));
+  const auto colder =
+      counted.lines.begin() + static_cast<std::ptrdiff_t>(std::min(counted.lines.size(), most_shared_lines));
+  counted.lines.erase(std::remove_if(colder, counted.lines.end(),
+                                     [](const SharedLine& line) { return variables_in(line).empty(); }),
+                      counted.lines.end());
   return counted;
 }
 
