@@ -68,21 +68,20 @@ wanted=("${@:2}")
 expect() {
   [[ ${#wanted[@]} == 0 || " ${wanted[*]} " == *" $1 "* ]] || return 0
   judge "$1"
-  local told failures
+  local told
   told=$(tracegate report "$kept/$1" --format ktap | sed -n "/^\(not \)\?ok /! H; /^ok / { s/.*//; h; }
     /^not ok / { /built\/kernel-$3\/none\$/ { x; p; }; s/.*//; h; }") || true
-  failures=$(jq '[.cells[] | select(.status == "fail")] | length' "$kept/$1/result.json")
   if [[ $told == *"$4"* ]]; then
-    echo "| $2 | $failures | \`kernel-$3\` | \`$4\` |"
+    echo "| $2 | \`kernel-$3\` | \`$4\` |"
   else
-    echo "| $2 | $failures | | Missed |"
+    echo "| $2 | | Missed |"
     missed=$((missed + 1))
   fi
 }
 
 judge nothing --save-baseline
-echo '| Regression | Cells that fail | Among them | Its explanation has |'
-echo '|---|--:|---|---|'
+echo '| Regression | A cell that fails | Its explanation has |'
+echo '|---|---|---|'
 # shellcheck disable=SC2016
 {
   expect udelay '`udelay` in `eventfd_write`' epoll,descriptors=10 'cause: eventfd_write'
