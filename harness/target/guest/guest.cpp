@@ -20,6 +20,10 @@ namespace {
 
 using mailbox::Call;
 
+// A CPU's turn lasts until any CPU's next timer. Ticks that fall together give one of them turns of a few
+// instructions, which is unfair, and is when QEMU 7.2 corrupts the flags.
+constexpr std::string_view skewed_ticks = "skew_tick=1 ";
+
 bool misses_a_file(const Request& request, const Reply& reply) {
   return request.measure && reply.outcome == Outcome::error && reply.under_workload.value_or(false) &&
          (contains(reply.problem, "No such file") || contains(reply.problem, "not found"));
@@ -84,6 +88,8 @@ class Guest : public Target {
       plugin = open_plugin(*plugin_support().api_version, request.measure->explain);
     GuestConfig config = config_;
     if (request.measure) config.cpus = request.measure->workload.cpus;
+    if (config.cpus > 1 && config.acceleration == Acceleration::counting)
+      config.command_line.insert(0, skewed_ticks);
 
     Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
                       plugin ? &*plugin : nullptr, request);
@@ -224,6 +230,8 @@ class Guest : public Target {
     environment.commit = options_.image.commit;
     // All cells of a kernel share this record. One with more CPUs has them in its set-up.
     environment.cpu_count = config_.cpus;
+    if (environment.command_line.starts_with(skewed_ticks))
+      environment.command_line.erase(0, skewed_ticks.size());
     environment.accelerator = is_kvm ? "kvm" : "tcg";
     // Under KVM the guest has reported the real model.
     if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration, config_.cpu_properties);
