@@ -45,7 +45,8 @@ class MadeUpCpus : public testing::Test {
     Strings functions;
     for (const plugin::BlockRecord& block : records.blocks)
       functions.emplace_back(block.address == code ? "count" : "look");
-    return count_sharing(records, rounds_, functions, {{data, {"counter"}}}, keeps_its_memory);
+    return count_sharing(records, rounds_, functions,
+                         {{data, {"counter"}}, {data + 2048, {"in_lookup_hashtable"}}}, keeps_its_memory);
   }
 
  private:
@@ -98,6 +99,14 @@ TEST_F(MadeUpCpus, OwnLinesReadsDevicesAndTicksMoveNothing) {
     run_block(cpu, code + 0x300, {Transfer::Kind::trap_return, true});
   });
   EXPECT_THAT(counted().transfers, testing::ElementsAre(0));
+}
+
+TEST_F(MadeUpCpus, KeysThatMeetInAHashTableAreChance) {
+  run_round(4, [&](unsigned cpu) {
+    increment(cpu, data);
+    increment(cpu, data + 2048);
+  });
+  EXPECT_THAT(counted().transfers, testing::ElementsAre(1));
 }
 
 TEST_F(MadeUpCpus, UserMemoryGoesByItsPhysicalAddress) {

@@ -110,6 +110,14 @@ SharedLine describe_line(LineRecords all, const Strings& functions,
   return line;
 }
 
+// The kernel salts its hashes with addresses, so the keys of two CPUs meet in one line in some boots alone.
+bool is_in_hash_table(const SharedLine& line) {
+  const Strings variables = variables_in(line);
+  return variables.size() == 1 &&
+         std::ranges::any_of(std::array{"hashtable", "hash_table", "_hash", "wait_table"},
+                             [&](const char* end) { return variables[0].ends_with(end); });
+}
+
 struct LineHistory {
   std::vector<double> by_round;
   std::vector<bool> alternated;
@@ -187,6 +195,8 @@ CountedSharing count_sharing(const PluginRecords& records, std::span<const Windo
     const auto hot_rounds =
         std::ranges::count_if(history.by_round, [](double transfers) { return transfers > 0; });
     const bool is_usual = 2 * static_cast<std::size_t>(hot_rounds) > rounds.size();
+    SharedLine line = describe_line(history.records, functions, data);
+    if (is_in_hash_table(line)) continue;
     double sum = 0;
     for (std::size_t round = 0; round < rounds.size(); ++round) {
       if (!is_usual && (keeps_its_memory || !history.alternated[round])) continue;
@@ -194,8 +204,8 @@ CountedSharing count_sharing(const PluginRecords& records, std::span<const Windo
       sum += history.by_round[round];
     }
     if (sum == 0) continue;
-    counted.lines.push_back(describe_line(history.records, functions, data));
-    counted.lines.back().transfers = std::round(100 * sum / static_cast<double>(rounds.size())) / 100;
+    line.transfers = std::round(100 * sum / static_cast<double>(rounds.size())) / 100;
+    counted.lines.push_back(std::move(line));
   }
   std::ranges::stable_sort(counted.lines, std::greater(), &SharedLine::transfers);
   const auto colder =
