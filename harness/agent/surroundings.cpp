@@ -80,7 +80,8 @@ void mount_one(const Mount& wanted, Undo& undo) {
   change_kernel(fmt::format("mount a {} at {}{}", wanted.type, wanted.at, with), [&] {
     fs::path folder;
     for (const fs::path& part : fs::path(wanted.at)) {
-      if (!fs::exists(folder /= part)) make_folder(folder, undo);
+      folder /= part;
+      if (!fs::exists(folder)) make_folder(folder, undo);
     }
     const char* const type = wanted.type.c_str();
     if (mount(type, wanted.at.c_str(), type, flags, join(own_options, ",").c_str()) == 0) return;

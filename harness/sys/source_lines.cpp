@@ -44,7 +44,8 @@ std::string source_place(const char* file, std::uint64_t line) {
   const Strings parts = split(fs::path(file != nullptr ? file : "?").lexically_normal().native(), "/");
   // The same names recur further down, as in arch/x86/kernel and include/net, so the search goes on a little.
   std::size_t top = parts.size() - 1;
-  for (std::size_t i = top; i-- > 0 && (top == parts.size() - 1 || top - i <= 2);) {
+  for (std::size_t i = top; i-- > 0;) {
+    if (top != parts.size() - 1 && top - i > 2) break;
     if (is_one_of(parts[i], top_folders) &&
         (top == parts.size() - 1 || is_one_of(parts[i], {"arch", "drivers", "fs", "include", "net"})))
       top = i;

@@ -53,6 +53,7 @@ void poll_benchmark(benchmark::State& state, Driver& driver) {
   const std::vector<Fd> watched = open_eventfds(driver.tuning().descriptors);
   checked(eventfd_write(watched.back().get(), 1), "eventfd");
   std::vector<pollfd> wanted;
+  wanted.reserve(watched.size());
   for (const Fd& fd : watched) wanted.push_back({fd.get(), POLLIN, 0});
   driver.repeat(state,
                 [fds = wanted.data(), count = wanted.size()] { must(poll(fds, count, 0) == 1, "poll"); });

@@ -24,14 +24,15 @@ class SilentReporter : public benchmark::BenchmarkReporter {
 int run_by_hand(int argc, char** argv) {
   // Partners close order_fd, so it must not be handed out for anything else.
   const Fd placeholder = Fd::open("/dev/null", O_RDONLY);
+  // NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps them
   for (const Builtin& builtin : builtins()) {
     if (builtin.benchmark == nullptr) continue;
-    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDeleteLeaks): the library keeps it
     benchmark::RegisterBenchmark(std::string(builtin.name).c_str(), [&builtin](benchmark::State& state) {
       Driver driver(std::nullopt, builtin.tuning({}));
       builtin.benchmark(state, driver);
     })->UseRealTime();
   }
+  // NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
   benchmark::Initialize(&argc, argv);
   if (benchmark::ReportUnrecognizedArguments(argc, argv)) return 2;
   benchmark::RunSpecifiedBenchmarks();

@@ -21,8 +21,8 @@ class KernelPatches : public GuestTest {
 };
 
 TEST_F(KernelPatches, TheWholeSuiteIsMeasuredAndPassesItsOwnBaseline) {
-  const Strings suite{"run",        "--kernel", old_kernel, SOURCE_DIR "/scenarios/kernel",
-                      "--baseline", "baselines"};
+  const std::string scenarios = SOURCE_DIR "/scenarios/kernel";
+  const Strings suite{"run", "--kernel", old_kernel, scenarios, "--baseline", "baselines"};
   Strings saving = suite;
   saving.emplace_back("--save-baseline");
   const Judged first = judged(saving);

@@ -91,7 +91,7 @@ TEST_F(MadeUpCpus, NeighboursShareFalsely) {
 
 TEST_F(MadeUpCpus, OwnLinesReadsDevicesAndTicksMoveNothing) {
   run_round(4, [&](unsigned cpu) {
-    increment(cpu, data + 64 * (1 + cpu));
+    increment(cpu, data + 64UL * (1 + cpu));
     touch(cpu, data, false);
     increment(cpu, device);
     run_block(cpu, timer);
@@ -110,19 +110,19 @@ TEST_F(MadeUpCpus, KeysThatMeetInAHashTableAreChance) {
 }
 
 TEST_F(MadeUpCpus, UserMemoryGoesByItsPhysicalAddress) {
-  run_round(4, [&](unsigned cpu) { increment(cpu, 0x10'0000 * (cpu + 1)); });
+  run_round(4, [&](unsigned cpu) { increment(cpu, 0x10'0000UL * (cpu + 1)); });
   EXPECT_EQ(counted().lines.at(0).name.data, "user memory");
 }
 
 TEST_F(MadeUpCpus, MemoryThatPassesOnceFromOneCpuToTheOtherIsNotShared) {
   for (unsigned round = 0; round < 3; ++round)
-    run_round(2, [&](unsigned cpu) { increment(cpu, data + 64 * round); });
+    run_round(2, [&](unsigned cpu) { increment(cpu, data + 64UL * round); });
   EXPECT_THAT(counted(false).transfers, testing::Each(0));
 }
 
 TEST_F(MadeUpCpus, ACommandsLinesLieElsewhereInEachRun) {
   for (unsigned round = 0; round < 3; ++round)
-    run_round(4, [&](unsigned cpu) { increment(cpu, data + 64 * round); });
+    run_round(4, [&](unsigned cpu) { increment(cpu, data + 64UL * round); });
   EXPECT_THAT(counted(false).transfers, testing::Each(1));
 }
 

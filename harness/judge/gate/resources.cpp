@@ -112,7 +112,7 @@ double usual_resource_tolerance(const Cell& cell, const std::string& name) {
 
 double resource_floor(const Cell& cell, const std::string& name) {
   // A command may be one long operation, so what happens by chance in a run or a pass is shared out.
-  const double rounds = static_cast<double>(cell.samples.cost.size());
+  const auto rounds = static_cast<double>(cell.samples.cost.size());
   const double per_round =
       cell.is_builtin() || cell.operations == 0 ? 0 : rounds / static_cast<double>(cell.operations);
   if (name == metric::line_transfers) return 0.5 + 256 * per_round;

@@ -97,7 +97,8 @@ Word map_small_pages(Word size) {
 
 [[noreturn, gnu::noinline]] void repeat_brk(Word fd) {
   const auto move_to = [](Word end) {
-    if (static_cast<Word>(call(SYS_brk, end)) != end) fail("brk", -ENOMEM);
+    const Word reached = call(SYS_brk, end);
+    if (reached != end) fail("brk", -ENOMEM);
   };
   const Word start = call(SYS_brk, 0) + page_size;
   move_to(start);
