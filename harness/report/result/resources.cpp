@@ -23,7 +23,7 @@ std::vector<SharedLine> lines_of(const Result& result, const Cell& cell) {
   std::vector<SharedLine> lines = cell.shared_lines;
   const Cell* const control = result.find_cell(cell.kernel, cell.scenario, control_tracer);
   if (cell.is_control() || control == nullptr) return lines;
-  std::ranges::stable_partition(lines, [&](const SharedLine& line) {
+  std::stable_partition(lines.begin(), lines.end(), [&](const SharedLine& line) {
     return std::ranges::none_of(control->shared_lines,
                                 [&](const SharedLine& usual) { return usual.name.data == line.name.data; });
   });
