@@ -154,14 +154,13 @@ TEST_F(ScenarioFaults, Commands) {
 }
 
 TEST_F(ScenarioFaults, Parameters) {
-  expect_faults(workload,
-                {{"sise = 1", "sise", "unknown key 'sise' in [workload]", "did you mean 'size'?"},
-                 {"size = '4kB'", "'4kB'", "'4kB' is not a size",
-                  R"(write a number of bytes, or a size such as "4KiB" or "1MiB")"},
-                 {"size = [1, '2MiB']", "'2MiB'", "'size' must be from 1 to 1MiB"},
-                 {"size = [1024, '1KiB']", "'1KiB'", "1KiB is in the list twice"},
-                 {"cpus = []", "[]", "'cpus' must not be empty"},
-                 {"server = ['sh']", "server", "'server' goes only with 'command' or 'benchmark'"}});
+  expect_faults(workload, {{"sise = 1", "sise", "unknown key 'sise' in [workload]", "did you mean 'size'?"},
+                           {"size = '4kB'", "'4kB'", "'4kB' is not a size",
+                            R"(write a number of bytes, or a size such as "4KiB" or "1MiB")"},
+                           {"size = [1, '2MiB']", "'2MiB'", "'size' must be from 1 to 1MiB"},
+                           {"size = [1024, '1KiB']", "'1KiB'", "1KiB is in the list twice"},
+                           {"cpus = []", "[]", "'cpus' must not be empty"},
+                           {"user = 'invoker'", "user", "'user' goes only with 'command' or 'benchmark'"}});
   expect_faults("[workload]\n",
                 {{"builtin = 'page-fault'\nsize = 1", "size",
                   "the built-in workload 'page-fault' has no 'size'", "those that have: read"}});
