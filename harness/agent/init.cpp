@@ -16,6 +16,7 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <cstring>
 
 #include "sys/mailbox.h"
@@ -71,6 +72,15 @@ void write_if_present(const char* path, const char* text) {
   const int fd = open(path, O_WRONLY);
   if (fd >= 0 && write(fd, text, std::strlen(text)) < 0) std::perror(path);
   close(fd);
+}
+
+void start_other_cpus() {
+  for (unsigned cpu = 1;; ++cpu) {
+    std::array<char, 64> path{};
+    std::snprintf(path.data(), path.size(), "/sys/devices/system/cpu/cpu%u/online", cpu);
+    if (access(path.data(), F_OK) != 0) return;
+    write_if_present(path.data(), "1");
+  }
 }
 
 // Housekeeping that runs on a timer would land in one measurement and not in the next.
@@ -173,6 +183,8 @@ int main() {
   mount_file_systems();
   mailbox::Port port;
   if (!port.open()) fail("cannot map the PCI devices that lead to the host (CONFIG_PCI)");
+  // The kernel hands on the parameters that it does not know.
+  if (std::getenv("start_cpus") != nullptr) start_other_cpus();
   bring_up_loopback();
   stop_periodic_work();
   save_symbols();

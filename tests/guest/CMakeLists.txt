@@ -11,7 +11,7 @@ tracegate_command_test(guest
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
-  Lockdown.Integrity* Series.AMember* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass* Sources.*
+  Lockdown.Integrity* Series.AMember* Series.TheOldestRunsOnSeveral* FalseAlarms.AChangeOnSeveral* FalseAlarms.ThreadsPass* Sources.*
   BpfCases.On* Cycles.AProfileThatChooses*
   # Each start of bpftrace, and each build of a Go library, takes some seconds.
   BpfCases.Scripts Scripts.* Agents.ALoaderInGo*

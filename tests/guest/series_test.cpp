@@ -37,6 +37,13 @@ TEST_F(Series, TheOldestRunsTheFourTracersOrSaysWhatItLacks) {
   EXPECT_TRUE(has_status(ran.cell("read/kprobe-hist"), Status::unsupported, "CONFIG_HIST_TRIGGERS"));
 }
 
+TEST_F(Series, TheOldestRunsOnSeveralCpus) {
+  scenario("open", "builtin = 'open', threads = 2, cpus = 2");
+  const Judged ran = judged({"run", "--kernel", oldest_kernel, "open.toml"});
+  ASSERT_TRUE(exited(ran, 0));
+  EXPECT_GT(ran.figure("open/none", metric::line_transfers), 4);
+}
+
 TEST_F(Series, TheNewestRunsTheFourTracers) {
   const Judged ran = read_under_four_tracers(newest_kernel());
   ASSERT_TRUE(exited(ran, 0));

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <atomic>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -20,9 +21,16 @@ namespace {
 
 using mailbox::Call;
 
-// A CPU's turn lasts until any CPU's next timer. Ticks that fall together give one of them turns of a few
-// instructions, which is unfair, and is when QEMU 7.2 corrupts the flags.
-constexpr std::string_view skewed_ticks = "skew_tick=1 ";
+// Under -icount the CPUs take turns, and a turn lasts until any CPU's next timer.
+std::string parameters_for_several_cpus(const KernelImage& image) {
+  // Ticks that fall together give one CPU turns of a few instructions, which is unfair, and is when QEMU 7.2
+  // corrupts the flags.
+  std::string parameters = "skew_tick=1 ";
+  // Before Linux 6.5 the first CPU spins without `pause` while it starts another. Under the periodic tick of
+  // early boot, QEMU 7.2 then never gives the other its turn. So our init starts them.
+  if (strverscmp(image.release.c_str(), "6.5") < 0) parameters += "maxcpus=1 start_cpus=1 ";
+  return parameters;
+}
 
 bool misses_a_file(const Request& request, const Reply& reply) {
   return request.measure && reply.outcome == Outcome::error && reply.under_workload.value_or(false) &&
@@ -89,7 +97,7 @@ class Guest : public Target {
     GuestConfig config = config_;
     if (request.measure) config.cpus = request.measure->workload.cpus;
     if (config.cpus > 1 && config.acceleration == Acceleration::counting)
-      config.command_line.insert(0, skewed_ticks);
+      config.command_line.insert(0, parameters_for_several_cpus(options_.image));
 
     Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
                       plugin ? &*plugin : nullptr, request);
@@ -230,8 +238,8 @@ class Guest : public Target {
     environment.commit = options_.image.commit;
     // All cells of a kernel share this record. One with more CPUs has them in its set-up.
     environment.cpu_count = config_.cpus;
-    if (environment.command_line.starts_with(skewed_ticks))
-      environment.command_line.erase(0, skewed_ticks.size());
+    const std::string added = parameters_for_several_cpus(options_.image);
+    if (environment.command_line.starts_with(added)) environment.command_line.erase(0, added.size());
     environment.accelerator = is_kvm ? "kvm" : "tcg";
     // Under KVM the guest has reported the real model.
     if (!is_kvm) environment.cpu_model = cpu_model(config_.acceleration, config_.cpu_properties);
