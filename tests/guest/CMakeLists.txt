@@ -7,7 +7,7 @@ tracegate_command_test(guest
   validate/forms_test.cpp validate/objects_test.cpp validate/scripts_test.cpp
   LONG
   # More of what a shorter test covers: on the other kernel (0 is the older), or by another way.
-  Debian/ShippedSuite.*/0 Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*/1
+  Debian/ShippedSuite.* Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*/1
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
@@ -16,11 +16,19 @@ tracegate_command_test(guest
   # Each start of bpftrace, and each build of a Go library, takes some seconds.
   BpfCases.Scripts Scripts.* Agents.ALoaderInGo*
   # Further cases of what the other tests of their suite show.
-  Agents.WhatOne* BpfCases.OtherForms Commands.AScript* Commands.EveryTracer* Debian/LiveMachine.Refuses*
-  Diagnoses.ARejectedFunction* FalseAlarms.ACellThat* FalseAlarms.AnotherBuild* FalseAlarms.ProbesOnLibc*
-  FalsePasses.AHookThat* FalsePasses.AnOverheadsOwn* Forms.BpfObjects Gate.AGatedCounter* Gate.AGuestsWall*
-  Gate.ARerun* Lockdown.Confidentiality* Overtime.AWorkloadThat* ProbesInOneGuest.DoNot* Tracers.AllWays*
-  Tracers.OnlySystem*
+  Adopted.Merged* Agents.AFailedGate* Agents.AFallback* Agents.Expectations* Agents.Readiness* Agents.WhatOne*
+  BpfCases.Objects BpfCases.OtherForms
+  Commands.AScript* Commands.EveryTracer* Commands.OneThatNever* Commands.Python* Cycles.WithoutThePlugin*
+  Debian/LiveMachine.Refuses* Debian/LiveMachineOfAnyAge.SavingWithout* Debian/LiveMachineOfAnyAge.TheMarkers*
+  Diagnoses.AnOffsetMay* Diagnoses.ARejectedFunction* Diagnoses.ModulesAre* Diagnoses.SilenceNeeds*
+  FalseAlarms.ACellThat* FalseAlarms.AGuestsEnvironment* FalseAlarms.AnotherBuild* FalseAlarms.ProbesOnLibc*
+  FalsePasses.ADeclared* FalsePasses.AGatedMetric* FalsePasses.AHookThat* FalsePasses.AnObjectsBuffers*
+  FalsePasses.AnOverheadsOwn* FalsePasses.ATracerThatAdds* FalsePasses.SavingKeeps*
+  Forms.AProbeFileIs* Forms.ARecipeIsStimulated* Forms.BpfObjects Forms.ExpectationsOf*
+  Gate.AGatedCounter* Gate.AGuestsWall* Gate.AKernelRegression* Gate.ARerun* Lockdown.Confidentiality*
+  Outside.EbpfCounts* Overtime.* ProbesInOneGuest.* Series.ARenamed* Stacked.MarkersAre*
+  SteadyMachine.Selfcheck* SteadyMachine.WorkThatMoves* Stimuli.StartWithout* TracefsTracers.UserSpace*
+  Tracers.AllWays* Tracers.OneThatCannot* Tracers.OnlySystem* KernelPatches.AMail*
   KernelPatches.TheWholeSuite* KernelPatches.Threads* KernelPatches.OnALive*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
