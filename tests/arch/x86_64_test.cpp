@@ -78,6 +78,7 @@ TEST(Oops, IsTheEmulatorsOnlyWithFlagsThatNoCpuHas) {
   EXPECT_TRUE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 05486693\r\n"));
   EXPECT_TRUE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00006693\r\n"));
   EXPECT_FALSE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00050646\r\n"));
+  EXPECT_FALSE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00000246 ORIG_RAX: ffffff13\n"));
   EXPECT_FALSE(blames_emulator("[  123.7] RSP: 002b:00007ffc001cfab8 EFLAGS: 00003246 ORIG_RAX: ffffffff\n"));
 }
 

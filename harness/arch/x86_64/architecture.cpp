@@ -2,7 +2,7 @@
 
 #include <elf.h>
 
-#include <cstdlib>
+#include <algorithm>
 #include <cstring>
 
 namespace tracegate {
@@ -70,8 +70,10 @@ std::string timer_parameters(Acceleration acceleration) {
 bool has_impossible_flags(std::string_view oops) {
   constexpr std::uint64_t impossible = ~std::uint64_t{0x3f'ffff} | 0xf000;
   for (const std::string& line : split(oops, "\r\n")) {
-    if (!contains(line, "RSP: 0018:") || !contains(line, " EFLAGS: ")) continue;
-    if ((std::strtoull(line.c_str() + line.rfind(' '), nullptr, 16) & impossible) != 0) return true;
+    if (!contains(line, "RSP: 0018:")) continue;
+    const Strings words = split(line);
+    const auto label = std::ranges::find(words, "EFLAGS:");
+    if (words.end() - label >= 2 && (parse_unsigned(label[1], 16).value_or(0) & impossible) != 0) return true;
   }
   return false;
 }
