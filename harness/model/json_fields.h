@@ -47,10 +47,7 @@ class FieldWriter {
   void sparse(const char* key, const auto& value) {
     Json json = write(value);
     // An optional table that is set says something even with no members, as `cgroup = true` does.
-    const bool is_set = requires {
-      value.has_value();
-    }
-    &&json.is_object();
+    const bool is_set = is_a<std::remove_cvref_t<decltype(value)>, std::optional> && json.is_object();
     if (is_set || (!json.empty() && json != Json("") && json != false)) object_[key] = std::move(json);
   }
   // A member that is there for readers of the file, and is not read back.

@@ -195,11 +195,12 @@ CountedSharing count_sharing(const PluginRecords& records, std::span<const Windo
     const auto hot_rounds =
         std::ranges::count_if(history.by_round, [](double transfers) { return transfers > 0; });
     const bool is_usual = 2 * static_cast<std::size_t>(hot_rounds) > rounds.size();
+    if (!is_usual && keeps_its_memory) continue;
     SharedLine line = describe_line(history.records, functions, data);
     if (is_in_hash_table(line)) continue;
     double sum = 0;
     for (std::size_t round = 0; round < rounds.size(); ++round) {
-      if (!is_usual && (keeps_its_memory || !history.alternated[round])) continue;
+      if (!is_usual && !history.alternated[round]) continue;
       counted.transfers[round] += history.by_round[round];
       sum += history.by_round[round];
     }
