@@ -181,6 +181,9 @@ int run_agent() {
 int main() {
   umask(0);
   mount_file_systems();
+  if constexpr (tracegate::native::has_bare_devices) {
+    for (const char* const file : mailbox::device_switches) write_if_present(file, "1");
+  }
   mailbox::Port port;
   if (!port.open()) fail("cannot map the PCI devices that lead to the host (CONFIG_PCI)");
   // The kernel hands on the parameters that it does not know.

@@ -28,19 +28,15 @@ namespace {
 // Raise this with any change that moves the figures of an unchanged kernel: it makes baselines stale.
 constexpr unsigned method_version = 2;
 
-std::string describe_cpu() {
-  Strings identity;
-  for (const std::string& key : architecture().machine.cpu_identity) identity.push_back(cpu_info(key));
-  return join(identity, "-") + " " + cpu_info("flags");
-}
 
 Environment describe_environment(bool in_guest) {
   utsname system{};
   uname(&system);
   return {.release = system.release,
           .command_line = std::string(trim(try_read_file("/proc/cmdline").value_or(""))),
-          .cpu_model = cpu_info("model name"),
-          .guest_cpu = in_guest ? describe_cpu() : "",
+          .architecture = native_architecture().uname,
+          .cpu_model = cpu_model_name(),
+          .guest_cpu = in_guest ? cpu_identity() + " " + cpu_features() : "",
           .mitigations = active_mitigations(),
           .cpu_count = static_cast<unsigned>(online_cpus().size()),
           .compiler = COMPILER,

@@ -72,6 +72,7 @@ MeasuredProcess::MeasuredProcess(Bench& bench, bool traced)
         "a tool that counts only at its end cannot count a benchmark's iterations; run the program as a "
         "'command'");
   }
+  if (has_bare_form(bench.request.workload.builtin)) require_usual_pages();
   bench_.link.send({.under_workload = true});
   // Probes on libc must see a built-in's calls, and its control must then be the same program.
   if (traced && has_both_forms(bench.request.workload.builtin) && has_hooked_code(workload_.pid()))

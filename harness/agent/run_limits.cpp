@@ -98,7 +98,7 @@ Reply overtime_reply(bool counts_instructions, const IsAnswered& is_answered) {
 // A guest's clock is not the host's, so at the limit the host writes a line to its console.
 Fd open_alarm(const Request& request, bool in_guest) {
   if (in_guest)
-    return Fd(open(("/dev/" + architecture().machine.console).c_str(),
+    return Fd(open(("/dev/" + native_architecture().machine.console).c_str(),
                    O_RDONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC));
   if (!request.time_limit_ms) return {};
   Fd timer(checked(timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), "cannot make a timer"));

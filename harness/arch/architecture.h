@@ -13,6 +13,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -40,9 +41,9 @@ struct Architecture {
     std::string make_arch;     // the value of ARCH
     // Nothing unless the bytes start such an image.
     std::optional<BootHeader> (*header)(std::string_view start);
-    // The compressed vmlinux in a whole image; empty if its header points to none.
+    // The vmlinux in a whole image, maybe compressed; empty if its header points to none.
     std::string_view (*payload)(std::string_view image);
-    // QEMU enters a vmlinux only through this ELF note, which `entry_option` adds.
+    // QEMU enters a vmlinux only through this ELF note, which `entry_option` adds. Empty if it cannot.
     std::string entry_note_owner;
     unsigned entry_note_type = 0;
     std::string entry_option;
@@ -53,17 +54,22 @@ struct Architecture {
     std::string qemu_package;
     std::string qemu_machine;
     std::string emulated_cpu;
+    std::string cpu_check;             // follows that, so that QEMU refuses what it cannot emulate
     std::string console;               // a device in /dev
-    Strings kvm_flags;                 // of /proc/cpuinfo: one of them is needed
+    Strings kvm_flags;                 // of /proc/cpuinfo: one of them is needed, if there are any
     Strings cpu_identity;              // the keys of /proc/cpuinfo that tell one model from another
+    std::string cpu_features;          // the key that lists them
+    std::string profile;               // the shipped machine profile that prices its events by default
+    bool boots_in_lockdown = false;    // a watchpoint can serve as the doorbell of sys/mailbox.h
     double cycles_per_gauge_step = 0;  // of native::chain_loop, on any current CPU
     std::string (*kernel_parameters)(Acceleration acceleration);
     // Whether the registers in an oops are such as only a fault of QEMU's own produces.
     bool (*blames_emulator)(std::string_view oops);
   };
 
-  // Registers go by their names in struct pt_regs, which probes use too.
+  // Registers go by the names that probes give them.
   struct Calls {
+    Strings saved;  // the words of struct pt_regs, in order
     Strings arguments;
     Strings syscall_arguments;
     Strings go_arguments;  // from Go 1.17 on
@@ -72,6 +78,9 @@ struct Architecture {
     Strings syscall_context;  // what else a probe may sensibly read of a system call's pt_regs
     std::string syscall_prefix;
     std::string compat_syscall_prefix;
+    std::string bpf_target;  // the macro that has libbpf's headers use these registers
+    // A struct with such a member shows that a BPF object was compiled for them.
+    std::vector<std::pair<std::string, std::string>> register_records;
   };
 
   // These search bytes without decoding them, so they may find what is not there, and miss nothing.
@@ -80,15 +89,10 @@ struct Architecture {
     void (*for_each_branch)(std::string_view code, std::uint64_t address,
                             const std::function<void(std::uint64_t target)>& visit);
     bool (*has_short_jump_to)(std::string_view code, std::uint64_t offset);
-    // Whether code or data holds the address of a kernel function.
-    bool (*holds_address)(std::string_view memory, std::uint64_t address);
-  };
-
-  // Where a kernel that was booted with `nokaslr` keeps things.
-  struct Memory {
-    std::uint64_t direct_map = 0;  // of physical address 0
-    std::uint64_t page_array = 0;  // the `struct page` of that
-    std::uint64_t vmalloc = 0;     // lies between those two
+    // Whether code or data, which lies at `start`, holds the address of a kernel function.
+    bool (*holds_address)(std::string_view memory, std::uint64_t start, std::uint64_t address);
+    std::string uprobe_trap;  // takes the place of a probed instruction, or of its first byte
+    std::string step_trap;    // follows the copy of an instruction that a kprobe steps through
   };
 
   // The functions behind interrupts from one CPU to another.
@@ -106,12 +110,19 @@ struct Architecture {
   Machine machine;
   Calls calls;
   Code code;
-  Memory memory;
   Ipis ipis;
   std::string context_switch;  // a function that each one calls
 };
 
-// That of the kernels under test.
-const Architecture& architecture();
+const Architecture& x86_64_architecture();
+const Architecture& arm64_architecture();
+std::span<const Architecture* const> architectures();
+// That of this program. A guest or a remote machine may have another.
+const Architecture& native_architecture();
+// By any of its names. Both give null for one that we do not know.
+const Architecture* find_architecture(std::string_view name);
+const Architecture* architecture_of_elf(std::uint16_t machine);
+// "x86-64 or arm64"
+std::string architecture_names();
 
 }  // namespace tracegate

@@ -4,7 +4,7 @@
 
 #include <array>
 #include <cstdint>
-#include <memory>
+#include <functional>
 #include <span>
 
 namespace tracegate {
@@ -47,20 +47,12 @@ class EventVector {
   std::array<double, cpu_event_count> counts_{};
 };
 
-// Tells the events that an instruction's bytes show, which traps and mispredictions do not.
-class EventDecoder {
- public:
-  EventDecoder();
-  EventDecoder(const EventDecoder&) = delete;
-  EventDecoder& operator=(const EventDecoder&) = delete;
-  ~EventDecoder();
+// Adds the events that an instruction's bytes show, which traps and mispredictions do not. Bytes that are no
+// known instruction add nothing.
+using EventDecoder =
+    std::function<void(std::span<const std::uint8_t> instruction, bool in_kernel, EventVector& events)>;
 
-  // Bytes that are no known instruction add nothing.
-  void add_events(std::span<const std::uint8_t> instruction, bool in_kernel, EventVector& events);
-
- private:
-  struct Library;
-  std::unique_ptr<Library> library_;
-};
+EventDecoder x86_64_event_decoder();
+EventDecoder arm64_event_decoder();
 
 }  // namespace tracegate

@@ -80,6 +80,7 @@ struct Environment {
   std::string image_hash;   // guests only
   std::string config_hash;  // of the kernel's config; empty if that is not known
   std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
+  std::string architecture = "x86_64";  // as `uname -m` has it
   std::string cpu_model;    // a guest's is QEMU's -cpu value
   std::string guest_cpu;    // as a guest saw it: VENDOR-FAMILY-MODEL-STEPPING, and then its flags
   Strings mitigations;      // those that were on, as in "spectre_v2: Retpolines"

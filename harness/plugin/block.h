@@ -9,6 +9,13 @@
 
 namespace tracegate::plugin {
 
+// QEMU shares a block among the processes that map its page, and tells only its address in the first. So in
+// user space only the offset in the page is sure.
+inline std::uint64_t distance(std::uint64_t from, std::uint64_t to) {
+  constexpr std::uint64_t page_size = 4096;
+  return is_kernel_address(from) || is_kernel_address(to) ? to - from : (to - from) % page_size;
+}
+
 // A run of instructions that QEMU translated together.
 struct alignas(64) Block {
   // Those that every step reads come first, to share a cache line.

@@ -5,13 +5,6 @@
 namespace tracegate::plugin {
 namespace {
 
-// QEMU shares a block among the processes that map its page, and tells only its address in the first. So in
-// user space only the offset in the page is sure.
-std::uint64_t distance(std::uint64_t from, std::uint64_t to) {
-  constexpr std::uint64_t page_size = 4096;
-  return is_kernel_address(from) || is_kernel_address(to) ? to - from : (to - from) % page_size;
-}
-
 // Whether a trap that resumes here was a fault inside the block, and no interrupt after it.
 bool is_fault_in(const Block& block, std::uint64_t address) {
   const std::uint64_t offset = distance(block.record.address, address);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cassert>
+#include <utility>
 
 namespace tracegate::plugin {
 namespace {
@@ -20,11 +21,12 @@ std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
 
 }  // namespace
 
-CallTree::CallTree() : index_(1 << 16), callers_(1 << 18) {}
+CallTree::CallTree(bool has_link_register) : has_link_register_(has_link_register), index_(1 << 16), callers_(1 << 18) {}
 
 void CallTree::enter(Cpu& cpu, Block& block) {
   if (cpu.is_returning) finish_return(cpu, block.record.address);
   if (cpu.running == nullptr) cpu.frame = &root_;
+  if (has_link_register_ && cpu.running != nullptr) follow_link(cpu, *cpu.running, block);
   cpu.running = cpu.running == nullptr ? &tally_of(cpu.frame, &block) : &step(cpu, *cpu.running, block);
   count(*cpu.running, 1, cpu.running->length);
 }
@@ -91,6 +93,45 @@ void CallTree::finish_return(Cpu& cpu, std::uint64_t address) {
   while (cpu.frame != caller && cpu.frame != &root_) cpu.frame = cpu.frame->parent;
 }
 
+// If a trap comes between, the call or return is taken when that has ended.
+void CallTree::follow_link(Cpu& cpu, BlockTally& from, const Block& to) {
+  const Block& last = *from.block;
+  const std::uint64_t address = to.record.address;
+  if (last.exit.kind != Kind::call && (!last.exit.is_indirect || last.exit.kind == Kind::trap_return)) return;
+  const bool in_kernel = is_kernel_address(last.record.address);
+  if (to.is_trap_entry || in_kernel != is_kernel_address(address)) return;
+  if (in_kernel && (!last.leads_to(address) || (last.holds(address) && address != last.record.address))) return;
+  take_link(cpu, from, address);
+}
+
+// Tracers replace the return address by a trampoline's, and later jump to the real one. So a return that
+// matches no call leaves the stack as it is, and any indirect jump may end the latest call.
+void CallTree::take_link(Cpu& cpu, BlockTally& from, std::uint64_t address) {
+  if (from.block->exit.kind == Kind::call) {
+    cpu.frame = descend(from, from.callee, false);
+    return;
+  }
+  const bool has_switched = std::exchange(cpu.has_switched, false);
+  for (Frame* frame = cpu.frame; frame != &root_ && !frame->is_trap; frame = frame->parent) {
+    if (distance(frame->site->end, address) == 0) {
+      cpu.frame = frame->parent;
+      return;
+    }
+    if (from.block->exit.kind != Kind::function_return) break;
+  }
+  // A new task, in the memory of one that has ended.
+  if (has_switched) cpu.frame = &root_;
+}
+
+void CallTree::switch_task(Cpu& cpu, std::uint64_t slot, bool is_store) {
+  if (cpu.running == nullptr) return;
+  const std::uint64_t key = mix(slot, gaps_);
+  Caller& saved = caller_at(key);
+  if (is_store) saved = {key, cpu.frame};
+  cpu.frame = saved.key == key ? saved.frame : &root_;
+  cpu.has_switched = !is_store;
+}
+
 void CallTree::leave_trap(Cpu& cpu, std::uint64_t address) {
   if (!cpu.frame->is_trap) {
     if (!is_kernel_address(address)) cpu.frame = &root_;
@@ -105,6 +146,8 @@ void CallTree::leave_trap(Cpu& cpu, std::uint64_t address) {
   } else if (site.holds(address) && address != site.exit.target &&
              !(site.exit.is_indirect && address == site.record.address)) {
     take_back_from(tally_of(cpu.frame, &site), address);  // a fault
+  } else if (has_link_register_) {
+    take_link(cpu, tally_of(cpu.frame, &site), address);
   }
 }
 

@@ -40,7 +40,8 @@ struct BlockTally {
 };
 
 // The instructions executed under each call stack, window by window. A guest's registers and memory are not
-// read: stacks are rebuilt from the blocks that run, and the stack slots that calls and returns touch.
+// read: stacks are rebuilt from the blocks that run, and the stack slots that calls and returns touch. Where
+// those touch none, as they use a link register, returns are matched to calls by their addresses.
 class CallTree {
  public:
   // The state of one virtual CPU.
@@ -49,13 +50,18 @@ class CallTree {
     Frame* frame = nullptr;
     std::uint64_t slot = 0;  // of the latest return
     bool is_returning = false;
+    bool has_switched = false;
   };
 
-  CallTree();
+  explicit CallTree(bool has_link_register = false);
 
   void enter(Cpu& cpu, Block& block);
   // The call or return that ends `block` has used this address for the return address.
   void touch_slot(Cpu& cpu, const Block& block, std::uint64_t slot);
+  // The kernel has stored the link register of the task that it leaves there, or loaded that of the next.
+  void switch_task(Cpu& cpu, std::uint64_t slot, bool is_store);
+  // Tasks may have run unseen.
+  void forget_tasks() { ++gaps_; }
 
   // Writes the counts, and starts anew.
   void close_window(std::uint32_t window, Output& output);
@@ -69,6 +75,8 @@ class CallTree {
   BlockTally& step(Cpu& cpu, BlockTally& from, Block& to);
   bool follow_detour(Cpu& cpu, BlockTally& from, Block& to);
   void finish_return(Cpu& cpu, std::uint64_t address);
+  void follow_link(Cpu& cpu, BlockTally& from, const Block& to);
+  void take_link(Cpu& cpu, BlockTally& from, std::uint64_t address);
   void leave_trap(Cpu& cpu, std::uint64_t address);
   void take_back_from(BlockTally& tally, std::uint64_t address);
   Frame* descend(BlockTally& from, Frame*& child, bool is_trap);
@@ -78,6 +86,8 @@ class CallTree {
   void count(BlockTally& tally, std::uint64_t runs, std::int64_t instructions);
   std::uint32_t write_frame(Frame& frame, Output& output);
 
+  bool has_link_register_;
+  std::uint64_t gaps_ = 0;
   Frame root_;
   std::deque<Frame> frames_;
   std::deque<BlockTally> tallies_;

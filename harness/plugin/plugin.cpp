@@ -32,6 +32,7 @@ struct State {
   const volatile Start* start = nullptr;
   unsigned returns_seen = 0;
   std::vector<Cpu> cpus;
+  InstructionSet instructions;
   bool is_open = false;
   BlockCounter counter;
   std::optional<CallTree> tree;
@@ -71,6 +72,10 @@ void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* da
   state->tree->touch_slot(state->cpus[cpu].stacked, block, address);
 }
 
+void on_task_switch(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
+  if (state->is_open) state->tree->switch_task(state->cpus[cpu].stacked, address, qemu_plugin_mem_is_store(kind));
+}
+
 void on_block_with_lines(unsigned cpu, void* block) {
   if (!state->is_open) return;
   (state->tree ? on_block_with_stack : on_block)(cpu, block);
@@ -105,6 +110,7 @@ void on_close(unsigned /*cpu*/, void* /*data*/) {
 // after a gap each CPU starts with no stack.
 void on_open(unsigned cpu, void* data) {
   if (!state->is_open) std::ranges::fill(state->cpus, Cpu());
+  if (!state->is_open && state->tree) state->tree->forget_tasks();
   on_close(cpu, data);
   if (state->windows == most_windows) deliver(std::string(1, static_cast<char>(Tag::overflow)));
   state->is_open = state->windows < most_windows;
@@ -122,7 +128,7 @@ std::span<const std::uint8_t> bytes_of(const qemu_plugin_insn* instruction, std:
 }
 
 void watch_for_mark(qemu_plugin_insn* instruction, std::span<const std::uint8_t> bytes) {
-  const std::uint32_t mark = decode_mark(bytes).value_or(0);
+  const std::uint32_t mark = state->instructions.decode_mark(bytes).value_or(0);
   const qemu_plugin_run_callback callback = mark == profile_mark::open_window          ? on_open
                                             : mark == profile_mark::close_window       ? on_close
                                             : mark == profile_mark::last_window_closed ? on_finish
@@ -137,6 +143,7 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
   qemu_plugin_insn* instruction = qemu_plugin_tb_get_insn(code, 0);
   block.end = record.address = qemu_plugin_insn_vaddr(instruction);
   record.memory_page = reinterpret_cast<std::uintptr_t>(qemu_plugin_insn_haddr(instruction)) >> 12;
+  const auto switches_tasks = state->instructions.switches_tasks;
   block.offsets.reserve(length);
   block.code.reserve(6 * length);
   for (std::size_t i = 0; i < length; ++i) {
@@ -149,9 +156,11 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
     block.code += static_cast<char>(bytes.size());
     block.code.append(reinterpret_cast<const char*>(bytes.data()), bytes.size());
     if (!is_kernel_address(record.address)) watch_for_mark(instruction, bytes);
-    if (state->lines && !uses_only_the_stack(bytes))
+    if (state->lines && !state->instructions.uses_only_the_stack(bytes))
       qemu_plugin_register_vcpu_mem_cb(instruction, on_data, no_registers, loads_and_stores, nullptr);
-    if (i + 1 == length) block.exit = decode_transfer(bytes, block.end);
+    if (state->tree && switches_tasks != nullptr && is_kernel_address(record.address) && switches_tasks(bytes))
+      qemu_plugin_register_vcpu_mem_cb(instruction, on_task_switch, no_registers, loads_and_stores, nullptr);
+    if (i + 1 == length) block.exit = state->instructions.decode_transfer(bytes, block.end);
     block.offsets.push_back(static_cast<std::uint16_t>(block.end - record.address));
     block.end += bytes.size();
   }
@@ -163,7 +172,7 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
                                        : state->tree ? on_block_with_stack
                                                      : on_block,
                                        no_registers, &block);
-  if (!state->tree) return;
+  if (!state->tree || switches_tasks != nullptr) return;
   if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
     qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
   }
@@ -196,7 +205,7 @@ void mark_kernel_exit(void* first, void* second) {
   const std::size_t length = qemu_plugin_tb_n_insns(code);
   if (length == 0) return;
   std::array<std::uint8_t, 16> room{};
-  if (decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0).kind ==
+  if (state->instructions.decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0).kind ==
       Transfer::Kind::trap_return)
     qemu_plugin_register_vcpu_tb_exec_cb(code, on_kernel_exit, no_registers, nullptr);
 }
@@ -227,10 +236,12 @@ extern "C" {
   using namespace tracegate::plugin;
   void* const start = mmap(nullptr, sizeof(Start), PROT_READ, MAP_SHARED, start_fd, 0);
   if (!host->system_emulation || start == MAP_FAILED) return 1;
-  state =
-      new State{host->version, id, static_cast<const Start*>(start), 0, std::vector<Cpu>(host->most_cpus)};
+  const tracegate::InstructionSet& instructions = std::strcmp(host->target_name, "aarch64") == 0
+                                                      ? tracegate::arm64_instructions
+                                                      : tracegate::x86_64_instructions;
+  state = new State{host->version, id, static_cast<const Start*>(start), 0, std::vector<Cpu>(host->most_cpus), instructions};
   const char* const stacks = std::getenv(stacks_variable);
-  if (stacks != nullptr && stacks[0] == '1') state->tree.emplace();
+  if (stacks != nullptr && stacks[0] == '1') state->tree.emplace(instructions.switches_tasks != nullptr);
   qemu_plugin_register_flush_cb(id, await_start, nullptr);
   await_start();
   return 0;

@@ -169,17 +169,41 @@ std::optional<ElfFile> ElfFile::from_memory(std::string contents) {
   return file;
 }
 
-bool ElfFile::is_dynamic() const {
+const Architecture* ElfFile::architecture() const {
   GElf_Ehdr header{};
-  if (gelf_getehdr(elf_.get(), &header) == nullptr || header.e_machine != architecture().elf_machine)
-    return false;
+  return gelf_getehdr(elf_.get(), &header) == nullptr ? nullptr : architecture_of_elf(header.e_machine);
+}
+
+// By its segments, since a program need have no sections.
+Strings ElfFile::dynamic_texts(std::int64_t tag) const {
+  std::vector<std::uint64_t> offsets;
+  std::uint64_t table = 0;
   for (Elf_Data* data : segments(elf_.get(), PT_DYNAMIC, ELF_T_DYN)) {
     GElf_Dyn entry{};
-    for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr; ++i) {
-      if (entry.d_tag == DT_NEEDED) return true;
+    for (int i = 0; gelf_getdyn(data, i, &entry) != nullptr && entry.d_tag != DT_NULL; ++i) {
+      if (entry.d_tag == tag) offsets.push_back(entry.d_un.d_val);
+      if (entry.d_tag == DT_STRTAB) table = entry.d_un.d_ptr;
     }
   }
-  return false;
+  std::size_t size = 0;
+  const char* const bytes = elf_rawfile(elf_.get(), &size);
+  Strings texts;
+  for (const GElf_Phdr& segment : segment_headers(elf_.get(), PT_LOAD)) {
+    if (bytes == nullptr || table - segment.p_vaddr >= segment.p_filesz) continue;
+    for (const std::uint64_t offset : offsets) {
+      const std::uint64_t at = segment.p_offset + (table - segment.p_vaddr) + offset;
+      if (at < size) texts.emplace_back(bytes + at, strnlen(bytes + at, size - at));
+    }
+  }
+  return texts;
+}
+
+Strings ElfFile::needed() const {
+  return dynamic_texts(DT_NEEDED);
+}
+
+Strings ElfFile::run_path() const {
+  return split(join(dynamic_texts(DT_RPATH), ":") + ":" + join(dynamic_texts(DT_RUNPATH), ":"), ":");
 }
 
 std::string ElfFile::interpreter() const {

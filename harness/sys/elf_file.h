@@ -13,6 +13,8 @@ struct Elf;
 
 namespace tracegate {
 
+struct Architecture;
+
 struct ElfSymbol {
   std::string name;               // without a version
   std::uint64_t file_offset = 0;  // as a uprobe takes it; 0 if the file has no bytes for it, as in .bss
@@ -35,8 +37,11 @@ class ElfFile {
   static std::optional<ElfFile> open(const std::string& path);
   static std::optional<ElfFile> from_memory(std::string contents);
 
-  // Whether it is code for this machine that needs shared libraries.
-  bool is_dynamic() const;
+  // Null if it is for neither of those that we know.
+  const Architecture* architecture() const;
+  // The shared libraries that it names, and the folders in which it wants them looked for.
+  std::vector<std::string> needed() const;
+  std::vector<std::string> run_path() const;
   // The dynamic loader that it asks for, or "".
   std::string interpreter() const;
   bool has_note(std::string_view owner, unsigned type) const;
@@ -53,6 +58,8 @@ class ElfFile {
   struct Closer {
     void operator()(Elf* elf) const;
   };
+
+  std::vector<std::string> dynamic_texts(std::int64_t tag) const;
 
   Fd file_;
   std::unique_ptr<std::string> memory_;  // libelf points into it, so it must not move

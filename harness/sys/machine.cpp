@@ -5,6 +5,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "arch/architecture.h"
+#include "arch/native.h"
 #include "base/error.h"
 #include "base/text.h"
 
@@ -17,6 +19,26 @@ std::string cpu_info(std::string_view key) {
     if (trim(line.substr(0, colon)) == key) return std::string(trim(line.substr(colon + 1)));
   }
   return "";
+}
+
+std::string cpu_identity() {
+  Strings identity;
+  for (const std::string& key : native_architecture().machine.cpu_identity) identity.push_back(cpu_info(key));
+  return join(identity, "-");
+}
+
+std::string cpu_model_name() {
+  const std::string name = cpu_info("model name");
+  return name.empty() ? cpu_identity() : name;
+}
+
+std::string cpu_features() {
+  return cpu_info(native_architecture().machine.cpu_features);
+}
+
+void require_usual_pages() {
+  if (const auto size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); size != native::page_size)
+    throw Unsupported(fmt::format("it needs pages of {} KiB, and this kernel has {}", native::page_size >> 10, size >> 10));
 }
 
 std::vector<int> parse_cpu_list(std::string_view list) {
@@ -85,6 +107,16 @@ fs::path helper_program(std::string_view name) {
   if (access(path.c_str(), X_OK) != 0) {
     throw Error(
         fmt::format("{} is missing; it is built with tracegate and must stay beside it", path.native()));
+  }
+  return path;
+}
+
+fs::path helper_program(std::string_view name, const Architecture& architecture) {
+  if (&architecture == &native_architecture()) return helper_program(name);
+  fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / architecture.uname / name;
+  if (access(path.c_str(), X_OK) != 0) {
+    throw Error(fmt::format("this build of tracegate has no programs for {}: {} is missing", architecture.name,
+                            path.native()));
   }
   return path;
 }

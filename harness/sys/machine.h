@@ -13,8 +13,17 @@
 
 namespace tracegate {
 
+struct Architecture;
+
 // The first value of a key in /proc/cpuinfo, or "".
 std::string cpu_info(std::string_view key);
+// The numbers that tell one model from another.
+std::string cpu_identity();
+// An arm64 CPU has no name, and goes by those.
+std::string cpu_model_name();
+std::string cpu_features();
+// Throws Unsupported on a kernel whose pages are not of native::page_size.
+void require_usual_pages();
 // Those against speculative execution that are on, as in "spectre_v2: Retpolines".
 Strings active_mitigations();
 // The defence that a file of /sys/devices/system/cpu/vulnerabilities tells of, in short; "" for none.
@@ -32,5 +41,7 @@ void require_kernel_file(std::string_view path, const std::string& reason);
 
 // One of tracegate's helper programs, which lie beside the running one.
 fs::path helper_program(std::string_view name);
+// Those for another architecture lie in a folder of its name, with their libraries.
+fs::path helper_program(std::string_view name, const Architecture& architecture);
 
 }  // namespace tracegate

@@ -27,7 +27,11 @@ namespace tracegate::mailbox {
 inline constexpr std::size_t size = std::size_t{2} << 20;
 inline constexpr const char* memory_slot = "10.0";
 inline constexpr const char* doorbell_slot = "11.0";
-inline constexpr const char* memory_file = "/sys/bus/pci/devices/0000:00:10.0/resource2";
+inline constexpr const char* memory_file = native::has_bare_devices
+                                               ? "/sys/bus/pci/devices/0000:00:10.0/resource2_wc"
+                                               : "/sys/bus/pci/devices/0000:00:10.0/resource2";
+inline constexpr std::array device_switches{"/sys/bus/pci/devices/0000:00:10.0/enable",
+                                            "/sys/bus/pci/devices/0000:00:11.0/enable"};
 inline constexpr const char* doorbell_file = "/sys/bus/pci/devices/0000:00:11.0/resource0";
 // Without the devices. No allocator comes near this address, and it fits a 39-bit address space.
 inline constexpr std::uintptr_t memory_address = 0x5a'7e00'0000;

@@ -45,7 +45,7 @@ Address address_of(const void* pointer) {
 
 void find_loader(const char* name) {
   const std::int64_t size =
-      call(SYS_readlink, address_of("/proc/self/exe"), address_of(loader_path), PATH_MAX);
+      call(SYS_readlinkat, AT_FDCWD, address_of("/proc/self/exe"), address_of(loader_path), PATH_MAX);
   if (size <= 0) give_up("cannot find its own folder, since /proc is not mounted");
   char* end = loader_path + size;
   while (end > loader_path && end[-1] != '/') --end;

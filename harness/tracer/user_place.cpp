@@ -29,7 +29,7 @@ fs::path find_file(const std::string& name, const fs::path& folder) {
   if (const auto program = find_program(name, folder)) return *program;
   const std::string places =
       fmt::format("{0}:/usr/local/lib:/usr/lib/{1}:/lib/{1}:/usr/lib64:/lib64:/usr/lib:/lib",
-                  environment_variable("LD_LIBRARY_PATH"), architecture().triplet);
+                  environment_variable("LD_LIBRARY_PATH"), native_architecture().triplet);
   for (const fs::path place : contains(name, "/") ? Strings() : split(places, ":")) {
     if (fs::is_regular_file(place / name, ignored)) return place / name;
   }

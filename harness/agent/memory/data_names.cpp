@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "agent/memory/slab_objects.h"
-#include "arch/architecture.h"
 #include "arch/native.h"
 #include "base/files.h"
 #include "sys/bpf_maps.h"
@@ -74,9 +73,10 @@ class DataNamer {
       if (const auto place = is_inside ? symbols_.place_of(address - offset) : std::nullopt)
         return named("per-CPU " + place->name, place->offset, bytes, type_of_variable(place->name));
     }
-    constexpr std::uint64_t page_record_size = 64;
-    constexpr std::uint64_t page_array_size = std::uint64_t{1} << 40;
-    if (address - architecture().memory.page_array < page_array_size)
+    if (!memory_) return {"kernel memory"};
+    constexpr std::uint64_t page_record_size = KernelMemory::page_record_size;
+    const KernelMemory::Layout& ram = memory_->layout();
+    if (address - ram.page_array < ram.size / native::page_size * page_record_size)
       return named("struct page", address % page_record_size, bytes, record("page"));
 
     const std::optional<SlabObject> object = slabs_ ? slabs_->at(address) : std::nullopt;
@@ -87,9 +87,7 @@ class DataNamer {
     }
     if (const auto node = record("pglist_data"); node && address - node_ < node->size())
       return named("pglist_data", address - node_, bytes, node);
-    return {!memory_                                   ? "kernel memory"
-            : address >= architecture().memory.vmalloc ? "vmalloc memory"
-                                                       : "a page"};
+    return {address - ram.direct_map < ram.size ? "a page" : "vmalloc memory"};
   }
 
  private:

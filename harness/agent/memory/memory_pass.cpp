@@ -11,6 +11,7 @@
 #include "agent/memory/slab_objects.h"
 #include "base/error.h"
 #include "model/stacks.h"
+#include "sys/machine.h"
 #include "workload/bare.h"
 
 namespace tracegate {
@@ -211,6 +212,7 @@ class MemoryPass {
 
 void count_memory(Bench& bench, MeasuredProcess& process) {
   try {
+    require_usual_pages();
     bench.measurement.memory = MemoryPass(bench, process).count();
   } catch (const Unsupported& error) {
     bench.measurement.warnings.push_back(std::string("kernel memory was not counted: ") + error.what());

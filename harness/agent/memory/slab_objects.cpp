@@ -1,6 +1,5 @@
 #include "agent/memory/slab_objects.h"
 
-#include "arch/architecture.h"
 #include "arch/native.h"
 #include "base/files.h"
 
@@ -45,19 +44,18 @@ std::string SlabObjects::cache_at(std::uint64_t address) const {
 }
 
 std::optional<SlabObject> SlabObjects::at(std::uint64_t address) const {
-  constexpr std::uint64_t page_record_size = 64;
   constexpr unsigned largest_order = 5;
-  const Architecture::Memory& layout = architecture().memory;
-  if (address < layout.direct_map || address >= layout.vmalloc) return std::nullopt;
+  const KernelMemory::Layout& layout = memory_.layout();
+  if (address - layout.direct_map >= layout.size) return std::nullopt;
   // A slab starts on a multiple of its size.
   for (unsigned order = 0; order <= largest_order; ++order) {
-    const std::uint64_t page = (address - layout.direct_map) / native::page_size >> order << order;
-    for (const std::uint64_t word : memory_.words(layout.page_array + page * page_record_size, 4)) {
+    const std::uint64_t slab = address & -(native::page_size << order);
+    const std::uint64_t page = (slab - layout.direct_map) / native::page_size;
+    for (const std::uint64_t word : memory_.words(layout.page_array + page * KernelMemory::page_record_size, 4)) {
       const std::string cache = cache_at(word);
       if (cache.empty()) continue;
       const std::uint64_t size = slab_attribute(cache, "slab_size");
       if (size == 0 || slab_attribute(cache, "order") < order) return std::nullopt;
-      const std::uint64_t slab = layout.direct_map + page * native::page_size;
       return SlabObject{cache, address - (address - slab) % size, size, slab_attribute(cache, "aliases") > 0};
     }
   }

@@ -103,13 +103,13 @@ bool has_short_jump_to(std::string_view code, std::uint64_t offset) {
 }
 
 // The low half is the same four bytes in a pointer and in a sign-extended immediate.
-bool holds_address(std::string_view memory, std::uint64_t address) {
+bool holds_address(std::string_view memory, std::uint64_t /*start*/, std::uint64_t address) {
   return contains(memory, std::string_view(reinterpret_cast<const char*>(&address), 4));
 }
 
 }  // namespace
 
-const Architecture& architecture() {
+const Architecture& x86_64_architecture() {
   static const Architecture x86{
       .name = "x86-64",
       .uname = "x86_64",
@@ -129,24 +129,28 @@ const Architecture& architecture() {
                   .qemu_package = "qemu-system-x86",
                   .qemu_machine = "pc",
                   .emulated_cpu = pinned_cpu,
+                  .cpu_check = ",enforce",
                   .console = "ttyS0",
                   .kvm_flags = {"vmx", "svm"},
                   .cpu_identity = {"vendor_id", "cpu family", "model", "stepping"},
+                  .cpu_features = "flags",
+                  .profile = "intel-skylake",
+                  .boots_in_lockdown = true,
                   .cycles_per_gauge_step = 5,  // imul 3, shr 1, xor 1
                   .kernel_parameters = timer_parameters,
                   .blames_emulator = has_impossible_flags},
-      .calls = {.arguments = {"di", "si", "dx", "cx", "r8", "r9"},
+      .calls = {.saved = {"r15", "r14", "r13", "r12", "bp", "bx", "r11", "r10", "r9", "r8", "ax", "cx", "dx", "si", "di", "orig_ax", "ip", "cs", "flags", "sp", "ss"},
+ .arguments = {"di", "si", "dx", "cx", "r8", "r9"},
                 .syscall_arguments = {"di", "si", "dx", "r10", "r8", "r9"},
                 .go_arguments = {"ax", "bx", "cx", "di", "si", "r8", "r9", "r10", "r11"},
                 .result = "ax",
                 .special = {"ip", "sp", "bp", "flags", "cs", "ss", "orig_ax"},
                 .syscall_context = {"orig_ax", "ax", "ip", "sp", "flags"},
                 .syscall_prefix = "__x64_sys_",
-                .compat_syscall_prefix = "__ia32_sys_"},
-      .code = {for_each_branch, has_short_jump_to, holds_address},
-      .memory = {.direct_map = 0xffff'8880'0000'0000,
-                 .page_array = 0xffff'ea00'0000'0000,
-                 .vmalloc = 0xffff'c900'0000'0000},
+                .compat_syscall_prefix = "__ia32_sys_",
+.bpf_target = "__TARGET_ARCH_x86",
+.register_records = {{"pt_regs", "di"}, {"pt_regs", "rdi"}}},
+      .code = {for_each_branch, has_short_jump_to, holds_address, "\xcc", "\xcc"},
       .ipis = {.entries = {"asm_sysvec_call_function", "asm_sysvec_call_function_single",
                            "asm_sysvec_reschedule_ipi"},
                .shootdowns = {"native_flush_tlb_multi", "native_flush_tlb_others"}},

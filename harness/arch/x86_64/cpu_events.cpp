@@ -3,6 +3,7 @@
 #include <capstone/capstone.h>
 
 #include <algorithm>
+#include <memory>
 #include <optional>
 
 #include "base/error.h"
@@ -101,39 +102,44 @@ std::optional<CpuEvent> event_of(const cs_insn& instruction, bool in_kernel) {
   }
 }
 
-}  // namespace
+class Disassembler {
+ public:
+  Disassembler() {
+    if (cs_open(CS_ARCH_X86, CS_MODE_64, &handle_) != CS_ERR_OK) throw Error("Capstone cannot decode x86-64");
+    cs_option(handle_, CS_OPT_DETAIL, CS_OPT_ON);
+    instruction_ = cs_malloc(handle_);
+  }
+  Disassembler(const Disassembler&) = delete;
+  Disassembler& operator=(const Disassembler&) = delete;
+  ~Disassembler() {
+    cs_free(instruction_, 1);
+    cs_close(&handle_);
+  }
 
-struct EventDecoder::Library {
-  csh handle = 0;
-  cs_insn* instruction = nullptr;
+  void add_events(std::span<const std::uint8_t> instruction, bool in_kernel, EventVector& events) {
+    const std::uint8_t* code = instruction.data();
+    std::size_t size = instruction.size();
+    std::uint64_t address = 0;
+    if (!cs_disasm_iter(handle_, &code, &size, &address, instruction_)) return;
+    const cs_x86& detail = instruction_->detail->x86;
+    if (is_repeated_string_operation(detail)) {
+      // Under -icount, each round is an execution of its own.
+      events[CpuEvent::string_rounds] += 1;
+      events[CpuEvent::string_bytes] += detail.operands[0].size;
+    } else if (const std::optional<CpuEvent> event = event_of(*instruction_, in_kernel)) {
+      events[*event] += 1;
+    }
+  }
+
+ private:
+  csh handle_ = 0;
+  cs_insn* instruction_ = nullptr;
 };
 
-EventDecoder::EventDecoder() : library_(std::make_unique<Library>()) {
-  if (cs_open(CS_ARCH_X86, CS_MODE_64, &library_->handle) != CS_ERR_OK)
-    throw Error("Capstone cannot decode x86-64");
-  cs_option(library_->handle, CS_OPT_DETAIL, CS_OPT_ON);
-  library_->instruction = cs_malloc(library_->handle);
-}
+}  // namespace
 
-EventDecoder::~EventDecoder() {
-  cs_free(library_->instruction, 1);
-  cs_close(&library_->handle);
-}
-
-void EventDecoder::add_events(std::span<const std::uint8_t> instruction, bool in_kernel,
-                              EventVector& events) {
-  const std::uint8_t* code = instruction.data();
-  std::size_t size = instruction.size();
-  std::uint64_t address = 0;
-  if (!cs_disasm_iter(library_->handle, &code, &size, &address, library_->instruction)) return;
-  const cs_x86& detail = library_->instruction->detail->x86;
-  if (is_repeated_string_operation(detail)) {
-    // Under -icount, each round is an execution of its own.
-    events[CpuEvent::string_rounds] += 1;
-    events[CpuEvent::string_bytes] += detail.operands[0].size;
-  } else if (const std::optional<CpuEvent> event = event_of(*library_->instruction, in_kernel)) {
-    events[*event] += 1;
-  }
+EventDecoder x86_64_event_decoder() {
+  return std::bind_front(&Disassembler::add_events, std::make_shared<Disassembler>());
 }
 
 }  // namespace tracegate

@@ -28,8 +28,6 @@ Integer last_operand(std::span<const std::uint8_t> bytes) {
   return value;
 }
 
-}  // namespace
-
 Transfer decode_transfer(std::span<const std::uint8_t> bytes, std::uint64_t address) {
   std::size_t start = 0;
   bool repeats = false;
@@ -68,5 +66,9 @@ std::optional<std::uint32_t> decode_mark(std::span<const std::uint8_t> bytes) {
   if (bytes.size() != 7 || bytes[0] != 0x0f || bytes[1] != 0x1f || bytes[2] != 0x80) return std::nullopt;
   return last_operand<std::uint32_t>(bytes);
 }
+
+}  // namespace
+
+const InstructionSet x86_64_instructions{decode_transfer, uses_only_the_stack, decode_mark, nullptr};
 
 }  // namespace tracegate

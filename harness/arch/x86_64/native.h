@@ -5,14 +5,8 @@
 #include <array>
 #include <cstdint>
 
-// In assembly, and aligned, since a baseline's speed must mean the same under the next compiler. Changing
-// any of them makes every baseline on the wall clock wrong.
-extern "C" {
-void tracegate_chain_loop(std::uint64_t steps, std::uint64_t* words);
-void tracegate_long_loop(std::uint64_t steps, std::uint64_t* words);
-void tracegate_flags_loop(std::uint64_t steps, std::uint64_t* words);
-void tracegate_locked_loop(std::uint64_t steps, std::uint64_t* words);
-}
+// The kernel starts a program with its stack aligned, and a function expects a return address on top of that.
+#define TRACEGATE_ENTRY_POINT [[gnu::force_align_arg_pointer]]
 
 namespace tracegate::native {
 
@@ -51,6 +45,8 @@ void mark() {
 
 inline constexpr std::uint64_t page_size = 4096;
 inline constexpr std::uint64_t huge_page_size = 512 * page_size;
+
+inline constexpr bool has_bare_devices = false;
 
 // Returns the negated error number if it fails.
 [[gnu::always_inline]] inline std::int64_t call(std::int64_t number, std::uint64_t a = 0, std::uint64_t b = 0,
@@ -93,15 +89,5 @@ inline std::int64_t start_thread(std::uint64_t flags, std::uint64_t top, Entry e
                : "rcx", "r11", "memory");
   return result;
 }
-
-struct GaugeLoop {
-  void (*run)(std::uint64_t steps, std::uint64_t* words);
-  std::uint64_t steps;
-};
-
-inline constexpr GaugeLoop chain_loop{tracegate_chain_loop, 8192};
-// What kernel code has much of: more instructions than the decoder's cache holds, microcode, and atomics.
-inline constexpr std::array<GaugeLoop, 3> kernel_like_loops{
-    {{tracegate_long_loop, 8}, {tracegate_flags_loop, 1000}, {tracegate_locked_loop, 2000}}};
 
 }  // namespace tracegate::native

@@ -83,7 +83,7 @@ void start_worker(const Task& task) {
 // Without them a fork would have next to nothing to copy.
 void map_like_a_small_program() {
   constexpr Word size = 4 * page_size;
-  const Word file = must(call(SYS_open, word("/proc/self/exe"), O_RDONLY), "cannot open /proc/self/exe");
+  const Word file = must(call(SYS_openat, AT_FDCWD, word("/proc/self/exe"), O_RDONLY), "cannot open /proc/self/exe");
   const auto map_file = [&](Word protection, Word place = 0) {
     return must(call(SYS_mmap, place, size, protection, MAP_PRIVATE, file), "mmap");
   };
@@ -105,7 +105,7 @@ void map_like_a_small_program() {
 }  // namespace
 
 // NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
-extern "C" [[noreturn, gnu::force_align_arg_pointer]] void _start() {
+extern "C" [[noreturn]] TRACEGATE_ENTRY_POINT void _start() {
   BarePlan plan;
   must(call(SYS_pread64, BarePlan::fd, word(&plan), sizeof plan), "this program is started by tracegate");
   call(SYS_close, BarePlan::fd);
