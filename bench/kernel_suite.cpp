@@ -21,7 +21,7 @@ void kernel_suite_speed() {
   const fs::path qemu = folder.path() / "qemu";
   write_file_atomically(qemu,
                         fmt::format("#!/bin/sh\ncase \"$*\" in *-plugin*) exit 1;; esac\nexec {} \"$@\"\n",
-                                    shell_words({find_qemu()})));
+                                    shell_words({find_qemu(x86_64_architecture())})));
   fs::permissions(qemu, fs::perms::owner_exec, fs::perm_options::add);
   const Strings without_plugin{"TRACEGATE_QEMU=" + qemu.string()};
   // These boot the guests.

@@ -72,7 +72,7 @@ void print_versions(std::string_view suite) {
     for (const std::string& kernel : kernels()) releases.push_back(fetch(kernel).release);
     fmt::print("- Kernels: {}\n", join(releases, ", "));
   }
-  fmt::print("- {}\n", split(output_of({find_qemu(), "--version"}), "\n").at(0));
+  fmt::print("- {}\n", split(output_of({find_qemu(x86_64_architecture()), "--version"}), "\n").at(0));
   fmt::print("- Host: {}, {} CPUs\n", cpu_info("model name"), allowed_cpus().size());
 }
 

@@ -1,7 +1,7 @@
 # The programs of the relocatable archive, in relocatable/. They are the objects of the ordinary programs, linked
 # again to take their loader and libraries from the folder `carried` beside them. scripts/make-archive fills it.
 
-add_library(tracegate_entry OBJECT EXCLUDE_FROM_ALL harness/arch/x86_64/entry.cpp harness/sys/map_loader.cpp)
+add_library(tracegate_entry OBJECT EXCLUDE_FROM_ALL harness/arch/${native_folder}/entry.cpp harness/sys/map_loader.cpp)
 target_include_directories(tracegate_entry PRIVATE harness)
 target_compile_options(tracegate_entry PRIVATE -O2 -ffreestanding -fno-exceptions -fno-sanitize=all
                        -fno-stack-protector)

@@ -3,7 +3,7 @@ find_program(BPF_CLANG NAMES clang REQUIRED)
 # bpf_object(SOURCE OUTPUT): compiles one BPF program. The instruction set is pinned, because the default of
 # Clang 20 and later has atomics that Linux before 5.12 rejects, and another set would also cost differently.
 function(bpf_object source output)
-  set(includes /usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${libbpf_INCLUDE_DIRS})
+  set(includes ${SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE} ${libbpf_INCLUDE_DIRS})
   list(TRANSFORM includes PREPEND "-idirafter")
   add_custom_command(
     OUTPUT ${output}
@@ -14,9 +14,14 @@ function(bpf_object source output)
     VERBATIM)
 endfunction()
 
-add_executable(link_bpf ${CMAKE_CURRENT_LIST_DIR}/link_bpf.cpp)
-target_compile_options(link_bpf PRIVATE -fno-sanitize=all)
-target_link_libraries(link_bpf PRIVATE PkgConfig::libbpf -fno-sanitize=all)
+if(CMAKE_CROSSCOMPILING)
+  add_executable(link_bpf IMPORTED)
+  set_target_properties(link_bpf PROPERTIES IMPORTED_LOCATION ${LINK_BPF})
+else()
+  add_executable(link_bpf ${CMAKE_CURRENT_LIST_DIR}/link_bpf.cpp)
+  target_compile_options(link_bpf PRIVATE -fno-sanitize=all)
+  target_link_libraries(link_bpf PRIVATE PkgConfig::libbpf -fno-sanitize=all)
+endif()
 
 # embed_bpf(TARGET STEM): lets TARGET include probes/STEM.h, and STEM.bpf.inc, which lists the bytes of
 # probes/STEM.bpf.c as an object.

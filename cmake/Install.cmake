@@ -43,7 +43,11 @@ booted in QEMU, and judges what they cost against stored baselines. It also
 validates probe definitions before production.")
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS qemu-system-x86)
+if(native_folder STREQUAL arm64)
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS qemu-system-arm)
+else()
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS qemu-system-x86)
+endif()
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "e2fsprogs, openssh-client")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "bpftrace, linux-perf, ltrace, lttng-tools, skopeo, slurm-client, strace, sysdig, systemtap, trace-cmd")
@@ -51,4 +55,3 @@ set(CPACK_DEBIAN_PACKAGE_SUGGESTS
 set(CPACK_STRIP_FILES OFF)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
     OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
-include(CPack)

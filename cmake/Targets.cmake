@@ -30,8 +30,10 @@ endfunction()
 # RPATH and no RUNPATH, so that it also holds for the libraries' own libraries.
 function(tracegate_travels name)
   target_link_options(${name} PRIVATE LINKER:--disable-new-dtags)
-  set_target_properties(${name} PROPERTIES
-    INSTALL_RPATH "$ORIGIN/carried" INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
+  set_target_properties(${name} PROPERTIES INSTALL_RPATH "$ORIGIN/carried" BUILD_WITH_INSTALL_RPATH ON)
+  if(NOT CMAKE_CROSSCOMPILING)
+    set_target_properties(${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+  endif()
 endfunction()
 
 # runs_in_qemu(NAME): a part of the plugin, which runs once for each block of guest code.

@@ -122,6 +122,8 @@ const Architecture& native_architecture();
 // By any of its names. Both give null for one that we do not know.
 const Architecture* find_architecture(std::string_view name);
 const Architecture* architecture_of_elf(std::uint16_t machine);
+// The one besides `own` whose folder of libraries or prefix of system calls the text has; else null.
+const Architecture* other_architecture_in(std::string_view text, const Architecture& own);
 // "x86-64 or arm64"
 std::string architecture_names();
 

@@ -29,6 +29,13 @@ const Architecture* architecture_of_elf(std::uint16_t machine) {
   return found == architectures().end() ? nullptr : *found;
 }
 
+const Architecture* other_architecture_in(std::string_view text, const Architecture& own) {
+  for (const Architecture* const one : architectures()) {
+    if (one != &own && (contains(text, "/lib/" + one->triplet + "/") || text.starts_with(one->calls.syscall_prefix))) return one;
+  }
+  return nullptr;
+}
+
 std::string architecture_names() {
   Strings names;
   for (const Architecture* const one : architectures()) names.push_back(one->name);

@@ -10,7 +10,6 @@
 #include <mutex>
 #include <set>
 
-#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/programs.h"
 #include "base/text.h"
@@ -50,7 +49,7 @@ std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>
   std::string hash;
   for (int digit = 0; digit < 16; ++digit) hash += "[0-9a-f]";
   const std::string sha256 = hash + hash + hash + hash;
-  const std::string release = "[0-9]*-" + architecture().debian;
+  const std::string release = "[0-9]*-a[mr][dm]64";
   std::vector<std::pair<fs::path, Strings>> parts{
       {"kernels",
        {"linux-image-*_*[0-9]", "package-" + hash, "download-" + sha256, "image-" + sha256 + "-*",
@@ -58,6 +57,7 @@ std::vector<fs::path> cache_entries(const fs::path& cache, std::vector<fs::path>
       {"snapshots", {hash + ".state", hash + ".checksum"}},
       {"configs", {hash, hash + ".packaged"}},
       {"facts", {hash}},
+      {"roots", {"*-a[mr][dm]64"}},
       {"builds", {hash, hash + "-no-btf"}},
       {"headers", {release, release + "-dbg"}},
       {"tool-modules", {hash, "kept-" + hash}}};

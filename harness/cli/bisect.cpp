@@ -10,9 +10,8 @@ namespace tracegate {
 void require_kernels_at_hand(const std::vector<KernelChoice>& kernels) {
   for (const KernelChoice& kernel : kernels) {
     if (!kernel.spec.is_guest()) continue;
-    find_qemu();
     try {
-      find_kernel_image(kernel.spec, Cache::from_environment(), tell);
+      find_qemu(*find_kernel_image(kernel.spec, Cache::from_environment(), tell).architecture);
     } catch (const KernelNotBuilt& error) {
       // The reference is the same at every commit.
       if (kernel.is_reference) throw InputError(error.what());

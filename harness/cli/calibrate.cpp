@@ -53,7 +53,7 @@ KernelChoice choose_live(Options options) {
 CalibrationReport measure_and_fit(const Options& options) {
   Progress progress;
   const RunSettings settings = choose_settings(options, progress.notifier());
-  const MachineProfile start = choose_machine(options);
+  MachineProfile start = choose_machine(options);
   const KernelChoice live = choose_live(options);
   const TempFolder scratch(fs::temp_directory_path());
   const std::string image = options.image.empty()
@@ -61,6 +61,10 @@ CalibrationReport measure_and_fit(const Options& options) {
                                 : options.image;
   // With no time budget each pass takes the fewest samples: passes that lie apart tell more than a long one.
   const Matrix matrix{.kernels = {live, choose_twin(options, image)}, .scenarios = calibration_scenarios()};
+  const Architecture& architecture = *find_kernel_image(matrix.kernels[1].spec, Cache::from_environment(), settings.notify).architecture;
+  if (options.machine.empty()) start = usual_machine_profile(architecture);
+  if (start.architecture != architecture.uname)
+    throw InputError(fmt::format("--machine: {} is not for {}, as the kernel is", start.name, architecture.name));
   std::string stage;
   const CellProgress show = [&](const Cell& /*starting*/, std::size_t done, std::size_t total,
                                 bool /*has_figures*/) {

@@ -14,6 +14,8 @@
 namespace tracegate {
 namespace {
 
+constexpr const char* usual_machines = "intel-skylake, or for arm64 arm-neoverse-n1";
+
 CLI::Validator one_of(const Strings& words) {
   return {[words](const std::string& word) {
             return is_one_of(word, words) ? ""
@@ -235,7 +237,7 @@ class Parser {
         ->excludes(save);
     add_sharding(run);
     add_strict(run);
-    add_prices(run, default_machine);
+    add_prices(run, usual_machines);
     run->add_flag("--explain", options_.explain, "Tell the cost of each function, in every cell");
     run->add_flag("--footprint", options_.footprint,
                   "Also measure attach and detach time, memory, and the cost to bystanders");
@@ -295,8 +297,8 @@ class Parser {
 
   void add_kernel() {
     CLI::App& kernel = *app_.add_subcommand("kernel", "Manage kernels")->require_subcommand(0, 1);
-    add(kernel, "list", "List the sources of kernels, what Debian offers, and what is cached",
-        {kernel_list_command});
+    add_value(add(kernel, "list", "List the sources of kernels, what Debian offers, and what is cached",
+        {kernel_list_command}), "--arch", options_.architecture, "NAME", "x86-64 (the default) or arm64");
     add(kernel, "fetch", "Put kernels into the cache", {kernel_fetch_command, "SPEC ...", 1, any_number},
         "Such as debian:6.12 or @FLEET");
     CLI::App* const build =
@@ -304,6 +306,7 @@ class Parser {
             {kernel_build_command, "SOURCE_DIR", 1, 1}, "A kernel's source; it is only read");
     repeatable(build, "--config", options_.fragments, "FILE",
                "A config fragment, applied after tracegate's own");
+    add_value(build, "--arch", options_.architecture, "NAME", "x86-64 or arm64 (default: $ARCH, or this machine's)");
     build->add_flag("--no-btf", options_.no_btf, "Leave out BTF and DWARF, for quicker rebuilds");
     add_value(build, "--out", options_.out, "DIR", "The build folder (default: one in the cache)");
     add_count(build, "--jobs", options_.jobs, 1024,
@@ -352,7 +355,7 @@ class Parser {
               "Its kernel, for the guest (default: the one in its /boot)");
     repeatable(calibrate, "--append", options_.append, "PARAMS", "Extra kernel parameters for the guest");
     add_value(calibrate, "--machine", options_.machine, "NAME|FILE",
-              fmt::format("The profile that the fit starts from (default: {})", default_machine));
+              fmt::format("The profile that the fit starts from (default: {})", usual_machines));
     add_value(calibrate, "--timeout", options_.timeout, "TIME",
               fmt::format("Time limit for each cell (default {})", default_timeout));
     add_jobs(calibrate);

@@ -7,14 +7,20 @@
 #include "report/table.h"
 #include "target/guest/qemu.h"
 #include "tracer/tool/preset.h"
+#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
 
 std::vector<Capability> examine_machine() {
-  const std::string kvm = kvm_obstacle();
+  const std::string kvm = kvm_obstacle(native_architecture());
+  const Architecture& other = &native_architecture() == &x86_64_architecture() ? arm64_architecture() : x86_64_architecture();
   return {
-      Capability::from("qemu", [] { return find_qemu().string(); }),
+      Capability::from("qemu", [] { return find_qemu(native_architecture()).string(); }),
+      Capability::from(other.name, [&] {
+        helper_program("tracegate-agent", other);
+        return find_qemu(other).string();
+      }),
       {"kvm", kvm.empty(),
        kvm.empty() ? "will be tried for --clock wall" : kvm + ", so a guest's wall time is emulated"},
       Capability::from("debian", [] { return without_secrets(find_debian_mirror().main.url); }),
@@ -22,7 +28,7 @@ std::vector<Capability> examine_machine() {
   };
 }
 
-// A guest gets its tools from this machine.
+// A guest of its architecture gets its tools from this machine.
 std::vector<Capability> with_missing_tools(std::vector<Capability> tracers) {
   for (Capability& tracer : tracers) {
     if (!tracer.available) continue;
@@ -58,14 +64,13 @@ std::string render(const Checkup& checkup) {
 int doctor_command(const Options& options) {
   const std::vector<KernelChoice> choices = choose_kernels(options);
   const RunSettings settings = choose_settings(options, tell);
-  const Bundle files = common_bundle(choices, {});
   Checkup checkup{examine_machine()};
   bool complete = true;
   for (const OpenKernel& kernel : open_kernels(choices, settings)) {
-    const Reply reply = kernel.ask({.folder = "/", .examine = true}, files, settings.cell_limit);
+    const Reply reply = kernel.ask({.folder = "/", .examine = true}, kernel.common_bundle(), settings.cell_limit);
     checkup.kernels.push_back(
         {kernel.choice().spec.label, reply.environment.value_or(Environment()).release, reply.problem,
-         kernel.choice().spec.is_remote() ? reply.capabilities : with_missing_tools(reply.capabilities)});
+         kernel.choice().spec.is_remote() || (kernel.userland() && kernel.userland()->is_foreign()) ? reply.capabilities : with_missing_tools(reply.capabilities)});
     complete = complete && reply.outcome == Outcome::measured;
   }
   print(options.format == "json" ? checkup_to_json(checkup) : render(checkup));

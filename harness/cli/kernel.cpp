@@ -7,10 +7,21 @@
 #include "kernel/fleet.h"
 #include "kernel/sources/source.h"
 #include "report/table.h"
+#include "base/programs.h"
 
 namespace tracegate {
+namespace {
 
-int kernel_list_command(const Options& /*options*/) {
+const Architecture& choose_architecture(const std::string& name, const Architecture& fallback) {
+  const Architecture* const found = name.empty() ? &fallback : find_architecture(name == "x86" ? "x86_64" : name);
+  if (found == nullptr) throw InputError(fmt::format("there is no architecture '{}'; give {}", name, architecture_names()));
+  return *found;
+}
+
+}  // namespace
+
+int kernel_list_command(const Options& options) {
+  const Architecture& architecture = choose_architecture(options.architecture, x86_64_architecture());
   const Cache cache = Cache::from_environment();
   Table kernels;
   kernels.add({{"spec"}, {"release"}, {"version"}, {"cached"}});
@@ -18,7 +29,7 @@ int kernel_list_command(const Options& /*options*/) {
   for (const KernelSource* const source : kernel_sources()) {
     forms.add({{source->form}, {source->meaning}});
     if (source->list == nullptr) continue;
-    for (const KernelListing& row : source->list(cache, tell)) {
+    for (const KernelListing& row : source->list(architecture, cache, tell)) {
       kernels.add({{row.spec},
                    {row.release.empty() ? "-" : row.release},
                    {row.version.empty() ? "-" : row.version},
@@ -53,7 +64,8 @@ int kernel_build_command(const Options& options) {
                              .folder = options.out,
                              .fragments = {options.fragments.begin(), options.fragments.end()},
                              .btf = !options.no_btf,
-                             .jobs = choose_jobs(options)};
+                             .jobs = choose_jobs(options),
+.architecture = &choose_architecture(options.architecture.empty() ? environment_variable("ARCH") : options.architecture, native_architecture())};
   try {
     print(build_kernel(request, Cache::from_environment(), tell).string() + "\n");
     return exit_code::pass;

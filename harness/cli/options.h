@@ -51,6 +51,7 @@ struct Options {
 
   Strings fragments;
   bool no_btf = false;
+  std::string architecture;
 
   bool dry_run = false;
 

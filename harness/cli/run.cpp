@@ -87,6 +87,7 @@ int run_command(const Options& options) {
   matrix.rate = choose_rate(options);
   if (std::ranges::count(matrix.kernels, Clock::instructions, &KernelChoice::clock) > 0) {
     matrix.machine = choose_machine(options);
+    matrix.is_machine_chosen = !options.machine.empty();
   } else if (!options.machine.empty()) {
     throw InputError("--machine prices what a guest counts: it needs one, such as --kernel debian:6.12");
   }

@@ -30,9 +30,9 @@ class CauseFinder {
       add_with_callees(cause.calls, *blamed);
       cause.callers = callers_of(blamed->function);
     }
-    for (const auto& [name, function] :
-         {std::pair<std::string, std::string>("page faults", "handle_mm_fault"),
-          {"context switches", architecture().context_switch}}) {
+    std::vector<std::pair<std::string, std::string>> counted{{"page faults", "handle_mm_fault"}};
+    for (const Architecture* const one : architectures()) counted.emplace_back("context switches", one->context_switch);
+    for (const auto& [name, function] : counted) {
       const CallChange calls = change_of(function);
       if (!is_called_alike(calls) && std::abs(calls.calls_after - calls.calls_before) >= 0.05)
         cause.activity.push_back({name, calls.calls_before, calls.calls_after});

@@ -110,6 +110,7 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
   const std::vector<Baseline>& baselines = references.baselines;
   const bool has_reference = std::ranges::any_of(result.kernels, &KernelRun::is_reference);
   const std::string reference = has_reference ? "on the reference kernel" : "in " + references.description;
+  const MachineProfile* const machine = result.machine_of(kernel);
   bool applied = false;
   CellReference against{.reference = reference,
                         .stale_remedy = stale_remedy,
@@ -118,13 +119,13 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
                                     .wall_cells = count_wall_cells(result),
                                     .interleaved = has_reference,
                                     .is_live = !kernel.environment.is_guest(),
-                                    .machine = result.machine ? &*result.machine : nullptr}};
+                                    .machine = machine}};
   for (Cell& cell : result.cells) {
     if (cell.kernel != kernel.label) continue;
     const BaselineCell* baseline = find_baseline(baselines, kernel, cell);
     std::optional<BaselineCell> priced;
-    if (baseline != nullptr && baseline->cpu_events && result.machine)
-      baseline = &priced.emplace(priced_by(*result.machine, *baseline));
+    if (baseline != nullptr && baseline->cpu_events && machine != nullptr)
+      baseline = &priced.emplace(priced_by(*machine, *baseline));
     against.baseline = baseline;
     const auto unfit = std::ranges::find(references.unfit, cell.path(), &Cell::path);
     against.unfit = unfit == references.unfit.end() ? nullptr : &*unfit;
@@ -135,7 +136,7 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
     const auto growth = old_control != nullptr ? own_program_growth(*control, *old_control) : std::nullopt;
     against.context.own_program_growth = growth;
     against.context.own_program_cycles =
-        growth && result.machine ? own_program_cycles(*control, *old_control, *growth, *result.machine) : 0;
+        growth && machine != nullptr ? own_program_cycles(*control, *old_control, *growth, *machine) : 0;
     const Judgement judgement = judge_cell(cell, kernel, against);
     applied |= judgement.compared;
     cell.judgement = explained(judgement, cell, judgement.compared ? baseline : nullptr, control);

@@ -5,6 +5,7 @@
 #include "judge/gate/gates.h"
 #include "judge/judge.h"
 #include "judge/statistics/statistics.h"
+#include "base/error.h"
 
 namespace tracegate {
 namespace {
@@ -58,8 +59,9 @@ std::optional<double> overhead_ns(const Result& result, const Cell& cell) {
     return overhead != nullptr ? std::optional(overhead->value) : std::nullopt;
   }
   const Metric* const cycles = find_metric(cell.metrics, metric::cycles_overhead);
-  if (cycles == nullptr || !cell.cpu_events || !result.machine) return std::nullopt;
-  return cycles->value / result.machine->ghz;
+  const MachineProfile* const machine = result.machine_of(kernel);
+  if (cycles == nullptr || !cell.cpu_events || machine == nullptr) return std::nullopt;
+  return cycles->value / machine->ghz;
 }
 
 // The limits and intervals were those of the old prices, and go.
@@ -83,8 +85,9 @@ void compare_anew(Cell& cell, const MachineProfile& machine, const Environment& 
 
 void price_cells(Result& result) {
   for (Cell& cell : result.cells) {
-    if (result.machine)
-      price(cell.metrics, cell.cpu_events, *result.machine, result.kernel(cell.kernel).environment);
+    const KernelRun& kernel = result.kernel(cell.kernel);
+    if (const MachineProfile* const machine = result.machine_of(kernel))
+      price(cell.metrics, cell.cpu_events, *machine, kernel.environment);
     const std::optional<double> ns = result.rate ? overhead_ns(result, cell) : std::nullopt;
     cell.cpu_share = ns ? std::optional(*ns * *result.rate / 1e9) : std::nullopt;
   }
@@ -96,14 +99,18 @@ BaselineCell priced_by(const MachineProfile& machine, BaselineCell baseline) {
 }
 
 void price_anew(Result& result, const MachineProfile& machine) {
-  if (!result.machine || (result.machine->prices == machine.prices && result.machine->ghz == machine.ghz &&
-                          result.machine->name == machine.name))
-    return;
-  if (result.judged_on.empty()) result.judged_on = result.machine->name;
-  result.machine = machine;
+  const auto other = std::ranges::find(result.other_machines, machine.architecture, &MachineProfile::architecture);
+  if (!result.machine) return;
+  MachineProfile& old = other != result.other_machines.end() ? *other : *result.machine;
+  if (old.architecture != machine.architecture)
+    throw InputError("--machine: " + machine.name + " is for " + machine.architecture + ", and no kernel of this result is");
+  if (old.prices == machine.prices && old.ghz == machine.ghz && old.name == machine.name) return;
+  if (result.judged_on.empty()) result.judged_on = old.name;
+  old = machine;
   price_cells(result);
   for (Cell& cell : result.cells) {
-    if (cell.cpu_events) compare_anew(cell, machine, result.kernel(cell.kernel).environment);
+    const Environment& environment = result.kernel(cell.kernel).environment;
+    if (cell.cpu_events && environment.architecture == machine.architecture) compare_anew(cell, machine, environment);
   }
 }
 

@@ -26,6 +26,10 @@ constexpr std::string_view shipped_fragment =
 #include "tracegate.config.inc"
     ;
 
+constexpr std::string_view arm64_fragment =
+#include "arm64.config.inc"
+    ;
+
 // Names and values in the order given, since the last member of a choice wins.
 using WantedOptions = std::vector<std::pair<std::string, std::string>>;
 
@@ -47,6 +51,7 @@ void add_fragment(WantedOptions& wanted, std::string_view text, const std::strin
 WantedOptions wanted_options(const BuildRequest& request) {
   WantedOptions wanted;
   add_fragment(wanted, shipped_fragment, "tracegate.config");
+  if (request.architecture == &arm64_architecture()) add_fragment(wanted, arm64_fragment, "arm64.config");
   if (!request.btf) {
     std::erase_if(wanted, [](const auto& option) {
       return contains(option.first, "_DEBUG_INFO") || contains(option.first, "_BTF");
@@ -76,9 +81,9 @@ void require_makeable(const fs::path& path) {
                   path.native()));
 }
 
-fs::path checked_source(const fs::path& given) {
+fs::path checked_source(const fs::path& given, const Architecture& architecture) {
   std::error_code ignored;
-  const std::string& own_folder = architecture().boot.tree_folder;
+  const std::string& own_folder = architecture.boot.tree_folder;
   for (const std::string& name : Strings{"Makefile", "Kconfig", own_folder}) {
     if (fs::exists(given / name, ignored)) continue;
     throw InputError(fmt::format("{} is not a kernel's source: it has no {}", given.native(), name));
@@ -97,10 +102,11 @@ fs::path checked_source(const fs::path& given) {
 
 // The last part is the source's name, as that becomes the kernel's label. With and without BTF, no object is
 // the same, so each has a folder of its own.
-fs::path default_folder(const fs::path& source, bool btf, const Cache& cache) {
+fs::path default_folder(const fs::path& source, const BuildRequest& request, const Cache& cache) {
   const std::string name = source.filename();
-  return cache.folder() / "builds" / (hash_text(source.native()) + (btf ? "" : "-no-btf")) /
-         (is_plain_name(name) ? name : "linux");
+  const std::string suffix = architecture_suffix(*request.architecture);
+  return cache.folder() / "builds" / (hash_text(source.native() + suffix) + (request.btf ? "" : "-no-btf")) /
+         ((is_plain_name(name) ? name : "linux") + suffix);
 }
 
 // A build overwrites the Makefile and the .config of its folder.
@@ -112,10 +118,16 @@ void require_ours_or_empty(const fs::path& folder) {
       "{} is neither an empty folder nor one that `kernel build` made; give --out another", folder.native()));
 }
 
+std::string cross_prefix(const Architecture& architecture) {
+  const std::string chosen = environment_variable("CROSS_COMPILE");
+  const bool needs_one = &architecture != &native_architecture() && environment_variable("LLVM").empty();
+  return chosen.empty() && needs_one ? architecture.triplet + "-" : chosen;
+}
+
 // Empty where the kernel's makefile derives it from the environment.
-std::string compiler() {
+std::string compiler(const Architecture& architecture) {
   if (std::string chosen = environment_variable("CC"); !chosen.empty()) return chosen;
-  return environment_variable("LLVM").empty() ? environment_variable("CROSS_COMPILE") + "gcc" : "";
+  return environment_variable("LLVM").empty() ? cross_prefix(architecture) + "gcc" : "";
 }
 
 bool has_header(const char* header) {
@@ -123,7 +135,7 @@ bool has_header(const char* header) {
   return capture(launch, 1min).status.success();
 }
 
-void require_tools(const WantedOptions& wanted) {
+void require_tools(const WantedOptions& wanted, const Architecture& architecture) {
   // Debian names each of these packages after its program.
   Strings programs{"make", "flex", "bison", "bc"};
   if (environment_variable("LLVM").empty()) programs.emplace_back("gcc");
@@ -133,6 +145,8 @@ void require_tools(const WantedOptions& wanted) {
   std::copy_if(programs.begin(), programs.end(), std::back_inserter(missing),
                [](const std::string& program) { return !find_program(program, "."); });
   if (find_program("gcc", ".") && !has_header("gelf.h")) missing.emplace_back("libelf-dev");
+  if (const std::string cross = architecture.triplet + "-gcc"; compiler(architecture) == cross && !find_program(cross, "."))
+    missing.push_back("gcc-" + replace_all(architecture.triplet, "_", "-"));
   if (missing.empty()) return;
   throw InputError(fmt::format("building a kernel needs more packages; on Debian: apt-get install {}{}",
                                join(missing, " "),
@@ -166,12 +180,13 @@ std::string commit_of(const fs::path& source) {
   return commit + (is_changed && !commit.empty() ? " with local changes" : "");
 }
 
-void run_make(const fs::path& source, const fs::path& folder, const Strings& arguments) {
+void run_make(const fs::path& source, const fs::path& folder, const Architecture& architecture, const Strings& arguments) {
   // An empty LOCALVERSION keeps the state of git out of the release.
   Strings command{"make",          "--no-print-directory",  "-C",
-                  source,          "O=" + folder.string(),  "ARCH=" + architecture().boot.make_arch,
+                  source,          "O=" + folder.string(),  "ARCH=" + architecture.boot.make_arch,
                   "LOCALVERSION=", "KCONFIG_CONFIG=.config"};
-  if (const std::string cc = compiler(); !cc.empty()) {
+  if (const std::string prefix = cross_prefix(architecture); !prefix.empty()) command.push_back("CROSS_COMPILE=" + prefix);
+  if (const std::string cc = compiler(architecture); !cc.empty()) {
     const bool adds_ccache = find_program("ccache", ".") && !contains(cc, "ccache");
     command.push_back((adds_ccache ? "CC=ccache " : "CC=") + cc);
   }
@@ -194,13 +209,13 @@ void run_make(const fs::path& source, const fs::path& folder, const Strings& arg
 }  // namespace
 
 fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Notify& notify) {
-  const fs::path source = checked_source(request.source);
-  fs::path folder = fs::weakly_canonical(request.folder.empty() ? default_folder(source, request.btf, cache)
+  const fs::path source = checked_source(request.source, *request.architecture);
+  fs::path folder = fs::weakly_canonical(request.folder.empty() ? default_folder(source, request, cache)
                                                                 : fs::absolute(request.folder));
   if (!folder.has_filename()) folder = folder.parent_path();
   require_makeable(folder);
   const WantedOptions wanted = wanted_options(request);
-  require_tools(wanted);
+  require_tools(wanted, *request.architecture);
 
   cache.mark_used(folder);
   const Fd lock = cache.lock("build-" + hash_text(folder.native()));
@@ -212,7 +227,7 @@ fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Not
 
   // Made afresh each time, the config depends on the source alone and not on which commit was built before.
   // Kbuild still compiles only what a changed option touches.
-  run_make(source, folder,
+  run_make(source, folder, *request.architecture,
            {"--silent", "KCONFIG_ALLCONFIG=" + (folder / wanted_file).string(), "allnoconfig"});
   const Strings unmet = unmet_options(wanted, parse_config(read_file(folder / ".config")));
   const auto warn = [&] {
@@ -223,7 +238,11 @@ fs::path build_kernel(const BuildRequest& request, const Cache& cache, const Not
   };
   // Before the wait, and again where make's output has not buried it.
   warn();
-  run_make(source, folder, {fmt::format("--jobs={}", request.jobs), "all"});
+  run_make(source, folder, *request.architecture, {fmt::format("--jobs={}", request.jobs), "all"});
+  // What an earlier build left for another architecture would be found first.
+  for (const Architecture* const other : architectures()) {
+    if (other != request.architecture) fs::remove(folder / other->boot.image_folder / other->boot.format);
+  }
   write_file_atomically(folder / commit_file, commit_of(source));
   warn();
   return folder;

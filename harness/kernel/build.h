@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "cache/cache.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
 
@@ -12,6 +13,7 @@ struct BuildRequest {
   std::vector<fs::path> fragments;  // applied in order, after our own
   bool btf = true;
   unsigned jobs = 1;
+  const Architecture* architecture = &native_architecture();
 };
 
 // Configures and builds a kernel out of tree, and returns its build tree. make's output goes to standard

@@ -46,7 +46,7 @@ std::string text_in_image(const KernelImage& image) {
   constexpr std::string_view opening = "IKCFG_ST";
   std::string kernel = read_file(image.file);
   if (hash_text(kernel) != image.hash) throw Error("the image has been rebuilt");
-  if (const auto& boot = architecture().boot; boot.header(kernel))
+  if (const auto& boot = image.architecture->boot; boot.header(kernel))
     kernel = decompress(std::string(boot.payload(kernel)));
   const std::size_t mark = kernel.find(std::string(opening) + "\x1f\x8b");
   if (mark == std::string::npos) return "";

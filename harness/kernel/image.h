@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cache/cache.h"
 #include "kernel/spec.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
 
@@ -25,6 +26,7 @@ struct KernelImage {
   fs::path modules;
   fs::path debug_image;  // a vmlinux with DWARF; empty if there is none
   std::string commit;    // see Environment
+  const Architecture* architecture = &native_architecture();
 };
 
 // Where `kernel build` notes the commit of its source.
@@ -42,8 +44,10 @@ class KernelNotBuilt : public InputError {
 // Finds, downloads or unpacks the image of a guest's spec. A path that holds no kernel is an InputError.
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify);
 
-// Throws an InputError unless the file is in the architecture's boot format, or is a vmlinux that QEMU can
-// enter.
+// Whether it is in an architecture's boot format, as it is or compressed.
+bool is_boot_image(const fs::path& file);
+
+// Throws an InputError unless it is that, or a vmlinux that QEMU can enter.
 KernelImage inspect_image(const fs::path& file);
 
 // Enough of it to tell its kind. A file that cannot be read is an InputError.

@@ -11,6 +11,7 @@
 #include "base/text.h"
 #include "kernel/download/url.h"
 #include "kernel/sources/source.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {
@@ -40,7 +41,7 @@ std::size_t end_of_label(std::string_view argument, const fs::path& folder) {
                                near ? fmt::format("did you mean '{}'?", *near)
                                     : "give host, ssh://HOST, debian:VERSION, mainline:VERSION, oci://IMAGE, "
                                       "https://FILE, @FLEET, or the "
-                                      "path of a bzImage, vmlinux, build tree, .deb, .rpm or tar archive"));
+                                      "path of a bzImage, Image, vmlinux, build tree, .deb, .rpm or tar archive"));
 }
 
 // Sets the spec's source, and makes a path one that holds from the current folder.
@@ -69,6 +70,18 @@ std::string ssh_host(const std::string& text) {
 }
 
 }  // namespace
+
+const Architecture& take_architecture(std::string& version) {
+  const std::size_t dash = version.rfind('-');
+  const Architecture* const named = dash == std::string::npos ? nullptr : find_architecture(version.substr(dash + 1));
+  if (named == nullptr) return x86_64_architecture();
+  version.erase(dash);
+  return *named;
+}
+
+std::string architecture_suffix(const Architecture& architecture) {
+  return &architecture == &x86_64_architecture() ? "" : "-" + architecture.debian;
+}
 
 KernelSpec parse_kernel_spec(std::string_view argument, const fs::path& folder) {
   KernelSpec spec;

@@ -7,6 +7,7 @@
 
 namespace tracegate {
 
+struct Architecture;
 struct KernelSource;
 
 // The value of --kernel or --against.
@@ -25,6 +26,11 @@ struct KernelSpec {
   bool is_guest() const { return kind == Kind::guest; }
   bool is_remote() const { return kind == Kind::ssh; }
 };
+
+// A version names an x86-64 kernel on any host, unless it ends in another architecture, as "6.12-arm64" does.
+// The first removes that ending.
+const Architecture& take_architecture(std::string& version);
+std::string architecture_suffix(const Architecture& architecture);
 
 // Throws an InputError, also for a path that does not exist. A relative path starts at `folder`.
 KernelSpec parse_kernel_spec(std::string_view argument, const fs::path& folder = {});

@@ -1,4 +1,4 @@
 tracegate_library(machine
   SOURCES price_fit.cpp profile_file.cpp
-  USES toml)
+  USES arch toml)
 embed_folder(tracegate_machine machines)

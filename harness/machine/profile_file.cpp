@@ -86,7 +86,7 @@ MachineProfile read_profile(const TextFile& file) {
   // First, since a later version may have other keys.
   if (const Field version = require_key(top, "version", whole); version.count(INT32_MAX) > profile_version)
     version.fail("this profile is newer than this tracegate reads", "upgrade tracegate");
-  allow_keys(top, {"version", "based_on", "clock", "prices", "guest", "calibration"}, whole);
+  allow_keys(top, {"version", "based_on", "architecture", "clock", "prices", "guest", "calibration"}, whole);
 
   MachineProfile profile;
   if (const auto base = top.find("based_on")) {
@@ -96,6 +96,11 @@ MachineProfile read_profile(const TextFile& file) {
     require_key(top, "prices", whole);
   }
   profile.name = file.path.stem();
+  if (const auto field = top.find("architecture")) {
+    const Architecture* const architecture = find_architecture(field->text());
+    if (architecture == nullptr) field->fail("'architecture' must be " + architecture_names());
+    profile.architecture = architecture->uname;
+  }
   if (const auto clock = top.find("clock"))
     profile.ghz = read_sourced(*clock, "ghz", 0.001, 100, profile.sources["clock"]);
   if (const auto prices = top.find("prices")) {
@@ -105,10 +110,13 @@ MachineProfile read_profile(const TextFile& file) {
     if (!missing.empty()) {
       prices->fail("[prices] lacks " + join(missing, ", "),
                    fmt::format("to take the rest from a shipped profile, add based_on = \"{}\" at the top",
-                               default_machine));
+                               find_architecture(profile.architecture)->machine.profile));
     }
   }
-  if (const auto guest = top.find("guest")) profile.guest = read_guest(*guest);
+  if (const auto guest = top.find("guest")) {
+    if (profile.architecture != x86_64_architecture().uname) guest->fail("[guest] is for x86-64 alone");
+    profile.guest = read_guest(*guest);
+  }
   if (const auto calibration = top.find("calibration")) profile.calibration = read_calibration(*calibration);
   return profile;
 }
@@ -134,9 +142,13 @@ MachineProfile load_machine_profile(const std::string& name_or_file) {
   return read_profile(read_text_file(name_or_file));
 }
 
+MachineProfile usual_machine_profile(const Architecture& architecture) {
+  return load_machine_profile(architecture.machine.profile);
+}
+
 std::string machine_profile_to_toml(const MachineProfile& profile) {
-  std::string text = fmt::format("version = {}\nclock = {{ ghz = {:.4g}, source = {} }}\n\n[prices]\n",
-                                 profile_version, profile.ghz, toml_string(profile.sources.at("clock")));
+  std::string text = fmt::format("version = {}\narchitecture = {}\nclock = {{ ghz = {:.4g}, source = {} }}\n\n[prices]\n",
+                                 profile_version, toml_string(profile.architecture), profile.ghz, toml_string(profile.sources.at("clock")));
   for (const std::string& name : price_names()) {
     text += fmt::format("{} = {{ cycles = {:.4g}, source = {} }}\n", name, profile.prices.at(name),
                         toml_string(profile.sources.at(name)));

@@ -8,15 +8,16 @@
 #include <string>
 
 #include "model/machine_profile.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
-
-inline constexpr const char* default_machine = "intel-skylake";
 
 Strings shipped_machines();
 
 // A shipped profile's name, or else a path. Any fault is an InputError.
 MachineProfile load_machine_profile(const std::string& name_or_file);
+
+MachineProfile usual_machine_profile(const Architecture& architecture);
 
 std::string machine_profile_to_toml(const MachineProfile& profile);
 

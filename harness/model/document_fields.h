@@ -204,6 +204,7 @@ void list_fields(MaybeConst<Calibration> auto& self, auto& field) {
 
 void list_fields(MaybeConst<MachineProfile> auto& self, auto& field) {
   field("name", self.name);
+  field.sparse("architecture", self.architecture);
   field("ghz", self.ghz);
   field("prices", self.prices);
   field.sparse("guest", self.guest);
@@ -301,6 +302,7 @@ void list_fields(MaybeConst<Result> auto& self, auto& field) {
   field("judged_against", self.judged_against);
   field.sparse("replaces", self.replaces);
   field.sparse("machine", self.machine);
+  field.sparse("other_machines", self.other_machines);
   field.sparse("judged_on", self.judged_on);
   field.sparse("rate", self.rate);
   field("notes", self.notes);

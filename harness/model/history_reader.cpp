@@ -54,6 +54,7 @@ Environment environment_of(Value& object) {
     if (key == "image_hash") found.image_hash = text_of(value);
     if (key == "config_hash") found.config_hash = text_of(value);
     if (key == "accelerator") found.accelerator = text_of(value);
+    if (key == "architecture") found.architecture = text_of(value);
     if (key == "cpu_model") found.cpu_model = text_of(value);
     if (key == "guest_cpu") found.guest_cpu = text_of(value);
     if (key == "cpu_count") found.cpu_count = static_cast<unsigned>(value.get_uint64().value());

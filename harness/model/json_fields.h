@@ -285,6 +285,7 @@ void list_fields(MaybeConst<Environment> auto& self, auto& field) {
   field.sparse("image_hash", self.image_hash);
   field.sparse("config_hash", self.config_hash);
   field.sparse("accelerator", self.accelerator);
+  field.sparse("architecture", self.architecture);
   field("cpu_model", self.cpu_model);
   field.sparse("guest_cpu", self.guest_cpu);
   field.sparse("mitigations", self.mitigations);

@@ -44,6 +44,7 @@ struct MachineProfile {
   std::map<std::string, std::string> sources;  // of each price and of "clock"; results do not keep these
   std::optional<GuestCpu> guest;
   std::optional<Calibration> calibration;
+  std::string architecture = "x86_64";  // as in an Environment
 
   // What one more of the event adds to the cycles, at an unchanged count of instructions.
   double price_of(const std::string& event) const;

@@ -29,6 +29,13 @@ const KernelRun& Result::kernel(std::string_view label) const {
   throw Error(fmt::format("the result has no kernel labelled '{}'", label));
 }
 
+const MachineProfile* Result::machine_of(const KernelRun& kernel) const {
+  const std::string& architecture = kernel.environment.architecture;
+  if (machine && machine->architecture == architecture) return &*machine;
+  const auto other = std::ranges::find(other_machines, architecture, &MachineProfile::architecture);
+  return other == other_machines.end() ? nullptr : &*other;
+}
+
 const Cell* Result::find_cell(std::string_view label, std::string_view scenario,
                               std::string_view tracer) const {
   for (const Cell& cell : cells) {

@@ -37,6 +37,7 @@ struct Result {
   std::vector<Cell> cells;  // by kernel, then scenario, with each control before its tracers
   std::optional<Shard> shard;
   std::optional<MachineProfile> machine;  // prices the events of kernels on the instruction clock
+  std::vector<MachineProfile> other_machines;  // the same, for each further architecture among them
   std::optional<double> rate;             // operations a second, for Cell::cpu_share
 
   // Set by judging.
@@ -50,6 +51,8 @@ struct Result {
 
   // Throws if there is no such kernel.
   const KernelRun& kernel(std::string_view label) const;
+  // Null if there is none for its architecture.
+  const MachineProfile* machine_of(const KernelRun& kernel) const;
   const Cell* find_cell(std::string_view label, std::string_view scenario, std::string_view tracer) const;
   // Whether this judged cell makes the verdict `fail`.
   bool fails_gate(const Cell& cell) const;

@@ -29,7 +29,7 @@ Strings register_parameters(const std::string& function, const KernelFacts& kern
   if (!prototype) return {};
   Strings names;
   for (const BtfType::Parameter& parameter : prototype->parameters()) {
-    if (names.size() < architecture().calls.arguments.size()) names.push_back(parameter.name);
+    if (names.size() < kernel.architecture().calls.arguments.size()) names.push_back(parameter.name);
   }
   return names;
 }

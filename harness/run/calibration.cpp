@@ -102,6 +102,7 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
   std::vector<std::vector<double>> times(counted.cells.size());
   Strings problems(counted.cells.size(), "it was not both timed and counted");
   std::vector<double> steps;
+  std::string live_architecture;
   std::map<Disturbance::Kind, unsigned> disturbed_passes;
   for (unsigned pass = 1; pass <= passes; ++pass) {
     stage(fmt::format("timing {}, pass {} of {}", matrix.kernels.at(0).spec.label, pass, passes));
@@ -118,9 +119,13 @@ TimedCells time_and_count(const Matrix& matrix, const MeasureMatrix& measure, co
       if (problem || !cell.speed) continue;
       times[i].push_back(cell.metrics.at(metric::cost).value);
       steps.push_back(cell.speed->step_ns);
+      live_architecture = live.kernels.at(0).environment.architecture;
     }
   }
-  timed.ghz = architecture().machine.cycles_per_gauge_step / median_of(steps);
+  const Architecture* const architecture = find_architecture(counted.kernels.at(0).environment.architecture);
+  if (architecture == nullptr || architecture->uname != live_architecture)
+    throw InputError("the guest's kernel is of another architecture than the live machine");
+  timed.ghz = architecture->machine.cycles_per_gauge_step / median_of(steps);
   std::vector<double> scatters;
   for (std::size_t i = 0; i < times.size(); ++i) {
     const Cell& cell = counted.cells[i];

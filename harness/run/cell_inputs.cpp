@@ -101,10 +101,10 @@ void carry_workload(const Scenario& scenario, Bundle& bundle) {
   const Workload& workload = scenario.workload;
   const fs::path folder = scenario.folder;
   std::vector<Strings> commands = commands_of(workload);
-  if (needs_disk(workload)) commands.push_back({disk_formatter});
+  if (needs_disk(workload) && bundle.find_program(disk_formatter, folder, "e2fsprogs")) commands.push_back({disk_formatter});
   for (const Strings& command : commands) {
     // The agent names the package of one that is missing.
-    if (find_program(command[0], folder)) bundle.carry_command(command, folder);
+    if (bundle.find_program(command[0], folder, workload.parameters.text(workload_key::package))) bundle.carry_command(command, folder);
   }
   if (workload.builtin == "exec") bundle.add_helper(exit_program);
   if (has_bare_form(workload.builtin)) bundle.add_helper(bare_program);
@@ -113,9 +113,9 @@ void carry_workload(const Scenario& scenario, Bundle& bundle) {
 }
 
 // All cells of a scenario get the same files, so that their guests differ in the tracer alone.
-std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
-  std::vector<Bundle> bundles(matrix.scenarios.size(), common_bundle(matrix.kernels, matrix.carried));
-  if (!needs_carrying(matrix.kernels)) return bundles;
+std::vector<Bundle> scenario_bundles(const Matrix& matrix, const OpenKernel& kernel) {
+  std::vector<Bundle> bundles(matrix.scenarios.size(), kernel.common_bundle(matrix.carried));
+  if (!kernel.needs_carrying()) return bundles;
   for (std::size_t i = 0; i < bundles.size(); ++i) {
     const Scenario& scenario = matrix.scenarios[i];
     const fs::path folder = scenario.folder;
@@ -127,19 +127,30 @@ std::vector<Bundle> scenario_bundles(const Matrix& matrix) {
   return bundles;
 }
 
+void carry_tools(const Tools& tools, const fs::path& folder, Bundle& bundle) {
+  // The agent names the package of one that is missing.
+  for (const auto& [program, package] : tools.packages) {
+    if (!bundle.find_program(program, folder, package)) return;
+  }
+  for (const Strings& command : tools.commands) {
+    if (bundle.find_program(command[0], folder)) bundle.carry_command(command, folder);
+  }
+  for (const std::string& file : tools.files) bundle.carry(folder / file);
+  for (const std::string& file : tools.spare_files) {
+    if (fs::exists(bundle.source_of(file))) bundle.carry(file);
+  }
+  if (tools.needs_settings) bundle.add_settings();
+}
+
 // Outside tools are large, so only the cells that run them get them.
 std::map<const TracerSpec*, Bundle> tool_bundles(const Matrix& matrix, const std::vector<Bundle>& shared) {
   std::map<const TracerSpec*, Bundle> bundles;
-  for (std::size_t i = 0; needs_carrying(matrix.kernels) && i < shared.size(); ++i) {
+  for (std::size_t i = 0; i < shared.size(); ++i) {
     const fs::path folder = matrix.scenarios[i].folder;
     for (const TracerSpec& tracer : matrix.scenarios[i].tracers) {
       for (const TracerSpec& layer : layers_of(tracer)) {
         if (layer.type == control_tracer || !find_tracer_type(layer.type).tools) continue;
-        const Tools tools = find_tracer_type(layer.type).tools(layer.settings, folder);
-        Bundle& bundle = bundles.try_emplace(&tracer, shared[i]).first->second;
-        for (const Strings& command : tools.commands) bundle.carry_command(command, folder);
-        for (const std::string& file : tools.files) bundle.carry(folder / file);
-        if (tools.needs_settings) bundle.add_settings();
+        carry_tools(find_tracer_type(layer.type).tools(layer.settings, folder), folder, bundles.try_emplace(&tracer, shared[i]).first->second);
       }
     }
   }
@@ -167,12 +178,30 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
   return cell;
 }
 
-CellFiles::CellFiles(const Matrix& matrix)
-    : by_scenario_(scenario_bundles(matrix)), with_tools_(tool_bundles(matrix, by_scenario_)) {}
+void describe_foreign_programs(Cell& cell, const Scenario& scenario, const Bundle& files) {
+  for (const Strings& command : commands_of(scenario.workload)) {
+    const std::optional<fs::path> program = files.find_program(command[0], scenario.folder);
+    if (program && fs::exists(files.source_of(*program))) cell.contents[command[0]] = hash_file(files.source_of(*program));
+  }
+}
 
-const Bundle& CellFiles::of(std::size_t scenario, const TracerSpec& tracer) const {
-  const auto own = with_tools_.find(&tracer);
-  return own == with_tools_.end() ? by_scenario_[scenario] : own->second;
+CellFiles::CellFiles(const Matrix& matrix, const std::vector<OpenKernel>& kernels) {
+  for (const OpenKernel& kernel : kernels) {
+    const auto alike = std::ranges::find_if(kernels, [&](const OpenKernel& one) { return one.takes_files_like(kernel); });
+    if (&*alike != &kernel) {
+      by_kernel_.push_back(by_kernel_[alike - kernels.begin()]);
+      continue;
+    }
+    Bundles bundles{scenario_bundles(matrix, kernel)};
+    if (kernel.needs_carrying()) bundles.with_tools = tool_bundles(matrix, bundles.by_scenario);
+    by_kernel_.push_back(std::make_shared<const Bundles>(std::move(bundles)));
+  }
+}
+
+const Bundle& CellFiles::of(std::size_t kernel, std::size_t scenario, const TracerSpec& tracer) const {
+  const Bundles& bundles = *by_kernel_[kernel];
+  const auto own = bundles.with_tools.find(&tracer);
+  return own == bundles.with_tools.end() ? bundles.by_scenario[scenario] : own->second;
 }
 
 }  // namespace tracegate

@@ -24,7 +24,7 @@ ModuleKernel module_kernel_of(const OpenKernel& kernel, const RunSettings& setti
   }
   return {kernel.image(), [&] {
             const Reply reply = kernel.ask({.folder = "/", .fetch = {{mailbox::symbols_file}}},
-                                           agent_bundle(), settings.cell_limit);
+                                           kernel.common_bundle(), settings.cell_limit);
             if (reply.fetched.empty()) throw Error(reply.problem);
             return reply.fetched[0];
           }};
@@ -69,7 +69,7 @@ Reply ask_with_modules(const OpenKernel& kernel, Request request, const Bundle& 
 
 ProbeKernel& CellKernel::kernel() {
   if (kernel_) return *kernel_;
-  agent_ = common_bundle({open_.choice()}, {});
+  agent_ = open_.common_bundle();
   kernel_.emplace(open_, agent_, settings_).prepare();
   return *kernel_;
 }
@@ -81,6 +81,7 @@ const KernelFacts& CellKernel::facts() {
 
 // An offset from another build of the file could split an instruction.
 fs::path CellKernel::readable(const fs::path& file, const fs::path& folder) {
+  if (const auto& userland = open_.userland()) return userland->source_of(userland->counterpart(file));
   if (!open_.choice().spec.is_remote() || !is_machines_own(file, folder)) return file;
   if (!copies_) copies_.emplace();
   fs::path copy = copies_->path() / file.relative_path();

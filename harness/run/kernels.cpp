@@ -4,6 +4,7 @@
 #include "kernel/config.h"
 #include "run/jobs.h"
 #include "sys/waiting.h"
+#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
@@ -52,25 +53,46 @@ KernelConfig OpenKernel::config(const std::string& release, TimeLimit limit) con
   return {};
 }
 
-std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, const RunSettings& settings) {
+Bundle OpenKernel::common_bundle(const Strings& carried) const {
+  if (!needs_carrying()) return {};
+  Bundle bundle = agent_bundle(userland_);
+  for (const std::string& path : carried) bundle.carry(path);
+  return bundle;
+}
+
+std::vector<OpenKernel> fetch_kernels(const std::vector<KernelChoice>& choices, const RunSettings& settings) {
   std::vector<OpenKernel> kernels(choices.size());
+  std::map<const Architecture*, std::shared_ptr<Userland>> userlands;
   for (std::size_t i = 0; i < choices.size(); ++i) {
-    kernels[i].choice_ = choices[i];
+    OpenKernel& kernel = kernels[i];
+    kernel.choice_ = choices[i];
     if (!choices[i].spec.is_guest()) continue;
-    attempt("cannot fetch the kernel: ", kernels[i].problem_, [&] {
-      kernels[i].image_ = find_kernel_image(choices[i].spec, Cache::from_environment(), settings.notify);
+    attempt("cannot fetch the kernel: ", kernel.problem_, [&] {
+      kernel.image_ = find_kernel_image(choices[i].spec, Cache::from_environment(), settings.notify);
     });
+    if (!kernel.problem_.empty()) continue;
+    const Architecture& architecture = *kernel.image_.architecture;
+    attempt("cannot boot the kernel: ", kernel.problem_, [&] { helper_program("tracegate-init", architecture); });
+    std::shared_ptr<Userland>& userland = userlands[&architecture];
+    if (!userland) userland = std::make_shared<Userland>(architecture, Cache::from_environment(), settings.notify);
+    kernel.userland_ = userland;
+    if (&architecture != &x86_64_architecture()) kernel.choice_.guest_cpu.reset();
   }
+  return kernels;
+}
+
+void start_kernels(std::vector<OpenKernel>& kernels, const RunSettings& settings) {
   // A limit that suits a cell may be too short for any boot.
   const auto boot_limit = std::max<std::chrono::milliseconds>(settings.cell_limit, 60s);
-  run_jobs(choices.size(), settings.jobs, [&](std::size_t i) {
-    const KernelSpec& spec = choices[i].spec;
+  run_jobs(kernels.size(), settings.jobs, [&](std::size_t i) {
+    const KernelChoice& choice = kernels[i].choice_;
+    const KernelSpec& spec = choice.spec;
     if (!kernels[i].problem_.empty()) return;
     attempt(spec.is_guest() ? "cannot boot the kernel: " : "", kernels[i].problem_, [&] {
       if (spec.is_guest()) {
         kernels[i].target_ =
-            open_guest({kernels[i].image_, spec.label, spec.parameters, choices[i].clock, boot_limit,
-                        choices[i].guest_cpu ? choices[i].guest_cpu->properties() : ""},
+            open_guest({kernels[i].image_, spec.label, spec.parameters, choice.clock, boot_limit,
+                        choice.guest_cpu ? choice.guest_cpu->properties() : ""},
                        Cache::from_environment(), settings.notify);
       } else {
         kernels[i].target_ =
@@ -78,23 +100,16 @@ std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, c
       }
     });
   });
+}
+
+std::vector<OpenKernel> open_kernels(const std::vector<KernelChoice>& choices, const RunSettings& settings) {
+  std::vector<OpenKernel> kernels = fetch_kernels(choices, settings);
+  start_kernels(kernels, settings);
   return kernels;
 }
 
 bool has_guest(const std::vector<KernelChoice>& choices) {
   return std::ranges::any_of(choices, [](const KernelChoice& one) { return one.spec.is_guest(); });
-}
-
-bool needs_carrying(const std::vector<KernelChoice>& choices) {
-  return std::ranges::any_of(choices,
-                             [](const KernelChoice& one) { return one.spec.kind != KernelSpec::Kind::host; });
-}
-
-Bundle common_bundle(const std::vector<KernelChoice>& choices, const Strings& carried) {
-  if (!needs_carrying(choices)) return {};
-  Bundle bundle = agent_bundle();
-  for (const std::string& path : carried) bundle.carry(path);
-  return bundle;
 }
 
 }  // namespace tracegate

@@ -24,8 +24,8 @@ bool add_modules(const Strings& wanted, const ProbeKernel& kernel, Strings& modu
 }
 
 // In the order in which bpftrace searches them. Debian keeps what all flavours share in a tree of its own.
-std::vector<fs::path> header_folders_in(const fs::path& source, const fs::path& build) {
-  const fs::path own = architecture().boot.tree_folder;
+std::vector<fs::path> header_folders_in(const fs::path& source, const fs::path& build, const Architecture& architecture) {
+  const fs::path own = architecture.boot.tree_folder;
   return {source / own / "include", build / own / "include/generated", source / "include",
           build / "include",        source / own / "include/uapi",     build / own / "include/generated/uapi",
           source / "include/uapi",  build / "include/generated/uapi"};
@@ -51,7 +51,7 @@ void add_headers(const Probe& probe, Strings names, ProbeKernel& kernel, Luggage
   if (const std::optional<fs::path> build =
           std::ranges::any_of(names, is_kernels) ? kernel.headers() : std::nullopt) {
     const fs::path source = source_tree_of(*build);
-    append(folders, header_folders_in(source, *build));
+    append(folders, header_folders_in(source, *build, kernel.facts().architecture()));
     append(names, {"linux/kconfig.h", "linux/types.h"});
     luggage.script_variables = {"BPFTRACE_KERNEL_SOURCE=" + source.native(),
                                 "BPFTRACE_KERNEL_BUILD=" + build->native()};
@@ -59,6 +59,16 @@ void add_headers(const Probe& probe, Strings names, ProbeKernel& kernel, Luggage
   // bpftrace takes its sizes of numbers from there.
   if (!names.empty()) append(names, {"stdint.h", "linux/types.h"});
   for (const std::string& file : header_files(names, folders)) luggage.files.emplace_back(file);
+}
+
+// This machine need not have them.
+void add_foreign_files(const Probe& probe, Userland& userland, Luggage& luggage) {
+  if (probe.form == Probe::Form::bpftrace) {
+    if (const auto bpftrace = userland.find_program("bpftrace", "/", "bpftrace")) luggage.files.push_back(*bpftrace);
+  }
+  for (const fs::path file : names_used(probe).files) {
+    if (file.is_absolute() && userland.source_of(userland.counterpart(file)) != file) luggage.files.push_back(file);
+  }
 }
 
 // The rest would be of this machine's kernel, or makes no loader fail.
@@ -77,6 +87,7 @@ bool is_worth_carrying(const fs::path& file) {
 Luggage luggage_for(const Probe& probe, const Stimulus& stimulus, ProbeKernel& kernel,
                     const Strings& also_included) {
   Luggage luggage{kernel.modules_for(names_used(probe)), files_of(probe)};
+  if (Userland* const userland = kernel.foreign_userland()) add_foreign_files(probe, *userland, luggage);
   if (probe.form == Probe::Form::tracefs || !kernel.is_guest()) return luggage;
   // A loader is slow to start, so the block device is there from the first trial on.
   if (stimulus.command.empty()) add_modules({block_driver}, kernel, luggage.modules);

@@ -19,6 +19,7 @@
 #include "run/jobs.h"
 #include "run/overhead.h"
 #include "sys/waiting.h"
+#include "machine/profile_file.h"
 
 namespace tracegate {
 namespace {
@@ -53,6 +54,25 @@ std::vector<Place> lay_out(const Matrix& matrix, Result& result) {
   return places;
 }
 
+// One for each architecture that is counted.
+void choose_machines(const Matrix& matrix, const std::vector<OpenKernel>& kernels, Result& result) {
+  std::map<std::string, MachineProfile> needed;
+  for (std::size_t index = 0; index < kernels.size(); ++index) {
+    if (!kernels[index].userland()) continue;
+    const Architecture& architecture = kernels[index].userland()->architecture();
+    result.kernels[index].environment.architecture = architecture.uname;
+    if (kernels[index].choice().clock == Clock::instructions && !needed.contains(architecture.uname))
+      needed.emplace(architecture.uname, usual_machine_profile(architecture));
+  }
+  if (!matrix.machine || needed.empty()) return;
+  if (needed.erase(matrix.machine->architecture) == 0) {
+    if (matrix.is_machine_chosen)
+      throw InputError(fmt::format("--machine: {} is for {}, and no guest is", matrix.machine->name, matrix.machine->architecture));
+    result.machine = needed.extract(needed.begin()).mapped();
+  }
+  for (const auto& [architecture, machine] : needed) result.other_machines.push_back(machine);
+}
+
 enum class Purpose { figures, profile, footprint };
 
 class MatrixRun {
@@ -61,11 +81,18 @@ class MatrixRun {
       : matrix_(matrix),
         settings_(settings),
         progress_(progress),
-        files_(matrix),
+        kernels_(fetch_kernels(matrix.kernels, settings)),
+        files_(matrix, kernels_),
         places_(lay_out(matrix, result_)),
-        kernels_(open_kernels(matrix.kernels, settings)),
         own_controls_(places_.size()),
         control_functions_(places_.size()) {
+    choose_machines(matrix, kernels_, result_);
+    for (std::size_t index = 0; index < places_.size(); ++index) {
+      const auto& [kernel, scenario, tracer, control] = places_[index];
+      if (kernels_[kernel].userland() && kernels_[kernel].userland()->is_foreign())
+        describe_foreign_programs(result_.cells[index], matrix.scenarios[scenario], files_.of(kernel, scenario, *tracer));
+    }
+    start_kernels(kernels_, settings);
     for (const OpenKernel& kernel : kernels_) cell_kernels_.emplace_back(kernel, settings);
   }
 
@@ -241,7 +268,7 @@ class MatrixRun {
     const Place& place = places_[index];
     return cell_kernels_[place.kernel].measure(
         {.folder = matrix_.scenarios[place.scenario].folder, .measure = measure},
-        files_.of(place.scenario, *place.tracer));
+        files_.of(place.kernel, place.scenario, *place.tracer));
   }
 
   // Each cell that has failed or improved, or whose overhead is hidden, its twin on the reference kernel, and
@@ -315,9 +342,9 @@ class MatrixRun {
   const RunSettings& settings_;
   const CellProgress& progress_;
   Result result_;
+  std::vector<OpenKernel> kernels_;
   CellFiles files_;
   std::vector<Place> places_;
-  std::vector<OpenKernel> kernels_;
   std::deque<CellKernel> cell_kernels_;
   // These two are by cell. A cell whose workload had to keep libc gets a control of its own that does too.
   // The functions that ran in a control are stored at its index, or at that of the cell which owns it.

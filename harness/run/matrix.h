@@ -26,7 +26,9 @@ struct Matrix {
   std::map<std::string, double> planted;  // see Cell::planted; by "SCENARIO/TRACER"
   std::set<std::string> left_out;         // to other shards; by "LABEL/SCENARIO"
 
-  std::optional<MachineProfile> machine;  // as in a Result
+  // As in a Result. Guests of another architecture get the usual profile of theirs.
+  std::optional<MachineProfile> machine;
+  bool is_machine_chosen = false;
   std::optional<double> rate;
 
   // The paths of cells where noise is known to hide the overhead. They are profiled at once, and not in a

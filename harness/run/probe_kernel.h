@@ -49,6 +49,10 @@ class ProbeKernel {
 
   const KernelChoice& choice() const { return kernel_.choice(); }
   bool is_guest() const { return choice().spec.is_guest(); }
+  // Null unless it is a guest of another architecture.
+  Userland* foreign_userland() const {
+    return kernel_.userland() && kernel_.userland()->is_foreign() ? kernel_.userland().get() : nullptr;
+  }
   const KernelFacts& facts() const { return facts_.value(); }
   Environment environment() const;
   const CallGraph& call_graph();

@@ -15,10 +15,10 @@ namespace {
 
 // The stimulus of each probe. Probes that have the same one share it, and so the measurement of its cost.
 // One that cannot be run is an InputError.
-std::vector<std::shared_ptr<Stimulus>> stimuli_of(const ValidationMatrix& matrix, const Bundle& agent) {
+using Stimuli = std::vector<std::shared_ptr<Stimulus>>;
+Stimuli stimuli_of(const ValidationMatrix& matrix, const Bundle& agent, bool carries) {
   std::map<std::pair<std::string, fs::path>, std::shared_ptr<Stimulus>> distinct;
-  std::vector<std::shared_ptr<Stimulus>> by_probe;
-  const bool carries = needs_carrying(matrix.kernels);
+  Stimuli by_probe;
   for (const Probe& probe : matrix.probes) {
     const bool is_own = !probe.expect.stimulus.empty();
     const std::string& line = is_own ? probe.expect.stimulus : matrix.stimulus;
@@ -31,6 +31,8 @@ std::vector<std::shared_ptr<Stimulus>> stimuli_of(const ValidationMatrix& matrix
     }
     by_probe.push_back(stimulus);
     if (!carries) continue;
+    // Only to refuse one of another architecture; each trial carries its own.
+    if (!probe.agent.empty()) Bundle(agent).carry_command(probe.agent, probe.folder);
     for (const std::string& file : probe.expect.files) stimulus->files.carry(probe.folder / file);
   }
   return by_probe;
@@ -40,7 +42,7 @@ std::vector<std::shared_ptr<Stimulus>> stimuli_of(const ValidationMatrix& matrix
 // trials.
 class Validator {
  public:
-  Validator(const ValidationMatrix& matrix, const std::vector<std::shared_ptr<Stimulus>>& stimuli,
+  Validator(const ValidationMatrix& matrix, const std::vector<Stimuli>& stimuli,
             std::deque<ProbeKernel>& kernels, const ProbeProgress& progress,
             std::vector<ProbeReport>& reports)
       : matrix_(matrix), stimuli_(stimuli), kernels_(kernels), progress_(progress), reports_(reports) {}
@@ -50,9 +52,10 @@ class Validator {
     std::vector<std::function<void()>> work;
     std::vector<std::function<void()>> retries;
     // The first jobs measure the stimulus alone, beside the first trials and not after them.
-    for (ProbeKernel& kernel : kernels_) {
+    for (std::size_t place = 0; place < kernels_.size(); ++place) {
+      const ProbeKernel& kernel = kernels_[place];
       if (kernel.is_guest() && !kernel.problem() && matrix_.probes[0].form == Probe::Form::tracefs)
-        work.emplace_back([&] { kernel.untraced({}, *stimuli_.at(0)); });
+        work.emplace_back([this, place] { kernels_[place].untraced({}, *stimuli_[place].at(0)); });
     }
     std::set<std::size_t> batched;
     for (std::size_t kernel = 0; kernel < kernels_.size(); ++kernel) {
@@ -84,7 +87,8 @@ class Validator {
 
   Examination examination_of(std::size_t row) const {
     const std::size_t probe = row / kernels_.size();
-    return {matrix_.probes[probe], *stimuli_.at(probe), kernels_[row % kernels_.size()], kernels_};
+    const std::size_t kernel = row % kernels_.size();
+    return {matrix_.probes[probe], *stimuli_[kernel].at(probe), kernels_[kernel], kernels_};
   }
 
   void try_alone(std::size_t row) {
@@ -97,7 +101,7 @@ class Validator {
     const std::size_t first = batch.members().front().index;
     progress_(reports_[row_of(first, place)], done_, reports_.size());
     ProbeKernel& kernel = kernels_[place];
-    const Stimulus& stimulus = *stimuli_.at(first);
+    const Stimulus& stimulus = *stimuli_[place].at(first);
     try {
       const TrialOutcome outcome = kernel.run(batch.request(), {}, stimulus);
       const auto [recordings, price] =
@@ -112,7 +116,7 @@ class Validator {
   }
 
   const ValidationMatrix& matrix_;
-  const std::vector<std::shared_ptr<Stimulus>>& stimuli_;
+  const std::vector<Stimuli>& stimuli_;  // by kernel
   std::deque<ProbeKernel>& kernels_;
   const ProbeProgress& progress_;
   std::vector<ProbeReport>& reports_;
@@ -124,12 +128,19 @@ class Validator {
 
 Validation validate_probes(const ValidationMatrix& matrix, const RunSettings& settings,
                            const ProbeProgress& progress) {
-  Bundle agent = common_bundle(matrix.kernels, matrix.carried);
-  agent.add_helper("tracegate-stimulus");
-  const auto stimuli = stimuli_of(matrix, agent);
-  const std::vector<OpenKernel> open = open_kernels(matrix.kernels, settings);
+  std::vector<OpenKernel> open = fetch_kernels(matrix.kernels, settings);
+  std::vector<Bundle> agents;
+  std::vector<Stimuli> stimuli;
+  for (const OpenKernel& kernel : open) {
+    const std::size_t alike = std::ranges::find_if(open, [&](const OpenKernel& one) { return one.takes_files_like(kernel); }) - open.begin();
+    const bool is_first = alike == agents.size();
+    agents.push_back(is_first ? kernel.common_bundle(matrix.carried) : agents[alike]);
+    if (is_first && kernel.needs_carrying()) agents.back().add_helper("tracegate-stimulus");
+    stimuli.push_back(is_first ? stimuli_of(matrix, agents.back(), kernel.needs_carrying()) : stimuli[alike]);
+  }
+  start_kernels(open, settings);
   std::deque<ProbeKernel> kernels;
-  for (const OpenKernel& kernel : open) kernels.emplace_back(kernel, agent, settings);
+  for (std::size_t index = 0; index < open.size(); ++index) kernels.emplace_back(open[index], agents[index], settings);
   run_jobs(kernels.size(), settings.jobs, [&](std::size_t index) { kernels[index].prepare(); });
 
   Validation validation{.stimulus = matrix.stimulus};

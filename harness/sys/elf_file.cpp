@@ -9,6 +9,7 @@
 #include <tuple>
 
 #include "arch/architecture.h"
+#include <climits>
 
 namespace tracegate {
 namespace {
@@ -185,14 +186,16 @@ Strings ElfFile::dynamic_texts(std::int64_t tag) const {
       if (entry.d_tag == DT_STRTAB) table = entry.d_un.d_ptr;
     }
   }
-  std::size_t size = 0;
-  const char* const bytes = elf_rawfile(elf_.get(), &size);
   Strings texts;
   for (const GElf_Phdr& segment : segment_headers(elf_.get(), PT_LOAD)) {
-    if (bytes == nullptr || table - segment.p_vaddr >= segment.p_filesz) continue;
+    if (table - segment.p_vaddr >= segment.p_filesz) continue;
     for (const std::uint64_t offset : offsets) {
-      const std::uint64_t at = segment.p_offset + (table - segment.p_vaddr) + offset;
-      if (at < size) texts.emplace_back(bytes + at, strnlen(bytes + at, size - at));
+      const std::uint64_t within = table - segment.p_vaddr + offset;
+      const std::uint64_t size = std::min<std::uint64_t>(segment.p_filesz - within, PATH_MAX);
+      const Elf_Data* const data = elf_getdata_rawchunk(elf_.get(), static_cast<std::int64_t>(segment.p_offset + within), size, ELF_T_BYTE);
+      if (data == nullptr) continue;
+      const auto* const text = static_cast<const char*>(data->d_buf);
+      texts.emplace_back(text, strnlen(text, data->d_size));
     }
   }
   return texts;

@@ -6,7 +6,7 @@ tracegate_program(tracegate-relay SOURCES remote/relay.cpp PRIVATE tracegate_liv
 tracegate_travels(tracegate-relay)
 
 tracegate_library(target
-  SOURCES bundle.cpp loader.cpp python.cpp guest/code_names.cpp guest/counted_events.cpp guest/counted_profile.cpp guest/counted_sharing.cpp guest/plugin_counts.cpp guest/plugin_records.cpp guest/gdb_stub.cpp guest/guest.cpp
+  SOURCES bundle.cpp loader.cpp python.cpp userland.cpp guest/code_names.cpp guest/counted_events.cpp guest/counted_profile.cpp guest/counted_sharing.cpp guest/plugin_counts.cpp guest/plugin_records.cpp guest/gdb_stub.cpp guest/guest.cpp
           guest/qemu.cpp guest/qmp.cpp guest/snapshot.cpp guest/variables.cpp remote/carried_files.cpp
           remote/connection.cpp remote/remote.cpp
   USES decoder kernel live

@@ -9,8 +9,12 @@
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
+#include <memory>
+#include <optional>
 
 namespace tracegate {
+
+class Userland;
 
 // The files that a guest gets, each at its path on the host. A file that is missing is an InputError.
 class Bundle {
@@ -21,10 +25,20 @@ class Bundle {
     std::string contents;  // or a link's target
   };
 
+  // With no userland it is for a live machine, whose architecture is not known.
+  explicit Bundle(std::shared_ptr<Userland> userland) : userland_(std::move(userland)) {}
+  Bundle() = default;
+
+  // As find_program(), by its path in the guest. `package` is Debian's for it, if that is known.
+  std::optional<fs::path> find_program(const std::string& name, const fs::path& folder, const std::string& package = "") const;
+  // The file of this machine that the guest gets for that path.
+  fs::path source_of(const fs::path& path) const;
+
   // A file, or a folder and all in it, with the links that lead there. Programs bring their libraries,
   // scripts their interpreter, and shell scripts the programs that they name.
   void carry(const fs::path& path);
-  // The program of a command, those among its arguments, and the script that it gives to a shell.
+  // The program of a command, those among its arguments, and the script that it gives to a shell. A program of
+  // another architecture than the guest's is an InputError.
   void carry_command(const Strings& command, const fs::path& folder);
   // The folder alone, empty.
   void add_folder(const fs::path& path) { add_path(path); }
@@ -40,17 +54,20 @@ class Bundle {
   const std::map<std::string, Entry>& entries() const { return entries_; }
 
  private:
+  bool is_foreign() const;
+  void add_foreign_extras(const fs::path& file);
   fs::path add_path(const fs::path& path);
   void add_dependencies(const fs::path& file);
   void add_libraries(const fs::path& file, const std::string& loader);
   void add_programs_named_in(std::string_view script, const fs::path& folder);
 
+  std::shared_ptr<Userland> userland_;
   std::map<std::string, Entry> entries_;
   std::set<fs::path> carried_;
 };
 
 // What every guest needs: the agent, the workload, a shell and their libraries.
-Bundle agent_bundle();
+Bundle agent_bundle(std::shared_ptr<Userland> userland = nullptr);
 
 // A bundle as the guest's init reads it. Files are streamed, so their size costs the host no memory.
 class PayloadStream {

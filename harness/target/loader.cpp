@@ -7,6 +7,7 @@
 #include "sys/carried.h"
 #include "sys/elf_file.h"
 #include "sys/process.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {
@@ -23,6 +24,18 @@ fs::path system_loader() {
       "cannot list a program's libraries, since neither /bin/sh nor /usr/bin/env names a dynamic loader");
 }
 
+// Of one of our programs for another architecture, whose loader does not run here.
+std::vector<fs::path> libraries_beside(const fs::path& program) {
+  std::vector<fs::path> found{program};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const std::string& name : ElfFile::open(found[next]).value().needed()) {
+      const fs::path library = program.parent_path() / carried_folder / name;
+      if (std::ranges::count(found, library) == 0) found.push_back(library);
+    }
+  }
+  return {found.begin() + 1, found.end()};
+}
+
 }  // namespace
 
 fs::path ordinary_form(const fs::path& file) {
@@ -33,6 +46,7 @@ fs::path ordinary_form(const fs::path& file) {
 
 // A loader that we trust lists them without running any of the file's own code.
 std::vector<fs::path> libraries_of(const fs::path& file) {
+  if (ElfFile::open(file).value().architecture() != &native_architecture()) return libraries_beside(file);
   std::vector<fs::path> libraries;
   const fs::path ordinary = ordinary_form(file);
   const fs::path loader =

@@ -9,7 +9,7 @@
 
 namespace tracegate {
 
-// Of a dynamic ELF file, with the loader.
+// Of a dynamic ELF file for this machine, or of any of our own programs; with the loader.
 std::vector<fs::path> libraries_of(const fs::path& file);
 
 // The file itself, unless it is one of our programs from the relocatable archive. Those map their own loader,

@@ -96,6 +96,9 @@ class Tracer {
 struct Tools {
   std::vector<Strings> commands;
   Strings files;
+  Strings spare_files;  // carried if they exist
+  // Debian's, by program. A program that is missing makes only its own cell unsupported.
+  std::map<std::string, std::string> packages;
   bool needs_settings = false;  // the usual ones in /etc
 };
 

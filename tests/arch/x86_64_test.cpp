@@ -11,7 +11,7 @@ using namespace std::string_view_literals;
 using Kind = Transfer::Kind;
 
 TEST(X86, TellsWhereAnInstructionLeads) {
-  const auto decode = [](const std::vector<std::uint8_t>& bytes) { return decode_transfer(bytes, 0x1000); };
+  const auto decode = [](const std::vector<std::uint8_t>& bytes) { return x86_64_instructions.decode_transfer(bytes, 0x1000); };
   EXPECT_EQ(decode({0xe8, 0xfb, 0xff, 0xff, 0xff}).target, 0x1000);
   EXPECT_EQ(decode({0x2e, 0x0f, 0x84, 0x10, 0, 0, 0}).target, 0x1017);
   EXPECT_EQ(decode({0x75, 0xf0}).target, 0xff2);
@@ -24,10 +24,10 @@ TEST(X86, TellsWhereAnInstructionLeads) {
 }
 
 TEST(X86, TellsTheEventsOfAnInstruction) {
-  EventDecoder decoder;
+  const EventDecoder decoder = x86_64_event_decoder();
   const auto events_of = [&](std::string_view code) {
     EventVector events;
-    decoder.add_events({reinterpret_cast<const std::uint8_t*>(code.data()), code.size()}, true, events);
+    decoder({reinterpret_cast<const std::uint8_t*>(code.data()), code.size()}, true, events);
     return rates_of(events);
   };
   const std::vector<std::pair<std::string_view, const char*>> dear{
@@ -66,15 +66,15 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
 
 TEST(X86, FindsBranchesWithoutDecoding) {
   std::vector<std::uint64_t> targets;
-  architecture().code.for_each_branch("\x90\xe8\x10\0\0\0\x0f\x84\xf4\xff\xff\xff"sv, 0x1000,
+  x86_64_architecture().code.for_each_branch("\x90\xe8\x10\0\0\0\x0f\x84\xf4\xff\xff\xff"sv, 0x1000,
                                       [&](std::uint64_t target) { targets.push_back(target); });
   EXPECT_THAT(targets, testing::ElementsAre(0x1016, 0x1000));
-  EXPECT_TRUE(architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 3));
-  EXPECT_FALSE(architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 2));
+  EXPECT_TRUE(x86_64_architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 3));
+  EXPECT_FALSE(x86_64_architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 2));
 }
 
 TEST(Oops, IsTheEmulatorsOnlyWithFlagsThatNoCpuHas) {
-  const auto blames_emulator = architecture().machine.blames_emulator;
+  const auto blames_emulator = x86_64_architecture().machine.blames_emulator;
   EXPECT_TRUE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 05486693\r\n"));
   EXPECT_TRUE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00006693\r\n"));
   EXPECT_FALSE(blames_emulator("[  123.7] RSP: 0018:ffffc900001cfab8 EFLAGS: 00050646\r\n"));

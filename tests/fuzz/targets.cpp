@@ -79,9 +79,9 @@ void protocol(std::string_view bytes) {
 }
 
 void image(std::string_view bytes) {
-  require(architecture().boot.header(bytes).value_or(BootHeader()).release.size() <= 64,
+  require(x86_64_architecture().boot.header(bytes).value_or(BootHeader()).release.size() <= 64,
           "a release is short");
-  const std::string_view payload = architecture().boot.payload(bytes);
+  const std::string_view payload = x86_64_architecture().boot.payload(bytes);
   require(payload.empty() || (payload.begin() >= bytes.begin() && payload.end() <= bytes.end()),
           "the payload lies in the image");
 }

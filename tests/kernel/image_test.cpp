@@ -63,7 +63,7 @@ TEST_F(KernelFiles, APathIsLabelledByItsNameAndMayHoldAnEqualsSign) {
 }
 
 TEST_F(KernelFiles, ABzImageGivesItsRelease) {
-  const auto header = architecture().boot.header;
+  const auto header = x86_64_architecture().boot.header;
   EXPECT_EQ(header(image).value().release, "6.99.1-test");
   EXPECT_EQ(header(image.substr(0, 0x240)).value().release, "");
   EXPECT_EQ(header(image.substr(0, 0x210)), std::nullopt);

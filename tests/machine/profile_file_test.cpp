@@ -28,7 +28,7 @@ std::string fault_in(const std::string& text) {
 const std::string based = "version = 1\nbased_on = 'amd-zen3'\n";
 
 TEST(MachineProfiles, EachShippedOneHasEveryPriceWithItsSourceAndSurvivesWriting) {
-  EXPECT_FALSE(load_machine_profile(default_machine).guest);
+  EXPECT_FALSE(usual_machine_profile(x86_64_architecture()).guest);
   for (const std::string& name : shipped_machines()) {
     MachineProfile profile = load_machine_profile(name);
     for (const std::string& price : price_names()) EXPECT_GT(profile.sources.at(price).size(), 10) << price;

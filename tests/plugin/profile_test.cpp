@@ -59,9 +59,9 @@ class MadeUpGuest : public testing::Test {
   CountedRounds count(const std::vector<Windows>& rounds, const Strings& control_functions = {}) {
     next_window();
     const PluginRecords records(output_.text());
-    const Strings names = name_blocks(records.blocks, {symbols, {}, Bundle()});
+    const Strings names = name_blocks(records.blocks, {symbols, {}, Bundle(), x86_64_architecture()});
     CountedRounds counted = count_rounds(records, rounds, names, control_functions);
-    events = count_events(records, rounds, names, counted.tracers_runs);
+    events = count_events(records, x86_64_architecture(), rounds, names, counted.tracers_runs);
     return counted;
   }
 

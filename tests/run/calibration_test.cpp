@@ -29,7 +29,7 @@ class Calibrating : public testing::Test {
     return calibrate(time_and_count(matrix, measure, [](const std::string&) {}), start);
   }
 
-  const MachineProfile start = load_machine_profile(default_machine);
+  const MachineProfile start = usual_machine_profile(x86_64_architecture());
   MachineProfile truth = start;
   double scatter = 0.02;  // between passes
   double misfit = 0;      // of each workload, in every pass

@@ -101,7 +101,7 @@ TEST(CpuList, HoldsRangesAndSingleCpus) {
 TEST(ElfFiles, TellDynamicProgramsFromOtherFiles) {
   const auto self = ElfFile::open("/proc/self/exe");
   ASSERT_TRUE(self);
-  EXPECT_TRUE(self->is_dynamic());
+  EXPECT_THAT(self->needed(), testing::Contains("libc.so.6"));
   EXPECT_TRUE(fs::exists(self->interpreter()));
   EXPECT_FALSE(self->has_note("Xen", 18));
   EXPECT_FALSE(ElfFile::open(SOURCE_DIR "/README.md"));

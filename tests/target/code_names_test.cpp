@@ -17,7 +17,7 @@ class UserCode : public testing::Test {
   }
 
   Strings names_of(const std::vector<plugin::BlockRecord>& blocks) const {
-    return name_blocks(blocks, {"", {}, files});
+    return name_blocks(blocks, {"", {}, files, x86_64_architecture()});
   }
 
   static plugin::BlockRecord block(std::uint64_t address, std::uint8_t byte) {

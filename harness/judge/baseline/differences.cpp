@@ -71,6 +71,7 @@ Strings method_differences(const Environment& now, const Environment& before) {
   Strings phrases;
   add_if_different(phrases, "the measuring method's version", std::to_string(now.method),
                    std::to_string(before.method));
+  add_if_different(phrases, "architecture", now.architecture, before.architecture);
   if (now.is_guest() || before.is_guest()) {
     add_if_different(phrases, "accelerator", now.accelerator, before.accelerator);
     add_cpu_differences(phrases, now, before);

@@ -37,16 +37,15 @@ std::vector<fs::path> download_for_release(DebianArchive& archive, const std::st
   return download_with_parts(archive, offered, *package, patterns, folder);
 }
 
-// Empty unless this machine runs Debian.
-std::string codename_of_host() {
+}  // namespace
+
+std::string debian_codename_of_host() {
   std::map<std::string, std::string> values;
   for (const std::string& line : split(try_read_file("/etc/os-release").value_or(""), "\n")) {
     if (const Strings words = split(line, "=\"'"); words.size() == 2) values[words[0]] = words[1];
   }
   return values["ID"] == "debian" ? values["VERSION_CODENAME"] : "";
 }
-
-}  // namespace
 
 void download_debian_kernel(DebianArchive& archive, const DebianPackages& offered, const DebianKernel& kernel,
                             const fs::path& folder, const Notify& notify) {
@@ -77,7 +76,7 @@ fs::path download_debian_debug_image(DebianArchive& archive, const std::string& 
 }
 
 fs::path download_host_package(DebianArchive& archive, const std::string& name, const fs::path& folder) {
-  const std::string codename = codename_of_host();
+  const std::string codename = debian_codename_of_host();
   if (codename.empty())
     throw Unsupported(
         fmt::format("the tool's module is built from Debian's {}, which needs a Debian host", name));

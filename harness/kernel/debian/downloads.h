@@ -24,6 +24,9 @@ std::vector<fs::path> download_debian_headers(DebianArchive& archive, const std:
 fs::path download_debian_debug_image(DebianArchive& archive, const std::string& release,
                                      const fs::path& folder, const Notify& notify);
 
+// Empty unless this machine runs Debian.
+std::string debian_codename_of_host();
+
 // A package that has to fit a tool on this machine, and so comes from this machine's release. Throws
 // Unsupported unless that is one of Debian's.
 fs::path download_host_package(DebianArchive& archive, const std::string& name, const fs::path& folder);

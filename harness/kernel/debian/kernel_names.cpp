@@ -8,6 +8,7 @@
 #include "arch/architecture.h"
 #include "base/error.h"
 #include "base/text.h"
+#include "kernel/spec.h"
 
 namespace tracegate {
 namespace {
@@ -16,12 +17,16 @@ constexpr std::string_view image_package_prefix = "linux-image-";
 
 bool matches(const DebianKernel& kernel, const DebianSpec& spec) {
   const auto exact = spec_of_debian_package(kernel.package);
-  return exact && exact->flavour == spec.flavour &&
+  return exact && exact->flavour == spec.flavour && exact->architecture == spec.architecture &&
          is_one_of(spec.version,
                    {exact->series(), exact->version, kernel.version.substr(0, kernel.version.find('-'))});
 }
 
 }  // namespace
+
+std::string DebianSpec::text() const {
+  return version + (flavour.empty() ? "" : "-" + flavour) + architecture_suffix(*architecture);
+}
 
 std::string DebianSpec::series() const {
   const Strings numbers = split(version, ".-");
@@ -30,9 +35,11 @@ std::string DebianSpec::series() const {
 
 DebianSpec parse_debian_spec(std::string_view text) {
   DebianSpec spec{std::string(text)};
+  spec.architecture = &take_architecture(spec.version);
   for (const std::string flavour : {"rt", "cloud"}) {
-    if (text.ends_with("-" + flavour))
-      spec = {std::string(text.substr(0, text.size() - flavour.size() - 1)), flavour};
+    if (!spec.flavour.empty() || !spec.version.ends_with("-" + flavour)) continue;
+    spec.version.resize(spec.version.size() - flavour.size() - 1);
+    spec.flavour = flavour;
   }
   const Strings numbers = split(spec.version, ".-");
   const bool numeric =
@@ -40,7 +47,7 @@ DebianSpec parse_debian_spec(std::string_view text) {
   if (!numeric || numbers.size() < 2 || join(numbers, ".").size() != spec.version.size()) {
     throw InputError(
         fmt::format("'debian:{}' names no kernel; write a series (debian:6.12), a flavour (debian:6.12-rt, "
-                    "debian:6.12-cloud) or a release (debian:6.12.122)",
+                    "debian:6.12-cloud) or a release (debian:6.12.122), and last any other architecture (debian:6.12-rt-arm64)",
                     text));
   }
   return spec;
@@ -48,11 +55,11 @@ DebianSpec parse_debian_spec(std::string_view text) {
 
 std::optional<DebianSpec> spec_of_debian_package(std::string_view package) {
   if (package.ends_with("-unsigned")) package.remove_suffix(std::strlen("-unsigned"));
-  if (!package.starts_with(image_package_prefix) || !package.ends_with("-" + architecture().debian))
-    return std::nullopt;
+  if (!package.starts_with(image_package_prefix)) return std::nullopt;
   Strings parts = split(package.substr(image_package_prefix.size()), "-");
+  DebianSpec spec{.architecture = parts.empty() ? nullptr : find_architecture(parts.back())};
+  if (spec.architecture == nullptr || spec.architecture->debian != parts.back()) return std::nullopt;
   parts.pop_back();
-  DebianSpec spec;
   if (!parts.empty() && is_one_of(parts.back(), {"rt", "cloud"})) {
     spec.flavour = parts.back();
     parts.pop_back();

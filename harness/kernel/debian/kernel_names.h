@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "arch/architecture.h"
 
 namespace tracegate {
 
@@ -16,8 +17,9 @@ inline constexpr const char* kernel_package_prefix = "linux-";
 struct DebianSpec {
   std::string version;  // a series (6.12), a release (6.12.122) or an ABI name (6.1.0-59)
   std::string flavour;  // "", "rt" or "cloud"
+  const Architecture* architecture = &x86_64_architecture();  // on any host, as baselines are shared
 
-  std::string text() const { return flavour.empty() ? version : version + "-" + flavour; }
+  std::string text() const;
   std::string series() const;
 };
 

@@ -41,7 +41,7 @@ fs::path debian_headers(const ModuleKernel& kernel, bool debug_info, const Cache
   fs::remove_all(root);
   notify(fmt::format("downloading the headers of {}", release));
   const TempFolder downloads(root.parent_path());
-  DebianArchive archive(architecture().debian, cache, notify);
+  DebianArchive archive(kernel.image.architecture->debian, cache, notify);
   for (const fs::path& package : download_debian_headers(archive, release, downloads.path(), notify))
     unpack_package(package, root);
   // It names itself and the common makefile by the paths that they would be installed at.
@@ -93,6 +93,8 @@ fs::path find_kernel_headers(const ModuleKernel& kernel, bool debug_info, const 
 
 fs::path build_module(const ModuleRecipe& recipe, const ModuleKernel& kernel, const Cache& cache,
                       const Notify& notify) {
+  if (kernel.image.architecture != &native_architecture())
+    throw Unsupported(fmt::format("{} cannot be built here for a kernel of another architecture", recipe.file));
   const fs::path headers = find_kernel_headers(kernel, recipe.debug_info, cache, notify);
   const fs::path modules = cache.folder() / "tool-modules";
   fs::path module = cache.mark_used(modules / fingerprint(recipe, kernel.image, headers) / recipe.file);
@@ -104,7 +106,7 @@ fs::path build_module(const ModuleRecipe& recipe, const ModuleKernel& kernel, co
   notify(fmt::format("building {} for {}; later runs find it in the cache", recipe.file, release));
   const TempFolder work(modules);
   if (!recipe.package.empty()) {
-    DebianArchive archive(architecture().debian, cache, notify);
+    DebianArchive archive(native_architecture().debian, cache, notify);
     unpack_package(download_host_package(archive, recipe.package, work.path()), work.path());
   }
   if (!recipe.script.empty()) write_file_atomically(work.path() / "script", recipe.script);

@@ -34,7 +34,7 @@ bool is_named(const fs::path& path, const Strings& patterns) {
 }
 
 bool is_image_file(const fs::path& path) {
-  return is_named(path, {"vmlinuz", "vmlinuz-*", architecture().boot.format});
+  return is_named(path, {"vmlinuz", "vmlinuz-*", "bzImage", "Image", "Image.gz"});
 }
 
 bool is_module_file(const fs::path& path) {
@@ -91,17 +91,16 @@ KernelImage only_kernel(const UnpackedFiles& files) {
   std::map<std::string, KernelImage> kernels;
   Strings names;
   for (const auto& [path, unpacked] : files) {
-    if (!is_image_file(path) || !architecture().boot.header(start_of_file(unpacked))) continue;
+    // A build tree has both.
+    if (path.filename() == "Image.gz" && files.contains(path.parent_path() / "Image")) continue;
+    if (!is_image_file(path) || !is_boot_image(unpacked)) continue;
     const KernelImage kernel = inspect_image(unpacked);
     if (kernels.emplace(kernel.hash, kernel).second) names.push_back(path);
   }
   if (kernels.size() > 1) throw InputError("it holds several kernels: " + join(names, ", "));
   if (kernels.size() == 1) return kernels.begin()->second;
   const fs::path vmlinux = shallowest(files, {"vmlinux", "vmlinux-[0-9]*"});
-  if (vmlinux.empty()) {
-    throw InputError(fmt::format("it holds no vmlinuz, {} or vmlinux for {}", architecture().boot.format,
-                                 architecture().debian));
-  }
+  if (vmlinux.empty()) throw InputError("it holds no vmlinuz, bzImage, Image or vmlinux for " + architecture_names());
   return inspect_image(vmlinux);
 }
 

@@ -47,7 +47,7 @@ void require_releases(DebianArchive& archive) {
 }
 
 std::string fetch_from_archive(const DebianSpec& spec, const Cache& cache, const Notify& notify) {
-  DebianArchive archive(architecture().debian, cache, notify);
+  DebianArchive archive(spec.architecture->debian, cache, notify);
   const auto match = [&](const DebianPackages& all) { return newest_match(kernels_among(all), spec); };
   const DebianPackages offered = first_sufficient_release(
       archive, spec.series(), notify, [&](const DebianPackages& all) { return match(all).has_value(); });
@@ -93,13 +93,13 @@ using SeriesKernels = std::map<std::string, DebianKernel>;
 void add_series(SeriesKernels& series, const std::vector<DebianKernel>& kernels) {
   for (const DebianKernel& kernel : kernels) {
     const DebianSpec exact = spec_of_debian_package(kernel.package).value();
-    const DebianSpec spec{exact.series(), exact.flavour};
+    const DebianSpec spec{exact.series(), exact.flavour, exact.architecture};
     if (!series.contains(spec.text())) series.emplace(spec.text(), newest_match(kernels, spec).value());
   }
 }
 
-void add_offered_series(SeriesKernels& series, const Cache& cache, const Notify& notify) {
-  DebianArchive archive(architecture().debian, cache, notify);
+void add_offered_series(SeriesKernels& series, const Architecture& architecture, const Cache& cache, const Notify& notify) {
+  DebianArchive archive(architecture.debian, cache, notify);
   require_releases(archive);
   for (const std::string& codename : all_debian_releases(archive)) {
     std::vector<DebianKernel> kernels;
@@ -113,10 +113,10 @@ void add_offered_series(SeriesKernels& series, const Cache& cache, const Notify&
 }
 
 // The kernel of each series and flavour, and every other one that is cached.
-std::vector<KernelListing> list_debian(const Cache& cache, const Notify& notify) {
+std::vector<KernelListing> list_debian(const Architecture& architecture, const Cache& cache, const Notify& notify) {
   SeriesKernels series;
   try {
-    add_offered_series(series, cache, notify);
+    add_offered_series(series, architecture, cache, notify);
   } catch (const InputError&) {
     throw;
   } catch (const Error& error) {
@@ -144,7 +144,7 @@ std::vector<KernelListing> list_debian(const Cache& cache, const Notify& notify)
 
 }  // namespace
 
-const KernelSource debian_source{"debian:SERIES", "The newest of that series in Debian's archive",
+const KernelSource debian_source{"debian:SERIES", "The newest of that series in Debian's archive; add -arm64 for that",
                                  names_debian,    debian_label,
                                  fetch_debian,    list_debian};
 

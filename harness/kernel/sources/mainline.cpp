@@ -24,7 +24,8 @@ bool names_mainline(const std::string& spec) {
 
 // As upstream tags it, without the "v".
 std::string mainline_version(const std::string& spec) {
-  const std::string version = spec.substr(mainline_prefix.size());
+  std::string version = spec.substr(mainline_prefix.size());
+  take_architecture(version);
   const std::size_t candidate = version.find("-rc");
   const std::string dotted = version.substr(0, candidate);
   Strings numbers = split(dotted, ".");
@@ -39,8 +40,12 @@ std::string mainline_version(const std::string& spec) {
   return join(numbers, ".") + version.substr(dotted.size());
 }
 
+const Architecture& mainline_architecture(std::string spec) {
+  return take_architecture(spec);
+}
+
 std::string mainline_label(const std::string& spec) {
-  return "mainline-" + mainline_version(spec);
+  return "mainline-" + mainline_version(spec) + architecture_suffix(mainline_architecture(spec));
 }
 
 // By the files' names. The list has each file twice, with its SHA-1 and with its SHA-256.
@@ -54,10 +59,10 @@ std::map<std::string, std::string> parse_checksums(const std::string& text) {
 }
 
 // The image and the modules of the generic flavour, in its last build. None if it has no image.
-Strings mainline_packages(const std::map<std::string, std::string>& checksums) {
+Strings mainline_packages(const std::map<std::string, std::string>& checksums, const Architecture& architecture) {
   std::string build;
   for (const auto& [name, checksum] : checksums) {
-    if (!matches_glob(name, "linux-image-*-generic_*_" + architecture().debian + ".deb")) continue;
+    if (!matches_glob(name, "linux-image-*-generic_*_" + architecture.debian + ".deb")) continue;
     const std::string own = name.substr(name.find_first_of("0123456789_"));
     if (strverscmp(own.c_str(), build.c_str()) > 0) build = own;
   }
@@ -69,20 +74,20 @@ Strings mainline_packages(const std::map<std::string, std::string>& checksums) {
   return packages;
 }
 
-void download_mainline(const std::string& version, const fs::path& folder, const Notify& notify) {
+void download_mainline(const std::string& version, const Architecture& architecture, const fs::path& folder, const Notify& notify) {
   std::string mirror = url_from_environment("TRACEGATE_MAINLINE_MIRROR");
   if (mirror.empty()) mirror = default_mainline_mirror;
   const std::string release = fmt::format("{}/v{}/", mirror, version);
   Downloader downloader(notify);
   // Older releases have all architectures in one folder.
-  for (const std::string& place : {release + architecture().debian + "/", release}) {
+  for (const std::string& place : {release + architecture.debian + "/", release}) {
     std::map<std::string, std::string> checksums;
     try {
       checksums = parse_checksums(downloader.text({place + "CHECKSUMS"}));
     } catch (const NotServed&) {
       continue;
     }
-    const Strings packages = mainline_packages(checksums);
+    const Strings packages = mainline_packages(checksums, architecture);
     if (packages.empty()) continue;
     for (const std::string& name : packages) {
       notify("downloading " + name);
@@ -92,18 +97,19 @@ void download_mainline(const std::string& version, const fs::path& folder, const
     return;
   }
   throw InputError(fmt::format("{} has no kernel for {}: there is no such release, or its build failed",
-                               without_secrets(release), architecture().debian));
+                               without_secrets(release), architecture.debian));
 }
 
 FetchedKernel fetch_mainline(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
   const std::string version = mainline_version(spec.text);
+  const Architecture& architecture = mainline_architecture(spec.text);
   const fs::path entry =
-      make_entry(cache, fmt::format("mainline-{}-{}", version, architecture().debian),
-                 [&](const fs::path& folder) { download_mainline(version, folder, notify); });
+      make_entry(cache, fmt::format("mainline-{}-{}", version, architecture.debian),
+                 [&](const fs::path& folder) { download_mainline(version, architecture, folder, notify); });
   return fixed_kernel(spec, entry, cache);
 }
 
-std::vector<KernelListing> list_mainline(const Cache& cache, const Notify& /*notify*/) {
+std::vector<KernelListing> list_mainline(const Architecture& /*architecture*/, const Cache& cache, const Notify& /*notify*/) {
   return recorded_kernels(mainline_prefix, cache);
 }
 

@@ -70,12 +70,12 @@ FetchedKernel fetch_oci_image(const KernelSpec& spec, const Cache& cache, const 
   const auto entry_of = [&](const std::string& digest) {
     // One digest may stand for the images of several architectures.
     const std::string name =
-        fmt::format("image-{}-{}", digest.substr(digest_prefix.size()), architecture().debian);
+        fmt::format("image-{}-{}", digest.substr(digest_prefix.size()), x86_64_architecture().debian);
     return make_entry(cache, name, [&](const fs::path& folder) {
       notify("downloading " + spec.text);
       const TempFolder work(folder);
       const auto layers =
-          download_layers(image.repository, digest, architecture().debian, work.path(), notify);
+          download_layers(image.repository, digest, x86_64_architecture().debian, work.path(), notify);
       blame_on(spec.text, folder, [&] { add_kernel_tree(layers, folder); });
     });
   };
@@ -88,7 +88,7 @@ FetchedKernel fetch_oci_image(const KernelSpec& spec, const Cache& cache, const 
   return fixed_kernel(spec, entry_of(image.digest), cache);
 }
 
-std::vector<KernelListing> list_oci_images(const Cache& cache, const Notify& /*notify*/) {
+std::vector<KernelListing> list_oci_images(const Architecture& /*architecture*/, const Cache& cache, const Notify& /*notify*/) {
   return recorded_kernels(oci_prefix, cache);
 }
 

@@ -36,8 +36,8 @@ struct KernelSource {
   std::string (*label)(const std::string& spec);
   // Downloads or unpacks into the cache, unless that has it.
   FetchedKernel (*fetch)(const KernelSpec& spec, const Cache& cache, const Notify& notify);
-  // What it offers, or else what the cache has of it. Null if there is nothing to list.
-  std::vector<KernelListing> (*list)(const Cache& cache, const Notify& notify) = nullptr;
+  // What it offers for that architecture, or else what the cache has of it. Null if there is nothing to list.
+  std::vector<KernelListing> (*list)(const Architecture& architecture, const Cache& cache, const Notify& notify) = nullptr;
 };
 
 std::vector<const KernelSource*> kernel_sources();

@@ -34,7 +34,7 @@ CallGraph::CallGraph(const KernelFacts& kernel, Strings memory)
     if (symbol.is_function() && symbol.address - code_start_ < memory_[0].size())
       call_sites_[symbol.address] = 0;
   }
-  architecture().code.for_each_branch(memory_[0], code_start_, [&](std::uint64_t target) {
+  kernel_.architecture().code.for_each_branch(memory_[0], code_start_, [&](std::uint64_t target) {
     if (const auto function = call_sites_.find(target); function != call_sites_.end()) ++function->second;
   });
 }
@@ -49,10 +49,10 @@ bool CallGraph::is_dead(const KernelSymbol& function) const {
   if (function.type != 'T' || !kernel_.named("__ksymtab_" + function.name).empty()) return false;
 
   // A neighbour may end in a short jump to it.
-  const Architecture::Code& code = architecture().code;
+  const Architecture::Code& code = kernel_.architecture().code;
   return !code.has_short_jump_to(memory_[0], function.address - code_start_) &&
          std::ranges::none_of(
-             memory_, [&](const std::string& part) { return code.holds_address(part, function.address); });
+             memory_, [&](const std::string& part) { return code.holds_address(part, code_start_, function.address); });
 }
 
 std::vector<const KernelSymbol*> CallGraph::callees(const KernelSymbol& function) const {
@@ -62,7 +62,7 @@ std::vector<const KernelSymbol*> CallGraph::callees(const KernelSymbol& function
   while (next != &kernel_.symbols().back() && next->address == function.address) ++next;
   const std::string_view body =
       std::string_view(memory_[0]).substr(function.address - code_start_, next->address - function.address);
-  architecture().code.for_each_branch(body, function.address, [&](std::uint64_t target) {
+  kernel_.architecture().code.for_each_branch(body, function.address, [&](std::uint64_t target) {
     const auto sites = call_sites_.find(target);
     if (sites == call_sites_.end() || sites->second > most_call_sites_of_a_relative ||
         target == function.address)

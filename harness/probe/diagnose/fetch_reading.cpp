@@ -11,10 +11,6 @@ namespace {
 
 using TypeKind = BtfType::Kind;
 
-const Architecture::Calls& calls() {
-  return architecture().calls;
-}
-
 // The innermost member or element at some offset.
 struct Leaf {
   std::string path;
@@ -130,44 +126,43 @@ class Reader {
 };
 
 // Which argument a base is, from 0; nothing for one that is none.
-std::optional<std::size_t> argument_index(const std::string& base) {
+std::optional<std::size_t> argument_index(const std::string& base, const Architecture::Calls& calls) {
   // `$arg*` is all of them.
   if (const auto number = base.starts_with("$arg") ? parse_unsigned(base.substr(4)) : std::nullopt)
     return *number - 1;
-  const auto found = std::ranges::find(calls().arguments, base.substr(1));
-  if (!base.starts_with('%') || found == calls().arguments.end()) return std::nullopt;
-  return found - calls().arguments.begin();
+  const auto found = std::ranges::find(calls.arguments, base.substr(1));
+  if (!base.starts_with('%') || found == calls.arguments.end()) return std::nullopt;
+  return found - calls.arguments.begin();
 }
 
-bool is_general_register(const std::string& base) {
-  return base.starts_with('%') && !is_one_of(base.substr(1), calls().special);
+bool is_general_register(const std::string& base, const Architecture::Calls& calls) {
+  return base.starts_with('%') && !is_one_of(base.substr(1), calls.special);
 }
 
 // Its one argument points to the registers that the system call was made with.
 FetchReading read_in_syscall_wrapper(const FetchArgument& argument, const std::string& function,
-                                     const KernelView& kernel) {
-  const auto registers = kernel.record("pt_regs");
-  const auto index = argument_index(argument.base);
-  if (!registers || (!index && !is_general_register(argument.base))) return {};
+                                     const Architecture::Calls& calls) {
+  const auto index = argument_index(argument.base, calls);
+  if (!index && !is_general_register(argument.base, calls)) return {};
   const auto offset_of = [&](const std::string& name) {
-    return static_cast<std::int64_t>(registers->member(name).value().offset());
+    return 8 * (std::ranges::find(calls.saved, name) - calls.saved.begin());
   };
   if (index == 0 && argument.offsets.empty() && (contains(argument.name, "regs") || argument.name == "ctx"))
     return {"regs"};
   if (index == 0 && !argument.offsets.empty() && !(argument.is_string() && argument.offsets.size() == 1)) {
     const auto is_read = [&](const std::string& name) { return argument.offsets[0] == offset_of(name); };
-    if (std::ranges::any_of(calls().syscall_arguments, is_read) ||
-        std::ranges::any_of(calls().syscall_context, is_read))
+    if (std::ranges::any_of(calls.syscall_arguments, is_read) ||
+        std::ranges::any_of(calls.syscall_context, is_read))
       return {};
     // A 32-bit caller passes its arguments in other registers.
-    if (!function.starts_with(calls().syscall_prefix)) return {};
+    if (!function.starts_with(calls.syscall_prefix)) return {};
   }
   FetchReading reading{
       "", function + " takes one argument, a struct pt_regs *, and this takes it for the system call's own"};
   const std::size_t meant = index.value_or(0);
-  if (meant < calls().syscall_arguments.size()) {
+  if (meant < calls.syscall_arguments.size()) {
     std::string fetch =
-        fmt::format("+{}(%{})", offset_of(calls().syscall_arguments[meant]), calls().arguments[0]);
+        fmt::format("+{}(%{})", offset_of(calls.syscall_arguments[meant]), calls.arguments[0]);
     for (const std::int64_t offset : argument.offsets) fetch = fmt::format("{:+}({})", offset, fetch);
     const std::string type = argument.is_string() ? "ustring" : argument.type;
     reading.hints.push_back(fmt::format("the system call's argument {} is {}{}", meant + 1, fetch,
@@ -179,9 +174,9 @@ FetchReading read_in_syscall_wrapper(const FetchArgument& argument, const std::s
 }
 
 FetchReading read_on_return(const FetchArgument& argument, const std::string& function,
-                            const BtfType& prototype) {
-  if (argument.base != "$retval" && argument.base != "%" + calls().result) {
-    if (!is_general_register(argument.base)) return {};
+                            const BtfType& prototype, const Architecture::Calls& calls) {
+  if (argument.base != "$retval" && argument.base != "%" + calls.result) {
+    if (!is_general_register(argument.base, calls)) return {};
     return {"",
             fmt::format("when {} returns, {} no longer holds an argument", function, argument.base),
             {"fetch arguments in an entry probe"}};
@@ -237,38 +232,40 @@ FetchReading read_through_btf(const FetchArgument& argument, const Definition& d
                               const KernelView& kernel) {
   const std::string& function = definition.target.text();
   if (!definition.is_on_function() || argument.base.empty()) return {};
+  const Architecture& architecture = kernel.facts.architecture();
+  const Architecture::Calls& calls = architecture.calls;
   if (definition.is_at_entry() &&
-      (function.starts_with(calls().syscall_prefix) || function.starts_with(calls().compat_syscall_prefix))) {
-    return read_in_syscall_wrapper(argument, function, kernel);
+      (function.starts_with(calls.syscall_prefix) || function.starts_with(calls.compat_syscall_prefix))) {
+    return read_in_syscall_wrapper(argument, function, calls);
   }
   // BTF has no entry for a compiler's clone, whose arguments may differ from the source's.
   const auto prototype = kernel.prototype(function);
   if (!prototype) return {};
   if (definition.on_return && !argument.base.starts_with("$arg"))
-    return read_on_return(argument, function, *prototype);
+    return read_on_return(argument, function, *prototype, calls);
   if (!definition.on_return && !definition.is_at_entry()) return {};
 
   const std::vector<BtfType::Parameter> parameters = prototype->parameters();
   const auto is_plain = [](const BtfType::Parameter& one) {
     return one.type.kind() == TypeKind::integer || one.type.kind() == TypeKind::pointer;
   };
-  const auto index = argument_index(argument.base);
+  const auto index = argument_index(argument.base, calls);
   const auto plain =
       static_cast<std::size_t>(std::ranges::find_if_not(parameters, is_plain) - parameters.begin());
   if (index && *index < plain)
     return Reader(argument).follow({parameters[*index].name, parameters[*index].type}, argument.offsets);
   // After a struct or an ellipsis, there is no telling which register holds what.
-  if (index ? plain < parameters.size() : !is_general_register(argument.base)) return {};
+  if (index ? plain < parameters.size() : !is_general_register(argument.base, calls)) return {};
 
   Strings places;
-  for (std::size_t i = 0; i < std::min(plain, calls().arguments.size()); ++i) {
-    places.push_back(fmt::format("{} in %{}", parameters[i].name, calls().arguments[i]));
+  for (std::size_t i = 0; i < std::min(plain, calls.arguments.size()); ++i) {
+    places.push_back(fmt::format("{} in %{}", parameters[i].name, calls.arguments[i]));
   }
   FetchReading reading{"",
                        fmt::format("{} holds no argument of {}", argument.base, function),
                        {"it is declared as " + declaration_of(*prototype, function)}};
   if (!places.empty())
-    reading.hints.push_back(fmt::format("on {} that puts {}", architecture().name, join(places, ", ")));
+    reading.hints.push_back(fmt::format("on {} that puts {}", architecture.name, join(places, ", ")));
   return reading;
 }
 

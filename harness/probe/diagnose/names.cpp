@@ -25,10 +25,10 @@ double likeness(const Strings& words, const Strings& others) {
 }
 
 // sys_open, SyS_open, __do_sys_open and plain open are all the system call.
-std::string syscall_wrapper_of(const std::string& name) {
+std::string syscall_wrapper_of(const std::string& name, const Architecture& architecture) {
   const std::size_t mark = to_lower(name).find("sys_");
   const bool is_prefixed = mark != std::string::npos && (mark == 0 || name.starts_with("__"));
-  return architecture().calls.syscall_prefix + (is_prefixed ? name.substr(mark + 4) : name);
+  return architecture.calls.syscall_prefix + (is_prefixed ? name.substr(mark + 4) : name);
 }
 
 // A function that is renamed tends to keep its rarest word, and its callers, which tend to have that word
@@ -104,14 +104,17 @@ Strings with_other_kernels(Strings hints, const Circumstances& circumstances,
 
 Strings missing_function_hints(const std::string& name, const Circumstances& circumstances) {
   const KernelView& kernel = circumstances.kernel;
+  const Architecture& architecture = kernel.facts.architecture();
   Strings hints;
   if (const Strings clones = kernel.facts.clones_of(name); !clones.empty()) {
     hints.push_back(fmt::format("the compiler made it {}: probe that, though its arguments may have changed",
                                 join(clones, " and ")));
-  } else if (const std::string wrapper = syscall_wrapper_of(name); kernel.has_function(wrapper)) {
+  } else if (const std::string wrapper = syscall_wrapper_of(name, architecture); kernel.has_function(wrapper)) {
+    if (const Architecture* const other = other_architecture_in(name, architecture))
+      hints.push_back(fmt::format("that is its name on {}, and this kernel is for {}", other->name, architecture.name));
     hints.push_back(fmt::format(
         "this system call's function is {}; the tracepoint syscalls:sys_enter_{} has its arguments by name",
-        wrapper, wrapper.substr(architecture().calls.syscall_prefix.size())));
+        wrapper, wrapper.substr(architecture.calls.syscall_prefix.size())));
   } else if (kernel.has_function(name + "_noprof")) {
     hints.push_back(fmt::format("it is called {}_noprof here", name));
   } else if (!kernel.facts.named(name).empty()) {

@@ -113,7 +113,7 @@ void SilenceInquiry::add_function_relatives(Case& open, const CallGraph& graph) 
   const Strings functions = KernelView{facts}.functions([](const std::string&) { return true; });
   for (const std::string& similar : similar_names(name, functions, most_relatives)) {
     // Any two system calls share most of their name.
-    if (!contains(name, architecture().calls.syscall_prefix) || is_variant_of(similar, name))
+    if (!contains(name, facts.architecture().calls.syscall_prefix) || is_variant_of(similar, name))
       add(facts.named(similar).at(0), false);
   }
 }

@@ -91,8 +91,8 @@ bool is_error_number(const std::string& value) {
   return number == 0 || UINT32_MAX - number < largest;
 }
 
-std::vector<Diagnosis> examine_uprobe(const Definition& definition, const fs::path& folder) {
-  UserProbe probe{folder / definition.target.text(),
+std::vector<Diagnosis> examine_uprobe(const Definition& definition, const fs::path& folder, const KernelFacts& kernel) {
+  UserProbe probe{kernel.file_here(folder / definition.target.text()),
                   parse_number(definition.offset.text()).value_or(0),
                   definition.on_return,
                   {},
@@ -196,7 +196,7 @@ std::vector<Diagnosis> find_suspect_values(const Trial& trial, const Circumstanc
     const Recording& recording = trial.outcome.recordings[index];
     for (const Definition& definition : phase.state.definitions) {
       if (definition.kind == Definition::Kind::uprobe)
-        append(found, examine_uprobe(definition, circumstances.probe.folder));
+        append(found, examine_uprobe(definition, circumstances.probe.folder, circumstances.kernel.facts));
       for (std::size_t position = 0; position < definition.arguments.size(); ++position) {
         if (definition.kind == Definition::Kind::synthetic) break;
         if (auto diagnosis = examine_argument(definition, position, recording, circumstances))

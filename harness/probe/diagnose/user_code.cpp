@@ -37,8 +37,9 @@ std::optional<std::uint64_t> size_of_go_arguments(const ElfFile& elf, const std:
 }
 
 std::optional<Diagnosis> examine_go_registers(const UserProbe& probe, const std::string& function,
-                                              std::uint64_t size) {
-  const Architecture::Calls& calls = architecture().calls;
+                                              std::uint64_t size, const Architecture::Calls& calls) {
+  // On arm64, Go's arguments lie where C's do.
+  if (calls.go_arguments[0] == calls.arguments[0]) return std::nullopt;
   const std::size_t words = std::min<std::size_t>((size + 7) / 8, calls.go_arguments.size());
   const Strings holding(calls.go_arguments.begin(),
                         calls.go_arguments.begin() + static_cast<std::ptrdiff_t>(words));
@@ -65,7 +66,7 @@ std::vector<Diagnosis> examine_user_probe(const UserProbe& probe) {
   std::error_code missing;
   const std::optional<ElfFile> elf =
       fs::is_regular_file(probe.file, missing) ? ElfFile::open(probe.file) : std::nullopt;
-  if (!elf) return {};
+  if (!elf || elf->architecture() == nullptr) return {};
   for (const ElfSymbol& symbol : elf->symbols()) {
     if (!symbol.is_function || symbol.file_offset != probe.offset) continue;
     if (symbol.is_indirect) {
@@ -85,7 +86,7 @@ std::vector<Diagnosis> examine_user_probe(const UserProbe& probe) {
                             symbol.name),
                 {"put an entry probe on each of the function's return instructions instead"}}}};
     }
-    if (const auto found = examine_go_registers(probe, symbol.name, *size)) return {*found};
+    if (const auto found = examine_go_registers(probe, symbol.name, *size, elf->architecture()->calls)) return {*found};
   }
   return {};
 }

@@ -119,6 +119,13 @@ const KernelSymbol* KernelFacts::symbol_at(std::uint64_t address) const {
   return &*std::prev(after);
 }
 
+const Architecture& KernelFacts::architecture() const {
+  for (const Architecture* const one : architectures()) {
+    if (has_function(one->calls.syscall_prefix + "read")) return *one;
+  }
+  return native_architecture();
+}
+
 std::string KernelFacts::dwarf_remedy() const {
   if (release.ends_with("-" + architecture().debian))
     return fmt::format("the package linux-image-{}-dbg has this kernel's DWARF; install it", release);

@@ -10,6 +10,8 @@
 #include "base/files.h"
 #include "model/trial.h"
 #include "sys/btf.h"
+#include "arch/architecture.h"
+#include <functional>
 
 namespace tracegate {
 
@@ -33,6 +35,8 @@ class KernelFacts {
   std::string label;
   std::string release;
   fs::path debug_image;  // a vmlinux with DWARF, if there is one
+  // The file of this machine that holds what the kernel's has at a path.
+  std::function<fs::path(const fs::path&)> file_here = std::identity();
 
   Strings events;  // "system/name"
   Strings tracers;
@@ -49,6 +53,8 @@ class KernelFacts {
   Strings clones_of(std::string_view name) const;
   const KernelSymbol* symbol_at(std::uint64_t address) const;
 
+  // By the names of its system calls.
+  const Architecture& architecture() const;
   const Btf* btf() const { return btf_ ? &*btf_ : nullptr; }
   // Where to get the kernel's DWARF.
   std::string dwarf_remedy() const;

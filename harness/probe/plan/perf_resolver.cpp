@@ -89,8 +89,13 @@ std::string module_name_of(const PerfSpec& spec) {
   return name.substr(0, name.find(".ko"));
 }
 
-fs::path find_binary(const PerfSpec& spec, const fs::path& folder) {
+fs::path find_binary(const PerfSpec& spec, const fs::path& folder, const KernelFacts& kernel) {
   const std::string& name = spec.binary.text();
+  if (const Architecture* const other = other_architecture_in(name, kernel.architecture())) {
+    reject(spec.binary, fmt::format("this file is for {}, and the kernel for {}", other->name, kernel.architecture().name),
+           {"write " + replace_all(name, other->triplet, kernel.architecture().triplet)});
+  }
+  if (name.starts_with('/') && !fs::exists(name) && fs::exists(kernel.file_here(name))) return name;
   const fs::path path = fs::exists(folder / name) ? folder / name : find_program(name, folder).value_or("");
   if (!fs::is_regular_file(path) || !ElfFile::open(path))
     reject(spec.binary, fmt::format("there is no ELF file '{}'", name));
@@ -99,10 +104,12 @@ fs::path find_binary(const PerfSpec& spec, const fs::path& folder) {
 
 std::vector<Action> resolve_in_binary(const PerfSpec& spec, const fs::path& folder,
                                       const KernelView& kernel) {
-  const fs::path binary = find_binary(spec, folder);
-  const ElfFile elf = ElfFile::open(binary).value();
+  const fs::path binary = find_binary(spec, folder, kernel.facts);
+  const fs::path here = kernel.facts.file_here(binary);
+  const ElfFile elf = ElfFile::open(here).value();
   if (wants_dwarf(spec)) {
     try {
+      if (here != binary) reject(spec.whole, "perf cannot read it here");
       return ask_perf(spec, {"--exec", binary}, kernel);
     } catch (const ProbeRejected&) {
       // perf may have found DWARF in a file of its own, so it is asked first.
@@ -112,7 +119,7 @@ std::vector<Action> resolve_in_binary(const PerfSpec& spec, const fs::path& fold
     }
   }
   const std::string& function = spec.function.text();
-  const std::vector<std::uint64_t> offsets = function_offsets(binary, function);
+  const std::vector<std::uint64_t> offsets = function_offsets(here, function);
   if (offsets.empty() || offsets.size() > most_matches) {
     Strings names;
     for (const ElfSymbol& symbol : elf.symbols()) {

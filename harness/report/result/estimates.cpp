@@ -75,8 +75,11 @@ std::string describe_estimates(const Result& result) {
   std::string text =
       fmt::format("~ is an estimate, and no measurement: counted events at the prices of {}, {} GHz.",
                   machine.name, format_number(machine.ghz));
+  for (const MachineProfile& other : result.other_machines)
+    text += fmt::format("\nKernels for {} have those of {}, {} GHz.", other.architecture, other.name, format_number(other.ghz));
   const bool suits = std::ranges::all_of(result.kernels, [&](const KernelRun& kernel) {
-    return !is_estimated(kernel) || machine.suits(kernel.environment.cpu_model);
+    const MachineProfile* const own = result.machine_of(kernel);
+    return !is_estimated(kernel) || own == nullptr || own->suits(kernel.environment.cpu_model);
   });
   if (!suits) {
     text += "\nThe guests had another CPU than that profile's, and so other mitigations; run again with it.";

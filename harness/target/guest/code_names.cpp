@@ -24,14 +24,19 @@ constexpr std::size_t page_size = 4096;
 using Page = std::vector<const BlockRecord*>;
 using Pages = std::map<std::pair<std::uint64_t, std::uint64_t>, Page>;
 
-// A uprobe replaces one byte by int3.
-bool lies_in(const BlockRecord& block, std::string_view page) {
-  const std::string_view rest = page.substr(std::min<std::size_t>(block.address % page_size, page.size()));
-  const auto size = std::min<std::size_t>({block.size, block.bytes.size(), rest.size()});
-  return size > 0 &&
-         std::equal(rest.begin(), rest.begin() + size, block.bytes.begin(), [](char file, std::uint8_t ran) {
-           return static_cast<std::uint8_t>(file) == ran || ran == 0xcc;
-         });
+std::string_view start_of(const BlockRecord& block) {
+  return {reinterpret_cast<const char*>(block.bytes.data()), std::min<std::size_t>(block.size, block.bytes.size())};
+}
+
+// Apart from any uprobe.
+bool lies_in(const BlockRecord& block, std::string_view page, std::string_view uprobe) {
+  const std::string_view file = page.substr(std::min<std::size_t>(block.address % page_size, page.size()));
+  const std::string_view ran = start_of(block).substr(0, file.size());
+  for (std::size_t at = 0; at + uprobe.size() <= ran.size(); at += uprobe.size()) {
+    const std::string_view part = ran.substr(at, uprobe.size());
+    if (part != file.substr(at, uprobe.size()) && part != uprobe) return false;
+  }
+  return !ran.empty();
 }
 
 class Namer {
@@ -95,8 +100,7 @@ class Namer {
         name = place_function("kprobe_optinsn_page", "kprobes");
       } else if (name.empty() && !callee.empty()) {
         name = place_function("ftrace_trampoline", "ftrace");
-      } else if (name.empty() && block->size > 0 && block->size <= block->bytes.size() &&
-                 block->bytes[block->size - 1] == 0xcc) {
+      } else if (name.empty() && start_of(*block).ends_with(code_.architecture.code.step_trap)) {
         name = place_function("kprobe_insn_page", "kprobes");
       }
     }
@@ -122,7 +126,7 @@ class Namer {
       for (std::size_t start = 0; start < part.size(); start += page_size) {
         const std::string_view page = part.substr(start, page_size);
         std::erase_if(pages, [&](const auto& entry) {
-          if (!std::ranges::all_of(entry.second, [&](auto* block) { return lies_in(*block, page); }))
+          if (!std::ranges::all_of(entry.second, [&](auto* block) { return lies_in(*block, page, code_.architecture.code.uprobe_trap); }))
             return false;
           if (!functions) functions.emplace(path);
           for (const BlockRecord* block : entry.second)

@@ -7,6 +7,7 @@
 #include "model/code_map.h"
 #include "plugin/records.h"
 #include "target/bundle.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
 
@@ -14,6 +15,7 @@ struct GuestCode {
   std::string_view kernel_symbols;
   std::span<const CodeRange> ranges;
   const Bundle& files;
+  const Architecture& architecture;
 };
 
 // The function of each block, as a profile names it. Naming a page of user space takes a search of the files,

@@ -14,7 +14,7 @@ double coldness(double distance) {
 
 class EventCounter {
  public:
-  explicit EventCounter(const PluginRecords& records) : records_(records) {
+  EventCounter(const PluginRecords& records, EventDecoder decoder) : records_(records), decoder_(std::move(decoder)) {
     for (std::uint32_t block = 0; block < records.blocks.size(); ++block) whole_.push_back(decode(block, 0));
   }
 
@@ -70,7 +70,7 @@ class EventCounter {
     const bool in_kernel = is_kernel_address(records_.blocks[block].address);
     const std::span instructions = std::span(records_.instructions[block]).subspan(first);
     for (const PluginRecords::Instruction instruction : instructions)
-      decoder_.add_events(instruction, in_kernel, events);
+      decoder_(instruction, in_kernel, events);
     if (in_kernel)
       events[CpuEvent::kernel_instructions] =
           static_cast<double>(instructions.size()) - events[CpuEvent::string_rounds];
@@ -115,9 +115,9 @@ CountedInstructions count_instructions(const PluginRecords& records, const Block
   return counted;
 }
 
-CpuEvents count_events(const PluginRecords& records, std::span<const Windows> rounds, const Strings& names,
+CpuEvents count_events(const PluginRecords& records, const Architecture& architecture, std::span<const Windows> rounds, const Strings& names,
                        std::span<const BlockRuns> tracers_runs) {
-  EventCounter counter(records);
+  EventCounter counter(records, &architecture == &arm64_architecture() ? arm64_event_decoder() : x86_64_event_decoder());
   std::vector<EventVector> totals(rounds.size());
   std::vector<EventVector> blocks(records.blocks.size());
   std::vector<EventVector> of_tracer;

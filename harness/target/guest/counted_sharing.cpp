@@ -171,17 +171,16 @@ std::vector<LineBytes> lines_to_name(const PluginRecords& records) {
 // The kernel spares an idle CPU the flush of its TLB. Where CPUs take turns the others are mostly idle, so
 // the flushes count as they were asked for.
 double count_ipis(const PluginRecords& records, const Windows& round, const Strings& functions,
-                  std::string_view kernel_symbols, unsigned cpus) {
-  const Architecture::Ipis& names = architecture().ipis;
+                  const GuestCode& code, unsigned cpus) {
+  const Architecture::Ipis& names = code.architecture.ipis;
   double arrived = 0;
   double shootdowns = 0;
   records.for_each(&PluginRecords::Window::runs, round, [&](const plugin::RunsRecord& runs, double weight) {
     const std::string& function = functions[runs.block];
-    if (runs.traps > 0 && is_one_of(function, names.entries))
-      arrived += weight * static_cast<double>(runs.traps);
-    if (is_one_of(function, names.shootdowns) &&
-        starts_function(kernel_symbols, records.blocks[runs.block].address))
-      shootdowns += weight * static_cast<double>(runs.runs);
+    const bool is_entry = is_one_of(function, names.entries);
+    if ((is_entry || is_one_of(function, names.shootdowns)) &&
+        starts_function(code.kernel_symbols, records.blocks[runs.block].address))
+      (is_entry ? arrived : shootdowns) += weight * static_cast<double>(runs.runs);
   });
   // Waking the workers takes one or two, in the empty round as well.
   return std::round(std::max({0.0, arrived, shootdowns * (cpus - 1)}) * 100) / 100;

@@ -4,6 +4,7 @@
 
 #include "model/resources.h"
 #include "target/guest/plugin_records.h"
+#include "target/guest/code_names.h"
 
 namespace tracegate {
 
@@ -11,7 +12,7 @@ namespace tracegate {
 std::vector<LineBytes> lines_to_name(const PluginRecords& records);
 
 double count_ipis(const PluginRecords& records, const Windows& round, const Strings& functions,
-                  std::string_view kernel_symbols, unsigned cpus);
+                  const GuestCode& code, unsigned cpus);
 
 struct CountedSharing {
   std::vector<double> transfers;  // of each round

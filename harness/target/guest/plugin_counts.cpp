@@ -68,7 +68,8 @@ std::string_view choose_lines_to_name(PluginLoad& plugin) {
 }
 
 void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
-                       std::string_view kernel_symbols, const Bundle& files) {
+                       GuestCode code) {
+  const std::string_view kernel_symbols = code.kernel_symbols;
   Measurement& measured = reply.measurement.value();
   try {
     const std::string text = read_file(plugin.records.path());
@@ -80,14 +81,15 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
     if (!reply.code_map || kernel_symbols.empty()) throw Error("the guest did not describe its code");
     std::vector<CodeRange> ranges = reply.code_map->ranges;
     if (!plugin.counts_stacks) append(ranges, reply.code_map->modules);
+    code.ranges = ranges;
     const Strings names = name_blocks(
-        records.blocks, {kernel_symbols, ranges, files},
+        records.blocks, code,
         plugin.counts_stacks ? std::vector<bool>() : blocks_of_workload(records, measured.rounds));
 
     if (const unsigned cpus = request.workload.cpus; cpus > 1) {
       add_sharing(measured, request.workload, plugin, records, names);
       for (const Windows& round : measured.rounds)
-        measured.ipis.push_back(count_ipis(records, round, names, kernel_symbols, cpus));
+        measured.ipis.push_back(count_ipis(records, round, names, code, cpus));
     }
     CountedRounds counted;
     if (plugin.counts_stacks) {
@@ -101,7 +103,7 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
         !obstacle.empty()) {
       measured.warnings.push_back("there is no estimate of cycles, since " + obstacle);
     } else {
-      measured.cpu_events = count_events(records, measured.rounds, names, counted.tracers_runs);
+      measured.cpu_events = count_events(records, code.architecture, measured.rounds, names, counted.tracers_runs);
     }
   } catch (const Error& error) {
     measured.warnings.push_back(std::string("not explained, and no estimate of cycles: ") + error.what());

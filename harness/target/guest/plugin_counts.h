@@ -3,6 +3,7 @@
 #include "model/messages.h"
 #include "target/bundle.h"
 #include "target/guest/qemu.h"
+#include "target/guest/code_names.h"
 
 namespace tracegate {
 
@@ -12,8 +13,8 @@ void start_plugin(const PluginLoad& plugin, std::uint64_t timer_handler);
 std::string_view choose_lines_to_name(PluginLoad& plugin);
 
 // Completes the reply's measurement with all that the plugin has counted. If that makes no sense, the cell
-// keeps its other figures and gets a warning.
+// keeps its other figures and gets a warning. The ranges of `code` come from the reply.
 void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
-                       std::string_view kernel_symbols, const Bundle& files);
+                       GuestCode code);
 
 }  // namespace tracegate

@@ -37,53 +37,54 @@ Strings missing_cpu_features(std::string_view errors) {
 
 }  // namespace
 
-std::string cpu_model(Acceleration acceleration, const std::string& cpu_properties) {
-  return acceleration == Acceleration::kvm ? "host" : architecture().machine.emulated_cpu + cpu_properties;
+std::string cpu_model(const Architecture& architecture, Acceleration acceleration, const std::string& cpu_properties) {
+  return acceleration == Acceleration::kvm ? "host" : architecture.machine.emulated_cpu + cpu_properties;
 }
 
-Strings machine_arguments(Acceleration acceleration, unsigned cpus, const std::string& cpu_properties) {
+Strings machine_arguments(const Architecture& architecture, Acceleration acceleration, unsigned cpus, const std::string& cpu_properties) {
   // A run repeats exactly only with both the seed and the date pinned.
   constexpr const char* counting = "-icount shift=0,sleep=off -seed 1 -rtc base=2026-01-01T00:00:00,clock=vm";
   const bool is_kvm = acceleration == Acceleration::kvm;
-  // Without `enforce`, QEMU leaves out the features that it cannot emulate, and only warns.
   return split(fmt::format(
       "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
-      architecture().machine.qemu_machine, cpus,
-      cpu_model(acceleration, cpu_properties) + (is_kvm ? "" : ",enforce"), is_kvm ? "kvm" : "tcg",
+      architecture.machine.qemu_machine, cpus,
+      cpu_model(architecture, acceleration, cpu_properties) + (is_kvm ? "" : architecture.machine.cpu_check), is_kvm ? "kvm" : "tcg",
       acceleration == Acceleration::counting ? counting : ""));
 }
 
-std::string kernel_command_line(Acceleration acceleration, const std::string& extra) {
-  const Architecture::Machine& machine = architecture().machine;
-  return fmt::format("console={} quiet panic=-1 oops=panic nokaslr norandmaps cryptomgr.notests {}{}{}",
-                     machine.console, machine.kernel_parameters(acceleration), extra.empty() ? "" : " ",
-                     extra);
+std::string kernel_command_line(const Architecture& architecture, Acceleration acceleration, const std::string& extra) {
+  const Architecture::Machine& machine = architecture.machine;
+  Strings parts{"console=" + machine.console, "quiet panic=-1 oops=panic nokaslr norandmaps cryptomgr.notests", machine.kernel_parameters(acceleration), extra};
+  std::erase(parts, "");
+  return join(parts, " ");
 }
 
-std::string kvm_obstacle() {
+std::string kvm_obstacle(const Architecture& architecture) {
+  if (&architecture != &native_architecture()) return "this machine is not " + architecture.name;
   if (environment_variable("TRACEGATE_KVM") == "0") return "TRACEGATE_KVM is 0";
   // /dev/kvm can exist where a guest would only hang.
-  const Strings flags = split(cpu_info("flags"));
-  const Strings& needed = architecture().machine.kvm_flags;
-  if (std::ranges::find_first_of(needed, flags) == needed.end())
+  const Strings flags = split(cpu_features());
+  const Strings& needed = architecture.machine.kvm_flags;
+  if (!needed.empty() && std::ranges::find_first_of(needed, flags) == needed.end())
     return "the CPU shows neither " + join(needed, " nor ");
   if (access("/dev/kvm", R_OK | W_OK) != 0) return "/dev/kvm: " + errno_text(errno);
   return "";
 }
 
-fs::path find_qemu() {
-  const Architecture::Machine& machine = architecture().machine;
-  const std::string chosen = environment_variable("TRACEGATE_QEMU");
+fs::path find_qemu(const Architecture& architecture) {
+  const Architecture::Machine& machine = architecture.machine;
+  const std::string variable = &architecture == &x86_64_architecture() ? "TRACEGATE_QEMU" : "TRACEGATE_QEMU_ARM64";
+  const std::string chosen = environment_variable(variable.c_str());
   if (const auto found = find_program(chosen.empty() ? machine.qemu_program : chosen, fs::current_path()))
     return *found;
-  if (!chosen.empty()) throw Error(fmt::format("TRACEGATE_QEMU names {}, which is not a program", chosen));
+  if (!chosen.empty()) throw Error(fmt::format("{} names {}, which is not a program", variable, chosen));
   throw Error(fmt::format("{} is not on PATH; install QEMU (Debian's package is {})", machine.qemu_program,
                           machine.qemu_package));
 }
 
 std::string crash_headline(std::string_view console) {
   // An oops comes before the panic that it causes, and says more.
-  const Strings marks{"BUG: ", "kernel BUG at", "general protection fault", "Kernel panic",
+  const Strings marks{"BUG: ", "kernel BUG at", "general protection fault", "Unable to handle kernel", "Internal error: ", "Kernel panic",
                       "tracegate-init: "};
   for (const std::string& line : split(console, "\r\n")) {
     for (const std::string& mark : marks) {
@@ -99,7 +100,8 @@ void Qemu::Unmap::operator()(mailbox::Page* page) const {
 
 Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::milliseconds> limit,
            const PluginLoad* plugin)
-    : program_(config.qemu),
+    : architecture_(*config.architecture),
+      program_(config.qemu),
       acceleration_(config.acceleration),
       cpus_(config.cpus),
       limit_(limit),
@@ -128,7 +130,7 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
 Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
-  Strings command = machine_arguments(config.acceleration, config.cpus, config.cpu_properties);
+  Strings command = machine_arguments(*config.architecture, config.acceleration, config.cpus, config.cpu_properties);
   command.insert(command.begin(), config.qemu);
   command.insert(command.end(),
                  {"-S", "-action", "panic=pause", "-kernel", config.kernel, "-append", config.command_line});
@@ -178,6 +180,8 @@ void Qemu::run_under(GdbStub& debugger, std::size_t answer_size) {
   monitor_.await_stop([&] { debugger.resume(); });
   in_lockdown_ = monitor_.is_at_watchpoint();
   if (!in_lockdown_) return;
+  if (!architecture_.machine.boots_in_lockdown)
+    throw Error(fmt::format("the kernel is in lockdown, which a guest for {} cannot be", architecture_.name));
   debugger.read(mailbox::memory_address, copy.first(header_size));
   const std::uint64_t size = mailbox::passes_data(page_->call) ? page_->value : 0;
   debugger.read(mailbox::memory_address + header_size,

@@ -15,16 +15,17 @@
 namespace tracegate {
 
 // QEMU's arguments for the machine, without kernel, console, monitor or mailbox.
-Strings machine_arguments(Acceleration acceleration, unsigned cpus = 1,
+Strings machine_arguments(const Architecture& architecture, Acceleration acceleration, unsigned cpus = 1,
                           const std::string& cpu_properties = "");
-std::string cpu_model(Acceleration acceleration, const std::string& cpu_properties);
-std::string kernel_command_line(Acceleration acceleration, const std::string& extra);
+std::string cpu_model(const Architecture& architecture, Acceleration acceleration, const std::string& cpu_properties);
+std::string kernel_command_line(const Architecture& architecture, Acceleration acceleration, const std::string& extra);
 
 // Why KVM is not worth trying here, or "" if it is. Only a boot proves that it works.
-std::string kvm_obstacle();
+std::string kvm_obstacle(const Architecture& architecture);
 
 // All that makes one guest differ from another.
 struct GuestConfig {
+  const Architecture* architecture = nullptr;
   fs::path qemu;
   Acceleration acceleration = Acceleration::counting;
   fs::path kernel;
@@ -41,7 +42,7 @@ class GuestDied : public Error {
 };
 
 // Throws an Error that names the package if QEMU is not installed.
-fs::path find_qemu();
+fs::path find_qemu(const Architecture& architecture);
 
 // Our plugin, for one QEMU process.
 struct PluginLoad {
@@ -91,6 +92,7 @@ class Qemu {
   void drain_logs();
   [[noreturn]] void throw_ended();
 
+  const Architecture& architecture_;
   fs::path program_;
   Acceleration acceleration_;
   unsigned cpus_;

@@ -69,13 +69,13 @@ bool is_of_libc(const std::string& name) {
 
 // tracegate's helper programs and their libraries, by their paths under `folder` on a machine whose C library
 // is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it.
-std::map<std::string, std::string> remote_programs(const fs::path& folder, std::string_view libc) {
-  const bool brings_libc = !can_run_our_programs(libc);
+std::map<std::string, std::string> remote_programs(const fs::path& folder, const Architecture& architecture, std::string_view libc) {
+  const bool brings_libc = &architecture != &native_architecture() || !can_run_our_programs(libc);
   std::map<std::string, std::string> files;
   for (const char* const name :
        {"tracegate-relay", "tracegate-agent", "tracegate-workload", "tracegate-stimulus", "tracegate-bare",
         "tracegate-exit", "tracegate-speed-up.so"}) {
-    const fs::path program = helper_program(name);
+    const fs::path program = helper_program(name, architecture);
     files[name] = read_file(ordinary_form(program));
     const fs::path loader = ElfFile::open(ordinary_form(program)).value().interpreter();
     if (loader.empty()) continue;
@@ -122,13 +122,14 @@ void SshConnection::start_relay() {
   // A login may print anything first.
   std::string line;
   while (!line.starts_with(greeting)) line = read_line(deadline);
-  if (const std::string system = line.substr(greeting.size()); system != "Linux " + architecture().uname)
-    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on {}", destination_, system,
-                            architecture().name));
+  const std::string system = line.substr(greeting.size());
+  const Architecture* const architecture = system.starts_with("Linux ") ? find_architecture(split(system).back()) : nullptr;
+  if (architecture == nullptr)
+    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on {}", destination_, system, architecture_names()));
   const std::string libc = read_line(deadline);
   folder_ = read_line(deadline);
 
-  for (const auto& [name, contents] : remote_programs(folder_, libc)) {
+  for (const auto& [name, contents] : remote_programs(folder_, *architecture, libc)) {
     write(fmt::format("{} {}\n", contents.size(), name));
     write(contents);
     read_line(Deadline(login_limit));

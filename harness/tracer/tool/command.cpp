@@ -161,12 +161,13 @@ std::string command_script(const Settings& settings, const fs::path& folder) {
   return file.empty() ? settings.text("script") : read_file(folder / file[0]);
 }
 
-// A program that is missing makes only its own cell unsupported.
 Tools command_tools(const Settings& settings, const fs::path& folder) {
   Tools tools{.files = settings.texts("files"), .needs_settings = is_bpf_agent(settings)};
   for (const char* key : {"command", "flush", "report"}) {
     const Strings command = settings.texts(key);
-    if (!command.empty() && find_program(command[0], folder)) tools.commands.push_back(command);
+    if (command.empty()) continue;
+    tools.commands.push_back(command);
+    if (settings.has("package")) tools.packages[command[0]] = settings.text("package");
   }
   // An agent is often told on its command line where its object or its rules are.
   for (const std::string& word : is_bpf_agent(settings) ? settings.texts("command") : Strings()) {

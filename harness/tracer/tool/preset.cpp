@@ -181,14 +181,11 @@ Settings prepare(std::string_view type, const Settings& settings, Scope scope) {
 
 Tools tools_of(std::string_view type, const Settings& settings, const fs::path& folder) {
   const Preset& preset = *find_preset(type);
-  for (const auto& [program, package] : preset.programs) {
-    if (!find_program(program, folder)) return {};
-  }
   Tools tools = command_tools(expand_preset(type, settings, Scope::workload), folder);
   // Another release of the tool may not have the preset's own.
-  std::erase_if(tools.files, [&](const std::string& file) {
-    return is_one_of(file, preset.command.texts("files")) && !fs::exists(file);
-  });
+  tools.spare_files = preset.command.texts("files");
+  std::erase_if(tools.files, [&](const std::string& file) { return is_one_of(file, tools.spare_files); });
+  tools.packages = preset.programs;
   for (const auto& [program, package] : preset.programs) tools.commands.push_back({program});
   return tools;
 }

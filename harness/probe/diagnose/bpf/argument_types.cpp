@@ -105,11 +105,7 @@ std::optional<Doubted> doubt_wrapper(const std::map<int, Uses>& by_position, con
 
 class ArgumentCheck {
  public:
-  explicit ArgumentCheck(ProgramReview& review) : review_(review), kernel_(review.circumstances.kernel) {
-    if (const auto registers = kernel_.record("pt_regs")) {
-      for (const BtfType::Member& member : registers->members())
-        registers_.try_emplace(static_cast<std::int64_t>(member.offset()), member.name);
-    }
+  explicit ArgumentCheck(ProgramReview& review) : review_(review), kernel_(review.circumstances.kernel), calls_(kernel_.facts.architecture().calls) {
     // What was not reached may be meant for another kernel. But if a program has only one idea of where a
     // struct is, a wrong one may well be why it never got so far.
     const Uses& all = review.flow.value().uses;
@@ -124,7 +120,7 @@ class ArgumentCheck {
   }
 
   void in_user_space(const BpfPlace& place) {
-    UserProbe probe{place.target, place.offset, place.is_on_return(), {}, false, review_.sink.span};
+    UserProbe probe{kernel_.facts.file_here(place.target), place.offset, place.is_on_return(), {}, false, review_.sink.span};
     for (const ValueUse& use : uses_) add_once(probe.registers, register_of(use));
     probe.counts_arguments = review_.sink.counts_arguments;
     for (const Diagnosis& one : examine_user_probe(probe))
@@ -157,21 +153,20 @@ class ArgumentCheck {
   }
 
   std::string register_of(const ValueUse& use) const {
-    const auto found = registers_.find(use.value.in_context);
-    return found == registers_.end() ? "" : found->second;
+    const auto word = static_cast<std::size_t>(use.value.in_context / 8);
+    return use.value.in_context % 8 == 0 && word < calls_.saved.size() ? calls_.saved[word] : "";
   }
 
   bool is_wrapper(const BpfPlace& place) const {
-    const Architecture::Calls& calls = architecture().calls;
-    return place.is_on_function() && !place.is_on_return() && place.offset == 0 && !registers_.empty() &&
-           (place.target.starts_with(calls.syscall_prefix) ||
-            place.target.starts_with(calls.compat_syscall_prefix));
+    return place.is_on_function() && !place.is_on_return() && place.offset == 0 && kernel_.facts.btf() != nullptr &&
+           (place.target.starts_with(calls_.syscall_prefix) ||
+            place.target.starts_with(calls_.compat_syscall_prefix));
   }
 
   // After a struct or an ellipsis, there is no telling which register holds what. Nor does BTF tell namesakes
   // apart.
   std::optional<BtfType> prototype_at(const BpfPlace& place) const {
-    if (place.offset != 0 || registers_.empty() || kernel_.facts.named(place.target).size() > 1)
+    if (place.offset != 0 || kernel_.facts.btf() == nullptr || kernel_.facts.named(place.target).size() > 1)
       return std::nullopt;
     const std::optional<BtfType> prototype =
         place.is_on_function() ? kernel_.prototype(place.target) : kernel_.tracepoint(place.target);
@@ -184,19 +179,18 @@ class ArgumentCheck {
   }
 
   std::map<int, Uses> by_position(const BpfPlace& place, std::size_t parameters) const {
-    const Architecture::Calls& calls = architecture().calls;
     const bool has_registers =
         place.kind == BpfPlace::Kind::kprobe || place.kind == BpfPlace::Kind::kretprobe;
     std::map<int, Uses> all;
     for (const ValueUse& use : uses_) {
       const auto slot = static_cast<int>(use.value.in_context / 8);
-      const auto argument = std::ranges::find(calls.arguments, register_of(use));
+      const auto argument = std::ranges::find(calls_.arguments, register_of(use));
       if (!has_registers) {
         all[place.is_on_return() && std::cmp_equal(slot, parameters) ? result_position : slot].push_back(use);
-      } else if (argument != calls.arguments.end()) {
-        all[static_cast<int>(argument - calls.arguments.begin())].push_back(use);
-      } else if (place.is_on_return() && register_of(use) == calls.result) {
+      } else if (place.is_on_return() && register_of(use) == calls_.result) {
         all[result_position].push_back(use);
+      } else if (argument != calls_.arguments.end()) {
+        all[static_cast<int>(argument - calls_.arguments.begin())].push_back(use);
       }
     }
     for (const ScriptClaim& claim : review_.claims) {
@@ -234,7 +228,7 @@ class ArgumentCheck {
       } else if (place.kind == BpfPlace::Kind::kretprobe) {
         doubted = {first,
                    fmt::format("when {} returns, {} no longer holds an argument", place.target,
-                               architecture().calls.arguments.at(position)),
+                               calls_.arguments.at(position)),
                    {"save arguments in an entry probe"}};
       } else if (std::cmp_greater_equal(position, parameters.size())) {
         doubted = {first, fmt::format("it uses argument {} of {}, which has {}", position + 1, place.target,
@@ -268,7 +262,7 @@ class ArgumentCheck {
 
   ProgramReview& review_;
   const KernelView& kernel_;
-  std::map<std::int64_t, std::string> registers_;  // by offset
+  const Architecture::Calls& calls_;
   Uses uses_;
 };
 

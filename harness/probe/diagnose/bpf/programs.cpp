@@ -209,7 +209,7 @@ void ProgramReview::report(ProbeStatus status, std::optional<std::uint32_t> inst
       {status, {sink.span, fmt::format("{}: {}", sink.name, message), std::move(hints)}, false, {sink.name}});
 }
 
-Sink sink_of_section(const std::string& place) {
+Sink sink_of_section(const std::string& place, const Architecture* architecture) {
   const std::size_t slash = std::min(place.find('/'), place.size());
   const std::string kind = split(place.substr(0, slash) + " -", "?.+ ").at(0);
   const std::string target = place.substr(std::min(slash + 1, place.size()));
@@ -218,8 +218,8 @@ Sink sink_of_section(const std::string& place) {
   if (target.empty()) return sink;
   if (is_one_of(kind, {"kprobe", "kretprobe", "fentry", "fexit"}))
     add_place(sink, {PlaceKind::kprobe, function}, {});
-  if (is_one_of(kind, {"ksyscall", "kretsyscall"}))
-    add_place(sink, {PlaceKind::kprobe, architecture().calls.syscall_prefix + target}, {});
+  if (architecture != nullptr && is_one_of(kind, {"ksyscall", "kretsyscall"}))
+    add_place(sink, {PlaceKind::kprobe, architecture->calls.syscall_prefix + target}, {});
   if (is_one_of(kind, {"tracepoint", "tp"}) && contains(target, "/"))
     add_place(sink, {PlaceKind::tracepoint, target}, {});
   if (is_one_of(kind, {"raw_tracepoint", "raw_tp", "tp_btf"}))

@@ -9,7 +9,8 @@ namespace tracegate {
 // The places that an object or a script names, before any kernel has been asked.
 std::vector<Sink> declared_sinks(const Probe& probe);
 // `place` is a libbpf section.
-Sink sink_of_section(const std::string& place);
+// A system call has a function only once the architecture is known.
+Sink sink_of_section(const std::string& place, const Architecture* architecture = nullptr);
 Sink sink_of_place(const BpfPlace& place, const KernelFacts& kernel);
 
 // One for each program of the trial, under a name of its own.

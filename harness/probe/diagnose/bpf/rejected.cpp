@@ -216,7 +216,7 @@ Remark explain_object(const Refusal& refusal, const Trial& trial, const Circumst
   for (const auto& program : prepared ? prepared->programs : std::vector<PreparedObject::Program>()) {
     for (const std::string& place : program.places.empty() ? Strings{program.section} : program.places) {
       if (program.name == refusal.program && explain_place(sink, trial, circumstances).cause.empty())
-        sink = sink_of_section(place);
+        sink = sink_of_section(place, &circumstances.kernel.facts.architecture());
     }
   }
   RefusalCause explanation = prepared && refusal.stage == "create"

@@ -9,6 +9,7 @@
 
 #include "sys/btf.h"
 #include "tracer/bpf/programs.h"
+#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {
@@ -168,7 +169,55 @@ void check_section(ObjectProgram& program) {
   }
 }
 
+// Whether it does more with its context than to hand it to a helper. Jumps are not followed.
+bool reads_context(const bpf_program& program) {
+  constexpr unsigned clobbered_by_calls = 0b11'1111;
+  unsigned holders = 1U << BPF_REG_1;
+  for (const bpf_insn& one : std::span(bpf_program__insns(&program), bpf_program__insn_cnt(&program))) {
+    const bool from_context = (holders >> one.src_reg & 1) != 0;
+    const unsigned target = 1U << one.dst_reg;
+    const unsigned kind = BPF_CLASS(one.code);
+    const bool is_addition = kind == BPF_ALU64 && BPF_OP(one.code) == BPF_ADD;
+    if ((kind == BPF_LDX && from_context) || (is_addition && ((holders & target) != 0 || (BPF_SRC(one.code) == BPF_X && from_context))))
+      return true;
+    if (one.code == (BPF_JMP | BPF_CALL)) {
+      if (one.src_reg == BPF_PSEUDO_CALL && (holders & clobbered_by_calls) != 0) return true;
+      holders &= ~clobbered_by_calls;
+    } else if (one.code == (BPF_ALU64 | BPF_MOV | BPF_X) && from_context) {
+      holders |= target;
+    } else if (kind == BPF_ALU64 || kind == BPF_ALU || kind == BPF_LDX || one.code == (BPF_LD | BPF_DW)) {
+      holders &= ~target;
+    }
+  }
+  return false;
+}
+
+bool has_registers_of(const bpf_object& object, const Architecture& architecture) {
+  const btf* const types = bpf_object__btf(&object);
+  return types != nullptr && std::ranges::any_of(architecture.calls.register_records, [&](const auto& record) {
+    const int id = btf__find_by_name_kind(types, record.first.c_str(), BTF_KIND_STRUCT);
+    return id > 0 && BtfType(types, id).member(record.second).has_value();
+  });
+}
+
+// The kernel would let it read whichever registers lie at those offsets.
+void check_registers(const bpf_object& object, const ObjectProgram& program) {
+  const Architecture& own = native_architecture();
+  if (!bpf_program__autoload(program.handle) || bpf_program__type(program.handle) != BPF_PROG_TYPE_KPROBE ||
+      has_registers_of(object, own) || !reads_context(*program.handle))
+    return;
+  for (const Architecture* const other : architectures()) {
+    if (!has_registers_of(object, *other)) continue;
+    throw Error(fmt::format("{} reads the registers of {}, and this kernel is for {}\ncompile it with -D{}, and that architecture's vmlinux.h or headers",
+                            program.name, other->name, own.name, own.calls.bpf_target));
+  }
+}
+
 }  // namespace
+
+void PreparedObject::require_native_registers() const {
+  for (const ObjectProgram& program : programs) check_registers(*object, program);
+}
 
 Strings PreparedObject::constants() const {
   const btf* const types = bpf_object__btf(object.get());

@@ -20,6 +20,8 @@ struct PreparedObject {
 
   // The names of its `const volatile` globals.
   Strings constants() const;
+  // Throws an Error if a program was compiled to read those of another architecture.
+  void require_native_registers() const;
 
   BpfObject object;
   std::vector<Program> programs;  // without those that `programs` excludes
