@@ -49,9 +49,10 @@ fs::path powering_off(const TempFolder& scratch) {
 
 void time_boot(Timings& timings, Acceleration acceleration, const fs::path& image,
                const fs::path& initramfs) {
-  const std::string console = timings.time(Strings{find_qemu(x86_64_architecture())} + machine_arguments(x86_64_architecture(), acceleration) +
-                                           Strings{"-serial", "stdio", "-kernel", image, "-initrd", initramfs,
-                                                   "-append", kernel_command_line(x86_64_architecture(), acceleration, "")});
+  const std::string console = timings.time(
+      Strings{find_qemu(x86_64_architecture())} + machine_arguments(x86_64_architecture(), acceleration) +
+      Strings{"-serial", "stdio", "-kernel", image, "-initrd", initramfs, "-append",
+              kernel_command_line(x86_64_architecture(), acceleration, "")});
   // QEMU exits with 0 after a panic too.
   if (!contains(console, "Power down")) throw Error("the plain boot failed\n" + last_lines(console, 12));
 }

@@ -28,7 +28,6 @@ namespace {
 // Raise this with any change that moves the figures of an unchanged kernel: it makes baselines stale.
 constexpr unsigned method_version = 2;
 
-
 Environment describe_environment(bool in_guest) {
   utsname system{};
   uname(&system);

@@ -31,7 +31,9 @@ const Architecture* architecture_of_elf(std::uint16_t machine) {
 
 const Architecture* other_architecture_in(std::string_view text, const Architecture& own) {
   for (const Architecture* const one : architectures()) {
-    if (one != &own && (contains(text, "/lib/" + one->triplet + "/") || text.starts_with(one->calls.syscall_prefix))) return one;
+    if (one != &own &&
+        (contains(text, "/lib/" + one->triplet + "/") || text.starts_with(one->calls.syscall_prefix)))
+      return one;
   }
   return nullptr;
 }

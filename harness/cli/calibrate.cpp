@@ -61,10 +61,12 @@ CalibrationReport measure_and_fit(const Options& options) {
                                 : options.image;
   // With no time budget each pass takes the fewest samples: passes that lie apart tell more than a long one.
   const Matrix matrix{.kernels = {live, choose_twin(options, image)}, .scenarios = calibration_scenarios()};
-  const Architecture& architecture = *find_kernel_image(matrix.kernels[1].spec, Cache::from_environment(), settings.notify).architecture;
+  const Architecture& architecture =
+      *find_kernel_image(matrix.kernels[1].spec, Cache::from_environment(), settings.notify).architecture;
   if (options.machine.empty()) start = usual_machine_profile(architecture);
   if (start.architecture != architecture.uname)
-    throw InputError(fmt::format("--machine: {} is not for {}, as the kernel is", start.name, architecture.name));
+    throw InputError(
+        fmt::format("--machine: {} is not for {}, as the kernel is", start.name, architecture.name));
   std::string stage;
   const CellProgress show = [&](const Cell& /*starting*/, std::size_t done, std::size_t total,
                                 bool /*has_figures*/) {

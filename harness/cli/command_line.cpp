@@ -275,6 +275,8 @@ class Parser {
     CLI::App* const report =
         add(app_, "report", "Render a stored result or validation", {report_command, "RESULT.json", 1, 1});
     add_prices(report, "the result's");
+    report->add_flag("--brief", options_.brief,
+                     "Leave out profiles, samples and configs, for a result that is to be published");
     add_report_options(report, report_formats(), "Also write the reports here");
   }
 
@@ -298,7 +300,8 @@ class Parser {
   void add_kernel() {
     CLI::App& kernel = *app_.add_subcommand("kernel", "Manage kernels")->require_subcommand(0, 1);
     add_value(add(kernel, "list", "List the sources of kernels, what Debian offers, and what is cached",
-        {kernel_list_command}), "--arch", options_.architecture, "NAME", "x86-64 (the default) or arm64");
+                  {kernel_list_command}),
+              "--arch", options_.architecture, "NAME", "x86-64 (the default) or arm64");
     add(kernel, "fetch", "Put kernels into the cache", {kernel_fetch_command, "SPEC ...", 1, any_number},
         "Such as debian:6.12 or @FLEET");
     CLI::App* const build =
@@ -306,7 +309,8 @@ class Parser {
             {kernel_build_command, "SOURCE_DIR", 1, 1}, "A kernel's source; it is only read");
     repeatable(build, "--config", options_.fragments, "FILE",
                "A config fragment, applied after tracegate's own");
-    add_value(build, "--arch", options_.architecture, "NAME", "x86-64 or arm64 (default: $ARCH, or this machine's)");
+    add_value(build, "--arch", options_.architecture, "NAME",
+              "x86-64 or arm64 (default: $ARCH, or this machine's)");
     build->add_flag("--no-btf", options_.no_btf, "Leave out BTF and DWARF, for quicker rebuilds");
     add_value(build, "--out", options_.out, "DIR", "The build folder (default: one in the cache)");
     add_count(build, "--jobs", options_.jobs, 1024,

@@ -5,22 +5,24 @@
 #include "kernel/download/url.h"
 #include "model/documents.h"
 #include "report/table.h"
+#include "sys/machine.h"
 #include "target/guest/qemu.h"
 #include "tracer/tool/preset.h"
-#include "sys/machine.h"
 
 namespace tracegate {
 namespace {
 
 std::vector<Capability> examine_machine() {
   const std::string kvm = kvm_obstacle(native_architecture());
-  const Architecture& other = &native_architecture() == &x86_64_architecture() ? arm64_architecture() : x86_64_architecture();
+  const Architecture& other =
+      &native_architecture() == &x86_64_architecture() ? arm64_architecture() : x86_64_architecture();
   return {
       Capability::from("qemu", [] { return find_qemu(native_architecture()).string(); }),
-      Capability::from(other.name, [&] {
-        helper_program("tracegate-agent", other);
-        return find_qemu(other).string();
-      }),
+      Capability::from(other.name,
+                       [&] {
+                         helper_program("tracegate-agent", other);
+                         return find_qemu(other).string();
+                       }),
       {"kvm", kvm.empty(),
        kvm.empty() ? "will be tried for --clock wall" : kvm + ", so a guest's wall time is emulated"},
       Capability::from("debian", [] { return without_secrets(find_debian_mirror().main.url); }),
@@ -67,10 +69,13 @@ int doctor_command(const Options& options) {
   Checkup checkup{examine_machine()};
   bool complete = true;
   for (const OpenKernel& kernel : open_kernels(choices, settings)) {
-    const Reply reply = kernel.ask({.folder = "/", .examine = true}, kernel.common_bundle(), settings.cell_limit);
+    const Reply reply =
+        kernel.ask({.folder = "/", .examine = true}, kernel.common_bundle(), settings.cell_limit);
     checkup.kernels.push_back(
         {kernel.choice().spec.label, reply.environment.value_or(Environment()).release, reply.problem,
-         kernel.choice().spec.is_remote() || (kernel.userland() && kernel.userland()->is_foreign()) ? reply.capabilities : with_missing_tools(reply.capabilities)});
+         kernel.choice().spec.is_remote() || (kernel.userland() && kernel.userland()->is_foreign())
+             ? reply.capabilities
+             : with_missing_tools(reply.capabilities)});
     complete = complete && reply.outcome == Outcome::measured;
   }
   print(options.format == "json" ? checkup_to_json(checkup) : render(checkup));

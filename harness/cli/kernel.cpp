@@ -1,20 +1,22 @@
 #include <fmt/format.h>
 
 #include "base/error.h"
+#include "base/programs.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "kernel/build.h"
 #include "kernel/fleet.h"
 #include "kernel/sources/source.h"
 #include "report/table.h"
-#include "base/programs.h"
 
 namespace tracegate {
 namespace {
 
 const Architecture& choose_architecture(const std::string& name, const Architecture& fallback) {
-  const Architecture* const found = name.empty() ? &fallback : find_architecture(name == "x86" ? "x86_64" : name);
-  if (found == nullptr) throw InputError(fmt::format("there is no architecture '{}'; give {}", name, architecture_names()));
+  const Architecture* const found =
+      name.empty() ? &fallback : find_architecture(name == "x86" ? "x86_64" : name);
+  if (found == nullptr)
+    throw InputError(fmt::format("there is no architecture '{}'; give {}", name, architecture_names()));
   return *found;
 }
 
@@ -60,12 +62,15 @@ int kernel_fetch_command(const Options& options) {
 }
 
 int kernel_build_command(const Options& options) {
-  const BuildRequest request{.source = options.arguments.at(0),
-                             .folder = options.out,
-                             .fragments = {options.fragments.begin(), options.fragments.end()},
-                             .btf = !options.no_btf,
-                             .jobs = choose_jobs(options),
-.architecture = &choose_architecture(options.architecture.empty() ? environment_variable("ARCH") : options.architecture, native_architecture())};
+  const BuildRequest request{
+      .source = options.arguments.at(0),
+      .folder = options.out,
+      .fragments = {options.fragments.begin(), options.fragments.end()},
+      .btf = !options.no_btf,
+      .jobs = choose_jobs(options),
+      .architecture = &choose_architecture(
+          options.architecture.empty() ? environment_variable("ARCH") : options.architecture,
+          native_architecture())};
   try {
     print(build_kernel(request, Cache::from_environment(), tell).string() + "\n");
     return exit_code::pass;

@@ -125,7 +125,8 @@ WallSampling choose_sampling(const Options& options) {
 }
 
 MachineProfile choose_machine(const Options& options) {
-  return options.machine.empty() ? usual_machine_profile(x86_64_architecture()) : load_machine_profile(options.machine);
+  return options.machine.empty() ? usual_machine_profile(x86_64_architecture())
+                                 : load_machine_profile(options.machine);
 }
 
 std::optional<double> choose_rate(const Options& options) {

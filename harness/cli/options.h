@@ -50,6 +50,7 @@ struct Options {
   std::string slurm_hold_limit;
 
   Strings fragments;
+  bool brief = false;
   bool no_btf = false;
   std::string architecture;
 

@@ -31,7 +31,8 @@ class CauseFinder {
       cause.callers = callers_of(blamed->function);
     }
     std::vector<std::pair<std::string, std::string>> counted{{"page faults", "handle_mm_fault"}};
-    for (const Architecture* const one : architectures()) counted.emplace_back("context switches", one->context_switch);
+    for (const Architecture* const one : architectures())
+      counted.emplace_back("context switches", one->context_switch);
     for (const auto& [name, function] : counted) {
       const CallChange calls = change_of(function);
       if (!is_called_alike(calls) && std::abs(calls.calls_after - calls.calls_before) >= 0.05)

@@ -12,6 +12,7 @@
 #include "judge/explanation.h"
 #include "judge/gate/cell_status.h"
 #include "judge/pricing.h"
+#include "judge/trend.h"
 #include "model/names.h"
 
 namespace tracegate {
@@ -196,6 +197,7 @@ void judge_all(Result& result, const References& references, bool strict, std::s
       unjudged.push_back(fmt::format("{}/{}", kernel.label, name_of(kernel.clock)));
     add_notes(result, kernel.label, config_notes(result, kernel, references.baselines, references.configs));
   }
+  find_steps(result);
   // Another shard may hold the cells of a kernel that do have baselines.
   const bool lacks_baselines =
       references.expected && !unjudged.empty() && (!result.shard || unjudged.size() == kernels);

@@ -114,7 +114,7 @@ Result merge_shards(std::vector<ShardFile> files) {
                 .tool_version = first.tool_version,
                 .command = without_shard_option(first.command),
                 .machine = first.machine,
-.other_machines = first.other_machines,
+                .other_machines = first.other_machines,
                 .rate = first.rate};
   References references = first.shard->references;
   references.baselines.clear();

@@ -2,10 +2,10 @@
 
 #include <cmath>
 
+#include "base/error.h"
 #include "judge/gate/gates.h"
 #include "judge/judge.h"
 #include "judge/statistics/statistics.h"
-#include "base/error.h"
 
 namespace tracegate {
 namespace {
@@ -99,18 +99,21 @@ BaselineCell priced_by(const MachineProfile& machine, BaselineCell baseline) {
 }
 
 void price_anew(Result& result, const MachineProfile& machine) {
-  const auto other = std::ranges::find(result.other_machines, machine.architecture, &MachineProfile::architecture);
+  const auto other =
+      std::ranges::find(result.other_machines, machine.architecture, &MachineProfile::architecture);
   if (!result.machine) return;
   MachineProfile& old = other != result.other_machines.end() ? *other : *result.machine;
   if (old.architecture != machine.architecture)
-    throw InputError("--machine: " + machine.name + " is for " + machine.architecture + ", and no kernel of this result is");
+    throw InputError("--machine: " + machine.name + " is for " + machine.architecture +
+                     ", and no kernel of this result is");
   if (old.prices == machine.prices && old.ghz == machine.ghz && old.name == machine.name) return;
   if (result.judged_on.empty()) result.judged_on = old.name;
   old = machine;
   price_cells(result);
   for (Cell& cell : result.cells) {
     const Environment& environment = result.kernel(cell.kernel).environment;
-    if (cell.cpu_events && environment.architecture == machine.architecture) compare_anew(cell, machine, environment);
+    if (cell.cpu_events && environment.architecture == machine.architecture)
+      compare_anew(cell, machine, environment);
   }
 }
 

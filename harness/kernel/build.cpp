@@ -145,7 +145,8 @@ void require_tools(const WantedOptions& wanted, const Architecture& architecture
   std::copy_if(programs.begin(), programs.end(), std::back_inserter(missing),
                [](const std::string& program) { return !find_program(program, "."); });
   if (find_program("gcc", ".") && !has_header("gelf.h")) missing.emplace_back("libelf-dev");
-  if (const std::string cross = architecture.triplet + "-gcc"; compiler(architecture) == cross && !find_program(cross, "."))
+  if (const std::string cross = architecture.triplet + "-gcc";
+      compiler(architecture) == cross && !find_program(cross, "."))
     missing.push_back("gcc-" + replace_all(architecture.triplet, "_", "-"));
   if (missing.empty()) return;
   throw InputError(fmt::format("building a kernel needs more packages; on Debian: apt-get install {}{}",
@@ -180,12 +181,14 @@ std::string commit_of(const fs::path& source) {
   return commit + (is_changed && !commit.empty() ? " with local changes" : "");
 }
 
-void run_make(const fs::path& source, const fs::path& folder, const Architecture& architecture, const Strings& arguments) {
+void run_make(const fs::path& source, const fs::path& folder, const Architecture& architecture,
+              const Strings& arguments) {
   // An empty LOCALVERSION keeps the state of git out of the release.
   Strings command{"make",          "--no-print-directory",  "-C",
                   source,          "O=" + folder.string(),  "ARCH=" + architecture.boot.make_arch,
                   "LOCALVERSION=", "KCONFIG_CONFIG=.config"};
-  if (const std::string prefix = cross_prefix(architecture); !prefix.empty()) command.push_back("CROSS_COMPILE=" + prefix);
+  if (const std::string prefix = cross_prefix(architecture); !prefix.empty())
+    command.push_back("CROSS_COMPILE=" + prefix);
   if (const std::string cc = compiler(architecture); !cc.empty()) {
     const bool adds_ccache = find_program("ccache", ".") && !contains(cc, "ccache");
     command.push_back((adds_ccache ? "CC=ccache " : "CC=") + cc);

@@ -2,8 +2,8 @@
 
 #include <vector>
 
-#include "cache/cache.h"
 #include "arch/architecture.h"
+#include "cache/cache.h"
 
 namespace tracegate {
 

@@ -7,9 +7,9 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "kernel/packages/package.h"
 #include "kernel/sources/source.h"
 #include "sys/elf_file.h"
-#include "kernel/packages/package.h"
 
 namespace tracegate {
 namespace {
@@ -18,19 +18,22 @@ namespace {
 fs::path tree_around(const fs::path& image) {
   fs::path tree = image.lexically_normal().parent_path();
   for (const Architecture* const one : architectures()) {
-    if (tree.native().ends_with("/" + one->boot.image_folder)) tree = tree.parent_path().parent_path().parent_path();
+    if (tree.native().ends_with("/" + one->boot.image_folder))
+      tree = tree.parent_path().parent_path().parent_path();
   }
   return fs::exists(tree / "vmlinux") && fs::exists(tree / ".config") ? tree : fs::path();
 }
 
 const Architecture* architecture_of_image(std::string_view start) {
-  const auto found = std::ranges::find_if(architectures(), [&](const Architecture* one) { return one->boot.header(start).has_value(); });
+  const auto found = std::ranges::find_if(
+      architectures(), [&](const Architecture* one) { return one->boot.header(start).has_value(); });
   return found == architectures().end() ? nullptr : *found;
 }
 
 // An arm64 kernel cannot unpack itself. Distributions gzip it, or put it inside a small EFI program.
 bool is_wrapped(std::string_view start) {
-  return start.starts_with("\x1f\x8b") || (start.starts_with("MZ") && start.size() >= 16 && start.substr(4, 4) == "zimg");
+  return start.starts_with("\x1f\x8b") ||
+         (start.starts_with("MZ") && start.size() >= 16 && start.substr(4, 4) == "zimg");
 }
 
 // Empty if it is damaged.
@@ -53,7 +56,8 @@ std::string release_in_banner(std::string_view kernel) {
   constexpr std::string_view opening = "Linux version ";
   for (std::size_t at = 0; (at = kernel.find(opening, at)) != std::string_view::npos;) {
     const std::string_view rest = kernel.substr(at += opening.size(), 65);
-    if (contains(rest, " ") && std::isdigit(static_cast<unsigned char>(rest[0])) != 0) return std::string(rest.substr(0, rest.find(' ')));
+    if (contains(rest, " ") && std::isdigit(static_cast<unsigned char>(rest[0])) != 0)
+      return std::string(rest.substr(0, rest.find(' ')));
   }
   return "";
 }
@@ -109,7 +113,8 @@ std::string start_of_file(const fs::path& file) {
 
 Strings tree_images() {
   Strings images;
-  for (const Architecture* const one : architectures()) images.push_back(one->boot.image_folder + "/" + one->boot.format);
+  for (const Architecture* const one : architectures())
+    images.push_back(one->boot.image_folder + "/" + one->boot.format);
   images.emplace_back("vmlinux");
   return images;
 }
@@ -129,13 +134,18 @@ KernelImage inspect_image(const fs::path& file) {
       throw InputError(fmt::format("{} is cut short: it has {} bytes of at least {}", file.native(),
                                    fs::file_size(file), header.least_size));
     }
-    image.release = !header.release.empty() ? header.release : release_in_banner(is_packed ? start : read_file(file));
+    image.release =
+        !header.release.empty() ? header.release : release_in_banner(is_packed ? start : read_file(file));
   } else if (const auto elf = ElfFile::open(file); !elf) {
-    throw InputError(fmt::format("{} is not a bzImage, an arm64 Image, a vmlinux, a .deb, an .rpm or a tar archive", file.native()));
+    throw InputError(fmt::format(
+        "{} is not a bzImage, an arm64 Image, a vmlinux, a .deb, an .rpm or a tar archive", file.native()));
   } else if (image.architecture = elf->architecture(); image.architecture == nullptr) {
-    throw InputError(fmt::format("{} is for neither {}", file.native(), replace_all(architecture_names(), " or ", " nor ")));
+    throw InputError(fmt::format("{} is for neither {}", file.native(),
+                                 replace_all(architecture_names(), " or ", " nor ")));
   } else if (const auto& boot = image.architecture->boot; boot.entry_option.empty()) {
-    throw InputError(fmt::format("QEMU cannot enter {}, which is for {}; give the kernel's {}, or its build tree", file.native(), image.architecture->name, boot.format));
+    throw InputError(
+        fmt::format("QEMU cannot enter {}, which is for {}; give the kernel's {}, or its build tree",
+                    file.native(), image.architecture->name, boot.format));
   } else if (!elf->has_note(boot.entry_note_owner, boot.entry_note_type)) {
     throw InputError(
         fmt::format("{} is not a vmlinux that QEMU can enter; build the kernel with {}=y, or give its {}",
@@ -148,8 +158,9 @@ KernelImage inspect_image(const fs::path& file) {
 KernelImage find_kernel_image(const KernelSpec& spec, const Cache& cache, const Notify& notify) {
   cache.hold();
   const FetchedKernel fetched = spec.source->fetch(spec, cache, notify);
-  return with_modules_and_dwarf(inspect_image(bootable_form(fetched.image, cache)),
-                                fetched.origin.empty() ? tree_around(fs::absolute(fetched.image)) : fetched.origin);
+  return with_modules_and_dwarf(
+      inspect_image(bootable_form(fetched.image, cache)),
+      fetched.origin.empty() ? tree_around(fs::absolute(fetched.image)) : fetched.origin);
 }
 
 }  // namespace tracegate

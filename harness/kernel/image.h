@@ -8,11 +8,11 @@
 
 #include <string>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cache/cache.h"
 #include "kernel/spec.h"
-#include "arch/architecture.h"
 
 namespace tracegate {
 

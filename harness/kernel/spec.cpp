@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <cstring>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/programs.h"
 #include "base/text.h"
 #include "kernel/download/url.h"
 #include "kernel/sources/source.h"
-#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {
@@ -37,11 +37,12 @@ std::size_t end_of_label(std::string_view argument, const fs::path& folder) {
   if (text.starts_with('@')) throw InputError("a fleet takes no label; put the labels into its file");
   const auto near = nearest(
       text, {"host", "debian:6.1", "debian:6.12", "debian:6.12-rt", "debian:6.12-cloud", "mainline:6.6"});
-  throw InputError(fmt::format("there is no kernel '{}'; {}", text,
-                               near ? fmt::format("did you mean '{}'?", *near)
-                                    : "give host, ssh://HOST, debian:VERSION, mainline:VERSION, oci://IMAGE, "
-                                      "https://FILE, @FLEET, or the "
-                                      "path of a bzImage, Image, vmlinux, build tree, .deb, .rpm or tar archive"));
+  throw InputError(
+      fmt::format("there is no kernel '{}'; {}", text,
+                  near ? fmt::format("did you mean '{}'?", *near)
+                       : "give host, ssh://HOST, debian:VERSION, mainline:VERSION, oci://IMAGE, "
+                         "https://FILE, @FLEET, or the "
+                         "path of a bzImage, Image, vmlinux, build tree, .deb, .rpm or tar archive"));
 }
 
 // Sets the spec's source, and makes a path one that holds from the current folder.
@@ -73,7 +74,8 @@ std::string ssh_host(const std::string& text) {
 
 const Architecture& take_architecture(std::string& version) {
   const std::size_t dash = version.rfind('-');
-  const Architecture* const named = dash == std::string::npos ? nullptr : find_architecture(version.substr(dash + 1));
+  const Architecture* const named =
+      dash == std::string::npos ? nullptr : find_architecture(version.substr(dash + 1));
   if (named == nullptr) return x86_64_architecture();
   version.erase(dash);
   return *named;

@@ -147,8 +147,10 @@ MachineProfile usual_machine_profile(const Architecture& architecture) {
 }
 
 std::string machine_profile_to_toml(const MachineProfile& profile) {
-  std::string text = fmt::format("version = {}\narchitecture = {}\nclock = {{ ghz = {:.4g}, source = {} }}\n\n[prices]\n",
-                                 profile_version, toml_string(profile.architecture), profile.ghz, toml_string(profile.sources.at("clock")));
+  std::string text =
+      fmt::format("version = {}\narchitecture = {}\nclock = {{ ghz = {:.4g}, source = {} }}\n\n[prices]\n",
+                  profile_version, toml_string(profile.architecture), profile.ghz,
+                  toml_string(profile.sources.at("clock")));
   for (const std::string& name : price_names()) {
     text += fmt::format("{} = {{ cycles = {:.4g}, source = {} }}\n", name, profile.prices.at(name),
                         toml_string(profile.sources.at(name)));

@@ -7,8 +7,8 @@
 
 #include <string>
 
-#include "model/machine_profile.h"
 #include "arch/architecture.h"
+#include "model/machine_profile.h"
 
 namespace tracegate {
 

@@ -35,6 +35,8 @@ inline constexpr const char* latency_p50 = "latency_p50";
 inline constexpr const char* latency_p99 = "latency_p99";
 inline constexpr const char* function_latency_p50 = "function_latency_p50";
 inline constexpr const char* function_latency_p99 = "function_latency_p99";
+inline constexpr const char* function_latency_untraced = "function_latency_untraced";
+inline constexpr const char* function_latency_inflation = "function_latency_inflation";
 inline constexpr const char* attach_time = "attach_time";
 inline constexpr const char* detach_time = "detach_time";
 inline constexpr const char* kernel_memory = "kernel_memory";
@@ -76,14 +78,14 @@ inline constexpr CostNames cycle_names{metric::cycles, metric::cycles_overhead, 
 struct Environment {
   std::string release;
   std::string command_line;
-  std::string commit;       // of a kernel that `kernel build` made: 0123456789ab ("its subject")
-  std::string image_hash;   // guests only
-  std::string config_hash;  // of the kernel's config; empty if that is not known
-  std::string accelerator;  // "tcg" or "kvm" in a guest, else empty
+  std::string commit;                   // of a kernel that `kernel build` made: 0123456789ab ("its subject")
+  std::string image_hash;               // guests only
+  std::string config_hash;              // of the kernel's config; empty if that is not known
+  std::string accelerator;              // "tcg" or "kvm" in a guest, else empty
   std::string architecture = "x86_64";  // as `uname -m` has it
-  std::string cpu_model;    // a guest's is QEMU's -cpu value
-  std::string guest_cpu;    // as a guest saw it: VENDOR-FAMILY-MODEL-STEPPING, and then its flags
-  Strings mitigations;      // those that were on, as in "spectre_v2: Retpolines"
+  std::string cpu_model;                // a guest's is QEMU's -cpu value
+  std::string guest_cpu;                // as a guest saw it: VENDOR-FAMILY-MODEL-STEPPING, and then its flags
+  Strings mitigations;                  // those that were on, as in "spectre_v2: Retpolines"
   unsigned cpu_count = 0;
   std::string qemu;  // version; guests only
   std::string compiler;
@@ -105,6 +107,8 @@ struct KernelRun {
   Environment environment;    // mostly empty if the kernel did not boot
   KernelConfig config;        // empty if it is not known
   std::vector<Disturbance> warnings;
+  Strings
+      changes;  // among many kernels: how its build differs from the one before, in what bears on all code
 
   // Wall time that was measured under emulation says nothing of real hardware.
   bool has_emulated_time() const { return clock == Clock::wall && environment.accelerator == "tcg"; }

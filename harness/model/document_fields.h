@@ -28,6 +28,7 @@ void list_fields(MaybeConst<KernelRun> auto& self, auto& field) {
   field.sparse("reference", self.is_reference);
   field("environment", self.environment);
   field.sparse("warnings", self.warnings);
+  field.sparse("changes", self.changes);
   KernelConfig folded = fold_config(self.config);
   field.sparse("config", folded);
   if constexpr (is_reader<decltype(field)>) self.config = unfold_config(folded);
@@ -295,6 +296,17 @@ void list_fields(MaybeConst<Shard> auto& self, auto& field) {
   }
 }
 
+void list_fields(MaybeConst<TrendStep> auto& self, auto& field) {
+  field("scenario", self.scenario);
+  field("tracer", self.tracer);
+  field("from", self.from);
+  field("to", self.to);
+  field("before", self.before);
+  field("after", self.after);
+  field.sparse("functions", self.functions);
+  field.sparse("options", self.options);
+}
+
 void list_fields(MaybeConst<Result> auto& self, auto& field) {
   field("verdict", self.verdict);
   field("reason", self.reason);
@@ -312,6 +324,7 @@ void list_fields(MaybeConst<Result> auto& self, auto& field) {
   field("command", self.command);
   field("kernels", self.kernels);
   field("cells", self.cells);
+  field.sparse("steps", self.steps);
   field.sparse("shard", self.shard);
 }
 

@@ -15,6 +15,7 @@
 #include "model/baseline.h"
 #include "model/cell.h"
 #include "model/machine_profile.h"
+#include "model/trend.h"
 
 namespace tracegate {
 
@@ -36,18 +37,19 @@ struct Result {
   std::vector<KernelRun> kernels;
   std::vector<Cell> cells;  // by kernel, then scenario, with each control before its tracers
   std::optional<Shard> shard;
-  std::optional<MachineProfile> machine;  // prices the events of kernels on the instruction clock
+  std::optional<MachineProfile> machine;       // prices the events of kernels on the instruction clock
   std::vector<MachineProfile> other_machines;  // the same, for each further architecture among them
-  std::optional<double> rate;             // operations a second, for Cell::cpu_share
+  std::optional<double> rate;                  // operations a second, for Cell::cpu_share
 
   // Set by judging.
   Verdict verdict = Verdict::incomplete;
   bool strict = false;
-  std::string judged_against;  // such as "baselines in ./baselines"; empty if only counts and budgets were
-  std::string replaces;        // likewise, of a run that saves over baselines
-  std::string judged_on;       // the profile behind the verdict, if the estimates were priced anew since
-  std::string reason;          // why the verdict is not a pass, where no cell shows it
-  Strings notes;               // what differs from the baseline, and baseline cells that were not run
+  std::string judged_against;    // such as "baselines in ./baselines"; empty if only counts and budgets were
+  std::string replaces;          // likewise, of a run that saves over baselines
+  std::string judged_on;         // the profile behind the verdict, if the estimates were priced anew since
+  std::string reason;            // why the verdict is not a pass, where no cell shows it
+  Strings notes;                 // what differs from the baseline, and baseline cells that were not run
+  std::vector<TrendStep> steps;  // among many kernels
 
   // Throws if there is no such kernel.
   const KernelRun& kernel(std::string_view label) const;

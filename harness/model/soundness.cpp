@@ -67,7 +67,9 @@ void check_soundness(const Result& result) {
   if (result.shard) check_shard(*result.shard);
   checked_labels(result.kernels);
   const auto has_no_clock = [](const MachineProfile& machine) { return !(machine.ghz > 0); };
-  if ((result.machine && has_no_clock(*result.machine)) || std::ranges::any_of(result.other_machines, has_no_clock)) throw Error("its machine profile has no clock");
+  if ((result.machine && has_no_clock(*result.machine)) ||
+      std::ranges::any_of(result.other_machines, has_no_clock))
+    throw Error("its machine profile has no clock");
   std::set<std::tuple<std::string, std::string, std::string>> cells;
   for (const Cell& cell : result.cells) {
     result.kernel(cell.kernel);

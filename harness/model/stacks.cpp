@@ -64,8 +64,10 @@ Costs tidy(Costs costs) {
 }  // namespace
 
 bool starts_a_stack(std::string_view function) {
-  static const Strings interrupts{"irq_entries_start", "asm_common_interrupt", "el0_irq", "el1_irq", "el0t_64_irq", "el1h_64_irq"};
-  return function.starts_with("asm_sysvec_") || is_one_of(function, interrupts) || function == "tracegate::Driver::run [tracegate-workload]" ||
+  static const Strings interrupts{"irq_entries_start", "asm_common_interrupt", "el0_irq",
+                                  "el1_irq",           "el0t_64_irq",          "el1h_64_irq"};
+  return function.starts_with("asm_sysvec_") || is_one_of(function, interrupts) ||
+         function == "tracegate::Driver::run [tracegate-workload]" ||
          function.starts_with("tracegate::bare::repeat_");
 }
 

@@ -21,7 +21,8 @@ std::uint64_t mix(std::uint64_t a, std::uint64_t b) {
 
 }  // namespace
 
-CallTree::CallTree(bool has_link_register) : has_link_register_(has_link_register), index_(1 << 16), callers_(1 << 18) {}
+CallTree::CallTree(bool has_link_register)
+    : has_link_register_(has_link_register), index_(1 << 16), callers_(1 << 18) {}
 
 void CallTree::enter(Cpu& cpu, Block& block) {
   if (cpu.is_returning) finish_return(cpu, block.record.address);
@@ -100,7 +101,8 @@ void CallTree::follow_link(Cpu& cpu, BlockTally& from, const Block& to) {
   if (last.exit.kind != Kind::call && (!last.exit.is_indirect || last.exit.kind == Kind::trap_return)) return;
   const bool in_kernel = is_kernel_address(last.record.address);
   if (to.is_trap_entry || in_kernel != is_kernel_address(address)) return;
-  if (in_kernel && (!last.leads_to(address) || (last.holds(address) && address != last.record.address))) return;
+  if (in_kernel && (!last.leads_to(address) || (last.holds(address) && address != last.record.address)))
+    return;
   take_link(cpu, from, address);
 }
 

@@ -73,7 +73,8 @@ void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* da
 }
 
 void on_task_switch(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
-  if (state->is_open) state->tree->switch_task(state->cpus[cpu].stacked, address, qemu_plugin_mem_is_store(kind));
+  if (state->is_open)
+    state->tree->switch_task(state->cpus[cpu].stacked, address, qemu_plugin_mem_is_store(kind));
 }
 
 void on_block_with_lines(unsigned cpu, void* block) {
@@ -158,7 +159,8 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
     if (!is_kernel_address(record.address)) watch_for_mark(instruction, bytes);
     if (state->lines && !state->instructions.uses_only_the_stack(bytes))
       qemu_plugin_register_vcpu_mem_cb(instruction, on_data, no_registers, loads_and_stores, nullptr);
-    if (state->tree && switches_tasks != nullptr && is_kernel_address(record.address) && switches_tasks(bytes))
+    if (state->tree && switches_tasks != nullptr && is_kernel_address(record.address) &&
+        switches_tasks(bytes))
       qemu_plugin_register_vcpu_mem_cb(instruction, on_task_switch, no_registers, loads_and_stores, nullptr);
     if (i + 1 == length) block.exit = state->instructions.decode_transfer(bytes, block.end);
     block.offsets.push_back(static_cast<std::uint16_t>(block.end - record.address));
@@ -205,8 +207,8 @@ void mark_kernel_exit(void* first, void* second) {
   const std::size_t length = qemu_plugin_tb_n_insns(code);
   if (length == 0) return;
   std::array<std::uint8_t, 16> room{};
-  if (state->instructions.decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0).kind ==
-      Transfer::Kind::trap_return)
+  if (state->instructions.decode_transfer(bytes_of(qemu_plugin_tb_get_insn(code, length - 1), room), 0)
+          .kind == Transfer::Kind::trap_return)
     qemu_plugin_register_vcpu_tb_exec_cb(code, on_kernel_exit, no_registers, nullptr);
 }
 
@@ -239,7 +241,8 @@ extern "C" {
   const tracegate::InstructionSet& instructions = std::strcmp(host->target_name, "aarch64") == 0
                                                       ? tracegate::arm64_instructions
                                                       : tracegate::x86_64_instructions;
-  state = new State{host->version, id, static_cast<const Start*>(start), 0, std::vector<Cpu>(host->most_cpus), instructions};
+  state = new State{host->version, id, static_cast<const Start*>(start), 0, std::vector<Cpu>(host->most_cpus),
+                    instructions};
   const char* const stacks = std::getenv(stacks_variable);
   if (stacks != nullptr && stacks[0] == '1') state->tree.emplace(instructions.switches_tasks != nullptr);
   qemu_plugin_register_flush_cb(id, await_start, nullptr);

@@ -13,6 +13,7 @@
 #include "report/result/explanations.h"
 #include "report/result/figures.h"
 #include "report/result/resources.h"
+#include "report/result/trends.h"
 #include "report/summary.h"
 #include "report/validation/diagnostics.h"
 #include "report/validation/figures.h"
@@ -132,6 +133,25 @@ std::string render_cost_table(const Result& result) {
   return text;
 }
 
+void add_trends(Strings& blocks, const Result& result) {
+  for (const TrendMetric& metric : trend_metrics(result)) {
+    std::string text;
+    for (const KernelSeries& series : series_of(result))
+      text += markdown_table(trend_table(result, metric, std::span(&series, 1))) + "\n";
+    text += markdown_text(*metric.legend == '\0' ? describe_estimates(result) : metric.legend) + "\n";
+    blocks.push_back(metric.marks_steps ? text
+                                        : fmt::format("<details><summary>{}</summary>\n\n{}\n</details>\n",
+                                                      metric.title, text));
+  }
+  if (!result.steps.empty()) blocks.push_back("### Steps\n\n" + markdown_text(steps_legend) + "\n");
+  for (const StepsToKernel& steps : steps_by_kernel(result)) {
+    blocks.push_back(
+        fmt::format("**{}**{}\n\n{}", markdown_text(steps.title),
+                    steps.changes.empty() ? "" : ". Bearing on all code: " + markdown_text(steps.changes),
+                    markdown_table(step_table(steps))));
+  }
+}
+
 void add_diagnostics(Strings& blocks, const std::vector<ProbeDiagnostic>& all, ProbeDiagnostic::Kind kind,
                      const char* title) {
   std::string heading = fmt::format("### {}\n\n", title);
@@ -191,13 +211,19 @@ std::string render_markdown(const Result& result, const Style& /*style*/) {
   add_remarks(blocks, problems_of(result));
   add_remarks(blocks, improvements_of(result));
   blocks.push_back("### Costs\n\n" + render_kernels(result));
-  if (!result.cells.empty()) blocks.push_back(render_cost_table(result));
+  const std::optional<Result> few =
+      series_of(result).empty() ? std::nullopt : std::optional(newest_of_each_series(result));
+  if (few) {
+    add_trends(blocks, result);
+  } else if (!result.cells.empty()) {
+    blocks.push_back(render_cost_table(result));
+  }
   for (const PricedTable& priced : priced_tables(result)) {
     blocks.push_back(fmt::format("### {}\n\n{}", markdown_text(priced.title),
                                  markdown_table(priced.build(result, result.kernels))));
   }
   add_programs(blocks, program_table(result), programs_of_cells_legend);
-  for (const ResourceTable& one : resource_tables(result, 3, widest_name)) {
+  for (const ResourceTable& one : resource_tables(few ? *few : result, 3, widest_name)) {
     blocks.push_back(fmt::format("<details><summary>{}</summary>\n\n{}\n{}</details>\n", one.title,
                                  markdown_table(one.table),
                                  one.legend.empty() ? "" : markdown_text(on_one_line(one.legend)) + "\n\n"));
@@ -206,7 +232,7 @@ std::string render_markdown(const Result& result, const Style& /*style*/) {
   if (!result.notes.empty()) {
     blocks.push_back("### Differences from the baseline\n\n" + code_block(join(result.notes, "\n")));
   }
-  if (const std::string profiles = describe_profiles(result); !profiles.empty()) {
+  if (const std::string profiles = describe_profiles(few ? *few : result); !profiles.empty()) {
     blocks.push_back("<details><summary>By function</summary>\n\n" + code_block(profiles) + "\n</details>\n");
   }
   return fit_comment(blocks, "result.json");

@@ -101,10 +101,12 @@ void carry_workload(const Scenario& scenario, Bundle& bundle) {
   const Workload& workload = scenario.workload;
   const fs::path folder = scenario.folder;
   std::vector<Strings> commands = commands_of(workload);
-  if (needs_disk(workload) && bundle.find_program(disk_formatter, folder, "e2fsprogs")) commands.push_back({disk_formatter});
+  if (needs_disk(workload) && bundle.find_program(disk_formatter, folder, "e2fsprogs"))
+    commands.push_back({disk_formatter});
   for (const Strings& command : commands) {
     // The agent names the package of one that is missing.
-    if (bundle.find_program(command[0], folder, workload.parameters.text(workload_key::package))) bundle.carry_command(command, folder);
+    if (bundle.find_program(command[0], folder, workload.parameters.text(workload_key::package)))
+      bundle.carry_command(command, folder);
   }
   if (workload.builtin == "exec") bundle.add_helper(exit_program);
   if (has_bare_form(workload.builtin)) bundle.add_helper(bare_program);
@@ -150,7 +152,8 @@ std::map<const TracerSpec*, Bundle> tool_bundles(const Matrix& matrix, const std
     for (const TracerSpec& tracer : matrix.scenarios[i].tracers) {
       for (const TracerSpec& layer : layers_of(tracer)) {
         if (layer.type == control_tracer || !find_tracer_type(layer.type).tools) continue;
-        carry_tools(find_tracer_type(layer.type).tools(layer.settings, folder), folder, bundles.try_emplace(&tracer, shared[i]).first->second);
+        carry_tools(find_tracer_type(layer.type).tools(layer.settings, folder), folder,
+                    bundles.try_emplace(&tracer, shared[i]).first->second);
       }
     }
   }
@@ -181,13 +184,15 @@ Cell describe_cell(const std::string& label, const Scenario& scenario, const Tra
 void describe_foreign_programs(Cell& cell, const Scenario& scenario, const Bundle& files) {
   for (const Strings& command : commands_of(scenario.workload)) {
     const std::optional<fs::path> program = files.find_program(command[0], scenario.folder);
-    if (program && fs::exists(files.source_of(*program))) cell.contents[command[0]] = hash_file(files.source_of(*program));
+    if (program && fs::exists(files.source_of(*program)))
+      cell.contents[command[0]] = hash_file(files.source_of(*program));
   }
 }
 
 CellFiles::CellFiles(const Matrix& matrix, const std::vector<OpenKernel>& kernels) {
   for (const OpenKernel& kernel : kernels) {
-    const auto alike = std::ranges::find_if(kernels, [&](const OpenKernel& one) { return one.takes_files_like(kernel); });
+    const auto alike =
+        std::ranges::find_if(kernels, [&](const OpenKernel& one) { return one.takes_files_like(kernel); });
     if (&*alike != &kernel) {
       by_kernel_.push_back(by_kernel_[alike - kernels.begin()]);
       continue;

@@ -79,7 +79,8 @@ std::vector<Diagnosis> Examination::diagnose(ProbeReport& report) {
   if (probe_.error) return {{ProbeStatus::error, *probe_.error}};
   if (probe_.rejection) return {{ProbeStatus::rejected, *probe_.rejection}};
   if (const auto& problem = kernel_.problem()) return {{problem->status, {{}, problem->what()}}};
-  if (probe_.form == Probe::Form::bpftrace && kernel_.foreign_userland() == nullptr && !find_program("bpftrace", ".")) {
+  if (probe_.form == Probe::Form::bpftrace && kernel_.foreign_userland() == nullptr &&
+      !find_program("bpftrace", ".")) {
     return {{ProbeStatus::error, {{}, "bpftrace is not installed", {"Debian's package is bpftrace"}}}};
   }
   try {

@@ -3,8 +3,8 @@
 #include "base/error.h"
 #include "kernel/config.h"
 #include "run/jobs.h"
-#include "sys/waiting.h"
 #include "sys/machine.h"
+#include "sys/waiting.h"
 
 namespace tracegate {
 namespace {
@@ -72,9 +72,11 @@ std::vector<OpenKernel> fetch_kernels(const std::vector<KernelChoice>& choices, 
     });
     if (!kernel.problem_.empty()) continue;
     const Architecture& architecture = *kernel.image_.architecture;
-    attempt("cannot boot the kernel: ", kernel.problem_, [&] { helper_program("tracegate-init", architecture); });
+    attempt("cannot boot the kernel: ", kernel.problem_,
+            [&] { helper_program("tracegate-init", architecture); });
     std::shared_ptr<Userland>& userland = userlands[&architecture];
-    if (!userland) userland = std::make_shared<Userland>(architecture, Cache::from_environment(), settings.notify);
+    if (!userland)
+      userland = std::make_shared<Userland>(architecture, Cache::from_environment(), settings.notify);
     kernel.userland_ = userland;
     if (&architecture != &x86_64_architecture()) kernel.choice_.guest_cpu.reset();
   }
@@ -90,10 +92,9 @@ void start_kernels(std::vector<OpenKernel>& kernels, const RunSettings& settings
     if (!kernels[i].problem_.empty()) return;
     attempt(spec.is_guest() ? "cannot boot the kernel: " : "", kernels[i].problem_, [&] {
       if (spec.is_guest()) {
-        kernels[i].target_ =
-            open_guest({kernels[i].image_, spec.label, spec.parameters, choice.clock, boot_limit,
-                        choice.guest_cpu ? choice.guest_cpu->properties() : ""},
-                       Cache::from_environment(), settings.notify);
+        kernels[i].target_ = open_guest({kernels[i].image_, spec.label, spec.parameters, choice.clock,
+                                         boot_limit, choice.guest_cpu ? choice.guest_cpu->properties() : ""},
+                                        Cache::from_environment(), settings.notify);
       } else {
         kernels[i].target_ =
             spec.is_remote() ? open_remote(spec.text, settings.notify) : open_host(settings.notify);

@@ -56,7 +56,8 @@ class OpenKernel {
   std::string problem_;
 };
 
-// These are two steps so that any InputError, of a kernel or of the files for it, comes before the first boot.
+// These are two steps so that any InputError, of a kernel or of the files for it, comes before the first
+// boot.
 std::vector<OpenKernel> fetch_kernels(const std::vector<KernelChoice>& choices, const RunSettings& settings);
 // Boots those that have no snapshot, and connects to live machines.
 void start_kernels(std::vector<OpenKernel>& kernels, const RunSettings& settings);

@@ -24,7 +24,8 @@ bool add_modules(const Strings& wanted, const ProbeKernel& kernel, Strings& modu
 }
 
 // In the order in which bpftrace searches them. Debian keeps what all flavours share in a tree of its own.
-std::vector<fs::path> header_folders_in(const fs::path& source, const fs::path& build, const Architecture& architecture) {
+std::vector<fs::path> header_folders_in(const fs::path& source, const fs::path& build,
+                                        const Architecture& architecture) {
   const fs::path own = architecture.boot.tree_folder;
   return {source / own / "include", build / own / "include/generated", source / "include",
           build / "include",        source / own / "include/uapi",     build / own / "include/generated/uapi",
@@ -64,10 +65,12 @@ void add_headers(const Probe& probe, Strings names, ProbeKernel& kernel, Luggage
 // This machine need not have them.
 void add_foreign_files(const Probe& probe, Userland& userland, Luggage& luggage) {
   if (probe.form == Probe::Form::bpftrace) {
-    if (const auto bpftrace = userland.find_program("bpftrace", "/", "bpftrace")) luggage.files.push_back(*bpftrace);
+    if (const auto bpftrace = userland.find_program("bpftrace", "/", "bpftrace"))
+      luggage.files.push_back(*bpftrace);
   }
   for (const fs::path file : names_used(probe).files) {
-    if (file.is_absolute() && userland.source_of(userland.counterpart(file)) != file) luggage.files.push_back(file);
+    if (file.is_absolute() && userland.source_of(userland.counterpart(file)) != file)
+      luggage.files.push_back(file);
   }
 }
 

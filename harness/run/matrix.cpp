@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "judge/baseline/baseline_cell.h"
 #include "judge/statistics/round_noise.h"
+#include "machine/profile_file.h"
 #include "model/config_text.h"
 #include "model/footprint.h"
 #include "run/cause_lines.h"
@@ -19,7 +20,6 @@
 #include "run/jobs.h"
 #include "run/overhead.h"
 #include "sys/waiting.h"
-#include "machine/profile_file.h"
 
 namespace tracegate {
 namespace {
@@ -67,7 +67,8 @@ void choose_machines(const Matrix& matrix, const std::vector<OpenKernel>& kernel
   if (!matrix.machine || needed.empty()) return;
   if (needed.erase(matrix.machine->architecture) == 0) {
     if (matrix.is_machine_chosen)
-      throw InputError(fmt::format("--machine: {} is for {}, and no guest is", matrix.machine->name, matrix.machine->architecture));
+      throw InputError(fmt::format("--machine: {} is for {}, and no guest is", matrix.machine->name,
+                                   matrix.machine->architecture));
     result.machine = needed.extract(needed.begin()).mapped();
   }
   for (const auto& [architecture, machine] : needed) result.other_machines.push_back(machine);
@@ -90,7 +91,8 @@ class MatrixRun {
     for (std::size_t index = 0; index < places_.size(); ++index) {
       const auto& [kernel, scenario, tracer, control] = places_[index];
       if (kernels_[kernel].userland() && kernels_[kernel].userland()->is_foreign())
-        describe_foreign_programs(result_.cells[index], matrix.scenarios[scenario], files_.of(kernel, scenario, *tracer));
+        describe_foreign_programs(result_.cells[index], matrix.scenarios[scenario],
+                                  files_.of(kernel, scenario, *tracer));
     }
     start_kernels(kernels_, settings);
     for (const OpenKernel& kernel : kernels_) cell_kernels_.emplace_back(kernel, settings);
@@ -271,8 +273,8 @@ class MatrixRun {
         files_.of(place.kernel, place.scenario, *place.tracer));
   }
 
-  // Each cell that has failed or improved, or whose overhead is hidden, its twin on the reference kernel, and
-  // their controls; but none that has all that a profile gives.
+  // Each cell that has failed, improved or is at a step, or whose overhead is hidden, its twin on the
+  // reference kernel, and their controls; but none that has all that a profile gives.
   std::vector<std::size_t> cells_to_profile() const {
     std::set<std::size_t> wanted;
     const std::size_t per_kernel = places_.size() / matrix_.kernels.size();
@@ -281,7 +283,11 @@ class MatrixRun {
       const bool is_hidden =
           hides_overhead(cell.setup, cell.metrics) && !cell.metrics.contains(metric::tracer_cost);
       const bool is_undecided = cell.judgement.undecided && !cell.is_control();
-      const bool has_changed = cell.judgement.status == Status::fail || cell.judgement.improved;
+      const bool has_changed = cell.judgement.status == Status::fail || cell.judgement.improved ||
+                               std::ranges::any_of(result_.steps, [&](const TrendStep& step) {
+                                 return step.scenario == cell.scenario && step.tracer == cell.tracer &&
+                                        is_one_of(cell.kernel, {step.from, step.to});
+                               });
       if (invalid_figures(cell) || !(has_changed || is_undecided || is_hidden)) continue;
       wanted.insert({index, places_[index].control});
       for (std::size_t kernel = 0; kernel < matrix_.kernels.size(); ++kernel) {

@@ -33,11 +33,31 @@ Metric difference_in(const Cell& traced, const Cell& control, const char* name) 
   return difference;
 }
 
+// A tracer's clock also runs through a part of its own work. The control's profile has the function alone.
+void derive_inflation(Cell& traced, const Cell& control) {
+  const Metric* const reported = find_metric(traced.metrics, metric::function_latency_p50);
+  if (reported == nullptr || control.profile.sampled) return;
+  for (const std::string key : {"function", "roots", "functions", "attach"}) {
+    const auto setting = traced.setup.find("tracer." + key);
+    if (setting == traced.setup.end()) continue;
+    const std::string function = setting->second.substr(setting->second.rfind('/') + 1);
+    const double calls = value_in(control.profile.calls, function);
+    if (calls < 0.5) return;
+    const double untraced = control.profile.with_callees(function) / calls;
+    if (untraced <= 0) return;
+    traced.metrics[metric::function_latency_untraced] = {untraced, untraced, untraced, reported->unit};
+    traced.metrics[metric::function_latency_inflation] = {
+        reported->value / untraced, reported->low / untraced, reported->high / untraced, "x"};
+    return;
+  }
+}
+
 }  // namespace
 
 void derive_overhead(Cell& traced, const Cell& control) {
   if (traced.outcome != Outcome::measured || control.outcome != Outcome::measured) return;
   borrow_noise(traced, control);
+  derive_inflation(traced, control);
   Metric overhead = difference_in(traced, control, metric::cost);
   // `tracer_cost` misses what the tracer makes other code do. So it stands in only for a difference that is
   // mostly noise, and not for one that clearly disagrees with it.

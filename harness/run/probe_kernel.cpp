@@ -93,7 +93,9 @@ void ProbeKernel::prepare() {
   if (facts_->debug_image.empty() && is_plain_name(facts_->release) && fs::exists(installed))
     facts_->debug_image = installed;
   if (Userland* const userland = foreign_userland())
-    facts_->file_here = [userland](const fs::path& file) { return userland->source_of(userland->counterpart(file)); };
+    facts_->file_here = [userland](const fs::path& file) {
+      return userland->source_of(userland->counterpart(file));
+    };
   if (is_guest()) modules_.emplace(kernel_.image(), Cache::from_environment(), settings_.notify);
 }
 

@@ -132,7 +132,9 @@ Validation validate_probes(const ValidationMatrix& matrix, const RunSettings& se
   std::vector<Bundle> agents;
   std::vector<Stimuli> stimuli;
   for (const OpenKernel& kernel : open) {
-    const std::size_t alike = std::ranges::find_if(open, [&](const OpenKernel& one) { return one.takes_files_like(kernel); }) - open.begin();
+    const std::size_t alike =
+        std::ranges::find_if(open, [&](const OpenKernel& one) { return one.takes_files_like(kernel); }) -
+        open.begin();
     const bool is_first = alike == agents.size();
     agents.push_back(is_first ? kernel.common_bundle(matrix.carried) : agents[alike]);
     if (is_first && kernel.needs_carrying()) agents.back().add_helper("tracegate-stimulus");
@@ -140,7 +142,8 @@ Validation validate_probes(const ValidationMatrix& matrix, const RunSettings& se
   }
   start_kernels(open, settings);
   std::deque<ProbeKernel> kernels;
-  for (std::size_t index = 0; index < open.size(); ++index) kernels.emplace_back(open[index], agents[index], settings);
+  for (std::size_t index = 0; index < open.size(); ++index)
+    kernels.emplace_back(open[index], agents[index], settings);
   run_jobs(kernels.size(), settings.jobs, [&](std::size_t index) { kernels[index].prepare(); });
 
   Validation validation{.stimulus = matrix.stimulus};

@@ -8,8 +8,8 @@
 #include <set>
 #include <tuple>
 
-#include "arch/architecture.h"
 #include <climits>
+#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {
@@ -192,7 +192,8 @@ Strings ElfFile::dynamic_texts(std::int64_t tag) const {
     for (const std::uint64_t offset : offsets) {
       const std::uint64_t within = table - segment.p_vaddr + offset;
       const std::uint64_t size = std::min<std::uint64_t>(segment.p_filesz - within, PATH_MAX);
-      const Elf_Data* const data = elf_getdata_rawchunk(elf_.get(), static_cast<std::int64_t>(segment.p_offset + within), size, ELF_T_BYTE);
+      const Elf_Data* const data = elf_getdata_rawchunk(
+          elf_.get(), static_cast<std::int64_t>(segment.p_offset + within), size, ELF_T_BYTE);
       if (data == nullptr) continue;
       const auto* const text = static_cast<const char*>(data->d_buf);
       texts.emplace_back(text, strnlen(text, data->d_size));

@@ -28,13 +28,15 @@ KernelMemory::KernelMemory() : core_(Fd::open("/proc/kcore", O_RDONLY)) {
   for (std::size_t i = 0; i < header.e_phnum; ++i) {
     const auto segment = header_at<Elf64_Phdr>(core_, header.e_phoff + i * header.e_phentsize);
     if (segment.p_type == PT_LOAD) segments_.push_back({segment.p_vaddr, segment.p_memsz, segment.p_offset});
-    if (segment.p_type == PT_LOAD && segment.p_paddr != UINT64_MAX && segment.p_memsz > ram.p_memsz) ram = segment;
+    if (segment.p_type == PT_LOAD && segment.p_paddr != UINT64_MAX && segment.p_memsz > ram.p_memsz)
+      ram = segment;
   }
   // Its part of the array is listed too, rounded out to whole pages.
   const auto page_size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE));
   for (const Segment& segment : segments_) {
     if (segment.size - ram.p_memsz / page_size * page_record_size >= 2 * page_size) continue;
-    layout_ = {ram.p_vaddr, ram.p_memsz, segment.address + ram.p_paddr / page_size * page_record_size % page_size};
+    layout_ = {ram.p_vaddr, ram.p_memsz,
+               segment.address + ram.p_paddr / page_size * page_record_size % page_size};
   }
 }
 

@@ -38,7 +38,8 @@ std::string cpu_features() {
 
 void require_usual_pages() {
   if (const auto size = static_cast<std::uint64_t>(sysconf(_SC_PAGESIZE)); size != native::page_size)
-    throw Unsupported(fmt::format("it needs pages of {} KiB, and this kernel has {}", native::page_size >> 10, size >> 10));
+    throw Unsupported(
+        fmt::format("it needs pages of {} KiB, and this kernel has {}", native::page_size >> 10, size >> 10));
 }
 
 std::vector<int> parse_cpu_list(std::string_view list) {
@@ -115,8 +116,8 @@ fs::path helper_program(std::string_view name, const Architecture& architecture)
   if (&architecture == &native_architecture()) return helper_program(name);
   fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / architecture.uname / name;
   if (access(path.c_str(), X_OK) != 0) {
-    throw Error(fmt::format("this build of tracegate has no programs for {}: {} is missing", architecture.name,
-                            path.native()));
+    throw Error(fmt::format("this build of tracegate has no programs for {}: {} is missing",
+                            architecture.name, path.native()));
   }
   return path;
 }

@@ -37,7 +37,8 @@ bool Bundle::is_foreign() const {
   return userland_ && userland_->is_foreign();
 }
 
-std::optional<fs::path> Bundle::find_program(const std::string& name, const fs::path& folder, const std::string& package) const {
+std::optional<fs::path> Bundle::find_program(const std::string& name, const fs::path& folder,
+                                             const std::string& package) const {
   return userland_ ? userland_->find_program(name, folder, package) : tracegate::find_program(name, folder);
 }
 
@@ -69,7 +70,8 @@ fs::path Bundle::add_path(const fs::path& path) {
       ++links;
       continue;
     }
-    if (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode)) entries_.try_emplace(next, Entry{info.st_mode, source});
+    if (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode))
+      entries_.try_emplace(next, Entry{info.st_mode, source});
     reached = next;
   }
   return reached;
@@ -117,7 +119,8 @@ void Bundle::add_foreign_extras(const fs::path& file) {
   const fs::path headers = "/usr/include";
   if (is_within(file, headers)) {
     userland_->install("libc6-dev");
-    for (const std::string& folder : Strings{userland_->architecture().triplet, "asm-generic"}) carry(headers / folder);
+    for (const std::string& folder : Strings{userland_->architecture().triplet, "asm-generic"})
+      carry(headers / folder);
   } else if (file.parent_path() == "/usr/bin" && is_named_like_python(file.filename())) {
     userland_->install("python3");
     carry("/usr/lib" / file.filename());
@@ -130,11 +133,13 @@ void Bundle::add_dependencies(const fs::path& path) {
   if (start.starts_with("\177ELF")) {
     const auto elf = ElfFile::open(file);
     const Architecture& architecture = userland_ ? userland_->architecture() : native_architecture();
-    if (elf && elf->architecture() == &architecture && !elf->needed().empty()) add_libraries(path, elf->interpreter());
+    if (elf && elf->architecture() == &architecture && !elf->needed().empty())
+      add_libraries(path, elf->interpreter());
   } else if (start.starts_with("#!")) {
     bool runs_in_shell = false;
     for (const std::string& word : split(start.substr(2, start.find('\n') - 2))) {
-      if (const auto program = word.starts_with('-') ? std::nullopt : find_program(word, path.parent_path())) carry(*program);
+      if (const auto program = word.starts_with('-') ? std::nullopt : find_program(word, path.parent_path()))
+        carry(*program);
       runs_in_shell = runs_in_shell || is_shell(word);
     }
     if (runs_in_shell) add_programs_named_in(read_file(file), path.parent_path());
@@ -142,7 +147,8 @@ void Bundle::add_dependencies(const fs::path& path) {
 }
 
 void Bundle::add_libraries(const fs::path& file, const std::string& loader) {
-  for (const fs::path& library : userland_ ? userland_->libraries_of(file) : libraries_of(file)) add_path(library);
+  for (const fs::path& library : userland_ ? userland_->libraries_of(file) : libraries_of(file))
+    add_path(library);
   if (!loader.empty() && fs::exists(fs::symlink_status(source_of(loader)))) add_path(loader);
   if (!is_foreign() && fs::exists("/etc/ld.so.cache")) add_path("/etc/ld.so.cache");
 }
@@ -200,7 +206,8 @@ void Bundle::add_program_as(const fs::path& program, const std::string& guest_pa
   const fs::path ordinary = ordinary_form(program);
   entries_[guest_path] = {S_IFREG | 0755, ordinary};
   const bool has_own_libraries =
-      ordinary != program || (is_foreign() && fs::exists(program.parent_path() / carried_folder) && !ElfFile::open(program).value().interpreter().empty());
+      ordinary != program || (is_foreign() && fs::exists(program.parent_path() / carried_folder) &&
+                              !ElfFile::open(program).value().interpreter().empty());
   if (!has_own_libraries) return add_dependencies(program);
   // Libraries that come with the program go beside it, so the guest is the same wherever tracegate lies, and
   // the usual places stay free for the host's libraries.
@@ -213,7 +220,8 @@ void Bundle::add_program_as(const fs::path& program, const std::string& guest_pa
 }
 
 void Bundle::add_helper(const std::string& name) {
-  add_program_as(helper_program(name, userland_ ? userland_->architecture() : native_architecture()), fs::path(mailbox::folder) / name);
+  add_program_as(helper_program(name, userland_ ? userland_->architecture() : native_architecture()),
+                 fs::path(mailbox::folder) / name);
 }
 
 void Bundle::add_text(const std::string& guest_path, std::string contents) {

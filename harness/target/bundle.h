@@ -6,11 +6,11 @@
 #include <span>
 #include <string>
 
+#include <memory>
+#include <optional>
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"
-#include <memory>
-#include <optional>
 
 namespace tracegate {
 
@@ -30,15 +30,16 @@ class Bundle {
   Bundle() = default;
 
   // As find_program(), by its path in the guest. `package` is Debian's for it, if that is known.
-  std::optional<fs::path> find_program(const std::string& name, const fs::path& folder, const std::string& package = "") const;
+  std::optional<fs::path> find_program(const std::string& name, const fs::path& folder,
+                                       const std::string& package = "") const;
   // The file of this machine that the guest gets for that path.
   fs::path source_of(const fs::path& path) const;
 
   // A file, or a folder and all in it, with the links that lead there. Programs bring their libraries,
   // scripts their interpreter, and shell scripts the programs that they name.
   void carry(const fs::path& path);
-  // The program of a command, those among its arguments, and the script that it gives to a shell. A program of
-  // another architecture than the guest's is an InputError.
+  // The program of a command, those among its arguments, and the script that it gives to a shell. A program
+  // of another architecture than the guest's is an InputError.
   void carry_command(const Strings& command, const fs::path& folder);
   // The folder alone, empty.
   void add_folder(const fs::path& path) { add_path(path); }

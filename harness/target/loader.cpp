@@ -2,12 +2,12 @@
 
 #include <elf.h>
 
+#include "arch/architecture.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "sys/carried.h"
 #include "sys/elf_file.h"
 #include "sys/process.h"
-#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {

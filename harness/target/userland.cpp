@@ -33,7 +33,8 @@ std::string owner_of(const fs::path& file) {
   if (!fs::exists(file) || !find_program("dpkg-query", ".")) return "";
   const std::string real = fs::canonical(file);
   const std::string unmerged = real.starts_with("/usr/") ? real.substr(4) : real;
-  const Captured owners = capture({.command = {"dpkg-query", "--search", real, unmerged}}, std::chrono::minutes(1));
+  const Captured owners =
+      capture({.command = {"dpkg-query", "--search", real, unmerged}}, std::chrono::minutes(1));
   for (const std::string& line : split(owners.output, "\n")) {
     if (const std::string name = line.substr(0, line.find_first_of(":,")); !contains(name, " ")) return name;
   }
@@ -49,7 +50,8 @@ Userland::Userland(const Architecture& architecture, const Cache& cache, const N
 
 bool Userland::has(const fs::path& path) const {
   std::error_code missing;
-  return root_ && is_the_systems(path) && fs::exists(fs::symlink_status(root() / path.relative_path(), missing));
+  return root_ && is_the_systems(path) &&
+         fs::exists(fs::symlink_status(root() / path.relative_path(), missing));
 }
 
 fs::path Userland::source_of(const fs::path& path) const {
@@ -97,23 +99,28 @@ std::optional<fs::path> Userland::find_program(const std::string& name, const fs
               : here && !is_the_systems(*here) && obstacle_to(*here).empty() && !is_named_like_python(name))
     return here;
   if (!package.empty()) install(package);
-  const std::vector<fs::path> places =
-      is_path ? std::vector{(folder / name).lexically_normal()} : std::vector<fs::path>{"/usr/bin/" + name, "/usr/sbin/" + name};
+  const std::vector<fs::path> places = is_path
+                                           ? std::vector{(folder / name).lexically_normal()}
+                                           : std::vector<fs::path>{"/usr/bin/" + name, "/usr/sbin/" + name};
   for (const fs::path& place : places) {
     if (has(place)) return place;
   }
   for (const fs::path& place : places) {
-    if (provide(place, {name == "sh" || name == "/bin/sh" ? "dash" : place.filename(), "coreutils", "util-linux"})) return place;
+    if (provide(place,
+                {name == "sh" || name == "/bin/sh" ? "dash" : place.filename(), "coreutils", "util-linux"}))
+      return place;
   }
   return here;
 }
 
 std::string Userland::obstacle_to(const fs::path& program) const {
   std::error_code missing;
-  const Architecture* const own = architecture_of_file(source_of(has(program) ? program : fs::canonical(program, missing)));
+  const Architecture* const own =
+      architecture_of_file(source_of(has(program) ? program : fs::canonical(program, missing)));
   if (own == nullptr || own == &architecture_) return "";
-  return fmt::format("{} is a program for {}, and cannot run on a kernel for {}; build it for that, as with {}-gcc",
-                     program.native(), own->name, architecture_.name, architecture_.triplet);
+  return fmt::format(
+      "{} is a program for {}, and cannot run on a kernel for {}; build it for that, as with {}-gcc",
+      program.native(), own->name, architecture_.name, architecture_.triplet);
 }
 
 std::optional<fs::path> Userland::find_library(const std::string& name, const Strings& folders) {

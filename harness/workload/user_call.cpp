@@ -9,8 +9,11 @@
 
 // Probes find it by this name, or by the USDT marker tracegate:user_call. What a uprobe costs depends on the
 // instruction that it replaces, so those are not left to the compiler.
-extern "C" [[gnu::noinline]] std::uint64_t tracegate_user_call(std::uint64_t value) {
+extern "C" [[gnu::noinline, gnu::used]] std::uint64_t tracegate_user_call(std::uint64_t value) {
   STAP_PROBE1(tracegate, user_call, value);
+  // A name for the instruction after the marker, whose offset differs by architecture.
+  asm volatile(
+      ".globl tracegate_user_work\n .type tracegate_user_work, %%function\n tracegate_user_work:" ::);
   return tracegate::native::probed_work(value);
 }
 

@@ -11,7 +11,9 @@ using namespace std::string_view_literals;
 using Kind = Transfer::Kind;
 
 TEST(X86, TellsWhereAnInstructionLeads) {
-  const auto decode = [](const std::vector<std::uint8_t>& bytes) { return x86_64_instructions.decode_transfer(bytes, 0x1000); };
+  const auto decode = [](const std::vector<std::uint8_t>& bytes) {
+    return x86_64_instructions.decode_transfer(bytes, 0x1000);
+  };
   EXPECT_EQ(decode({0xe8, 0xfb, 0xff, 0xff, 0xff}).target, 0x1000);
   EXPECT_EQ(decode({0x2e, 0x0f, 0x84, 0x10, 0, 0, 0}).target, 0x1017);
   EXPECT_EQ(decode({0x75, 0xf0}).target, 0xff2);
@@ -67,7 +69,7 @@ TEST(X86, TellsTheEventsOfAnInstruction) {
 TEST(X86, FindsBranchesWithoutDecoding) {
   std::vector<std::uint64_t> targets;
   x86_64_architecture().code.for_each_branch("\x90\xe8\x10\0\0\0\x0f\x84\xf4\xff\xff\xff"sv, 0x1000,
-                                      [&](std::uint64_t target) { targets.push_back(target); });
+                                             [&](std::uint64_t target) { targets.push_back(target); });
   EXPECT_THAT(targets, testing::ElementsAre(0x1016, 0x1000));
   EXPECT_TRUE(x86_64_architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 3));
   EXPECT_FALSE(x86_64_architecture().code.has_short_jump_to("\xeb\x01\x90\x90", 2));

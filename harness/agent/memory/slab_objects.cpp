@@ -51,7 +51,8 @@ std::optional<SlabObject> SlabObjects::at(std::uint64_t address) const {
   for (unsigned order = 0; order <= largest_order; ++order) {
     const std::uint64_t slab = address & -(native::page_size << order);
     const std::uint64_t page = (slab - layout.direct_map) / native::page_size;
-    for (const std::uint64_t word : memory_.words(layout.page_array + page * KernelMemory::page_record_size, 4)) {
+    for (const std::uint64_t word :
+         memory_.words(layout.page_array + page * KernelMemory::page_record_size, 4)) {
       const std::string cache = cache_at(word);
       if (cache.empty()) continue;
       const std::uint64_t size = slab_attribute(cache, "slab_size");

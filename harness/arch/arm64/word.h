@@ -21,9 +21,7 @@ struct Word {
   // tbz and tbnz.
   bool tests_a_bit() const { return is(0x7e00'0000, 0x3600'0000); }
   // Those, b.cond, cbz and cbnz.
-  bool is_conditional_branch() const {
-    return is(0xff00'0000, 0x5400'0000) || is(0x7c00'0000, 0x3400'0000);
-  }
+  bool is_conditional_branch() const { return is(0xff00'0000, 0x5400'0000) || is(0x7c00'0000, 0x3400'0000); }
 
   // Of a branch at `address`, whose distance is in `length` bits from `first` on.
   std::uint64_t target(std::uint64_t address, unsigned first, unsigned length) const {

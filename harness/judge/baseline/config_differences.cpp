@@ -67,7 +67,100 @@ std::vector<Change> changes_between(const KernelConfig& now, const KernelConfig&
   return changes;
 }
 
+std::string brief_change(const Change& change) {
+  return change.name + (change.now == "y" ? " on" : change.now == not_set ? " off" : "=" + change.now);
+}
+
+// Its words that say what it is about.
+Strings telling_words(const std::string& option) {
+  static const Strings common = split(
+      "and arch arm64 core cpu debug default do dynamic enable enabled event events for get has kernel on "
+      "per set security support sys syscall to use with x86");
+  Strings words = split(to_lower(option), "_");
+  std::erase_if(words, [&](const std::string& word) { return is_one_of(word, common); });
+  return words;
+}
+
 }  // namespace
+
+Strings options_named_like(const Strings& functions, const KernelConfig& now, const KernelConfig& before) {
+  constexpr std::size_t most_named = 4;
+  Strings named;
+  if (now.empty() || before.empty()) return named;
+  const std::vector<Change> changes = changes_between(now, before);
+  for (const std::string& function : functions) {
+    // Those of programs, modules and BPF end in their place.
+    const Strings own = function.ends_with(']') ? Strings() : split(function, "_");
+    for (const Change& change : changes) {
+      if (change.relevance != Relevance::built_in || named.size() == most_named) continue;
+      const Strings words = telling_words(change.name);
+      const auto shared =
+          std::ranges::count_if(words, [&](const std::string& word) { return is_one_of(word, own); });
+      if (shared > 0 && is_one_of(words[0], own) && 3 * shared >= 2 * std::ssize(words))
+        add_once(named, brief_change(change));
+    }
+  }
+  return named;
+}
+
+Strings pervasive_changes(const KernelConfig& now, const KernelConfig& before) {
+  if (now.empty() || before.empty()) return {};
+  // Linux 6.9 put a prefix before the names of the mitigations.
+  const auto renamed = [](const KernelConfig& config) {
+    KernelConfig plain;
+    for (const auto& [name, value] : config)
+      plain[replace_all(replace_all(name, "MITIGATION_", ""), "CONFIG_CPU_", "CONFIG_")] = value;
+    return plain;
+  };
+  Strings named;
+  for (const Change& change : changes_between(renamed(now), renamed(before))) {
+    if (matches_any(change.name, {"PREEMPT",
+                                  "PREEMPT_DYNAMIC",
+                                  "PREEMPT_LAZY",
+                                  "PREEMPT_NONE",
+                                  "PREEMPT_RT",
+                                  "PREEMPT_VOLUNTARY",
+                                  "HZ",
+                                  "RETPOLINE",
+                                  "RETHUNK",
+                                  "SLS",
+                                  "PAGE_TABLE_ISOLATION",
+                                  "CALL_DEPTH_TRACKING",
+                                  "X86_KERNEL_IBT",
+                                  "ARM64_BTI_KERNEL",
+                                  "ARM64_PTR_AUTH_KERNEL",
+                                  "ARM64_PSEUDO_NMI",
+                                  "SHADOW_CALL_STACK",
+                                  "CFI",
+                                  "CFI_CLANG",
+                                  "INIT_ON_*_DEFAULT_ON",
+                                  "INIT_STACK_ALL_*",
+                                  "ZERO_CALL_USED_REGS",
+                                  "STACKPROTECTOR_STRONG",
+                                  "FORTIFY_SOURCE",
+                                  "HARDENED_USERCOPY",
+                                  "RANDOMIZE_KSTACK_OFFSET_DEFAULT",
+                                  "DEBUG_LIST",
+                                  "LIST_HARDENED",
+                                  "DEBUG_PREEMPT",
+                                  "FRAME_POINTER",
+                                  "CC_OPTIMIZE_FOR_SIZE",
+                                  "LTO",
+                                  "KASAN",
+                                  "UBSAN",
+                                  "PROVE_LOCKING",
+                                  "LSM"}))
+      named.push_back(change.name == "LSM" ? "another list of security modules" : brief_change(change));
+  }
+  const std::string compiler = value_in(now, "CONFIG_GCC_VERSION");
+  const std::string old_compiler = value_in(before, "CONFIG_GCC_VERSION");
+  const auto major = [](const std::string& version) { return parse_unsigned(version).value_or(0) / 10'000; };
+  if (major(compiler) != major(old_compiler) && major(compiler) > 0)
+    named.push_back(major(old_compiler) > 0
+                        ? fmt::format("GCC {}, was {}", major(compiler), major(old_compiler))
+                        : "built by GCC");
+  return named;
+}
 
 Strings config_differences(const KernelConfig& now, const KernelConfig& before) {
   const std::vector<Change> changes = changes_between(now, before);

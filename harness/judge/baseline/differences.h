@@ -28,4 +28,9 @@ Strings config_notes(const Result& result, const KernelRun& kernel, const std::v
 // The cells of this kernel's baselines that the result lacks: "scenario fork", "tracer ebpf", "cell read/a".
 Strings not_run(const Result& result, const KernelRun& kernel, const std::vector<Baseline>& baselines);
 
+// Between two releases hundreds of options differ. These pick those that are named like one of the functions,
+// and those that change how all code is compiled or run, with the compiler. As in "LRU_GEN on".
+Strings options_named_like(const Strings& functions, const KernelConfig& now, const KernelConfig& before);
+Strings pervasive_changes(const KernelConfig& now, const KernelConfig& before);
+
 }  // namespace tracegate

@@ -150,7 +150,8 @@ DebianPackages DebianArchive::packages(const std::string& suite, const std::stri
   const std::string stanzas = wanted_stanzas(suite, prefix);
   for (const std::string_view stanza : control_stanzas(stanzas)) {
     const auto field = [&](std::string_view name) { return std::string(control_field(stanza, name)); };
-    DebianPackage package{field("Package"), field("Version"), parse_dependencies(field("Depends") + "," + field("Pre-Depends")),
+    DebianPackage package{field("Package"), field("Version"),
+                          parse_dependencies(field("Depends") + "," + field("Pre-Depends")),
                           locate(suite, field("Filename"))};
     package.file.sha256 = field("SHA256");
     package.file.size_limit = parse_unsigned(field("Size")).value_or(0);

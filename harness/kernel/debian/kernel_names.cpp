@@ -47,7 +47,8 @@ DebianSpec parse_debian_spec(std::string_view text) {
   if (!numeric || numbers.size() < 2 || join(numbers, ".").size() != spec.version.size()) {
     throw InputError(
         fmt::format("'debian:{}' names no kernel; write a series (debian:6.12), a flavour (debian:6.12-rt, "
-                    "debian:6.12-cloud) or a release (debian:6.12.122), and last any other architecture (debian:6.12-rt-arm64)",
+                    "debian:6.12-cloud) or a release (debian:6.12.122), and last any other architecture "
+                    "(debian:6.12-rt-arm64)",
                     text));
   }
   return spec;

@@ -16,8 +16,10 @@ const Strings merged_folders{"bin", "lib", "sbin"};
 Unpacking choose_for_root(const fs::path& member) {
   const Strings unread{"usr/share/doc", "usr/share/info", "usr/share/locale", "usr/share/man"};
   const std::string top = *member.begin();
-  const bool is_wanted = member.has_parent_path() && (is_one_of(top, merged_folders) || top == "usr" || top == "etc");
-  return is_wanted && std::ranges::none_of(unread, [&](const std::string& one) { return is_within("/" / member, "/" + one); })
+  const bool is_wanted =
+      member.has_parent_path() && (is_one_of(top, merged_folders) || top == "usr" || top == "etc");
+  return is_wanted && std::ranges::none_of(
+                          unread, [&](const std::string& one) { return is_within("/" / member, "/" + one); })
              ? Unpacking::take
              : Unpacking::skip;
 }
@@ -29,7 +31,8 @@ DebianRoot::DebianRoot(const Architecture& architecture, Cache cache, Notify not
       cache_(std::move(cache)),
       notify_(std::move(notify)),
       release_(debian_codename_of_host().empty() ? "stable" : debian_codename_of_host()),
-      folder_(fs::weakly_canonical(cache_.mark_used(cache_.folder() / "roots" / (release_ + "-" + architecture.debian)))) {}
+      folder_(fs::weakly_canonical(
+          cache_.mark_used(cache_.folder() / "roots" / (release_ + "-" + architecture.debian)))) {}
 
 bool DebianRoot::install(const std::string& package) {
   const fs::path installed = folder_ / "installed";
@@ -41,8 +44,9 @@ bool DebianRoot::install(const std::string& package) {
   if (offered_.empty()) {
     // "stable" moves on, and packages of two releases do not mix.
     archive_.emplace(architecture_.debian, cache_, notify_);
-    const std::string codename = try_read_file(folder_ / "release").value_or(
-        release_ == "stable" ? archive_->codename(release_).value_or(release_) : release_);
+    const std::string codename =
+        try_read_file(folder_ / "release")
+            .value_or(release_ == "stable" ? archive_->codename(release_).value_or(release_) : release_);
     offered_ = archive_->packages(codename, "");
     if (offered_.empty())
       throw Error(fmt::format("{} has no {} for {}", archive_->address(), codename, architecture_.debian));
@@ -58,7 +62,8 @@ bool DebianRoot::install(const std::string& package) {
     // One that is not listed is virtual, and stands for a service that a guest does not run.
     const DebianPackage* const next = find_debian_package(offered_, {wanted.back()});
     wanted.pop_back();
-    if (next == nullptr || fs::exists(installed / next->name) || !unpacked.insert(next->name).second) continue;
+    if (next == nullptr || fs::exists(installed / next->name) || !unpacked.insert(next->name).second)
+      continue;
     unpack(*next);
     for (const DebianPackage::Dependency& dependency : next->dependencies) wanted.push_back(dependency.name);
   }
@@ -83,7 +88,9 @@ void DebianRoot::unpack(const DebianPackage& package) {
   for (const fs::path& file : files) {
     const fs::path target = folder_ / file.lexically_relative(tree);
     // An absolute link of another package would lead to this machine's own files.
-    if (!is_within(fs::weakly_canonical(target.parent_path()), folder_) || fs::is_directory(fs::symlink_status(target))) continue;
+    if (!is_within(fs::weakly_canonical(target.parent_path()), folder_) ||
+        fs::is_directory(fs::symlink_status(target)))
+      continue;
     create_folder(target.parent_path());
     fs::rename(file, target);
   }

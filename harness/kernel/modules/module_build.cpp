@@ -94,7 +94,8 @@ fs::path find_kernel_headers(const ModuleKernel& kernel, bool debug_info, const 
 fs::path build_module(const ModuleRecipe& recipe, const ModuleKernel& kernel, const Cache& cache,
                       const Notify& notify) {
   if (kernel.image.architecture != &native_architecture())
-    throw Unsupported(fmt::format("{} cannot be built here for a kernel of another architecture", recipe.file));
+    throw Unsupported(
+        fmt::format("{} cannot be built here for a kernel of another architecture", recipe.file));
   const fs::path headers = find_kernel_headers(kernel, recipe.debug_info, cache, notify);
   const fs::path modules = cache.folder() / "tool-modules";
   fs::path module = cache.mark_used(modules / fingerprint(recipe, kernel.image, headers) / recipe.file);

@@ -100,7 +100,8 @@ KernelImage only_kernel(const UnpackedFiles& files) {
   if (kernels.size() > 1) throw InputError("it holds several kernels: " + join(names, ", "));
   if (kernels.size() == 1) return kernels.begin()->second;
   const fs::path vmlinux = shallowest(files, {"vmlinux", "vmlinux-[0-9]*"});
-  if (vmlinux.empty()) throw InputError("it holds no vmlinuz, bzImage, Image or vmlinux for " + architecture_names());
+  if (vmlinux.empty())
+    throw InputError("it holds no vmlinuz, bzImage, Image or vmlinux for " + architecture_names());
   return inspect_image(vmlinux);
 }
 

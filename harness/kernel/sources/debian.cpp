@@ -98,7 +98,8 @@ void add_series(SeriesKernels& series, const std::vector<DebianKernel>& kernels)
   }
 }
 
-void add_offered_series(SeriesKernels& series, const Architecture& architecture, const Cache& cache, const Notify& notify) {
+void add_offered_series(SeriesKernels& series, const Architecture& architecture, const Cache& cache,
+                        const Notify& notify) {
   DebianArchive archive(architecture.debian, cache, notify);
   require_releases(archive);
   for (const std::string& codename : all_debian_releases(archive)) {
@@ -113,7 +114,8 @@ void add_offered_series(SeriesKernels& series, const Architecture& architecture,
 }
 
 // The kernel of each series and flavour, and every other one that is cached.
-std::vector<KernelListing> list_debian(const Architecture& architecture, const Cache& cache, const Notify& notify) {
+std::vector<KernelListing> list_debian(const Architecture& architecture, const Cache& cache,
+                                       const Notify& notify) {
   SeriesKernels series;
   try {
     add_offered_series(series, architecture, cache, notify);
@@ -144,8 +146,9 @@ std::vector<KernelListing> list_debian(const Architecture& architecture, const C
 
 }  // namespace
 
-const KernelSource debian_source{"debian:SERIES", "The newest of that series in Debian's archive; add -arm64 for that",
-                                 names_debian,    debian_label,
-                                 fetch_debian,    list_debian};
+const KernelSource debian_source{
+    "debian:SERIES", "The newest of that series in Debian's archive; add -arm64 for that",
+    names_debian,    debian_label,
+    fetch_debian,    list_debian};
 
 }  // namespace tracegate

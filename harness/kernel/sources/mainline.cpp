@@ -59,7 +59,8 @@ std::map<std::string, std::string> parse_checksums(const std::string& text) {
 }
 
 // The image and the modules of the generic flavour, in its last build. None if it has no image.
-Strings mainline_packages(const std::map<std::string, std::string>& checksums, const Architecture& architecture) {
+Strings mainline_packages(const std::map<std::string, std::string>& checksums,
+                          const Architecture& architecture) {
   std::string build;
   for (const auto& [name, checksum] : checksums) {
     if (!matches_glob(name, "linux-image-*-generic_*_" + architecture.debian + ".deb")) continue;
@@ -74,7 +75,8 @@ Strings mainline_packages(const std::map<std::string, std::string>& checksums, c
   return packages;
 }
 
-void download_mainline(const std::string& version, const Architecture& architecture, const fs::path& folder, const Notify& notify) {
+void download_mainline(const std::string& version, const Architecture& architecture, const fs::path& folder,
+                       const Notify& notify) {
   std::string mirror = url_from_environment("TRACEGATE_MAINLINE_MIRROR");
   if (mirror.empty()) mirror = default_mainline_mirror;
   const std::string release = fmt::format("{}/v{}/", mirror, version);
@@ -109,7 +111,8 @@ FetchedKernel fetch_mainline(const KernelSpec& spec, const Cache& cache, const N
   return fixed_kernel(spec, entry, cache);
 }
 
-std::vector<KernelListing> list_mainline(const Architecture& /*architecture*/, const Cache& cache, const Notify& /*notify*/) {
+std::vector<KernelListing> list_mainline(const Architecture& /*architecture*/, const Cache& cache,
+                                         const Notify& /*notify*/) {
   return recorded_kernels(mainline_prefix, cache);
 }
 

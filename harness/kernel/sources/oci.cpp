@@ -88,7 +88,8 @@ FetchedKernel fetch_oci_image(const KernelSpec& spec, const Cache& cache, const 
   return fixed_kernel(spec, entry_of(image.digest), cache);
 }
 
-std::vector<KernelListing> list_oci_images(const Architecture& /*architecture*/, const Cache& cache, const Notify& /*notify*/) {
+std::vector<KernelListing> list_oci_images(const Architecture& /*architecture*/, const Cache& cache,
+                                           const Notify& /*notify*/) {
   return recorded_kernels(oci_prefix, cache);
 }
 

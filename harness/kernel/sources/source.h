@@ -37,7 +37,8 @@ struct KernelSource {
   // Downloads or unpacks into the cache, unless that has it.
   FetchedKernel (*fetch)(const KernelSpec& spec, const Cache& cache, const Notify& notify);
   // What it offers for that architecture, or else what the cache has of it. Null if there is nothing to list.
-  std::vector<KernelListing> (*list)(const Architecture& architecture, const Cache& cache, const Notify& notify) = nullptr;
+  std::vector<KernelListing> (*list)(const Architecture& architecture, const Cache& cache,
+                                     const Notify& notify) = nullptr;
 };
 
 std::vector<const KernelSource*> kernel_sources();

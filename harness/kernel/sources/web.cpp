@@ -64,7 +64,8 @@ FetchedKernel fetch_web_file(const KernelSpec& spec, const Cache& cache, const N
   return fixed_kernel(spec, entry, cache);
 }
 
-std::vector<KernelListing> list_web_files(const Architecture& /*architecture*/, const Cache& cache, const Notify& /*notify*/) {
+std::vector<KernelListing> list_web_files(const Architecture& /*architecture*/, const Cache& cache,
+                                          const Notify& /*notify*/) {
   return recorded_kernels("http", cache);
 }
 

@@ -51,8 +51,9 @@ bool CallGraph::is_dead(const KernelSymbol& function) const {
   // A neighbour may end in a short jump to it.
   const Architecture::Code& code = kernel_.architecture().code;
   return !code.has_short_jump_to(memory_[0], function.address - code_start_) &&
-         std::ranges::none_of(
-             memory_, [&](const std::string& part) { return code.holds_address(part, code_start_, function.address); });
+         std::ranges::none_of(memory_, [&](const std::string& part) {
+           return code.holds_address(part, code_start_, function.address);
+         });
 }
 
 std::vector<const KernelSymbol*> CallGraph::callees(const KernelSymbol& function) const {

@@ -109,9 +109,11 @@ Strings missing_function_hints(const std::string& name, const Circumstances& cir
   if (const Strings clones = kernel.facts.clones_of(name); !clones.empty()) {
     hints.push_back(fmt::format("the compiler made it {}: probe that, though its arguments may have changed",
                                 join(clones, " and ")));
-  } else if (const std::string wrapper = syscall_wrapper_of(name, architecture); kernel.has_function(wrapper)) {
+  } else if (const std::string wrapper = syscall_wrapper_of(name, architecture);
+             kernel.has_function(wrapper)) {
     if (const Architecture* const other = other_architecture_in(name, architecture))
-      hints.push_back(fmt::format("that is its name on {}, and this kernel is for {}", other->name, architecture.name));
+      hints.push_back(
+          fmt::format("that is its name on {}, and this kernel is for {}", other->name, architecture.name));
     hints.push_back(fmt::format(
         "this system call's function is {}; the tracepoint syscalls:sys_enter_{} has its arguments by name",
         wrapper, wrapper.substr(architecture.calls.syscall_prefix.size())));

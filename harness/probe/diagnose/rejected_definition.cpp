@@ -1,10 +1,10 @@
 #include <fmt/format.h>
 
+#include "probe/diagnose/fetch_reading.h"
 #include "probe/diagnose/names.h"
 #include "probe/diagnose/rejection.h"
 #include "probe/plan/member_path.h"
 #include "tracer/user_place.h"
-#include "probe/diagnose/fetch_reading.h"
 
 namespace tracegate {
 namespace {
@@ -101,19 +101,24 @@ RefusalCause explain_on_function(const Definition& definition, const RefusedWrit
 }
 
 // What `own` has for a register of `other`, or "".
-std::string same_register(const std::string& name, const Definition& definition, const Architecture::Calls& other,
-                          const Architecture::Calls& own) {
+std::string same_register(const std::string& name, const Definition& definition,
+                          const Architecture::Calls& other, const Architecture::Calls& own) {
   if (definition.on_return && name == other.result) return "$retval";
   const std::size_t place = std::ranges::find(other.arguments, name) - other.arguments.begin();
   if (place >= std::min(other.arguments.size(), own.arguments.size())) return "";
-  return "%" + own.arguments[place] + (definition.kind == Kind::uprobe ? "" : fmt::format(", or $arg{}, which suits both", place + 1));
+  return "%" + own.arguments[place] +
+         (definition.kind == Kind::uprobe ? "" : fmt::format(", or $arg{}, which suits both", place + 1));
 }
 
-std::optional<RefusalCause> explain_other_architecture(const Definition& definition, const Architecture& own) {
+std::optional<RefusalCause> explain_other_architecture(const Definition& definition,
+                                                       const Architecture& own) {
   const std::string& target = definition.target.text();
-  if (const Architecture* const other = definition.kind == Kind::uprobe ? other_architecture_in(target, own) : nullptr) {
-    return RefusalCause{fmt::format("this file is for {}, and the kernel for {}", other->name, own.name),
-            {"write " + replace_all(target, other->triplet, own.triplet) + ", with the offset in that file"}, definition.target.span()};
+  if (const Architecture* const other =
+          definition.kind == Kind::uprobe ? other_architecture_in(target, own) : nullptr) {
+    return RefusalCause{
+        fmt::format("this file is for {}, and the kernel for {}", other->name, own.name),
+        {"write " + replace_all(target, other->triplet, own.triplet) + ", with the offset in that file"},
+        definition.target.span()};
   }
   // A missing function is the first thing to mend.
   if (other_architecture_in(target, own) != nullptr) return std::nullopt;
@@ -123,8 +128,10 @@ std::optional<RefusalCause> explain_other_architecture(const Definition& definit
     for (const Architecture* const other : architectures()) {
       if (!is_one_of(base.substr(1), other->calls.saved)) continue;
       const std::string same = same_register(base.substr(1), definition, other->calls, own.calls);
-      return RefusalCause{fmt::format("{} is a register of {}, and this kernel is for {}", base, other->name, own.name),
-              {same.empty() ? "here arguments are in %" + join(own.calls.arguments, ", %") : "write " + same}, argument.span()};
+      return RefusalCause{
+          fmt::format("{} is a register of {}, and this kernel is for {}", base, other->name, own.name),
+          {same.empty() ? "here arguments are in %" + join(own.calls.arguments, ", %") : "write " + same},
+          argument.span()};
     }
   }
   return std::nullopt;
@@ -186,7 +193,8 @@ RefusalCause explain_definition(const RefusedWrite& write) {
   if (definition->kind == Kind::synthetic)
     return hint_only("the fields are written TYPE NAME, with semicolons between: u64 lat; pid_t pid");
   if (definition->target.empty()) return {"the line names nothing to probe", {"write p:EVENT FUNCTION"}};
-  if (auto foreign = explain_other_architecture(*definition, write.circumstances.kernel.facts.architecture())) return *foreign;
+  if (auto foreign = explain_other_architecture(*definition, write.circumstances.kernel.facts.architecture()))
+    return *foreign;
   if (auto lacking = explain_syntax(*definition, write)) return *lacking;
   if (definition->kind == Kind::uprobe) return explain_uprobe(*definition, write);
   return definition->is_on_function() ? explain_on_function(*definition, write)

@@ -91,7 +91,8 @@ bool is_error_number(const std::string& value) {
   return number == 0 || UINT32_MAX - number < largest;
 }
 
-std::vector<Diagnosis> examine_uprobe(const Definition& definition, const fs::path& folder, const KernelFacts& kernel) {
+std::vector<Diagnosis> examine_uprobe(const Definition& definition, const fs::path& folder,
+                                      const KernelFacts& kernel) {
   UserProbe probe{kernel.file_here(folder / definition.target.text()),
                   parse_number(definition.offset.text()).value_or(0),
                   definition.on_return,

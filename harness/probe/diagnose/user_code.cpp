@@ -86,7 +86,8 @@ std::vector<Diagnosis> examine_user_probe(const UserProbe& probe) {
                             symbol.name),
                 {"put an entry probe on each of the function's return instructions instead"}}}};
     }
-    if (const auto found = examine_go_registers(probe, symbol.name, *size, elf->architecture()->calls)) return {*found};
+    if (const auto found = examine_go_registers(probe, symbol.name, *size, elf->architecture()->calls))
+      return {*found};
   }
   return {};
 }

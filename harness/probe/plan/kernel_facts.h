@@ -7,11 +7,11 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
+#include "arch/architecture.h"
 #include "base/files.h"
 #include "model/trial.h"
 #include "sys/btf.h"
-#include "arch/architecture.h"
-#include <functional>
 
 namespace tracegate {
 

@@ -92,7 +92,8 @@ std::string module_name_of(const PerfSpec& spec) {
 fs::path find_binary(const PerfSpec& spec, const fs::path& folder, const KernelFacts& kernel) {
   const std::string& name = spec.binary.text();
   if (const Architecture* const other = other_architecture_in(name, kernel.architecture())) {
-    reject(spec.binary, fmt::format("this file is for {}, and the kernel for {}", other->name, kernel.architecture().name),
+    reject(spec.binary,
+           fmt::format("this file is for {}, and the kernel for {}", other->name, kernel.architecture().name),
            {"write " + replace_all(name, other->triplet, kernel.architecture().triplet)});
   }
   if (name.starts_with('/') && !fs::exists(name) && fs::exists(kernel.file_here(name))) return name;

@@ -76,7 +76,8 @@ std::string describe_estimates(const Result& result) {
       fmt::format("~ is an estimate, and no measurement: counted events at the prices of {}, {} GHz.",
                   machine.name, format_number(machine.ghz));
   for (const MachineProfile& other : result.other_machines)
-    text += fmt::format("\nKernels for {} have those of {}, {} GHz.", other.architecture, other.name, format_number(other.ghz));
+    text += fmt::format("\nKernels for {} have those of {}, {} GHz.", other.architecture, other.name,
+                        format_number(other.ghz));
   const bool suits = std::ranges::all_of(result.kernels, [&](const KernelRun& kernel) {
     const MachineProfile* const own = result.machine_of(kernel);
     return !is_estimated(kernel) || own == nullptr || own->suits(kernel.environment.cpu_model);

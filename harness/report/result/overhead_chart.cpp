@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "judge/judge.h"
+#include "judge/trend.h"
 #include "model/names.h"
 #include "report/axis.h"
 #include "report/formats.h"
@@ -35,8 +36,14 @@ constexpr double character_width = 7.4;
 using Panel = std::vector<const KernelRun*>;
 
 std::vector<Panel> panels_of(const Result& result) {
+  // Of many, the first and the last of each series stand for the rest.
+  Panel passed_over;
+  for (const KernelSeries& series : series_of(result)) {
+    if (series.size() > 2) passed_over.insert(passed_over.end(), series.begin() + 1, series.end() - 1);
+  }
   std::vector<Panel> panels;
   for (const KernelRun& kernel : result.kernels) {
+    if (std::ranges::count(passed_over, &kernel) > 0) continue;
     auto panel = std::find_if(panels.begin(), panels.end(), [&](const Panel& candidate) {
       return cost_unit(*candidate.front()) == cost_unit(kernel) && candidate.size() < shapes.size();
     });
@@ -66,6 +73,7 @@ struct Group {
 std::vector<Group> groups_of(const Result& result, const Panel& panel) {
   std::vector<Group> groups;
   for (const ScenarioRows& rows : scenario_rows(result)) {
+    if (repeats_on_several_cpus(result, rows.scenario) && !series_of(result).empty()) continue;
     const auto row_of = [&](const std::string& tracer) {
       Row row{tracer};
       for (const KernelRun* kernel : panel) {

@@ -14,6 +14,7 @@
 #include "report/result/figures.h"
 #include "report/result/readings.h"
 #include "report/result/resources.h"
+#include "report/result/trends.h"
 #include "report/summary.h"
 #include "report/table.h"
 
@@ -33,6 +34,29 @@ std::string indented(std::string_view text, std::size_t indent) {
   return lines;
 }
 
+std::string dimmed(std::string_view text, const Style& style) {
+  std::string lines;
+  for (const std::string& line : split(text, "\n"))
+    lines += paint(printable(line), Colour::dim, style) + "\n";
+  return lines;
+}
+
+// Long lists go on in a further line, after a comma or a semicolon.
+std::string wrapped(std::string_view text) {
+  constexpr std::size_t room = page_width - 4;
+  std::string lines;
+  for (std::string line : split(text, "\n")) {
+    while (line.size() > room) {
+      const std::size_t end = std::max(line.rfind(", ", room) + 1, line.rfind("; ", room) + 1);
+      if (end == 0) break;
+      lines += line.substr(0, end) + "\n";
+      line.replace(0, end, "   ");
+    }
+    lines += line + "\n";
+  }
+  return lines;
+}
+
 std::string render_header(const Result& result, const Style& style) {
   Table table;
   for (const KernelRun& kernel : result.kernels) {
@@ -43,7 +67,8 @@ std::string render_header(const Result& result, const Style& style) {
   }
   Strings lines = describe_mitigations(result.kernels);
   if (!result.judged_against.empty()) lines.push_back("Judged against " + result.judged_against);
-  return table.render(style) + indented(join(lines, "\n"), 0);
+  return table.render(style) +
+         indented(series_of(result).empty() ? join(lines, "\n") : wrapped(join(lines, "\n")), 0);
 }
 
 // Kernels that do not fit a wide terminal continue in a further block.
@@ -157,10 +182,32 @@ Table exceptions_table(const Result& result) {
 std::string render_costs(const Result& result, const Style& style) {
   if (result.cells.empty()) return "";
   std::string text = render_in_blocks(result, style, cost_table);
-  if (needs_change_legend(result)) text += paint(change_legend, Colour::dim, style) + "\n";
-  for (const std::string& line : split(describe_estimates(result), "\n"))
-    text += paint(printable(line), Colour::dim, style) + "\n";
+  if (needs_change_legend(result)) text += dimmed(change_legend, style);
+  text += dimmed(describe_estimates(result), style);
   return text;
+}
+
+std::string render_trends(const Result& result, const Style& style) {
+  Strings parts;
+  for (const TrendMetric& metric : trend_metrics(result)) {
+    Strings blocks;
+    for (const KernelSeries& series : series_of(result)) {
+      blocks.push_back(render_side_by_side(std::span(series), page_width, style, [&](auto kernels) {
+        return trend_table(result, metric, std::vector{KernelSeries(kernels.begin(), kernels.end())});
+      }));
+    }
+    parts.push_back(paint(metric.title, Colour::bold, style) + "\n" + join(blocks, "\n") +
+                    dimmed(*metric.legend == '\0' ? describe_estimates(result) : metric.legend, style));
+  }
+  for (const StepsToKernel& steps : steps_by_kernel(result)) {
+    parts.push_back(
+        paint("Steps from " + printable(steps.title), Colour::bold, style) + "\n" +
+        indented(wrapped((steps.changes.empty() ? "" : "bearing on all code: " + steps.changes + "\n") +
+                         describe_steps(steps)),
+                 2));
+  }
+  if (!result.steps.empty()) parts.back() += dimmed(steps_legend, style);
+  return join(parts, "\n");
 }
 
 std::string render_priced(const Result& result, const Style& style) {
@@ -177,7 +224,7 @@ std::string render_observations(const Result& result, const Style& style) {
   const std::vector<ScenarioRows> scenarios = scenario_rows(result);
   std::size_t rows = 0;
   for (const ScenarioRows& scenario : scenarios) rows += scenario.tracers.size();
-  if (scenarios.size() == 1 || rows <= most_detailed_rows)
+  if ((scenarios.size() == 1 || rows <= most_detailed_rows) && series_of(result).empty())
     return render_in_blocks(result, style, readings_table);
 
   return (is_untraced_suite(result) ? "" : totals_table(result).render(style)) +
@@ -241,13 +288,15 @@ std::vector<CellRemark> problems_worst_last(const Result& result) {
 }  // namespace
 
 std::string render_text(const Result& result, const Style& style) {
+  const bool has_many = !series_of(result).empty();
+  const std::optional<Result> few = has_many ? std::optional(newest_of_each_series(result)) : std::nullopt;
   Strings sections{render_header(result, style),
-                   render_costs(result, style),
+                   has_many ? render_trends(result, style) : render_costs(result, style),
                    render_priced(result, style),
                    render_observations(result, style),
                    render_programs(result, style),
-                   render_resources(result, style),
-                   render_profiles(result, style),
+                   render_resources(few ? *few : result, style),
+                   render_profiles(few ? *few : result, style),
                    render_remarks(warnings_of(result), style),
                    render_notes(result, style),
                    render_remarks(improvements_of(result), style),

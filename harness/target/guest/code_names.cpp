@@ -25,7 +25,8 @@ using Page = std::vector<const BlockRecord*>;
 using Pages = std::map<std::pair<std::uint64_t, std::uint64_t>, Page>;
 
 std::string_view start_of(const BlockRecord& block) {
-  return {reinterpret_cast<const char*>(block.bytes.data()), std::min<std::size_t>(block.size, block.bytes.size())};
+  return {reinterpret_cast<const char*>(block.bytes.data()),
+          std::min<std::size_t>(block.size, block.bytes.size())};
 }
 
 // Apart from any uprobe.
@@ -126,7 +127,9 @@ class Namer {
       for (std::size_t start = 0; start < part.size(); start += page_size) {
         const std::string_view page = part.substr(start, page_size);
         std::erase_if(pages, [&](const auto& entry) {
-          if (!std::ranges::all_of(entry.second, [&](auto* block) { return lies_in(*block, page, code_.architecture.code.uprobe_trap); }))
+          if (!std::ranges::all_of(entry.second, [&](auto* block) {
+                return lies_in(*block, page, code_.architecture.code.uprobe_trap);
+              }))
             return false;
           if (!functions) functions.emplace(path);
           for (const BlockRecord* block : entry.second)

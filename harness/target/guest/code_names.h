@@ -3,11 +3,11 @@
 #include <span>
 #include <string_view>
 
+#include "arch/architecture.h"
 #include "base/text.h"
 #include "model/code_map.h"
 #include "plugin/records.h"
 #include "target/bundle.h"
-#include "arch/architecture.h"
 
 namespace tracegate {
 

@@ -14,7 +14,8 @@ double coldness(double distance) {
 
 class EventCounter {
  public:
-  EventCounter(const PluginRecords& records, EventDecoder decoder) : records_(records), decoder_(std::move(decoder)) {
+  EventCounter(const PluginRecords& records, EventDecoder decoder)
+      : records_(records), decoder_(std::move(decoder)) {
     for (std::uint32_t block = 0; block < records.blocks.size(); ++block) whole_.push_back(decode(block, 0));
   }
 
@@ -115,9 +116,11 @@ CountedInstructions count_instructions(const PluginRecords& records, const Block
   return counted;
 }
 
-CpuEvents count_events(const PluginRecords& records, const Architecture& architecture, std::span<const Windows> rounds, const Strings& names,
+CpuEvents count_events(const PluginRecords& records, const Architecture& architecture,
+                       std::span<const Windows> rounds, const Strings& names,
                        std::span<const BlockRuns> tracers_runs) {
-  EventCounter counter(records, &architecture == &arm64_architecture() ? arm64_event_decoder() : x86_64_event_decoder());
+  EventCounter counter(
+      records, &architecture == &arm64_architecture() ? arm64_event_decoder() : x86_64_event_decoder());
   std::vector<EventVector> totals(rounds.size());
   std::vector<EventVector> blocks(records.blocks.size());
   std::vector<EventVector> of_tracer;

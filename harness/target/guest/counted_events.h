@@ -2,9 +2,9 @@
 
 // From how often each block ran to the CPU's events.
 
+#include "arch/architecture.h"
 #include "model/cpu_events.h"
 #include "target/guest/plugin_records.h"
-#include "arch/architecture.h"
 
 namespace tracegate {
 
@@ -21,7 +21,8 @@ struct CountedInstructions {
 CountedInstructions count_instructions(const PluginRecords& records, const BlockRuns& runs);
 
 // `names` has each block's function. `tracers_runs` is empty, or has one entry for each round.
-CpuEvents count_events(const PluginRecords& records, const Architecture& architecture, std::span<const Windows> rounds, const Strings& names,
+CpuEvents count_events(const PluginRecords& records, const Architecture& architecture,
+                       std::span<const Windows> rounds, const Strings& names,
                        std::span<const BlockRuns> tracers_runs = {});
 
 }  // namespace tracegate

@@ -3,8 +3,8 @@
 // From the QEMU plugin's counts to what a guest's CPUs ask of each other.
 
 #include "model/resources.h"
-#include "target/guest/plugin_records.h"
 #include "target/guest/code_names.h"
+#include "target/guest/plugin_records.h"
 
 namespace tracegate {
 

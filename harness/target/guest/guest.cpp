@@ -56,7 +56,8 @@ void add_disk_modules(const ModuleStore& store, Bundle& bundle) {
 class Guest : public Target {
  public:
   Guest(const GuestOptions& options, Acceleration acceleration, Cache cache, Notify notify)
-      : config_{options.image.architecture, find_qemu(*options.image.architecture),
+      : config_{options.image.architecture,
+                find_qemu(*options.image.architecture),
                 acceleration,
                 options.image.file,
                 kernel_command_line(*options.image.architecture, acceleration, options.parameters),
@@ -73,7 +74,8 @@ class Guest : public Target {
     Reply reply = ask_once(request, files, limit);
     // A command's output has been passed on, and would come twice.
     if (reply.outcome == Outcome::measured || !request.command.empty() ||
-        config_.acceleration == Acceleration::kvm || !config_.architecture->machine.blames_emulator(reply.problem))
+        config_.acceleration == Acceleration::kvm ||
+        !config_.architecture->machine.blames_emulator(reply.problem))
       return reply;
     notify_(fmt::format("QEMU has corrupted the CPU flags of {}; the cell runs again", options_.label));
     // A run would repeat exactly, so the second has its memory laid out a little differently.
@@ -102,7 +104,9 @@ class Guest : public Target {
     Reply reply = run(config, payload_for(request, files, plugin.has_value()), limit,
                       plugin ? &*plugin : nullptr, request);
     if (reply.measurement) {
-      if (plugin) add_plugin_counts(reply, *request.measure, *plugin, {symbols_in(reply), {}, files, *config_.architecture});
+      if (plugin)
+        add_plugin_counts(reply, *request.measure, *plugin,
+                          {symbols_in(reply), {}, files, *config_.architecture});
       add_caveats(reply.measurement->warnings, wants_plugin && !plugin, request.measure->explain);
     }
     if (misses_a_file(request, reply)) {
@@ -242,7 +246,8 @@ class Guest : public Target {
     if (environment.command_line.starts_with(added)) environment.command_line.erase(0, added.size());
     environment.accelerator = is_kvm ? "kvm" : "tcg";
     // Under KVM the guest has reported the real model.
-    if (!is_kvm) environment.cpu_model = cpu_model(*config_.architecture, config_.acceleration, config_.cpu_properties);
+    if (!is_kvm)
+      environment.cpu_model = cpu_model(*config_.architecture, config_.acceleration, config_.cpu_properties);
     environment.qemu = qemu_version;
   }
 

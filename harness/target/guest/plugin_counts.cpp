@@ -103,7 +103,8 @@ void add_plugin_counts(Reply& reply, const MeasureRequest& request, const Plugin
         !obstacle.empty()) {
       measured.warnings.push_back("there is no estimate of cycles, since " + obstacle);
     } else {
-      measured.cpu_events = count_events(records, code.architecture, measured.rounds, names, counted.tracers_runs);
+      measured.cpu_events =
+          count_events(records, code.architecture, measured.rounds, names, counted.tracers_runs);
     }
   } catch (const Error& error) {
     measured.warnings.push_back(std::string("not explained, and no estimate of cycles: ") + error.what());

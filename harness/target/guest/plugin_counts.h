@@ -2,8 +2,8 @@
 
 #include "model/messages.h"
 #include "target/bundle.h"
-#include "target/guest/qemu.h"
 #include "target/guest/code_names.h"
+#include "target/guest/qemu.h"
 
 namespace tracegate {
 
@@ -14,7 +14,6 @@ std::string_view choose_lines_to_name(PluginLoad& plugin);
 
 // Completes the reply's measurement with all that the plugin has counted. If that makes no sense, the cell
 // keeps its other figures and gets a warning. The ranges of `code` come from the reply.
-void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin,
-                       GuestCode code);
+void add_plugin_counts(Reply& reply, const MeasureRequest& request, const PluginLoad& plugin, GuestCode code);
 
 }  // namespace tracegate

@@ -37,24 +37,29 @@ Strings missing_cpu_features(std::string_view errors) {
 
 }  // namespace
 
-std::string cpu_model(const Architecture& architecture, Acceleration acceleration, const std::string& cpu_properties) {
+std::string cpu_model(const Architecture& architecture, Acceleration acceleration,
+                      const std::string& cpu_properties) {
   return acceleration == Acceleration::kvm ? "host" : architecture.machine.emulated_cpu + cpu_properties;
 }
 
-Strings machine_arguments(const Architecture& architecture, Acceleration acceleration, unsigned cpus, const std::string& cpu_properties) {
+Strings machine_arguments(const Architecture& architecture, Acceleration acceleration, unsigned cpus,
+                          const std::string& cpu_properties) {
   // A run repeats exactly only with both the seed and the date pinned.
   constexpr const char* counting = "-icount shift=0,sleep=off -seed 1 -rtc base=2026-01-01T00:00:00,clock=vm";
   const bool is_kvm = acceleration == Acceleration::kvm;
   return split(fmt::format(
       "-nodefaults -no-user-config -no-reboot -display none -machine {} -smp {} -m 1024 -cpu {} -accel {} {}",
       architecture.machine.qemu_machine, cpus,
-      cpu_model(architecture, acceleration, cpu_properties) + (is_kvm ? "" : architecture.machine.cpu_check), is_kvm ? "kvm" : "tcg",
-      acceleration == Acceleration::counting ? counting : ""));
+      cpu_model(architecture, acceleration, cpu_properties) + (is_kvm ? "" : architecture.machine.cpu_check),
+      is_kvm ? "kvm" : "tcg", acceleration == Acceleration::counting ? counting : ""));
 }
 
-std::string kernel_command_line(const Architecture& architecture, Acceleration acceleration, const std::string& extra) {
+std::string kernel_command_line(const Architecture& architecture, Acceleration acceleration,
+                                const std::string& extra) {
   const Architecture::Machine& machine = architecture.machine;
-  Strings parts{"console=" + machine.console, "quiet panic=-1 oops=panic nokaslr norandmaps cryptomgr.notests", machine.kernel_parameters(acceleration), extra};
+  Strings parts{"console=" + machine.console,
+                "quiet panic=-1 oops=panic nokaslr norandmaps cryptomgr.notests",
+                machine.kernel_parameters(acceleration), extra};
   std::erase(parts, "");
   return join(parts, " ");
 }
@@ -73,7 +78,8 @@ std::string kvm_obstacle(const Architecture& architecture) {
 
 fs::path find_qemu(const Architecture& architecture) {
   const Architecture::Machine& machine = architecture.machine;
-  const std::string variable = &architecture == &x86_64_architecture() ? "TRACEGATE_QEMU" : "TRACEGATE_QEMU_ARM64";
+  const std::string variable =
+      &architecture == &x86_64_architecture() ? "TRACEGATE_QEMU" : "TRACEGATE_QEMU_ARM64";
   const std::string chosen = environment_variable(variable.c_str());
   if (const auto found = find_program(chosen.empty() ? machine.qemu_program : chosen, fs::current_path()))
     return *found;
@@ -84,7 +90,12 @@ fs::path find_qemu(const Architecture& architecture) {
 
 std::string crash_headline(std::string_view console) {
   // An oops comes before the panic that it causes, and says more.
-  const Strings marks{"BUG: ", "kernel BUG at", "general protection fault", "Unable to handle kernel", "Internal error: ", "Kernel panic",
+  const Strings marks{"BUG: ",
+                      "kernel BUG at",
+                      "general protection fault",
+                      "Unable to handle kernel",
+                      "Internal error: ",
+                      "Kernel panic",
                       "tracegate-init: "};
   for (const std::string& line : split(console, "\r\n")) {
     for (const std::string& mark : marks) {
@@ -130,7 +141,8 @@ Qemu::Qemu(const GuestConfig& config, Start start, std::optional<std::chrono::mi
 
 // QEMU gets everything but the kernel as a descriptor, so there is no temporary file to leave behind.
 Launch Qemu::launch(const GuestConfig& config, Start start, const PluginLoad* plugin) const {
-  Strings command = machine_arguments(*config.architecture, config.acceleration, config.cpus, config.cpu_properties);
+  Strings command =
+      machine_arguments(*config.architecture, config.acceleration, config.cpus, config.cpu_properties);
   command.insert(command.begin(), config.qemu);
   command.insert(command.end(),
                  {"-S", "-action", "panic=pause", "-kernel", config.kernel, "-append", config.command_line});

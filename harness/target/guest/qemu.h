@@ -17,8 +17,10 @@ namespace tracegate {
 // QEMU's arguments for the machine, without kernel, console, monitor or mailbox.
 Strings machine_arguments(const Architecture& architecture, Acceleration acceleration, unsigned cpus = 1,
                           const std::string& cpu_properties = "");
-std::string cpu_model(const Architecture& architecture, Acceleration acceleration, const std::string& cpu_properties);
-std::string kernel_command_line(const Architecture& architecture, Acceleration acceleration, const std::string& extra);
+std::string cpu_model(const Architecture& architecture, Acceleration acceleration,
+                      const std::string& cpu_properties);
+std::string kernel_command_line(const Architecture& architecture, Acceleration acceleration,
+                                const std::string& extra);
 
 // Why KVM is not worth trying here, or "" if it is. Only a boot proves that it works.
 std::string kvm_obstacle(const Architecture& architecture);

@@ -10,7 +10,8 @@ constexpr std::size_t snapshots_kept = 48;
 
 // Nothing of tracegate but its init goes in, and nothing of any scenario.
 std::string key_of(const GuestConfig& config, const std::string& kernel_hash) {
-  Strings parts = machine_arguments(*config.architecture, config.acceleration, config.cpus, config.cpu_properties);
+  Strings parts =
+      machine_arguments(*config.architecture, config.acceleration, config.cpus, config.cpu_properties);
   parts.insert(parts.end(),
                {kernel_hash, config.command_line, hash_text(config.initramfs), fs::canonical(config.qemu),
                 std::to_string(fs::last_write_time(config.qemu).time_since_epoch().count())});

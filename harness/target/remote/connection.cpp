@@ -69,7 +69,8 @@ bool is_of_libc(const std::string& name) {
 
 // tracegate's helper programs and their libraries, by their paths under `folder` on a machine whose C library
 // is `libc`, as in "glibc 2.36". Ours goes along unless that one can stand in for it.
-std::map<std::string, std::string> remote_programs(const fs::path& folder, const Architecture& architecture, std::string_view libc) {
+std::map<std::string, std::string> remote_programs(const fs::path& folder, const Architecture& architecture,
+                                                   std::string_view libc) {
   const bool brings_libc = &architecture != &native_architecture() || !can_run_our_programs(libc);
   std::map<std::string, std::string> files;
   for (const char* const name :
@@ -123,9 +124,11 @@ void SshConnection::start_relay() {
   std::string line;
   while (!line.starts_with(greeting)) line = read_line(deadline);
   const std::string system = line.substr(greeting.size());
-  const Architecture* const architecture = system.starts_with("Linux ") ? find_architecture(split(system).back()) : nullptr;
+  const Architecture* const architecture =
+      system.starts_with("Linux ") ? find_architecture(split(system).back()) : nullptr;
   if (architecture == nullptr)
-    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on {}", destination_, system, architecture_names()));
+    throw Error(fmt::format("{} runs {}, and tracegate needs Linux on {}", destination_, system,
+                            architecture_names()));
   const std::string libc = read_line(deadline);
   folder_ = read_line(deadline);
 

@@ -33,7 +33,8 @@ Strings included_names(std::string_view script, bool has_btf) {
 }
 
 std::vector<fs::path> system_header_folders(const fs::path& folder) {
-  return {folder, "/usr/local/include", fs::path("/usr/include") / native_architecture().triplet, "/usr/include"};
+  return {folder, "/usr/local/include", fs::path("/usr/include") / native_architecture().triplet,
+          "/usr/include"};
 }
 
 Strings header_files(Strings names, const std::vector<fs::path>& folders) {

@@ -83,7 +83,8 @@ void start_worker(const Task& task) {
 // Without them a fork would have next to nothing to copy.
 void map_like_a_small_program() {
   constexpr Word size = 4 * page_size;
-  const Word file = must(call(SYS_openat, AT_FDCWD, word("/proc/self/exe"), O_RDONLY), "cannot open /proc/self/exe");
+  const Word file =
+      must(call(SYS_openat, AT_FDCWD, word("/proc/self/exe"), O_RDONLY), "cannot open /proc/self/exe");
   const auto map_file = [&](Word protection, Word place = 0) {
     return must(call(SYS_mmap, place, size, protection, MAP_PRIVATE, file), "mmap");
   };

@@ -105,7 +105,8 @@ std::optional<Doubted> doubt_wrapper(const std::map<int, Uses>& by_position, con
 
 class ArgumentCheck {
  public:
-  explicit ArgumentCheck(ProgramReview& review) : review_(review), kernel_(review.circumstances.kernel), calls_(kernel_.facts.architecture().calls) {
+  explicit ArgumentCheck(ProgramReview& review)
+      : review_(review), kernel_(review.circumstances.kernel), calls_(kernel_.facts.architecture().calls) {
     // What was not reached may be meant for another kernel. But if a program has only one idea of where a
     // struct is, a wrong one may well be why it never got so far.
     const Uses& all = review.flow.value().uses;
@@ -120,7 +121,12 @@ class ArgumentCheck {
   }
 
   void in_user_space(const BpfPlace& place) {
-    UserProbe probe{kernel_.facts.file_here(place.target), place.offset, place.is_on_return(), {}, false, review_.sink.span};
+    UserProbe probe{kernel_.facts.file_here(place.target),
+                    place.offset,
+                    place.is_on_return(),
+                    {},
+                    false,
+                    review_.sink.span};
     for (const ValueUse& use : uses_) add_once(probe.registers, register_of(use));
     probe.counts_arguments = review_.sink.counts_arguments;
     for (const Diagnosis& one : examine_user_probe(probe))
@@ -158,7 +164,8 @@ class ArgumentCheck {
   }
 
   bool is_wrapper(const BpfPlace& place) const {
-    return place.is_on_function() && !place.is_on_return() && place.offset == 0 && kernel_.facts.btf() != nullptr &&
+    return place.is_on_function() && !place.is_on_return() && place.offset == 0 &&
+           kernel_.facts.btf() != nullptr &&
            (place.target.starts_with(calls_.syscall_prefix) ||
             place.target.starts_with(calls_.compat_syscall_prefix));
   }

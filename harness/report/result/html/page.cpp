@@ -7,6 +7,7 @@
 #include "report/result/figures.h"
 #include "report/result/html/sections.h"
 #include "report/result/resources.h"
+#include "report/result/trends.h"
 #include "report/summary.h"
 
 namespace tracegate {
@@ -181,24 +182,28 @@ std::string render_html(const Result& result, const Style& /*style*/) {
   using namespace html;
   const std::vector<CellRemark> problems = problems_of(result);
   const Markup flames = flames_section(result);
-  return render_page({.title = result.title.empty() ? "tracegate report" : result.title,
-                      .lead = lead(result),
-                      .sections = {{"failures", "Failures", failures_section(result, problems)},
-                                   {"remarks", "Remarks", remarks_section(result, problems)},
-                                   {"overhead", "Tracer overhead", overhead_section(result)},
-                                   {"changes", "Change against the baseline", changes_section(result)},
-                                   {"differences", "Differences from the baseline", note_list(result.notes)},
-                                   {"costs", "Costs and counts", costs_section(result)},
-                                   {"programs", "BPF programs", programs_section(result)},
-                                   {"resources", "Sharing and memory", resources_section(result)},
-                                   {"latency", "Latency", latency_section(result)},
-                                   {"functions", "Functions", functions_section(result)},
-                                   {"flames", "Flame graphs", flames},
-                                   {"traces", "Traces", traces_section(result)},
-                                   {"environment", "Environment", environment_section(result.kernels)},
-                                   {"command", "Reproduce", command_section(result.command)}},
-                      .styles = {"report.css", "chart.css", "flames.css"},
-                      .scripts = flames.empty() ? Strings{} : Strings{"flames.js"}});
+  return render_page(
+      {.title = result.title.empty() ? "tracegate report" : result.title,
+       .lead = lead(result),
+       .sections = {{"failures", "Failures", failures_section(result, problems)},
+                    {"remarks", "Remarks", remarks_section(result, problems)},
+                    {"overhead", "Tracer overhead", overhead_section(result)},
+                    {"trends", "Across kernels", trends_section(result)},
+                    {"steps", "Steps", steps_section(result)},
+                    {"changes", "Change against the baseline", changes_section(result)},
+                    {"differences", "Differences from the baseline", note_list(result.notes)},
+                    {"costs", "Costs and counts", costs_section(result)},
+                    {"programs", "BPF programs", programs_section(result)},
+                    {"resources", "Sharing and memory",
+                     resources_section(series_of(result).empty() ? result : newest_of_each_series(result))},
+                    {"latency", "Latency", latency_section(result)},
+                    {"functions", "Functions", functions_section(result)},
+                    {"flames", "Flame graphs", flames},
+                    {"traces", "Traces", traces_section(result)},
+                    {"environment", "Environment", environment_section(result.kernels)},
+                    {"command", "Reproduce", command_section(result.command)}},
+       .styles = {"report.css", "chart.css", "flames.css"},
+       .scripts = flames.empty() ? Strings{} : Strings{"flames.js"}});
 }
 
 }  // namespace tracegate

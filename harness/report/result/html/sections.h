@@ -10,6 +10,8 @@
 namespace tracegate::html {
 
 Markup overhead_section(const Result& result);
+Markup trends_section(const Result& result);
+Markup steps_section(const Result& result);
 Markup changes_section(const Result& result);
 Markup latency_section(const Result& result);
 Markup functions_section(const Result& result);

@@ -59,6 +59,7 @@ class ObjectPrograms : public BpfPrograms {
  public:
   ObjectPrograms(const std::string& path, const ObjectSetup& setup, RingSize rings, Reach reach)
       : prepared_(path, setup), buffers_(buffers_of(*prepared_.object, rings)), attacher_(reach) {
+    prepared_.require_native_registers();
     using Log = std::array<char, statistics_log_size>;
     std::deque<std::unique_ptr<Log>> logs;
     for (const auto& program : prepared_.programs) {

@@ -7,9 +7,9 @@
 #include <charconv>
 #include <cstring>
 
+#include "arch/architecture.h"
 #include "sys/btf.h"
 #include "tracer/bpf/programs.h"
-#include "arch/architecture.h"
 
 namespace tracegate {
 namespace {
@@ -178,7 +178,8 @@ bool reads_context(const bpf_program& program) {
     const unsigned target = 1U << one.dst_reg;
     const unsigned kind = BPF_CLASS(one.code);
     const bool is_addition = kind == BPF_ALU64 && BPF_OP(one.code) == BPF_ADD;
-    if ((kind == BPF_LDX && from_context) || (is_addition && ((holders & target) != 0 || (BPF_SRC(one.code) == BPF_X && from_context))))
+    if ((kind == BPF_LDX && from_context) ||
+        (is_addition && ((holders & target) != 0 || (BPF_SRC(one.code) == BPF_X && from_context))))
       return true;
     if (one.code == (BPF_JMP | BPF_CALL)) {
       if (one.src_reg == BPF_PSEUDO_CALL && (holders & clobbered_by_calls) != 0) return true;
@@ -194,10 +195,11 @@ bool reads_context(const bpf_program& program) {
 
 bool has_registers_of(const bpf_object& object, const Architecture& architecture) {
   const btf* const types = bpf_object__btf(&object);
-  return types != nullptr && std::ranges::any_of(architecture.calls.register_records, [&](const auto& record) {
-    const int id = btf__find_by_name_kind(types, record.first.c_str(), BTF_KIND_STRUCT);
-    return id > 0 && BtfType(types, id).member(record.second).has_value();
-  });
+  return types != nullptr &&
+         std::ranges::any_of(architecture.calls.register_records, [&](const auto& record) {
+           const int id = btf__find_by_name_kind(types, record.first.c_str(), BTF_KIND_STRUCT);
+           return id > 0 && BtfType(types, id).member(record.second).has_value();
+         });
 }
 
 // The kernel would let it read whichever registers lie at those offsets.
@@ -208,8 +210,10 @@ void check_registers(const bpf_object& object, const ObjectProgram& program) {
     return;
   for (const Architecture* const other : architectures()) {
     if (!has_registers_of(object, *other)) continue;
-    throw Error(fmt::format("{} reads the registers of {}, and this kernel is for {}\ncompile it with -D{}, and that architecture's vmlinux.h or headers",
-                            program.name, other->name, own.name, own.calls.bpf_target));
+    throw Error(
+        fmt::format("{} reads the registers of {}, and this kernel is for {}\ncompile it with -D{}, and that "
+                    "architecture's vmlinux.h or headers",
+                    program.name, other->name, own.name, own.calls.bpf_target));
   }
 }
 
