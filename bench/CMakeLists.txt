@@ -1,5 +1,5 @@
 tracegate_program(tracegate-benchmark
-  SOURCES agents.cpp bare.cpp cycles.cpp dummy_parameters.cpp explain.cpp history.cpp kernel_suite.cpp main.cpp markdown.cpp overhead.cpp
+  SOURCES agents.cpp arm64.cpp bare.cpp cycles.cpp dummy_parameters.cpp explain.cpp history.cpp kernel_suite.cpp main.cpp markdown.cpp overhead.cpp
           reference_costs.cpp regressions.cpp repeatability.cpp scale.cpp speed.cpp tool.cpp untraced.cpp
           verdict_runs.cpp verdicts.cpp
   PRIVATE tracegate_run nlohmann_json::nlohmann_json Threads::Threads)

@@ -33,6 +33,8 @@ constexpr auto parts = std::to_array<Part>({
     {"agents", "libbpf", "Debian's libbpf-tools", libbpf_tools},
     {"agents", "bpftrace", "The tools of this machine's bpftrace", own_bpftrace_tools},
     {"agents", "trixie", "The tools of Debian 13's bpftrace", later_bpftrace_tools},
+    {"arm64", "overhead", "Tracer overhead against plain tools", tracer_overhead_on_arm64},
+    {"arm64", "repeat", "The same run again, and its time", reruns_on_arm64},
     {"cycles", "ratios", "Ratios between tracers", tracer_ratios},
     {"cycles", "repeat", "The same run again", repeated_cycles},
     {"cycles", "calibrated", "Against a real clock", calibrated_time},
@@ -57,7 +59,7 @@ std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {
     if (wanted.empty() || is_one_of(part.name, wanted)) chosen.push_back(part);
   }
   if (names.empty())
-    throw InputError("usage: scripts/benchmark accuracy|agents|cycles|parameters|speed|verdicts [PART...]");
+    throw InputError("usage: scripts/benchmark accuracy|agents|arm64|cycles|parameters|speed|verdicts [PART...]");
   for (const std::string& name : wanted) {
     if (is_one_of(name, names)) continue;
     throw InputError(fmt::format("there is no part '{}'; {}", name, suggest(name, names)));
@@ -69,7 +71,7 @@ void print_versions(std::string_view suite) {
   // That one has kernels of its own, which its tables name.
   if (suite != "agents") {
     Strings releases;
-    for (const std::string& kernel : kernels()) releases.push_back(fetch(kernel).release);
+    for (const std::string& kernel : suite == "arm64" ? Strings{arm64_kernel} : kernels()) releases.push_back(fetch(kernel).release);
     fmt::print("- Kernels: {}\n", join(releases, ", "));
   }
   fmt::print("- {}\n", split(output_of({find_qemu(x86_64_architecture()), "--version"}), "\n").at(0));

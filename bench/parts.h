@@ -7,6 +7,8 @@
 namespace tracegate::bench {
 
 void tracer_overhead();
+void tracer_overhead_on_arm64();
+void reruns_on_arm64();
 void reference_costs();
 void untraced_cost();
 void repeatability();

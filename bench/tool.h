@@ -12,6 +12,8 @@ namespace tracegate::bench {
 // The specs of the kernels that accuracy is measured on.
 const Strings& kernels();
 
+inline constexpr const char* arm64_kernel = "debian:6.12-arm64";
+
 fs::path source_file(const fs::path& relative);
 fs::path built_file(const fs::path& relative);
 fs::path scenario_file(const std::string& name);

@@ -145,12 +145,26 @@ static const struct Workload* find_workload(const char* name) {
   errx(2, "there is no workload '%s'", name);
 }
 
+#ifdef __aarch64__
+#define COUNT_DOWN "subs %0, %0, 1\n b.ne 1b"
+static uint64_t counter(void) {
+  uint64_t count;
+  __asm__ volatile("mrs %0, cntvct_el0" : "=r"(count));
+  return count;
+}
+#else
+#define COUNT_DOWN "dec %0\n jnz 1b"
+static uint64_t counter(void) {
+  return __builtin_ia32_rdtsc( );
+}
+#endif
+
 // Executes SPIN instructions, which outlasts many ticks, and returns how long that took.
 static double spin(void) {
   long turns = SPIN / 200;
-  const uint64_t start = __builtin_ia32_rdtsc();
-  __asm__ volatile("1: .rept 198\n nop\n .endr\n dec %0\n jnz 1b" : "+r"(turns) : : "cc");
-  return (double)(__builtin_ia32_rdtsc() - start);
+  const uint64_t start = counter();
+  __asm__ volatile("1: .rept 198\n nop\n .endr\n" COUNT_DOWN : "+r"(turns) : : "cc");
+  return (double)(counter() - start);
 }
 
 static double own_cpu_time(void) {
@@ -182,10 +196,10 @@ int main(int argc, char** argv) {
   const double share_left_by_ticks = SPIN / spin();
 
   const double cpu_before = own_cpu_time();
-  stamps[0] = __builtin_ia32_rdtsc();
+  stamps[0] = counter();
   for (long i = 1; i <= batches; ++i) {
     workload->batch(workload->batch_size);
-    stamps[i] = __builtin_ia32_rdtsc();
+    stamps[i] = counter();
   }
   const double cpu = own_cpu_time() - cpu_before;
   // Work that the operations put off, such as RCU callbacks, takes from this one too.

@@ -1,1 +1,1 @@
-tracegate_unit_test(arch SOURCES x86_64_test.cpp PRIVATE tracegate_decoder tracegate_instructions tracegate_model)
+tracegate_unit_test(arch SOURCES arm64_test.cpp x86_64_test.cpp PRIVATE tracegate_decoder tracegate_instructions tracegate_model)

@@ -1,5 +1,5 @@
 tracegate_command_test(guest
-  adoption_test.cpp archive_test.cpp cycles_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp
+  adoption_test.cpp archive_test.cpp arm64_test.cpp cycles_test.cpp explain_test.cpp false_alarms_test.cpp false_passes_test.cpp faults_test.cpp
   gate_test.cpp kernel_patches_test.cpp lockdown_test.cpp machine_test.cpp outside_test.cpp series_test.cpp sources_test.cpp stack_test.cpp
   tracefs_test.cpp tracers_test.cpp
   wall_clock_test.cpp workloads_test.cpp live/live_test.cpp validate/batches_test.cpp
@@ -30,6 +30,7 @@ tracegate_command_test(guest
   SteadyMachine.Selfcheck* SteadyMachine.WorkThatMoves* Stimuli.StartWithout* TracefsTracers.UserSpace*
   Tracers.AllWays* Tracers.OneThatCannot* Tracers.OnlySystem* KernelPatches.AMail*
   KernelPatches.TheWholeSuite* KernelPatches.Threads* KernelPatches.OnALive*
+  Arm64.Every* Arm64.OneRun* Arm64.Outside* Arm64.Threads*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)

@@ -5,7 +5,7 @@ function(slow_test name script)
   set_tests_properties(slow.${name} PROPERTIES LABELS slow RUN_SERIAL ON TIMEOUT 7200)
 endfunction()
 
-foreach(name bisect built_kernel built_old_kernel cycles ftrace lttng module_tools regressions slurm)
+foreach(name arm64_build arm64_live bisect built_kernel built_old_kernel cycles ftrace lttng module_tools regressions slurm)
   slow_test(${name} ${name})
 endforeach()
 set_tests_properties(slow.built_kernel slow.ftrace PROPERTIES DEPENDS slow.bisect)
