@@ -22,3 +22,5 @@ ExternalProject_Add(arm64
 add_dependencies(installable arm64)
 install(DIRECTORY ${PROJECT_BINARY_DIR}/aarch64 DESTINATION ${programs_folder} USE_SOURCE_PERMISSIONS)
 string(APPEND CPACK_DEBIAN_PACKAGE_RECOMMENDS ", qemu-system-arm")
+# They have their libraries with them, so they add nothing to what the package depends on.
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR}/aarch64/carried)

@@ -8,6 +8,7 @@
 #include "kernel/debian/kernel_names.h"
 #include "kernel/packages/package.h"
 #include "support/kernels.h"
+#include "sys/process.h"
 
 namespace tracegate {
 namespace {
@@ -41,6 +42,15 @@ TEST(KernelSpecs, GetTheirDefaultLabels) {
   EXPECT_EQ(spec.label, "ci");
   EXPECT_EQ(parse_debian_spec("6.12.122-rt").version, "6.12.122");
   EXPECT_EQ(parse_debian_spec("6.12.122-rt").flavour, "rt");
+}
+
+TEST(KernelSpecs, EndInTheirArchitecture) {
+  EXPECT_EQ(parse_kernel_spec("debian:6.12-arm64").label, "debian-6.12-arm64");
+  const auto spec = parse_debian_spec("6.12-rt-arm64");
+  EXPECT_EQ(spec.version, "6.12");
+  EXPECT_EQ(spec.flavour, "rt");
+  EXPECT_EQ(spec.architecture, &arm64_architecture());
+  EXPECT_EQ(parse_debian_spec("6.12").architecture, &x86_64_architecture());
 }
 
 TEST(KernelSpecs, ThatNameNoKernelAreRefused) {
@@ -79,6 +89,26 @@ TEST_F(KernelFiles, OneKernelHasOneHashInEveryForm) {
     EXPECT_EQ(find(folder / "linux.deb").hash, hash) << compression;
   }
   EXPECT_NE(find(write("other", made_up::bzimage("6.99.2"))).hash, hash);
+}
+
+TEST_F(KernelFiles, AnArm64ImageIsOneKernelHoweverItIsWrapped) {
+  const std::string plain = std::string(0x38, '\0') + "ARMd" + std::string(500, '\0') + "Linux version %s (%s)" +
+                            "Linux version 6.99.1-arm64 (builder@example.org)";
+  const KernelImage found = find(write("Image", plain));
+  EXPECT_EQ(found.architecture, &arm64_architecture());
+  EXPECT_EQ(found.release, "6.99.1-arm64");
+
+  run_tool({"gzip", "--keep", folder / "Image"});
+  const std::string packed = read_file(folder / "Image.gz");
+  const std::array<std::uint32_t, 2> place{64, static_cast<std::uint32_t>(packed.size())};
+  std::string efi = std::string("MZ\0\0zimg", 8).append(reinterpret_cast<const char*>(place.data()), sizeof place);
+  efi.resize(place[0]);
+  write("vmlinuz.efi", efi + packed + "a signature");
+  write("tree/arch/arm64/boot/Image", plain);
+  made_up::write_package(folder / "linux.deb", "boot/vmlinuz-6.99.1-arm64", packed);
+  for (const char* const name : {"Image.gz", "vmlinuz.efi", "tree", "linux.deb"})
+    EXPECT_EQ(find(folder / name).hash, found.hash) << name;
+  EXPECT_THAT([&] { find(write("cut.gz", packed.substr(0, 30))); }, is_refused("an arm64 Image"));
 }
 
 TEST_F(KernelFiles, FilesThatCannotBootAreRefused) {

@@ -30,6 +30,12 @@ constexpr std::string_view symbols =
 
 class MadeUpGuest : public testing::Test {
  protected:
+  explicit MadeUpGuest(bool has_link_register = false) : tree_(has_link_register) {}
+
+  void switch_task(std::uint64_t from, std::uint64_t to) {
+    tree_.switch_task(cpu_, from, true);
+    tree_.switch_task(cpu_, to, false);
+  }
   // Runs a block of one-byte instructions, which are nops unless `code` has others. `slot` is what its call
   // or return touches.
   void run(std::uint64_t offset, std::uint16_t length, Transfer exit, std::uint64_t slot = 0,
@@ -195,6 +201,40 @@ TEST_F(MadeUpGuest, ATracerHasItsShareOfTheEventsInCodeThatTheWorkloadRunsToo) {
   EXPECT_THAT(events.cost.counts, ElementsAre(Pair("interrupt_maskings", 2), Pair("kernel_instructions", 8)));
   EXPECT_THAT(events.tracer_cost.value().counts,
               ElementsAre(Pair("interrupt_maskings", 1), Pair("kernel_instructions", 4)));
+}
+
+class GuestWithLinkRegister : public MadeUpGuest {
+ protected:
+  GuestWithLinkRegister() : MadeUpGuest(true) {}
+};
+
+TEST_F(GuestWithLinkRegister, ASwitchResumesTheOtherTasksStack) {
+  run(0, 3, call(0x100));
+  run(0x100, 5, ret);
+  switch_task(stack_a, stack_b);
+  run(0x200, 7, call(0x110));
+  run(0x110, 2, ret);
+  switch_task(stack_b, stack_a);
+  run(3, 1, call(0x120));
+  run(0x120, 10, {});
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("other", 7), Pair("other;inner", 2), Pair("outer", 4),
+                                            Pair("outer;inner", 15)));
+}
+
+TEST_F(GuestWithLinkRegister, AHookedReturnEndsWhereTheTrampolineJumpsBack) {
+  run(0, 3, call(0x100));
+  run(0x100, 5, ret);
+  run(0x200, 7, {Kind::jump, true});
+  run(3, 1, {});
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("outer", 4), Pair("outer;inner", 5), Pair("outer;other", 7)));
+}
+
+TEST_F(GuestWithLinkRegister, ACallThatAnInterruptFollowsIsMadeAfterIt) {
+  run(0, 3, call(0x100));
+  run(0x400, 30, iret);
+  run(0x100, 5, ret);
+  run(3, 1, {});
+  EXPECT_THAT(profile().stacks, ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 4), Pair("outer;inner", 5)));
 }
 
 TEST(CountedProfile, RefusesRecordsThatAreCutShort) {

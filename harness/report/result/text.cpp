@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <span>
 
@@ -193,7 +194,7 @@ std::string render_trends(const Result& result, const Style& style) {
     Strings blocks;
     for (const KernelSeries& series : series_of(result)) {
       blocks.push_back(render_side_by_side(std::span(series), page_width, style, [&](auto kernels) {
-        return trend_table(result, metric, std::vector{KernelSeries(kernels.begin(), kernels.end())});
+        return trend_table(result, metric, std::array{KernelSeries(kernels.begin(), kernels.end())});
       }));
     }
     parts.push_back(paint(metric.title, Colour::bold, style) + "\n" + join(blocks, "\n") +
