@@ -33,6 +33,7 @@ inline constexpr const char* memory_file = native::has_bare_devices
 inline constexpr std::array device_switches{"/sys/bus/pci/devices/0000:00:10.0/enable",
                                             "/sys/bus/pci/devices/0000:00:11.0/enable"};
 inline constexpr const char* doorbell_file = "/sys/bus/pci/devices/0000:00:11.0/resource0";
+inline constexpr const char* doorbell_config = "/sys/bus/pci/devices/0000:00:11.0/config";
 // Without the devices. No allocator comes near this address, and it fits a 39-bit address space.
 inline constexpr std::uintptr_t memory_address = 0x5a'7e00'0000;
 inline constexpr std::uintptr_t doorbell_address = memory_address + size;
@@ -82,7 +83,9 @@ class Port {
     page_ = static_cast<Page*>(map(memory_file, size));
     if (page_ == nullptr && errno == EPERM) return open_in_lockdown();
     doorbell_ = static_cast<volatile std::uint8_t*>(map(doorbell_file, 4096));
-    return page_ != nullptr && doorbell_ != nullptr;
+    if (page_ == nullptr || doorbell_ == nullptr) return false;
+    if constexpr (native::has_bare_devices) doorbell_ += doorbell_offset();
+    return true;
   }
 
   std::array<char, size - 16>& data() { return page_->data; }
@@ -124,6 +127,16 @@ class Port {
     for (const std::int64_t margin : {100'000, 1'100'000, 1'300'000}) {
       spun_ += native::spin_until(rung + longest_tick + margin);
     }
+  }
+
+  // Firmware gives each device a page of its own, but the kernel packs small ones together.
+  static std::size_t doorbell_offset() {
+    constexpr off_t first_base_address = 0x10;
+    std::uint32_t address = 0;
+    const int fd = ::open(doorbell_config, O_RDONLY | O_CLOEXEC);
+    const bool is_read = pread(fd, &address, sizeof address, first_base_address) == sizeof address;
+    close(fd);
+    return is_read ? (address & ~0xfU) % getpagesize() : 0;
   }
 
   static void* map(const char* file, std::size_t length) {
