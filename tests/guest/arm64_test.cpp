@@ -41,7 +41,7 @@ TEST_F(Arm64, TheFourTracersCountEachReadAndAreExplained) {
 TEST_F(Arm64, ProbesAreJudgedByItsRegistersAndNames) {
   bring("sys_wrap.bpf.o");
   const Validated run = validate_lines({"p:right vfs_read count=%x2:u64", "p:old vfs_read count=%dx:u64", "p:named __x64_sys_openat",
-                                        "p:wrapped __arm64_sys_openat path=+0(%x1):ustring"},
+                                        "p:wrapped __arm64_sys_openat path=+0(%x1):ustring", "p:inside vfs_read+5"},
                                        {"sys_wrap.bpf.o"}, {arm64_kernel});
   const auto named = [&](std::string_view part) {
     return *std::ranges::find_if(run.validation.probes, [&](const ProbeReport& one) { return contains(one.name, part); });
@@ -50,6 +50,7 @@ TEST_F(Arm64, ProbesAreJudgedByItsRegistersAndNames) {
   EXPECT_TRUE(is(named("old"), rejected, {"%dx is a register of x86-64", "write %x2, or $arg3"}));
   EXPECT_TRUE(is(named("named"), rejected, {"its name on x86-64", "__arm64_sys_openat"}));
   EXPECT_TRUE(is(named("wrapped"), suspect, {"+0(+8(%x0)):ustring"}));
+  EXPECT_TRUE(is(named("inside"), rejected, {"a multiple of 4 bytes"}));
   EXPECT_THAT(words_of(named("sys_wrap")), HasSubstr("-D__TARGET_ARCH_arm64"));
 }
 
