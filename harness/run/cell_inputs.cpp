@@ -105,7 +105,7 @@ void carry_workload(const Scenario& scenario, Bundle& bundle) {
     commands.push_back({disk_formatter});
   for (const Strings& command : commands) {
     // The agent names the package of one that is missing.
-    if (bundle.find_program(command[0], folder, workload.parameters.text(workload_key::package)))
+    if (bundle.require_program(command[0], folder, workload.parameters.text(workload_key::package)))
       bundle.carry_command(command, folder);
   }
   if (workload.builtin == "exec") bundle.add_helper(exit_program);
@@ -132,7 +132,7 @@ std::vector<Bundle> scenario_bundles(const Matrix& matrix, const OpenKernel& ker
 void carry_tools(const Tools& tools, const fs::path& folder, Bundle& bundle) {
   // The agent names the package of one that is missing.
   for (const auto& [program, package] : tools.packages) {
-    if (!bundle.find_program(program, folder, package)) return;
+    if (!bundle.require_program(program, folder, package)) return;
   }
   for (const Strings& command : tools.commands) {
     if (bundle.find_program(command[0], folder)) bundle.carry_command(command, folder);

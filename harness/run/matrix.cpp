@@ -268,9 +268,9 @@ class MatrixRun {
 
   Reply ask(std::size_t index, const MeasureRequest& measure) {
     const Place& place = places_[index];
-    return cell_kernels_[place.kernel].measure(
-        {.folder = matrix_.scenarios[place.scenario].folder, .measure = measure},
-        files_.of(place.kernel, place.scenario, *place.tracer));
+    const Bundle& files = files_.of(place.kernel, place.scenario, *place.tracer);
+    if (!files.lack().empty()) return {.outcome = Outcome::unsupported, .problem = files.lack()};
+    return cell_kernels_[place.kernel].measure({.folder = matrix_.scenarios[place.scenario].folder, .measure = measure}, files);
   }
 
   // Each cell that has failed, improved or is at a step, or whose overhead is hidden, its twin on the

@@ -42,6 +42,14 @@ std::optional<fs::path> Bundle::find_program(const std::string& name, const fs::
   return userland_ ? userland_->find_program(name, folder, package) : tracegate::find_program(name, folder);
 }
 
+bool Bundle::require_program(const std::string& name, const fs::path& folder, const std::string& package) {
+  const std::optional<fs::path> program = find_program(name, folder, package);
+  if (!is_foreign() || package.empty() || (program && (contains(name, "/") || userland_->obstacle_to(*program).empty())))
+    return program.has_value();
+  lack_ = fmt::format("Debian has no {} for {} in a package {}", name, userland_->architecture().name, package);
+  return false;
+}
+
 fs::path Bundle::source_of(const fs::path& path) const {
   return userland_ ? userland_->source_of(path) : path;
 }

@@ -91,6 +91,11 @@ TEST_F(Arm64, OutsideToolsAndAShellComeFromDebian) {
   EXPECT_EQ(exec({"--kernel", arm64_kernel}, "uname -m | awk '{ print $1 }'").output, "aarch64\n");
 }
 
+TEST_F(Arm64, AToolThatDebianLacksIsUnsupported) {
+  scenario("read", "builtin = 'read'", {"name = 'mine', type = 'command', command = ['no-such-tool'], package = 'no-such-package'"});
+  EXPECT_TRUE(has_status(run_there({"."}).cell("read/mine"), Status::unsupported, "Debian has no no-such-tool for arm64"));
+}
+
 TEST_F(Arm64, OneRunMixesArchitecturesEachAtItsOwnPrices) {
   scenario("true", "command = ['true']");
   const Judged ran = run_there({"--kernel", new_kernel, "."});
