@@ -59,7 +59,8 @@ std::vector<Part> choose_parts(std::string_view suite, const Strings& wanted) {
     if (wanted.empty() || is_one_of(part.name, wanted)) chosen.push_back(part);
   }
   if (names.empty())
-    throw InputError("usage: scripts/benchmark accuracy|agents|arm64|cycles|parameters|speed|verdicts [PART...]");
+    throw InputError(
+        "usage: scripts/benchmark accuracy|agents|arm64|cycles|parameters|speed|verdicts [PART...]");
   for (const std::string& name : wanted) {
     if (is_one_of(name, names)) continue;
     throw InputError(fmt::format("there is no part '{}'; {}", name, suggest(name, names)));
@@ -71,7 +72,8 @@ void print_versions(std::string_view suite) {
   // That one has kernels of its own, which its tables name.
   if (suite != "agents") {
     Strings releases;
-    for (const std::string& kernel : suite == "arm64" ? Strings{arm64_kernel} : kernels()) releases.push_back(fetch(kernel).release);
+    for (const std::string& kernel : suite == "arm64" ? Strings{arm64_kernel} : kernels())
+      releases.push_back(fetch(kernel).release);
     fmt::print("- Kernels: {}\n", join(releases, ", "));
   }
   fmt::print("- {}\n", split(output_of({find_qemu(x86_64_architecture()), "--version"}), "\n").at(0));

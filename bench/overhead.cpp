@@ -14,7 +14,8 @@
 namespace tracegate::bench {
 namespace {
 
-Figures trace_with_plain_tools(const std::string& kernel, const std::string& tracer, const fs::path& programs) {
+Figures trace_with_plain_tools(const std::string& kernel, const std::string& tracer,
+                               const fs::path& programs) {
   const Strings loop{programs / "bare-loop", "read"};
   if (tracer != "ebpf") {
     return in_guest(kernel, Strings{source_file("bench/reference/trace.sh"), tracer} + loop);
@@ -64,9 +65,12 @@ void tracer_overhead_on_arm64() {
   const TempFolder programs;
   const fs::path sysroot = built_file("cross-sysroot/usr");
   const std::string libraries = sysroot / "lib/aarch64-linux-gnu";
-  for (const auto& [name, source] : {std::pair("bare-loop", "loop.c"), std::pair("bare-loader", "loader.c")}) {
-    output_of({"aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", "-I", sysroot / "include", "-I", sysroot / "include/aarch64-linux-gnu",
-               "-o", programs.path() / name, source_file("bench/reference") / source, "-L", libraries, "-lbpf", "-Wl,--as-needed,-z,now,-rpath-link," + libraries});
+  for (const auto& [name, source] :
+       {std::pair("bare-loop", "loop.c"), std::pair("bare-loader", "loader.c")}) {
+    output_of({"aarch64-linux-gnu-gcc", "-O2", "-D_GNU_SOURCE", "-I", sysroot / "include", "-I",
+               sysroot / "include/aarch64-linux-gnu", "-o", programs.path() / name,
+               source_file("bench/reference") / source, "-L", libraries, "-lbpf",
+               "-Wl,--as-needed,-z,now,-rpath-link," + libraries});
   }
   compare_with_plain_tools({arm64_kernel}, programs.path());
 }

@@ -155,7 +155,7 @@ static uint64_t counter(void) {
 #else
 #define COUNT_DOWN "dec %0\n jnz 1b"
 static uint64_t counter(void) {
-  return __builtin_ia32_rdtsc( );
+  return __builtin_ia32_rdtsc();
 }
 #endif
 

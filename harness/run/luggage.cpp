@@ -65,7 +65,8 @@ void add_headers(const Probe& probe, Strings names, ProbeKernel& kernel, Luggage
 // This machine need not have them.
 void add_foreign_files(const Probe& probe, Userland& userland, Luggage& luggage) {
   // Every loader is started by a shell.
-  if (probe.form != Probe::Form::tracefs) luggage.files.push_back(userland.find_program("/bin/sh", "/").value());
+  if (probe.form != Probe::Form::tracefs)
+    luggage.files.push_back(userland.find_program("/bin/sh", "/").value());
   if (probe.form == Probe::Form::bpftrace) {
     if (const auto bpftrace = userland.find_program("bpftrace", "/", "bpftrace"))
       luggage.files.push_back(*bpftrace);

@@ -270,7 +270,8 @@ class MatrixRun {
     const Place& place = places_[index];
     const Bundle& files = files_.of(place.kernel, place.scenario, *place.tracer);
     if (!files.lack().empty()) return {.outcome = Outcome::unsupported, .problem = files.lack()};
-    return cell_kernels_[place.kernel].measure({.folder = matrix_.scenarios[place.scenario].folder, .measure = measure}, files);
+    return cell_kernels_[place.kernel].measure(
+        {.folder = matrix_.scenarios[place.scenario].folder, .measure = measure}, files);
   }
 
   // Each cell that has failed, improved or is at a step, or whose overhead is hidden, its twin on the

@@ -44,9 +44,11 @@ std::optional<fs::path> Bundle::find_program(const std::string& name, const fs::
 
 bool Bundle::require_program(const std::string& name, const fs::path& folder, const std::string& package) {
   const std::optional<fs::path> program = find_program(name, folder, package);
-  if (!is_foreign() || package.empty() || (program && (contains(name, "/") || userland_->obstacle_to(*program).empty())))
+  if (!is_foreign() || package.empty() ||
+      (program && (contains(name, "/") || userland_->obstacle_to(*program).empty())))
     return program.has_value();
-  lack_ = fmt::format("Debian has no {} for {} in a package {}", name, userland_->architecture().name, package);
+  lack_ =
+      fmt::format("Debian has no {} for {} in a package {}", name, userland_->architecture().name, package);
   return false;
 }
 

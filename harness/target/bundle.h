@@ -32,7 +32,8 @@ class Bundle {
   // As find_program(), by its path in the guest. `package` is Debian's for it, if that is known.
   std::optional<fs::path> find_program(const std::string& name, const fs::path& folder,
                                        const std::string& package = "") const;
-  // Whether the guest can have that program. If Debian has none for a foreign one, lack() says so from then on.
+  // Whether the guest can have that program. If Debian has none for a foreign one, lack() says so from then
+  // on.
   bool require_program(const std::string& name, const fs::path& folder, const std::string& package);
   const std::string& lack() const { return lack_; }
   // The file of this machine that the guest gets for that path.

@@ -31,7 +31,8 @@ TEST_F(Arm64, TheFourTracersCountEachReadAndAreExplained) {
     EXPECT_GT(ran.figure("read/" + tracer, metric::cycles_overhead), 20) << tracer;
   }
   const Cell& control = ran.cell("read/none");
-  EXPECT_THAT(control.profile.stacks, Contains(Key(HasSubstr(";__arm64_sys_read;ksys_read;vfs_read;read_zero"))));
+  EXPECT_THAT(control.profile.stacks,
+              Contains(Key(HasSubstr(";__arm64_sys_read;ksys_read;vfs_read;read_zero"))));
   EXPECT_NEAR(control.cpu_events.value().cost.counts.at("system_calls"), 1, 0.01);
   // Each probe of an entry and its return is at least two traps there.
   EXPECT_GE(ran.cell("read/kprobe-hist").cpu_events.value().cost.counts.at("traps"), 2);
@@ -40,11 +41,13 @@ TEST_F(Arm64, TheFourTracersCountEachReadAndAreExplained) {
 
 TEST_F(Arm64, ProbesAreJudgedByItsRegistersAndNames) {
   bring("sys_wrap.bpf.o");
-  const Validated run = validate_lines({"p:right vfs_read count=%x2:u64", "p:old vfs_read count=%dx:u64", "p:named __x64_sys_openat",
-                                        "p:wrapped __arm64_sys_openat path=+0(%x1):ustring", "p:inside vfs_read+5"},
-                                       {"sys_wrap.bpf.o"}, {arm64_kernel});
+  const Validated run = validate_lines(
+      {"p:right vfs_read count=%x2:u64", "p:old vfs_read count=%dx:u64", "p:named __x64_sys_openat",
+       "p:wrapped __arm64_sys_openat path=+0(%x1):ustring", "p:inside vfs_read+5"},
+      {"sys_wrap.bpf.o"}, {arm64_kernel});
   const auto named = [&](std::string_view part) {
-    return *std::ranges::find_if(run.validation.probes, [&](const ProbeReport& one) { return contains(one.name, part); });
+    return *std::ranges::find_if(run.validation.probes,
+                                 [&](const ProbeReport& one) { return contains(one.name, part); });
   };
   EXPECT_TRUE(is(named("right"), ok));
   EXPECT_TRUE(is(named("old"), rejected, {"%dx is a register of x86-64", "write %x2, or $arg3"}));
@@ -78,13 +81,15 @@ TEST_F(Arm64, ThreadsShareTheirLocksByName) {
   scenario("open", "builtin = 'open', threads = 2, cpus = 2");
   const Judged ran = run_there({"."});
   ASSERT_TRUE(exited(ran, 0));
-  EXPECT_THAT(describe(ran.cell("open/none").shared_lines.at(0).name), HasSubstr("slab cache files_cache (file_lock"));
+  EXPECT_THAT(describe(ran.cell("open/none").shared_lines.at(0).name),
+              HasSubstr("slab cache files_cache (file_lock"));
 }
 
 TEST_F(Arm64, OutsideToolsAndAShellComeFromDebian) {
-  scenario("read", "builtin = 'read'",
-           {"type = 'strace', syscalls = ['read'], events_per_op = 1",
-            "type = 'bpftrace', script = 'kprobe:vfs_read /pid == {pid}/ { @ = count(); }', events_per_op = 1"});
+  scenario(
+      "read", "builtin = 'read'",
+      {"type = 'strace', syscalls = ['read'], events_per_op = 1",
+       "type = 'bpftrace', script = 'kprobe:vfs_read /pid == {pid}/ { @ = count(); }', events_per_op = 1"});
   const Judged ran = run_there({"."});
   ASSERT_TRUE(exited(ran, 0));
   for (const char* const cell : {"read/strace", "read/bpftrace"}) EXPECT_TRUE(saw_exactly(ran.cell(cell), 1));
@@ -92,8 +97,10 @@ TEST_F(Arm64, OutsideToolsAndAShellComeFromDebian) {
 }
 
 TEST_F(Arm64, AToolThatDebianLacksIsUnsupported) {
-  scenario("read", "builtin = 'read'", {"name = 'mine', type = 'command', command = ['no-such-tool'], package = 'no-such-package'"});
-  EXPECT_TRUE(has_status(run_there({"."}).cell("read/mine"), Status::unsupported, "Debian has no no-such-tool for arm64"));
+  scenario("read", "builtin = 'read'",
+           {"name = 'mine', type = 'command', command = ['no-such-tool'], package = 'no-such-package'"});
+  EXPECT_TRUE(has_status(run_there({"."}).cell("read/mine"), Status::unsupported,
+                         "Debian has no no-such-tool for arm64"));
 }
 
 TEST_F(Arm64, OneRunMixesArchitecturesEachAtItsOwnPrices) {

@@ -92,8 +92,8 @@ TEST_F(KernelFiles, OneKernelHasOneHashInEveryForm) {
 }
 
 TEST_F(KernelFiles, AnArm64ImageIsOneKernelHoweverItIsWrapped) {
-  const std::string plain = std::string(0x38, '\0') + "ARMd" + std::string(500, '\0') + "Linux version %s (%s)" +
-                            "Linux version 6.99.1-arm64 (builder@example.org)";
+  const std::string plain = std::string(0x38, '\0') + "ARMd" + std::string(500, '\0') +
+                            "Linux version %s (%s)" + "Linux version 6.99.1-arm64 (builder@example.org)";
   const KernelImage found = find(write("Image", plain));
   EXPECT_EQ(found.architecture, &arm64_architecture());
   EXPECT_EQ(found.release, "6.99.1-arm64");
@@ -101,7 +101,8 @@ TEST_F(KernelFiles, AnArm64ImageIsOneKernelHoweverItIsWrapped) {
   run_tool({"gzip", "--keep", folder / "Image"});
   const std::string packed = read_file(folder / "Image.gz");
   const std::array<std::uint32_t, 2> place{64, static_cast<std::uint32_t>(packed.size())};
-  std::string efi = std::string("MZ\0\0zimg", 8).append(reinterpret_cast<const char*>(place.data()), sizeof place);
+  std::string efi =
+      std::string("MZ\0\0zimg", 8).append(reinterpret_cast<const char*>(place.data()), sizeof place);
   efi.resize(place[0]);
   write("vmlinuz.efi", efi + packed + "a signature");
   write("tree/arch/arm64/boot/Image", plain);

@@ -226,7 +226,8 @@ TEST_F(GuestWithLinkRegister, AHookedReturnEndsWhereTheTrampolineJumpsBack) {
   run(0x100, 5, ret);
   run(0x200, 7, {Kind::jump, true});
   run(3, 1, {});
-  EXPECT_THAT(profile().stacks, ElementsAre(Pair("outer", 4), Pair("outer;inner", 5), Pair("outer;other", 7)));
+  EXPECT_THAT(profile().stacks,
+              ElementsAre(Pair("outer", 4), Pair("outer;inner", 5), Pair("outer;other", 7)));
 }
 
 TEST_F(GuestWithLinkRegister, ACallThatAnInterruptFollowsIsMadeAfterIt) {
@@ -234,7 +235,8 @@ TEST_F(GuestWithLinkRegister, ACallThatAnInterruptFollowsIsMadeAfterIt) {
   run(0x400, 30, iret);
   run(0x100, 5, ret);
   run(3, 1, {});
-  EXPECT_THAT(profile().stacks, ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 4), Pair("outer;inner", 5)));
+  EXPECT_THAT(profile().stacks,
+              ElementsAre(Pair("asm_sysvec_timer", 30), Pair("outer", 4), Pair("outer;inner", 5)));
 }
 
 TEST(CountedProfile, RefusesRecordsThatAreCutShort) {

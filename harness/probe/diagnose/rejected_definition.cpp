@@ -97,7 +97,8 @@ RefusalCause explain_on_function(const Definition& definition, const RefusedWrit
   }
   const Architecture& architecture = write.facts().architecture();
   // Where a trap is as long as every instruction, an offset can be checked without the code.
-  if (const std::size_t size = architecture.code.step_trap.size(); parse_number(definition.offset.text()).value_or(0) % size != 0) {
+  if (const std::size_t size = architecture.code.step_trap.size();
+      parse_number(definition.offset.text()).value_or(0) % size != 0) {
     return {fmt::format("on {} an instruction starts at a multiple of {} bytes", architecture.name, size),
             {"an offset holds for one build only; `perf probe FUNCTION:LINE` finds it in each"},
             definition.offset.span()};

@@ -5,13 +5,13 @@
 #include <algorithm>
 #include <span>
 
+#include <cmath>
 #include "base/units.h"
 #include "judge/explanation.h"
 #include "judge/gate/resources.h"
 #include "judge/judge.h"
 #include "model/names.h"
 #include "report/numbers.h"
-#include <cmath>
 
 namespace tracegate {
 namespace {
@@ -133,10 +133,11 @@ std::vector<Reading> readings_of(const Cell& cell, const KernelRun& kernel) {
   add_latency("operation p50 / p99", metric::latency_p50, metric::latency_p99);
   add_latency("function p50 / p99", metric::function_latency_p50, metric::function_latency_p99);
   const Metric* const untraced = find_metric(cell.metrics, metric::function_latency_untraced);
-  if (const Metric* const inflation = find_metric(cell.metrics, metric::function_latency_inflation); inflation != nullptr && untraced != nullptr) {
-    readings.push_back({"function, untraced",
-                        fmt::format("{} {}; p50 is {:.2f} times that", format_number(std::round(untraced->value)),
-                                    unit_on(kernel, *untraced), inflation->value)});
+  if (const Metric* const inflation = find_metric(cell.metrics, metric::function_latency_inflation);
+      inflation != nullptr && untraced != nullptr) {
+    readings.push_back({"function, untraced", fmt::format("{} {}; p50 is {:.2f} times that",
+                                                          format_number(std::round(untraced->value)),
+                                                          unit_on(kernel, *untraced), inflation->value)});
   }
   add_further_metrics(readings, cell, kernel);
   add_hottest(readings, cell.recorded);

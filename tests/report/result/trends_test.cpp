@@ -21,18 +21,21 @@ using testing::IsEmpty;
 class ManyKernels : public testing::Test {
  protected:
   // The tracer's overhead is in `trap`, and in `vfs_read`, which the control runs too.
-  void add(const std::string& series, double read, double trap, const KernelConfig& config = {{"CONFIG_HZ", "250"}}) {
+  void add(const std::string& series, double read, double trap,
+           const KernelConfig& config = {{"CONFIG_HZ", "250"}}) {
     KernelRun kernel = made_up::guest("debian-" + series, series);
     kernel.environment.architecture = series.ends_with("arm64") ? "aarch64" : "x86_64";
     kernel.config = config;
     made_up::add_scenario(result, kernel, "read", read, {{"kprobe", read + trap + 50}});
     at(result, kernel.label + "/read/none").profile.functions = {{"vfs_read", read}};
-    at(result, kernel.label + "/read/kprobe").profile.functions = {{"vfs_read", read + 50}, {"kprobe_int3_handler", trap}};
+    at(result, kernel.label + "/read/kprobe").profile.functions = {{"vfs_read", read + 50},
+                                                                   {"kprobe_int3_handler", trap}};
   }
   Strings steps() {
     judge(result, {}, false);
     Strings named;
-    for (const TrendStep& step : result.steps) named.push_back(fmt::format("{} {} {}", step.tracer, step.from, step.to));
+    for (const TrendStep& step : result.steps)
+      named.push_back(fmt::format("{} {} {}", step.tracer, step.from, step.to));
     return named;
   }
 
@@ -74,8 +77,8 @@ TEST_F(ManyKernels, ACellThatLostEventsOrIsNoisyMakesNoStep) {
 
 TEST_F(ManyKernels, FourteenFitAPageAndKeepTheirStepsWhenAbridged) {
   double read = 600;
-  for (const char* const series : {"5.10", "5.15", "5.18", "6.1", "6.4", "6.6", "6.9", "6.12", "6.16", "6.18", "7.1",
-                                   "6.1-arm64", "6.12-arm64", "7.1-arm64"})
+  for (const char* const series : {"5.10", "5.15", "5.18", "6.1", "6.4", "6.6", "6.9", "6.12", "6.16", "6.18",
+                                   "7.1", "6.1-arm64", "6.12-arm64", "7.1-arm64"})
     add(series, read += 20, std::string_view(series) < "6.0" ? 12'000 : 4950);
   ASSERT_THAT(steps(), ElementsAre("kprobe debian-5.18 debian-6.1"));
   const std::string text = render_text(result, {});
