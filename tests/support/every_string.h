@@ -13,7 +13,7 @@ inline KernelRun kernel_saying(const std::string& text, const std::string& label
   return {.label = label,
           .spec = text,
           .clock = Clock::instructions,
-          .environment = {text, text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
+          .environment = {text, text, text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
           .config = {{text, text}}};
 }
 
