@@ -63,6 +63,8 @@ struct Architecture {
     bool boots_in_lockdown = false;    // a watchpoint can serve as the doorbell of sys/mailbox.h
     double cycles_per_gauge_step = 0;  // of native::chain_loop, on any current CPU
     std::string (*kernel_parameters)(Acceleration acceleration);
+    // Under -icount: whether the kernel hangs in its boot if it starts the other CPUs itself.
+    bool (*hangs_starting_cpus)(const std::string& release);
     // Whether the registers in an oops are such as only a fault of QEMU's own produces.
     bool (*blames_emulator)(std::string_view oops);
   };

@@ -10,11 +10,12 @@ namespace tracegate::made_up {
 inline constexpr const char* some_time = "2026-01-31T12:00:00Z";
 
 inline KernelRun kernel_saying(const std::string& text, const std::string& label) {
-  return {.label = label,
-          .spec = text,
-          .clock = Clock::instructions,
-          .environment = {text, text, text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
-          .config = {{text, text}}};
+  return {
+      .label = label,
+      .spec = text,
+      .clock = Clock::instructions,
+      .environment = {text, text, text, text, text, text, text, text, text, {text}, 1, text, text, text, 1},
+      .config = {{text, text}}};
 }
 
 // Six cells: one that fails, and one of each other status.

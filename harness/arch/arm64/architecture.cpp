@@ -109,6 +109,7 @@ const Architecture& arm64_architecture() {
                   .profile = "arm-neoverse-n1",
                   .cycles_per_gauge_step = 3,
                   .kernel_parameters = [](Acceleration) { return std::string(); },
+                  .hangs_starting_cpus = [](const std::string&) { return false; },
                   .blames_emulator = [](std::string_view) { return false; }},
       .calls = {.saved = arm64::saved_registers(),
                 .arguments = arm64::first_registers(8),

@@ -64,6 +64,12 @@ std::string timer_parameters(Acceleration acceleration) {
   return parameters;
 }
 
+// Before Linux 6.5 the first CPU spins without `pause` while it starts another. Under the periodic tick of
+// early boot, QEMU 7.2 then never gives the other its turn.
+bool spins_without_pause(const std::string& release) {
+  return strverscmp(release.c_str(), "6.5") < 0;
+}
+
 // QEMU 7.2 computes the flags of `cmpxchg16b` from stale state. If an interrupt or the other CPU's turn comes
 // just then, the bits of a pointer land in EFLAGS, and the direction flag soon crashes the kernel. No CPU
 // sets the reserved bits, and Linux runs with neither an I/O privilege level nor a nested task.
@@ -138,6 +144,7 @@ const Architecture& x86_64_architecture() {
                   .boots_in_lockdown = true,
                   .cycles_per_gauge_step = 5,  // imul 3, shr 1, xor 1
                   .kernel_parameters = timer_parameters,
+                  .hangs_starting_cpus = spins_without_pause,
                   .blames_emulator = has_impossible_flags},
       .calls = {.saved = {"r15", "r14", "r13", "r12", "bp",      "bx", "r11", "r10",   "r9", "r8", "ax",
                           "cx",  "dx",  "si",  "di",  "orig_ax", "ip", "cs",  "flags", "sp", "ss"},

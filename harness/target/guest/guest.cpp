@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <atomic>
-#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -26,9 +25,8 @@ std::string parameters_for_several_cpus(const KernelImage& image) {
   // Ticks that fall together give one CPU turns of a few instructions, which is unfair, and is when QEMU 7.2
   // corrupts the flags.
   std::string parameters = "skew_tick=1 ";
-  // Before Linux 6.5 the first CPU spins without `pause` while it starts another. Under the periodic tick of
-  // early boot, QEMU 7.2 then never gives the other its turn. So our init starts them.
-  if (strverscmp(image.release.c_str(), "6.5") < 0) parameters += "maxcpus=1 start_cpus=1 ";
+  // Our init then starts them.
+  if (image.architecture->machine.hangs_starting_cpus(image.release)) parameters += "maxcpus=1 start_cpus=1 ";
   return parameters;
 }
 
