@@ -18,10 +18,12 @@ bool has_several_cpus(const Cell& cell) {
 }
 
 // An overhead of next to nothing moves by any share.
-bool is_step(const Metric& before, const Metric& after) {
+bool is_step(const Metric* before, const Metric* after) {
   constexpr double least_change = 10;
-  return std::abs(after.value - before.value) > std::max(least_step * std::abs(before.value), least_change) &&
-         (after.low > before.high || after.high < before.low);
+  return before != nullptr && after != nullptr &&
+         std::abs(after->value - before->value) >
+             std::max(least_step * std::abs(before->value), least_change) &&
+         (after->low > before->high || after->high < before->low);
 }
 
 // The functions behind trend_figure().
@@ -108,7 +110,7 @@ void find_steps(Result& result) {
         const Cell* before = nullptr;
         for (auto earlier = kernel; earlier != series.begin() && trend_figure(before) == nullptr;)
           before = result.find_cell((*--earlier)->label, cell.scenario, cell.tracer);
-        if (trend_figure(before) != nullptr && is_step(*trend_figure(before), *trend_figure(&cell)) &&
+        if (before != nullptr && is_step(trend_figure(before), trend_figure(&cell)) &&
             !repeats_on_several_cpus(result, cell.scenario))
           result.steps.push_back(explain_step(result, *before, cell));
       }

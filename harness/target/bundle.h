@@ -62,7 +62,7 @@ class Bundle {
   bool is_foreign() const;
   void add_foreign_extras(const fs::path& file);
   fs::path add_path(const fs::path& path);
-  void add_dependencies(const fs::path& file);
+  void add_dependencies(const fs::path& path);
   void add_libraries(const fs::path& file, const std::string& loader);
   void add_programs_named_in(std::string_view script, const fs::path& folder);
 

@@ -13,7 +13,7 @@ constexpr std::uint32_t system_register(unsigned op1, unsigned crn, unsigned crm
   return op1 << 11 | crn << 7 | crm << 3 | op2;
 }
 
-std::optional<CpuEvent> event_of_register_access(const Word& word) {
+std::optional<CpuEvent> event_of_register_access(const InstructionWord& word) {
   const bool is_read = word.is(1U << 21, 1U << 21);
   switch (word.bits >> 5 & 0x3fff) {
     case system_register(0, 2, 0, 0):  // TTBR0_EL1, which a switch writes twice
@@ -36,13 +36,13 @@ std::optional<CpuEvent> event_of_register_access(const Word& word) {
 }
 
 // ldadd, swp and their kin; cas and casp; and the store that ends an exclusive pair.
-bool is_atomic(const Word& word) {
+bool is_atomic(const InstructionWord& word) {
   const bool is_ldapr = word.is(0x3fff'fc00, 0x38bf'c000);
   return (word.is(0x3f20'0c00, 0x3820'0000) && !is_ldapr) || word.is(0x3fa0'7c00, 0x08a0'7c00) ||
          word.is(0xbfa0'7c00, 0x0820'7c00) || word.is(0x3fc0'0000, 0x0800'0000);
 }
 
-std::optional<CpuEvent> event_of(const Word& word, bool in_kernel) {
+std::optional<CpuEvent> event_of(const InstructionWord& word, bool in_kernel) {
   if (word.is_system_call()) return CpuEvent::system_calls;
   if (word.is_return()) return in_kernel ? CpuEvent::kernel_returns : CpuEvent::user_returns;
   if (word.is_indirect_branch()) return CpuEvent::indirect_branches;
@@ -59,7 +59,7 @@ std::optional<CpuEvent> event_of(const Word& word, bool in_kernel) {
 
 void add_events(std::span<const std::uint8_t> instruction, bool in_kernel, EventVector& events) {
   constexpr double zeroed_block = 64;
-  const Word word(instruction);
+  const InstructionWord word(instruction);
   if (word.is(0xffff'ffe0, 0xd50b'7420)) {  // dc zva
     events[CpuEvent::string_bytes] += zeroed_block;
   } else if (const std::optional<CpuEvent> event = event_of(word, in_kernel)) {

@@ -7,8 +7,8 @@
 namespace tracegate::arm64 {
 
 // One A64 instruction. Branches include their forms with pointer authentication.
-struct Word {
-  explicit Word(std::span<const std::uint8_t> bytes) {
+struct InstructionWord {
+  explicit InstructionWord(std::span<const std::uint8_t> bytes) {
     if (bytes.size() == sizeof bits) std::memcpy(&bits, bytes.data(), sizeof bits);
   }
 
