@@ -3,6 +3,7 @@ tracegate_program(tracegate-benchmark
           reference_costs.cpp regressions.cpp repeatability.cpp scale.cpp speed.cpp tool.cpp untraced.cpp
           verdict_runs.cpp verdicts.cpp
   PRIVATE tracegate_run nlohmann_json::nlohmann_json Threads::Threads)
+target_compile_options(tracegate-benchmark PRIVATE -O0)
 target_compile_definitions(tracegate-benchmark PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
                                                        BUILD_FOLDER="${PROJECT_BINARY_DIR}")
 add_dependencies(tracegate-benchmark tracegate)

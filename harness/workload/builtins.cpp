@@ -99,6 +99,7 @@ std::vector<Parameter> Builtin::parameters() const {
   if (bare_loop != BareLoop::brk)
     all.push_back({"threads", Parameter::Kind::count, 1, BarePlan::most_workers});
   all.push_back({"processes", Parameter::Kind::count, 1, BarePlan::most_workers});
+  all.push_back({"max_round", Parameter::Kind::count, 0, 1'000'000});
   return all;
 }
 
@@ -110,7 +111,7 @@ Tuning Builtin::tuning(const Settings& given) const {
     return 0;
   };
   return {value("threads"),   value("size"),        value("interval"), value("priority"),
-          value("processes"), value("descriptors"), value("depth")};
+          value("processes"), value("descriptors"), value("depth"),    value("max_round")};
 }
 
 std::uint64_t Builtin::round_for(const Tuning& tuning) const {
@@ -122,6 +123,7 @@ std::uint64_t Builtin::round_for(const Tuning& tuning) const {
   if (tuning.interval_ns > 0) operations = std::min(operations, sleep_per_round_ns / tuning.interval_ns);
   if (tuning.descriptors > 0) operations = std::min(operations, descriptors_per_round / tuning.descriptors);
   if (tuning.depth > 0) operations = std::min(operations, folders_per_round / tuning.depth);
+  if (tuning.max_round > 0) operations = std::min(operations, tuning.max_round);
   return std::max(operations, 4 * tuning.workers());
 }
 

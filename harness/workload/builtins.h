@@ -34,6 +34,7 @@ struct Tuning {
   std::int64_t processes = 1;
   std::int64_t descriptors = 0;
   std::int64_t depth = 0;
+  std::int64_t max_round = 0;
 
   std::int64_t workers() const { return std::max({threads, processes, std::int64_t{1}}); }
 };
@@ -47,7 +48,7 @@ struct Builtin {
   BareLoop bare_loop = BareLoop::none;
   std::int64_t bytes_per_round = std::int64_t{16} << 20;  // if it has a `size`
 
-  // Its own, `threads` and `processes`.
+  // Its own, `threads`, `processes` and `max_round`.
   std::vector<Parameter> parameters() const;
   Tuning tuning(const Settings& given) const;
   // Fewer operations if each is large or slow, so that a round stays short.

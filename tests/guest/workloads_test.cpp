@@ -41,6 +41,15 @@ TEST_F(Commands, ThreadsShareARoundAndADiskIsExt4) {
   EXPECT_TRUE(saw_exactly(ran.cell("disk/perf-stat"), 1));
 }
 
+TEST_F(Commands, ShorterRoundsOfABuiltInGiveTheSameCost) {
+  scenario("whole", "builtin = 'getppid'");
+  scenario("short", "builtin = 'getppid', max_round = 500");
+  const Judged ran = run();
+  const Cell& cell = ran.cell("short/none");
+  EXPECT_EQ(cell.operations, 500 * cell.samples.cost.size());
+  EXPECT_NEAR(ran.figure("short/none", "cost"), ran.figure("whole/none", "cost"), 1);
+}
+
 TEST_F(Commands, EachGoogleBenchmarkIsARowThatCostsItsIterationsAlone) {
   bring("own_benchmark");
   scenario("own", "benchmark = './own_benchmark'",

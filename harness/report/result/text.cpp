@@ -59,17 +59,20 @@ std::string wrapped(std::string_view text) {
 }
 
 std::string render_header(const Result& result, const Style& style) {
+  const bool are_many = !series_of(result).empty();
   Table table;
+  std::string clock_above;
   for (const KernelRun& kernel : result.kernels) {
     const std::string& release = kernel.environment.release;
+    const std::string clock = clock_description(kernel);
+    const bool is_repeated = std::exchange(clock_above, clock) == clock && are_many;
     table.add({{kernel.label, Colour::bold},
                {release.empty() ? "-" : release},
-               {clock_description(kernel), kernel.has_emulated_time() ? Colour::yellow : Colour::plain}});
+               {is_repeated ? "" : clock, kernel.has_emulated_time() ? Colour::yellow : Colour::plain}});
   }
   Strings lines = describe_mitigations(result.kernels);
   if (!result.judged_against.empty()) lines.push_back("Judged against " + result.judged_against);
-  return table.render(style) +
-         indented(series_of(result).empty() ? join(lines, "\n") : wrapped(join(lines, "\n")), 0);
+  return table.render(style) + indented(are_many ? wrapped(join(lines, "\n")) : join(lines, "\n"), 0);
 }
 
 // Kernels that do not fit a wide terminal continue in a further block.
