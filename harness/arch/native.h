@@ -5,6 +5,7 @@
 //
 //   now, spin_until       the clock of a guest under `-icount shift=0`, which moves by one for each
 //                         instruction and jumps over idle time
+//   relax                 the hint of a loop that waits for another CPU; it ends a guest CPU's turn
 //   mark                  a nop that carries a number to the QEMU plugin
 //   probed_work           the body of the function that uprobes are measured on
 //   has_bare_devices      whether a guest's PCI devices have to be set up before they are mapped

@@ -44,6 +44,14 @@ TEST_F(Series, TheOldestRunsOnSeveralCpus) {
   EXPECT_GT(ran.figure("open/none", metric::line_transfers), 4);
 }
 
+// Whether a turn ends within a record is chance, so there are several tries.
+TEST_F(Series, TheOldestRunsOnSeveralCpusThatWriteToOneRing) {
+  scenario("read",
+           "builtin = 'read', threads = 2, cpus = 2, max_round = [1007, 1014, 1021, 1028, 1035, 1042]",
+           {"type = 'ebpf', attach = 'fentry/vfs_read', output = 'ring-buffer', events_per_op = 1"});
+  EXPECT_TRUE(exited(judged({"run", "--kernel", oldest_kernel, "read.toml"}), 0));
+}
+
 TEST_F(Series, TheNewestRunsTheFourTracers) {
   const Judged ran = read_under_four_tracers(newest_kernel());
   ASSERT_TRUE(exited(ran, 0));

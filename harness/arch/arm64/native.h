@@ -16,6 +16,10 @@ inline std::int64_t now() {
   return count;
 }
 
+inline void relax() {
+  asm volatile("yield");
+}
+
 // Executes exactly as many instructions as there is time left, plus a constant few, and returns that number.
 // Long runs of nops take the emulator almost no time. The rest is a jump into the middle of one.
 inline std::int64_t spin_until(std::int64_t end) {

@@ -14,6 +14,10 @@ inline std::int64_t now() {
   return static_cast<std::int64_t>(__builtin_ia32_rdtsc());
 }
 
+inline void relax() {
+  asm volatile("pause");
+}
+
 // Executes exactly as many instructions as there is time left, plus a constant few, and returns that number.
 // Long runs of nops take the emulator almost no time.
 inline std::int64_t spin_until(std::int64_t end) {

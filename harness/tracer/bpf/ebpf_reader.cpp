@@ -10,6 +10,7 @@
 #include <functional>
 #include <memory>
 
+#include "arch/native.h"
 #include "base/error.h"
 #include "sys/bpf.h"
 
@@ -24,7 +25,11 @@ void serve(int readable_fd, const std::uint64_t& records, const std::function<in
   std::array<pollfd, 2> sources{{{readable_fd, POLLIN, 0}, {request_fd, POLLIN, 0}}};
   for (;;) {
     if (poll(sources.data(), sources.size(), -1) < 0 && errno != EINTR) throw SystemError("poll");
+    const std::uint64_t before = records;
     checked(consume(), "cannot read the buffer");
+    // A ring is readable while another CPU is still writing its next record, and in a guest that CPU waits
+    // for its turn.
+    if (records == before) native::relax();
     if (sources[1].revents == 0) continue;
     char request = 0;
     if (recv(request_fd, &request, 1, 0) != 1) return;
