@@ -1,6 +1,9 @@
 // Cost in instructions, from QEMU's count of all that the guest executes. A round has two accounts: what ran
 // during its operations, which counts in full, bursts included, and what ran in the idle time after them.
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cmath>
 #include <thread>
@@ -9,6 +12,7 @@
 #include "agent/measured_process.h"
 #include "agent/memory/data_names.h"
 #include "agent/memory/memory_pass.h"
+#include "model/parameters.h"
 #include "sys/bpf.h"
 #include "sys/function_names.h"
 #include "sys/kernel_threads.h"
@@ -55,10 +59,28 @@ void name_shared_lines(Bench& bench) {
     bench.measurement.line_names = name_data(bench.link.shared_lines(), bench.symbols);
 }
 
-void settle(MeasuredProcess& process) {
+// A thread that moves between CPUs would seem to share its own stack and data. A built-in's workers are
+// pinned already, so this is for a tracer's readers, and for the thread that leads the workers.
+void pin_the_rest() {
+  for (const pid_t process : all_processes()) {
+    // That leaves out the kernel's threads, and init and the agent, whose children must not inherit it.
+    if (process == 1 || process == getpid() || read_about(process, "cmdline").empty()) continue;
+    for (const pid_t thread : process_tree(process)) {
+      cpu_set_t allowed{};
+      if (sched_getaffinity(thread, sizeof allowed, &allowed) != 0 || CPU_COUNT(&allowed) == 1) continue;
+      CPU_ZERO(&allowed);
+      CPU_SET(0, &allowed);
+      sched_setaffinity(thread, sizeof allowed, &allowed);
+    }
+  }
+}
+
+void settle(const Bench& bench, MeasuredProcess& process) {
   // Some of attaching is put off too, such as turning a kprobe's trap into a jump.
   std::this_thread::sleep_for(std::chrono::seconds(1));
   process.warm_up();
+  const Workload& workload = bench.request.workload;
+  if (workload.cpus > 1 && has_workers(workload) && bench.has_tracer()) pin_the_rest();
 }
 
 // CPU times are counts of instructions too, since the clock is one. `of_kernel_threads` is for a workload
@@ -76,7 +98,7 @@ void record_cost(Measurement& measurement, const MeasuredProcess& process, const
 }
 
 void measure_rounds(Bench& bench, InstructionMeter& meter, MeasuredProcess& process) {
-  settle(process);
+  settle(bench, process);
   const Workload& workload = bench.request.workload;
   // The page allocator's per-CPU lists take some hundreds of operations to reach their length.
   if (process.repetitions_per_round() <= 200) {
@@ -143,8 +165,9 @@ struct Session {
 };
 
 // One round, and then the end with no gap: a tool may do its work at any time.
-Session measure_session(InstructionMeter& meter, MeasuredProcess& process, std::uint64_t repetitions) {
-  settle(process);
+Session measure_session(const Bench& bench, InstructionMeter& meter, MeasuredProcess& process,
+                        std::uint64_t repetitions) {
+  settle(bench, process);
   process.measure_latency();
   Session session{.code = map_code(process.workload_pid())};
   meter.start_plugin();
@@ -173,13 +196,13 @@ Session measure_session(InstructionMeter& meter, MeasuredProcess& process, std::
 // `process` is the one for the empty session. On return it holds the last one started.
 void measure_sessions(Bench& bench, InstructionMeter& meter, std::optional<MeasuredProcess>& process,
                       const std::function<void()>& done) {
-  const Session empty = measure_session(meter, *process, 0);
+  const Session empty = measure_session(bench, meter, *process, 0);
   if (process->counts_in_own_pass()) {
     process.reset();
     count_in_own_processes(bench);
   }
   process.emplace(bench, true);
-  Session full = measure_session(meter, *process, process->repetitions_per_round());
+  Session full = measure_session(bench, meter, *process, process->repetitions_per_round());
   process->record_difference(std::move(full.observation), empty.observation, process->finish_round());
 
   // A tool's shutdown costs about the same however many events it saw, so the empty run's is subtracted.

@@ -114,7 +114,6 @@ Result merge_shards(std::vector<ShardFile> files) {
                 .tool_version = first.tool_version,
                 .command = without_shard_option(first.command),
                 .machine = first.machine,
-                .other_machines = first.other_machines,
                 .rate = first.rate};
   References references = first.shard->references;
   references.baselines.clear();
@@ -122,7 +121,13 @@ Result merge_shards(std::vector<ShardFile> files) {
   std::set<std::string> paths;
   for (ShardFile& file : files) {
     merged.created = std::max(merged.created, file.result.created);
-    for (const KernelRun& kernel : file.result.kernels) add_kernel(merged, kernel, file.name);
+    for (const KernelRun& kernel : file.result.kernels) {
+      add_kernel(merged, kernel, file.name);
+      // A shard has the profiles of its own kernels' architectures only.
+      const MachineProfile* const machine = file.result.machine_of(kernel);
+      if (machine != nullptr && merged.machine_of(kernel) == nullptr)
+        merged.other_machines.push_back(*machine);
+    }
     if (file.result.cells.empty() || file.result.cells.size() != file.result.shard->cells)
       throw InputError(file.name + " does not hold the cells of its shard");
     for (Cell& cell : file.result.cells) {

@@ -101,11 +101,13 @@ void Observation::discount(const Observation& idle) {
     for (const double value : gauge.values) gauges[name].values.push_back(-value);
   }
   for (std::size_t i = 0; i < std::min(layers.size(), idle.layers.size()); ++i) {
-    const std::uint64_t own = layers[i].is_of_peak ? 0 : std::min(layers[i].seen, idle.layers[i].seen);
+    const std::uint64_t own =
+        layers[i].is_of_peak || layers[i].follows_time ? 0 : std::min(layers[i].seen, idle.layers[i].seen);
     layers[i].seen -= own;
     seen -= std::min(seen, own);
   }
-  if (layers.empty() && !peak) seen -= std::min(seen, idle.seen);
+  // A timer's samples fall by chance, and an empty round may get more than a short one.
+  if (layers.empty() && !peak && !follows_time) seen -= std::min(seen, idle.seen);
   for (std::size_t i = 0; i < idle.counters.size(); ++i) {
     Counter& counter = counters.at(i);
     if (idle.counters[i].has_count()) counter.count = std::max(0.0, counter.count - idle.counters[i].count);

@@ -8,6 +8,12 @@
 namespace tracegate::html {
 namespace {
 
+// A page of many kernels is also read by those who did not make it.
+constexpr const char* counting_method =
+    "Each kernel ran in QEMU, which counts every instruction, the kernel's included. These counts are no "
+    "times: "
+    "cycles are estimated from them and from counted traps, fences and atomics, and no cache miss is seen.";
+
 using Facts = std::vector<std::pair<const char*, std::string>>;
 
 Facts facts_of(const KernelRun& kernel) {
@@ -61,12 +67,21 @@ Markup command_section(const Strings& command) {
 
 Markup verdict_lead(Verdict verdict, std::string_view summary, const std::vector<KernelRun>& kernels,
                     const std::string& tool_version, const std::string& created, const Markup& more) {
+  const bool share_a_clock = kernels.size() > 3 && std::ranges::all_of(kernels, [&](const KernelRun& kernel) {
+                               return clock_description(kernel) == clock_description(kernels[0]);
+                             });
   Markup lines;
   for (const KernelRun& kernel : kernels) {
-    Strings facts{kernel.environment.release, clock_description(kernel),
+    Strings facts{kernel.environment.release, share_a_clock ? "" : clock_description(kernel),
                   kernel.is_reference ? "the reference" : ""};
     std::erase(facts, "");
     lines += markup("<li><b>{}</b>: {}</li>\n", kernel.label, join(facts, ", "));
+  }
+  if (share_a_clock) {
+    lines =
+        markup("<li><ul class=\"many\">\n{}</ul></li>\n<li>{}</li>\n", lines,
+               kernels[0].clock == Clock::instructions ? counting_method
+                                                       : "All are on the " + clock_description(kernels[0]));
   }
   if (!created.empty()) lines += markup("<li>Measured {} by tracegate {}</li>\n", created, tool_version);
   const Colour colour = verdict == Verdict::pass ? Colour::green : Colour::red;

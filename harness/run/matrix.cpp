@@ -66,7 +66,8 @@ void choose_machines(const Matrix& matrix, const std::vector<OpenKernel>& kernel
   }
   if (!matrix.machine || needed.empty()) return;
   if (needed.erase(matrix.machine->architecture) == 0) {
-    if (matrix.is_machine_chosen)
+    // Another shard may have such a guest.
+    if (matrix.is_machine_chosen && matrix.left_out.empty())
       throw InputError(fmt::format("--machine: {} is for {}, and no guest is", matrix.machine->name,
                                    matrix.machine->architecture));
     result.machine = needed.extract(needed.begin()).mapped();

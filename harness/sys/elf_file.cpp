@@ -4,11 +4,11 @@
 #include <gelf.h>
 
 #include <algorithm>
+#include <climits>
 #include <cstring>
 #include <set>
 #include <tuple>
 
-#include <climits>
 #include "arch/architecture.h"
 
 namespace tracegate {

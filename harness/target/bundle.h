@@ -2,12 +2,12 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
+#include <optional>
 #include <set>
 #include <span>
 #include <string>
 
-#include <memory>
-#include <optional>
 #include "base/fd.h"
 #include "base/files.h"
 #include "base/text.h"

@@ -30,7 +30,7 @@ tracegate_command_test(guest
   SteadyMachine.Selfcheck* SteadyMachine.WorkThatMoves* Stimuli.StartWithout* TracefsTracers.UserSpace*
   Tracers.AllWays* Tracers.OneThatCannot* Tracers.OnlySystem* KernelPatches.AMail*
   KernelPatches.TheWholeSuite* KernelPatches.Threads* KernelPatches.OnALive*
-  Arm64.ATool* Arm64.Every* Arm64.OneRun* Arm64.Outside* Arm64.Threads*
+  Arm64.ATool* Arm64.Every* Arm64.Older* Arm64.OneRun* Arm64.Outside* Arm64.Threads*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)
 target_link_libraries(guest_test PRIVATE nlohmann_json::nlohmann_json)

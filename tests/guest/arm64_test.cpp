@@ -103,6 +103,20 @@ TEST_F(Arm64, AToolThatDebianLacksIsUnsupported) {
                          "Debian has no no-such-tool for arm64"));
 }
 
+TEST_F(Arm64, OlderKernelsLackFentry) {
+  const std::string older = "--kernel=debian:6.1-arm64";
+  const std::string reason = "no fentry or fexit (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS)";
+  bring("steady.bpf.o");
+  scenario("read", "builtin = 'read'",
+           {"name = 'ours', type = 'ebpf', attach = 'fentry/vfs_read'",
+            "name = 'theirs', type = 'ebpf', object = 'steady.bpf.o'"});
+  const Judged ran = judged({"run", older, "read.toml"});
+  for (const char* const cell : {"read/ours", "read/theirs"})
+    EXPECT_TRUE(has_status(ran.cell(cell), Status::unsupported, reason));
+  EXPECT_THAT(tracegate({"doctor", older}).output, HasSubstr("DIRECT_CALLS"));
+  EXPECT_THAT(tracegate({"validate", older, "steady.bpf.o"}).output, HasSubstr(reason));
+}
+
 TEST_F(Arm64, OneRunMixesArchitecturesEachAtItsOwnPrices) {
   scenario("true", "command = ['true']");
   const Judged ran = run_there({"--kernel", new_kernel, "."});
@@ -111,6 +125,17 @@ TEST_F(Arm64, OneRunMixesArchitecturesEachAtItsOwnPrices) {
   EXPECT_EQ(result.machine_of(result.kernels.at(0))->name, "arm-neoverse-n1");
   EXPECT_EQ(result.machine_of(result.kernels.at(1))->name, "intel-skylake");
   EXPECT_NE(result.cells.at(0).contents, result.cells.at(1).contents);
+
+  for (const char* const shard : {"1", "2"}) {
+    ASSERT_TRUE(exited(
+        tracegate({"run", "--kernel", arm64_kernel, "--kernel", new_kernel, "--no-baseline", "true.toml",
+                   "--machine", "amd-zen3", "--shard", std::string(shard) + "/2", "--out", shard}),
+        0));
+  }
+  const Result merged = judged({"merge", "1", "2"}).result;
+  EXPECT_EQ(merged.machine_of(merged.kernels.at(0))->name, "arm-neoverse-n1");
+  ASSERT_NE(merged.machine_of(merged.kernels.at(1)), nullptr);
+  EXPECT_EQ(merged.machine_of(merged.kernels.at(1))->name, "amd-zen3");
 }
 
 }  // namespace

@@ -32,6 +32,15 @@ TEST_F(KernelPatches, TheWholeSuiteIsMeasuredAndPassesItsOwnBaseline) {
   EXPECT_TRUE(exited(judged(suite), 0));
 }
 
+TEST_F(KernelPatches, ThreadsThatOnlyWaitOrReadShareNothingWithThemselves) {
+  scenario("read", "builtin = 'read', threads = 2, cpus = 2, max_round = 1000",
+           {"type = 'ftrace', tracer = 'function'", "type = 'perf-trace', syscalls = ['read']"});
+  const Judged ran = run();
+  ASSERT_TRUE(exited(ran, 0));
+  EXPECT_LT(ran.figure("read/ftrace", metric::line_transfers), 1);
+  EXPECT_LT(ran.figure("read/perf-trace", metric::line_transfers), 50);
+}
+
 TEST_F(KernelPatches, ACounterInAnArrayMovesOnceACallAndOneForEachCpuNever) {
   bring("counters.bpf.o");
   scenario("calls", "builtin = 'getppid', processes = 2, cpus = 2",

@@ -76,6 +76,15 @@ TEST(Observation, ASilentLayerBesideALatencyTracerStillLosesTheHarnessEvents) {
   EXPECT_EQ(total.seen, 20U);
 }
 
+TEST(Observation, KeepsATimersSamples) {
+  Observation alone{.seen = 4, .follows_time = true};
+  alone.discount({.seen = 9, .follows_time = true});
+  EXPECT_EQ(alone.seen, 4);
+  Observation stacked{.seen = 14, .layers = {{.seen = 4, .follows_time = true}, {.seen = 10}}};
+  stacked.discount({.seen = 11, .layers = {{.seen = 9, .follows_time = true}, {.seen = 2}}});
+  EXPECT_EQ(stacked.seen, 12);
+}
+
 TEST(Observation, DiscountsDownToZeroAndKeepsLoss) {
   Observation total{
       .seen = 3, .lost = 2, .counters = {{.name = "a", .count = 10}, {.name = "b", .count = 1}}};

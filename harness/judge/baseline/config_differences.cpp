@@ -75,7 +75,7 @@ std::string brief_change(const Change& change) {
 Strings telling_words(const std::string& option) {
   static const Strings common = split(
       "and arch arm64 core cpu debug default do dynamic enable enabled event events for get has kernel on "
-      "per set security support sys syscall to use with x86");
+      "per sched set security support sys syscall to use with x86");
   Strings words = split(to_lower(option), "_");
   std::erase_if(words, [&](const std::string& word) { return is_one_of(word, common); });
   return words;

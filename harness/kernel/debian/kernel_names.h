@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 #include <vector>
+
 #include "arch/architecture.h"
 
 namespace tracegate {

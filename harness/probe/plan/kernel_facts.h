@@ -1,13 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <functional>
 #include "arch/architecture.h"
 #include "base/files.h"
 #include "model/trial.h"

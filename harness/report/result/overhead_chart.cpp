@@ -10,6 +10,7 @@
 #include "report/formats.h"
 #include "report/result/figures.h"
 #include "report/result/html/sections.h"
+#include "report/result/trends.h"
 
 namespace tracegate {
 namespace {
@@ -51,6 +52,13 @@ std::vector<Panel> panels_of(const Result& result) {
     panel->push_back(&kernel);
   }
   return panels;
+}
+
+Strings labels_of(const Result& result, const Panel& panel) {
+  if (!series_of(result).empty()) return short_labels(panel);
+  Strings labels;
+  for (const KernelRun* kernel : panel) labels.push_back(kernel->label);
+  return labels;
 }
 
 const Metric* trusted_overhead(const Cell* cell) {
@@ -127,7 +135,10 @@ Layout layout_of(const Result& result, ChartForm form) {
   std::size_t label = 11;
   for (const Cell& cell : result.cells) {
     name = std::max({name, display_width(printable(cell.scenario)), display_width(printable(cell.tracer))});
-    label = std::max(label, display_width(printable(cell.kernel)));
+  }
+  for (const Panel& panel : panels_of(result)) {
+    for (const std::string& one : labels_of(result, panel))
+      label = std::max(label, display_width(printable(one)));
   }
   const auto room = [](std::size_t count) { return static_cast<double>(count) * character_width; };
   return {.names = room(std::min<std::size_t>(name, 34) + 2),
@@ -170,16 +181,17 @@ class PanelDrawing {
 
   void draw_legend() {
     write(margin, "strong", fmt::format("Overhead in {}, log scale", cost_unit(*panel_.front())));
+    const Strings labels = labels_of(result_, panel_);
     for (std::size_t i = 0; i < panel_.size(); ++i) {
       if (layout_.figures > 0) {
         mark(i, layout_.figures_end(i + 1) - 6, y_ + 11);
         y_ += line_height;
-        write(layout_.figures_end(i + 1), "end strong", fitted(panel_[i]->label, layout_.figures - 1));
+        write(layout_.figures_end(i + 1), "end strong", fitted(labels[i], layout_.figures - 1));
         y_ -= line_height;
       } else {
         y_ += line_height;
         mark(i, margin + 6, y_ + 11);
-        write(margin + 18, "", fitted(panel_[i]->label, layout_.names + layout_.plot));
+        write(margin + 18, "", fitted(labels[i], layout_.names + layout_.plot));
       }
     }
     y_ += line_height;

@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <span>
 
-#include <cmath>
 #include "base/units.h"
 #include "judge/explanation.h"
 #include "judge/gate/resources.h"

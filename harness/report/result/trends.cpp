@@ -60,23 +60,6 @@ std::string brief_figure(const Metric& figure) {
                        0.0);
 }
 
-// Less the words that all of the series start or end with.
-Strings short_labels(const KernelSeries& series) {
-  std::vector<Strings> words;
-  for (const KernelRun* const kernel : series) words.push_back(split(kernel->label, "-"));
-  for (const bool at_end : {false, true}) {
-    const auto outer = [&](const Strings& one) { return at_end ? one.back() : one.front(); };
-    while (words.size() > 1 && std::ranges::all_of(words, [&](const Strings& one) {
-             return one.size() > 1 && outer(one) == outer(words[0]);
-           })) {
-      for (Strings& one : words) one.erase(at_end ? one.end() - 1 : one.begin());
-    }
-  }
-  Strings labels;
-  for (const Strings& one : words) labels.push_back(join(one, "-"));
-  return labels;
-}
-
 Table::Entry trend_entry(const Result& result, const TrendMetric& metric, const Cell* cell) {
   if (cell == nullptr) return {};
   const Metric* const figure = metric.figure(*cell);
@@ -122,6 +105,22 @@ std::vector<TrendMetric> trend_metrics(const Result& result) {
            std::ranges::any_of(result.cells, [&](const Cell& cell) { return one.figure(cell) != nullptr; });
   });
   return metrics;
+}
+
+Strings short_labels(const KernelSeries& series) {
+  std::vector<Strings> words;
+  for (const KernelRun* const kernel : series) words.push_back(split(kernel->label, "-"));
+  for (const bool at_end : {false, true}) {
+    const auto outer = [&](const Strings& one) { return at_end ? one.back() : one.front(); };
+    while (words.size() > 1 && std::ranges::all_of(words, [&](const Strings& one) {
+             return one.size() > 1 && outer(one) == outer(words[0]);
+           })) {
+      for (Strings& one : words) one.erase(at_end ? one.end() - 1 : one.begin());
+    }
+  }
+  Strings labels;
+  for (const Strings& one : words) labels.push_back(join(one, "-"));
+  return labels;
 }
 
 std::string describe_series(const KernelSeries& series) {

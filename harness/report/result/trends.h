@@ -29,6 +29,8 @@ Table trend_table(const Result& result, const TrendMetric& metric, std::span<con
 
 // "x86-64, in instructions/op"
 std::string describe_series(const KernelSeries& series);
+// Less the words that all of them start or end with.
+Strings short_labels(const KernelSeries& series);
 
 // The steps up to one kernel. No text here has been made printable or escaped yet.
 struct StepsToKernel {

@@ -67,6 +67,10 @@ bool has_kprobe_multi() {
   return program && bpf_link_create(program.get(), 0, BPF_TRACE_KPROBE_MULTI, &link) == -EFAULT;
 }
 
+void require_direct_calls(const AttachPoint& point, KernelSymbols& symbols) {
+  if (point.is_trampoline() && !symbols.has(direct_calls_function)) throw KernelLacks(no_direct_calls);
+}
+
 std::string attach_hint(std::string_view section) {
   Strings prefixes;
   for (const auto& [prefix, kind] : section_kinds) prefixes.emplace_back(prefix);
@@ -196,10 +200,12 @@ std::string examine_ebpf() {
   require_kernel_btf();
   Strings available;
   Strings problems;
+  KernelSymbols symbols;
   for (const auto& [prefix, kind] : section_kinds) {
     if (prefix.ends_with("tp")) continue;
     try {
       require_attach_kind(kind);
+      require_direct_calls({kind}, symbols);
       available.emplace_back(prefix);
     } catch (const Unsupported& error) {
       add_once(problems, error.what());
@@ -245,6 +251,7 @@ void require_attach_kind(Kind kind) {
 }
 
 void require_target(const AttachPoint& point, KernelSymbols& symbols) {
+  require_direct_calls(point, symbols);
   if (point.in_user_space() || (point.is_multi() && !is_function_name(point.target, false))) return;
   if (point.is_one_function() || point.is_multi()) {
     if (!symbols.has(point.target)) throw Error(symbols.describe_missing(point.target));

@@ -43,6 +43,12 @@ struct AttachPoint {
 
 std::optional<AttachPoint> parse_attach_point(std::string_view section);
 
+// ftrace calls the trampolines of fentry and fexit directly. A kernel that can has this function; arm64 does
+// from Linux 6.4.
+inline constexpr const char* direct_calls_function = "register_ftrace_direct";
+inline constexpr const char* no_direct_calls =
+    "the kernel has no fentry or fexit (CONFIG_DYNAMIC_FTRACE_WITH_DIRECT_CALLS)";
+
 // Throws Unsupported if the kernel has no means to attach there.
 void require_attach_kind(AttachPoint::Kind kind);
 

@@ -3,6 +3,7 @@
 #include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <poll.h>
+#include <sched.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -27,9 +28,12 @@ void serve(int readable_fd, const std::uint64_t& records, const std::function<in
     if (poll(sources.data(), sources.size(), -1) < 0 && errno != EINTR) throw SystemError("poll");
     const std::uint64_t before = records;
     checked(consume(), "cannot read the buffer");
-    // A ring is readable while another CPU is still writing its next record, and in a guest that CPU waits
-    // for its turn.
-    if (records == before) native::relax();
+    // A ring is readable while its next record is still being written. The writer may have been preempted, or
+    // in a guest be on a CPU that waits for its turn.
+    if (records == before && sources[0].revents != 0) {
+      native::relax();
+      sched_yield();
+    }
     if (sources[1].revents == 0) continue;
     char request = 0;
     if (recv(request_fd, &request, 1, 0) != 1) return;

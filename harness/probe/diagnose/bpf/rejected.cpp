@@ -9,10 +9,14 @@
 #include "probe/plan/member_path.h"
 #include "sys/bpf.h"
 #include "sys/elf_file.h"
+#include "tracer/bpf/ebpf.h"
 #include "tracer/bpf/programs.h"
 
 namespace tracegate {
 namespace {
+
+// ENOTSUPP, which no header of user space has.
+constexpr int kernel_not_supported = 524;
 
 // "failed to resolve CO-RE relocation <byte_off> [5] struct inode.i_atime.tv_sec (0:0:0 @ offset 0)"
 RefusalCause explain_relocation(const std::string& log, const Circumstances& circumstances) {
@@ -162,6 +166,10 @@ RefusalCause explain_call(const Refusal& refusal, const std::string& log, const 
   if (explanation.cause.empty()) explanation = explain_place(sink, trial, circumstances);
   if (explanation.cause.empty()) explanation = explain_symbol(log, circumstances.probe.folder);
   if (explanation.cause.empty()) explanation = explain_denial(refusal, sink, trial.outcome.loading);
+  if (explanation.cause.empty() && refusal.stage == "attach" && refusal.code == kernel_not_supported &&
+      !sink.functions.empty() && !circumstances.kernel.has_function(direct_calls_function)) {
+    explanation = {no_direct_calls, {"on arm64 they need Linux 6.4; a kprobe works before that"}};
+  }
   // The kernel finds something other than ftrace's no-op where the call is to go.
   if (explanation.cause.empty() && refusal.stage == "attach" && refusal.code == EBUSY &&
       !sink.functions.empty()) {

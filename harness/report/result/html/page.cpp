@@ -182,6 +182,8 @@ std::string render_html(const Result& result, const Style& /*style*/) {
   using namespace html;
   const std::vector<CellRemark> problems = problems_of(result);
   const Markup flames = flames_section(result);
+  const std::optional<Result> few =
+      series_of(result).empty() ? std::nullopt : std::optional(newest_of_each_series(result));
   return render_page(
       {.title = result.title.empty() ? "tracegate report" : result.title,
        .lead = lead(result),
@@ -193,9 +195,8 @@ std::string render_html(const Result& result, const Style& /*style*/) {
                     {"changes", "Change against the baseline", changes_section(result)},
                     {"differences", "Differences from the baseline", note_list(result.notes)},
                     {"costs", "Costs and counts", costs_section(result)},
-                    {"programs", "BPF programs", programs_section(result)},
-                    {"resources", "Sharing and memory",
-                     resources_section(series_of(result).empty() ? result : newest_of_each_series(result))},
+                    {"programs", "BPF programs", programs_section(few ? *few : result)},
+                    {"resources", "Sharing and memory", resources_section(few ? *few : result)},
                     {"latency", "Latency", latency_section(result)},
                     {"functions", "Functions", functions_section(result)},
                     {"flames", "Flame graphs", flames},

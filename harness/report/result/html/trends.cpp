@@ -2,6 +2,7 @@
 
 #include "report/numbers.h"
 #include "report/result/estimates.h"
+#include "report/result/figures.h"
 #include "report/result/html/sections.h"
 
 namespace tracegate::html {
@@ -26,6 +27,29 @@ Table::Entry sparkline(std::span<const Metric* const> figures) {
              2 + step * static_cast<double>(figures.size() - 1), height + 2, trim(points)));
 }
 
+// What each row stands for, since a name may say little.
+Table setup_table(const Result& result) {
+  Table table = Table::with_columns({{{"tracer"}}, {{"set-up"}}});
+  table.section_heading = "scenario";
+  table.sections.clear();
+  for (const ScenarioRows& rows : scenario_rows(result)) {
+    table.sections.push_back({rows.scenario});
+    for (const std::string& tracer : rows.tracers) {
+      const auto cell = std::ranges::find_if(result.cells, [&](const Cell& one) {
+        return one.scenario == rows.scenario && one.tracer == tracer;
+      });
+      if (cell == result.cells.end()) continue;
+      const std::string_view prefix = cell->is_control() ? "workload." : "tracer.";
+      Strings settings;
+      for (const auto& [key, value] : cell->setup) {
+        if (key.starts_with(prefix)) settings.push_back(key.substr(prefix.size()) + " = " + value);
+      }
+      table.add({{tracer}, {.text = join(settings, ", "), .form = Table::Entry::Form::code}});
+    }
+  }
+  return table;
+}
+
 }  // namespace
 
 Markup trends_section(const Result& result) {
@@ -38,6 +62,8 @@ Markup trends_section(const Result& result) {
                    markup(R"(<p class="note">{}</p>{})", legend,
                           render_table(trend_table(result, metric, all, sparkline), "trend")));
   }
+  if (!all.empty())
+    tables += disclosure(false, "The workloads and tracers", "", render_table(setup_table(result), "steps"));
   return tables;
 }
 
