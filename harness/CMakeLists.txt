@@ -4,6 +4,10 @@ foreach(folder base arch sys model tracefs workload toml machine tracer scenario
 endforeach()
 
 # These only read, plan, wait and print. With less optimisation they compile a quarter sooner.
-foreach(target tracegate tracegate_kernel tracegate_probe tracegate_probe_input tracegate_report tracegate_run tracegate_scenario)
+set(seldom_hot tracegate tracegate_kernel tracegate_probe tracegate_probe_input tracegate_report tracegate_run tracegate_scenario)
+if(CMAKE_CROSSCOMPILING)
+  list(APPEND seldom_hot tracegate_live tracegate_model tracegate_toml tracegate_tracefs tracegate_tracer tracegate_workload_output)
+endif()
+foreach(target IN LISTS seldom_hot)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endforeach()

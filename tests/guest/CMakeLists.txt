@@ -7,7 +7,7 @@ tracegate_command_test(guest
   validate/forms_test.cpp validate/objects_test.cpp validate/scripts_test.cpp
   LONG
   # More of what a shorter test covers: on the other kernel (0 is the older), or by another way.
-  Debian/ShippedSuite.* Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*/1
+  Debian/ShippedSuite.* Debian/LiveMachine.IsAsItWas*/0 Debian/AsHost.*
   Adopted.OverSsh* Forms.TheShippedLibrary* Tracers.FunctionGraphTakes*
   # These boot kernels that no other test uses.
   Commands.ThreadsShare* GuestFaults.TwoRuns* Guests.AVmlinuxBoots Guests.OneBootServes*
@@ -30,6 +30,12 @@ tracegate_command_test(guest
   SteadyMachine.Selfcheck* SteadyMachine.WorkThatMoves* Stimuli.StartWithout* TracefsTracers.UserSpace*
   Tracers.AllWays* Tracers.OneThatCannot* Tracers.OnlySystem* KernelPatches.AMail*
   KernelPatches.TheWholeSuite* KernelPatches.Threads* KernelPatches.OnALive*
+  Adopted.ASplitRpm* Agents.DebiansOpensnoop* Archive.PassesTheBaselines* Commands.EachGoogle* Commands.Shorter*
+  Commands.StepsSurround* Diagnoses.ArgumentsThatCannot* Diagnoses.TheRecipeItself* Diagnoses.WrongOffsets*
+  Explain.FollowsProcesses* Forms.EachKindOfDefinition* Forms.PerfSpecs* Gate.OtherSettings* Guests.ABzImage*
+  KernelPatches.ARunOfSeconds* KernelPatches.AWorkloadRunsIn* Objects.ProgramsOnHooks* Objects.TheKeysSet*
+  Objects.WhatOnlyALoader* Outside.AToolThatDoesNotWork* Outside.AToolThatMisses* Series.ATracerTakes*
+  TracefsTracers.FtraceCounts* TracefsTracers.OneThatCannot* Tracers.EbpfAttachesToEvery* Unchecked.ARecordThatNoRing*
   Arm64.ATool* Arm64.Every* Arm64.Older* Arm64.OneRun* Arm64.Outside* Arm64.Threads*
   # Under emulation, sampling takes long.
   Explain.SamplesWhere*)

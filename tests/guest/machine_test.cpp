@@ -169,9 +169,11 @@ TEST_F(Guests, NoQemuOutlivesCtrlCOrAKill) {
 
 TEST_F(Guests, DoctorFindsEveryTracerOnBothKernels) {
   for (const char* spec : {old_kernel, new_kernel}) {
+    // First, since it may find a newer kernel.
+    const std::string release = fetch(spec).release;
     const Ran ran = tracegate({"doctor", "--kernel", spec});
     EXPECT_TRUE(exited(ran, 0));
-    EXPECT_THAT(ran.output, HasSubstr(fetch(spec).release));
+    EXPECT_THAT(ran.output, HasSubstr(release));
     EXPECT_THAT(ran.output, HasSubstr("no hardware counters"));
     for (const std::string& tracer : four_tracers)
       EXPECT_THAT(ran.output, testing::ContainsRegex(tracer + " +yes"));
