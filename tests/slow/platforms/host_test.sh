@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# The README's two commands, for an ordinary user on the Debian release that the second argument names, just
+# The README's commands, for an ordinary user on the Debian release that the second argument names, just
 # after debootstrap has made it. It tests the last commit.
 # shellcheck source=tests/slow/platforms/roots.sh
 source "$(dirname "$0")/roots.sh"
@@ -22,6 +22,22 @@ trap 'cp -aT "$home/.cache/ccache" "$objects"; rm -rf --one-file-system "$work"'
 as_newcomer "$root" 'git clone file:///srv/tracegate.git && cd tracegate && scripts/quickstart --out ~/suite'
 check "scripts/quickstart passes" '.verdict == "pass" and all(.cells[]; .status == "pass")' "$home/suite/result.json"
 [[ ! -d $home/tracegate/build/quickstart ]] || fail "Debian's kernels are newer than the committed baselines; renew those"
+
+# The three jobs come before scripts/test, whose packages could hide one that they lack.
+as_newcomer "$root" 'cd tracegate
+  build/tracegate run scenarios/open.toml --kernel debian:6.12 --append init_on_free=1 --out ~/gate || (($? == 1))
+  build/tracegate validate --kernel debian:6.12 -e "p:opens do_sys_open" --out ~/probe || (($? == 1))
+  sudo apt-get install -qq --no-install-recommends libbpf-tools >/dev/null
+  build/tracegate validate --kernel debian:6.12 --agent filelife --out ~/agent || (($? == 1))
+  scripts/build installable >/dev/null
+  build/tracegate run scenarios/read.toml --no-baseline --out ~/kernels \
+    --kernel debian:6.1 --kernel debian:6.12 --kernel debian:7.3 --kernel debian:6.12-arm64'
+check "the gate fails init_on_free, and names the function" \
+  "$(cell none open)"' | .status == "fail" and (.explanation[0].function | startswith("memset"))' "$home/gate/result.json"
+check "the probe on an inlined function is silent" '[.probes[].status] == ["silent"]' "$home/probe/validation.json"
+check "the agent is judged" '[.probes[].status] | length > 0 and all(IN("ok", "suspect"))' "$home/agent/validation.json"
+check "each tracer is measured on four kernels" '(.cells | length) == 20 and all(.cells[]; .status == "new")' "$home/kernels/result.json"
+
 as_newcomer "$root" "cd tracegate && scripts/test ${TEST_ARGUMENTS:-}"
 echo "ok: scripts/test"
 keep_result "$suite" "$(release_of "$root")" "\`scripts/quickstart\`, \`scripts/test${TEST_ARGUMENTS:+ $TEST_ARGUMENTS}\`" \
