@@ -22,8 +22,9 @@ LD_LIBRARY_PATH=$build/cross-sysroot/usr/lib/aarch64-linux-gnu tracegate exec --
   -- native/tracegate run read.toml --no-baseline --time-budget 0 --format json >host.json
 check "the arm64 build measures its own kernel" "$saw_each_read" host.json
 
-# The machine has Debian's shell and coreutils, and its serial line is the connection.
-tracegate exec --kernel $kernel -- sh -c 'stty --version | head -n 1; mount --version'
+# The machine has Debian's shell and coreutils. The connection is a virtio port, since a serial line drops what the guest is too
+# slow to read.
+tracegate exec --kernel $kernel -- sh -c 'head --version; mount --version' >/dev/null
 cp --archive "${TRACEGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracegate}"/roots/*-arm64 machine
 find machine -size +4M -delete
 mkdir machine/{dev,proc,sys,tmp}
@@ -32,8 +33,8 @@ cat >machine/init <<'END'
 mount -t devtmpfs none /dev
 mount -t proc none /proc
 mount -t sysfs none /sys
-exec </dev/ttyAMA0 >/dev/ttyAMA0 2>/dev/null
-stty raw -echo
+until [ -e /dev/vport0p1 ]; do sleep 1; done
+exec <>/dev/vport0p1 >&0 2>/dev/null
 sh /login
 echo o >/proc/sysrq-trigger
 sleep 60
@@ -45,7 +46,8 @@ cat >ssh <<END
 printf '%s\n' "\${@: -1}" >"$work/machine/login"
 (cd "$work/machine" && bsdtar --create --format newc --file ../initrd .)
 exec qemu-system-aarch64 -nodefaults -display none -no-reboot -machine virt -cpu neoverse-n1 -m 2048 -kernel "$image" \
-  -initrd "$work/initrd" -append 'console=ttynull quiet panic=-1' -chardev stdio,id=line,signal=off -serial chardev:line
+  -initrd "$work/initrd" -append 'console=ttynull quiet panic=-1' \
+  -chardev stdio,id=line,signal=off -device virtio-serial-pci -device virtserialport,chardev=line
 END
 chmod +x ssh
 TRACEGATE_SSH=$work/ssh tracegate run read.toml --kernel ssh://lab --no-baseline --time-budget 0 --timeout 20m --out remote
