@@ -52,28 +52,6 @@ void add_as_baselines(References& references, const Result& source, const Kernel
   }
 }
 
-std::optional<double> own_program_growth(const Cell& control, const BaselineCell& baseline) {
-  const Metric* const now = find_metric(control.metrics, metric::user_cost);
-  const Metric* const before = find_metric(baseline.metrics, metric::user_cost);
-  if (!control.is_builtin() || now == nullptr || before == nullptr) return std::nullopt;
-  // Any fraction of an instruction comes from translation blocks that QEMU restarted after an interrupt.
-  return std::round(now->value - before->value);
-}
-
-// What that growth, and the change of the events in user space, come to in cycles.
-double own_program_cycles(const Cell& control, const BaselineCell& baseline, double growth,
-                          const MachineProfile& machine) {
-  if (!control.cpu_events || !baseline.cpu_events) return 0;
-  EventRates changes =
-      difference_of({control.cpu_events->in_user_space}, {baseline.cpu_events->in_user_space}).counts;
-  // Our loop makes the same calls in every build, and what the kernel leaves of the return stack is its
-  // doing.
-  changes.erase(name_of_event(CpuEvent::system_calls));
-  changes.erase(name_of_event(CpuEvent::mispredicted_returns));
-  for (auto& [event, change] : changes) change = std::round(change);
-  return machine.cycles_of(growth, changes);
-}
-
 void add_notes(Result& result, const std::string& label, const Strings& phrases) {
   for (const std::string& phrase : phrases) {
     std::string note = fmt::format("{}: {}", label, phrase);
@@ -134,10 +112,10 @@ bool judge_kernel(Result& result, const KernelRun& kernel, const References& ref
     // One build has measured both a kernel and its reference, so even user space differs only by the kernel.
     const BaselineCell* const old_control =
         control == nullptr || has_reference ? nullptr : find_baseline(baselines, kernel, *control);
-    const auto growth = old_control != nullptr ? own_program_growth(*control, *old_control) : std::nullopt;
-    against.context.own_program_growth = growth;
-    against.context.own_program_cycles =
-        growth && machine != nullptr ? own_program_cycles(*control, *old_control, *growth, *machine) : 0;
+    against.context.own_program_growth =
+        baseline != nullptr && old_control != nullptr
+            ? own_program_growth({cell, *baseline}, {*control, *old_control}, machine)
+            : std::nullopt;
     const Judgement judgement = judge_cell(cell, kernel, against);
     applied |= judgement.compared;
     cell.judgement = explained(judgement, cell, judgement.compared ? baseline : nullptr, control);

@@ -84,7 +84,7 @@ TEST_F(Adopted, OverSshTracersAndProbesWorkAndADroppedConnectionLeavesNoProbe) {
            {"type = 'kprobe', function = 'vfs_read', buffer_kb = 64"});
   Strings options = with_tracegate(
       {"--kernel", new_kernel, "--clock", "wall", "--timeout", "10m", "--carry", ".", "--carry", SSHD},
-      {"agent", "bare", "exit", "relay", "stimulus", "workload"});
+      {"agent", "bare", "exit", "relay", "speed-up.so", "stimulus", "workload"});
   for (const fs::path& helper : list_folder(fs::path(SSHD).parent_path().parent_path() / "lib/openssh"))
     append(options, Strings{"--carry", helper});
   const Ran ran = exec(options, fmt::format(R"sh(set -eu

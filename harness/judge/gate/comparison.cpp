@@ -149,7 +149,7 @@ Margins Comparison::margins_of_rounds(double limit) const {
   double doubt = between_guests(cell_.setup, is_of_tracer ? before_.value : whole());
   if (cell_.declares(name_)) doubt += timer_error(cell_, before_);
   if (holds_own_program(name_) && name_ != metric::cost && cell_.is_builtin() &&
-      (context_.other_build || context_.own_program_growth.value_or(0) != 0))
+      (context_.other_build || context_.own_program_growth.value_or(OwnProgramGrowth()).instructions != 0))
     doubt += between_timing_loops;
   const Uncertainty measured =
       sum_of({uncertainty_in(cell_.metrics, name_), uncertainty_in(baseline_.metrics, name_)});
@@ -159,9 +159,11 @@ Margins Comparison::margins_of_rounds(double limit) const {
 
 Comparison::Expectation Comparison::expect() const {
   if (!is_estimated_) {
-    const double allowance = name_ == metric::cycles    ? context_.own_program_cycles
-                             : holds_own_program(name_) ? context_.own_program_growth.value_or(0)
-                                                        : 0;
+    const OwnProgramGrowth own = context_.own_program_growth.value_or(OwnProgramGrowth());
+    const double allowance = name_ == metric::cycles            ? own.cycles
+                             : name_ == metric::cycles_overhead ? own.cycles_overhead
+                             : holds_own_program(name_)         ? own.instructions
+                                                                : 0;
     return {before_.value + allowance, std::abs(baseline_.metrics.at(whole_).value)};
   }
   Expectation best = along_line();

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "judge/gate/own_program.h"
 #include "model/baseline.h"
 #include "model/machine_profile.h"
 
@@ -27,10 +28,7 @@ struct GateContext {
   bool other_cpu = false;      // the baseline was measured on another model of CPU
   bool other_build = false;    // it was measured by a tracegate built with another compiler or libc
   bool is_live = false;
-  // Of a built-in on the instruction clock: how many more instructions its control runs in user space than
-  // the baseline's did. Those are tracegate's and libc's, and no fault of the kernel.
-  std::optional<double> own_program_growth;
-  double own_program_cycles = 0;  // the same in cycles
+  std::optional<OwnProgramGrowth> own_program_growth;
   const MachineProfile* machine = nullptr;
 };
 

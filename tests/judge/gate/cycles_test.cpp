@@ -99,6 +99,27 @@ TEST_F(GatingCycles, OurOwnProgramsEventsAreNoFaultOfTheKernel) {
   EXPECT_EQ(judged(control()), "pass");
 }
 
+// glibc 2.41 has two more frames around read() than 2.36.
+TEST_F(GatingCycles, MispredictedReturnsInUserSpaceAreTheKernelsUnlessLibcHasOtherFrames) {
+  now.machine.value().prices["mispredicted_returns"] = 20;
+  before.cells[0].metrics[metric::user_cost] = control().metrics[metric::user_cost] = {.value = 10};
+  for (const auto& [cell, count] : {std::pair(&control(), 2), std::pair(&traced(), 6)})
+    cell->cpu_events->cost.counts["mispredicted_returns"] =
+        cell->cpu_events->in_user_space["mispredicted_returns"] = count;
+  EventRates& overhead = traced().cpu_events->overhead->counts;
+  overhead["mispredicted_returns"] = 4;
+  EXPECT_THAT(judged(control()), StartsWith("fail: cycles grew by 40 "));
+  EXPECT_THAT(judged(traced()), StartsWith("fail: cycles_overhead grew by 80 "));
+
+  control().cpu_events->in_user_space["user_returns"] = 2;
+  EXPECT_EQ(judged(control()), "pass");
+  EXPECT_EQ(judged(traced()), "pass");
+
+  // One more, in the kernel.
+  ++overhead["mispredicted_returns"];
+  EXPECT_THAT(judged(traced()), StartsWith("fail: cycles_overhead grew by 20 "));
+}
+
 TEST_F(GatingCycles, AScenariosOwnMetricOfThatNameIsLeftAlone) {
   for (Result* side : {&before, &now}) {
     for (Cell& cell : side->cells) {
