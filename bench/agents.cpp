@@ -44,7 +44,7 @@ struct ToolOnKernel {
 const nlohmann::json& known_of(const fs::path& tool) {
   static const auto all = nlohmann::json::parse(read_file(source_file("bench/agents/tools.json")));
   static const auto nothing = nlohmann::json::object();
-  const auto found = all.find(tool.filename());
+  const auto found = all.find(replace_all(tool.filename().string(), "-libbpf", ""));
   return found == all.end() ? nothing : *found;
 }
 

@@ -118,7 +118,8 @@ void validation_speed() {
   const std::string lines = firing_probes(100);
   write_file_atomically(scratch.path() / "probes", lines);
 
-  const Strings agent = validate({"--agent", "opensnoop"});
+  const Strings agent =
+      validate({"--agent", fs::exists("/usr/sbin/opensnoop") ? "opensnoop" : "opensnoop-libbpf"});
 
   output_of(unexercised);
   Timings loader;

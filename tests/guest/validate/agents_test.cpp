@@ -13,6 +13,11 @@ class Agents : public ValidateTest {
     for (const char* file : {"loader", "watcher.bpf.o"}) bring(file);
   }
 
+  // From Debian 13 on, their names have an ending.
+  static std::string libbpf_tool(const std::string& name) {
+    return fs::exists("/usr/sbin/" + name) ? name : name + "-libbpf";
+  }
+
   static void expect_the_watcher(const ProbeReport& probe) {
     EXPECT_TRUE(is(probe, ok));
     EXPECT_EQ(probe.parts.size(), 3);
@@ -59,7 +64,7 @@ TEST_F(Agents, WhatOneReadsIsCheckedAsAnObjectsIs) {
 
 // It takes the wrong argument for its key, so its lookups fail, and it never gets to read anything.
 TEST_F(Agents, DebiansFilelifeIsSuspectWhereUnlinkHasGainedAnArgument) {
-  const ProbeReport filelife = validate({"--agent", "filelife"})[0];
+  const ProbeReport filelife = validate({"--agent", libbpf_tool("filelife")})[0];
   if (shell("dpkg-query --show libbpf-tools").output.starts_with("libbpf-tools\t0.26")) {
     EXPECT_TRUE(is(filelife, suspect, {"vfs_unlink", "struct dentry"}));
   } else {
@@ -69,7 +74,7 @@ TEST_F(Agents, DebiansFilelifeIsSuspectWhereUnlinkHasGainedAnArgument) {
 
 // It runs `clear`, which needs the terminal's description.
 TEST_F(Agents, WhatOneLooksForInVainIsBroughtAlong) {
-  EXPECT_TRUE(is(validate({"--agent", "filetop"})[0], ok));
+  EXPECT_TRUE(is(validate({"--agent", libbpf_tool("filetop")})[0], ok));
 }
 
 TEST_F(Agents, ExpectationsHoldOfRecordsAndOfMaps) {
@@ -88,7 +93,7 @@ TEST_F(Agents, ALoaderInGoIsWatchedAsWell) {
 
 TEST_F(Agents, DebiansOpensnoopIsMeasuredWithOnlyItsCommand) {
   scenario("open", "builtin = 'open'",
-           {"name = 'agent', type = 'command', command = ['/usr/sbin/opensnoop']"});
+           {"name = 'agent', type = 'command', command = ['/usr/sbin/" + libbpf_tool("opensnoop") + "']"});
   const Judged ran = run({"--no-baseline"});
   const Cell& cell = ran.cell("open/agent");
   EXPECT_TRUE(exited(ran, 0));

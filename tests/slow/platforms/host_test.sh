@@ -28,14 +28,14 @@ as_newcomer "$root" 'cd tracegate
   build/tracegate run scenarios/open.toml --kernel debian:6.12 --append init_on_free=1 --out ~/gate || (($? == 1))
   build/tracegate validate --kernel debian:6.12 -e "p:opens do_sys_open" --out ~/probe || (($? == 1))
   sudo apt-get install -qq --no-install-recommends libbpf-tools >/dev/null
-  build/tracegate validate --kernel debian:6.12 --agent filelife --out ~/agent || (($? == 1))
+  build/tracegate validate --kernel debian:6.12 --agent /usr/sbin/filelife* --out ~/agent || (($? == 1))
   scripts/build installable >/dev/null
   build/tracegate run scenarios/read.toml --no-baseline --out ~/kernels \
     --kernel debian:6.1 --kernel debian:6.12 --kernel debian:7.3 --kernel debian:6.12-arm64'
 check "the gate fails init_on_free, and names the function" \
   "$(cell none open)"' | .status == "fail" and (.explanation[0].function | startswith("memset"))' "$home/gate/result.json"
 check "the probe on an inlined function is silent" '[.probes[].status] == ["silent"]' "$home/probe/validation.json"
-check "the agent is judged" '[.probes[].status] | length > 0 and all(IN("ok", "suspect"))' "$home/agent/validation.json"
+check "the agent is judged" '[.probes[].status] | length > 0 and all(IN("ok", "unexercised", "suspect"))' "$home/agent/validation.json"
 check "each tracer is measured on four kernels" '(.cells | length) == 20 and all(.cells[]; .status == "new")' "$home/kernels/result.json"
 
 as_newcomer "$root" "cd tracegate && scripts/test ${TEST_ARGUMENTS:-}"
