@@ -8,6 +8,8 @@ set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES SYSROOT)
 
 set(libraries ${SYSROOT}/usr/lib/aarch64-linux-gnu)
 set(CMAKE_PREFIX_PATH ${SYSROOT}/usr)
+# Some libraries bring programs along, such as pkg-config, which cannot run here.
+set(CMAKE_IGNORE_PATH ${SYSROOT}/usr/bin ${SYSROOT}/usr/sbin)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${SYSROOT})
 set(ENV{PKG_CONFIG_LIBDIR} ${libraries}/pkgconfig:${SYSROOT}/usr/share/pkgconfig)
 set(CMAKE_CXX_FLAGS_INIT "-isystem ${SYSROOT}/usr/include/aarch64-linux-gnu")
