@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <optional>
+#include <tuple>
 #include <utility>
 
 #include "arch/instructions.h"
@@ -40,9 +41,25 @@ struct State {
   std::deque<Block> blocks;
   Output output;
   std::uint32_t windows = 0;  // opened so far
+  bool doubts_cpu = false;    // see running()
+  void* latest_cpu = nullptr;
+  unsigned latest_index = 0;
 };
 // QEMU gives a callback no more than its block. This is never freed: callbacks may run while QEMU exits.
 State* state = nullptr;
+
+// Where CPUs take turns, QEMU 10.0 and later give a callback the CPU that translated its block, which need
+// not be the one that runs it.
+unsigned running(unsigned given) {
+  if (!state->doubts_cpu) return given;
+  if (current_cpu != state->latest_cpu) {
+    state->latest_cpu = current_cpu;
+    for (unsigned index = 0; index < state->cpus.size(); ++index) {
+      if (qemu_get_cpu(static_cast<int>(index)) == current_cpu) state->latest_index = index;
+    }
+  }
+  return state->latest_index;
+}
 
 void deliver(std::string_view records) {
   while (!records.empty()) {
@@ -54,13 +71,13 @@ void deliver(std::string_view records) {
 }
 
 void on_block(unsigned cpu, void* block) {
-  if (state->is_open) state->counter.enter(state->cpus[cpu].counted, *static_cast<Block*>(block));
+  if (state->is_open) state->counter.enter(state->cpus[running(cpu)].counted, *static_cast<Block*>(block));
 }
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where what they use is there
 void on_block_with_stack(unsigned cpu, void* block) {
   on_block(cpu, block);
-  if (state->is_open) state->tree->enter(state->cpus[cpu].stacked, *static_cast<Block*>(block));
+  if (state->is_open) state->tree->enter(state->cpus[running(cpu)].stacked, *static_cast<Block*>(block));
 }
 
 void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* data) {
@@ -69,18 +86,18 @@ void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* da
   // An indirect call also loads its target.
   if (block.exit.kind == Transfer::Kind::call && block.exit.is_indirect && !qemu_plugin_mem_is_store(kind))
     return;
-  state->tree->touch_slot(state->cpus[cpu].stacked, block, address);
+  state->tree->touch_slot(state->cpus[running(cpu)].stacked, block, address);
 }
 
 void on_task_switch(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
   if (state->is_open)
-    state->tree->switch_task(state->cpus[cpu].stacked, address, qemu_plugin_mem_is_store(kind));
+    state->tree->switch_task(state->cpus[running(cpu)].stacked, address, qemu_plugin_mem_is_store(kind));
 }
 
 void on_block_with_lines(unsigned cpu, void* block) {
   if (!state->is_open) return;
   (state->tree ? on_block_with_stack : on_block)(cpu, block);
-  state->lines->enter(state->cpus[cpu].lined, *static_cast<Block*>(block));
+  state->lines->enter(state->cpus[running(cpu)].lined, *static_cast<Block*>(block));
 }
 
 void on_data(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
@@ -90,7 +107,7 @@ void on_data(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*da
     return place == nullptr || qemu_plugin_hwaddr_is_io(place) ? LineCounter::not_memory
                                                                : qemu_plugin_hwaddr_phys_addr(place);
   };
-  state->lines->access(state->cpus[cpu].lined, cpu,
+  state->lines->access(state->cpus[running(cpu)].lined, running(cpu),
                        {address, 1U << qemu_plugin_mem_size_shift(kind), qemu_plugin_mem_is_store(kind)},
                        physical);
 }
@@ -243,6 +260,13 @@ extern "C" {
                                                       : tracegate::x86_64_instructions;
   state = new State{host->version, id, static_cast<const Start*>(start), 0, std::vector<Cpu>(host->most_cpus),
                     instructions};
+  state->doubts_cpu = host->most_cpus > 1 && host->version >= 4;
+  if (state->doubts_cpu && qemu_get_cpu == nullptr) {
+    constexpr std::string_view refusal =
+        "a guest with several CPUs needs a QEMU that is built with --enable-modules, or is older than 9.2\n";
+    std::ignore = write(STDERR_FILENO, refusal.data(), refusal.size());
+    return 1;
+  }
   const char* const stacks = std::getenv(stacks_variable);
   if (stacks != nullptr && stacks[0] == '1') state->tree.emplace(instructions.switches_tasks != nullptr);
   qemu_plugin_register_flush_cb(id, await_start, nullptr);

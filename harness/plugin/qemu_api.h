@@ -54,6 +54,10 @@ std::uint64_t qemu_plugin_insn_vaddr(const qemu_plugin_insn*);
 void* qemu_plugin_insn_haddr(const qemu_plugin_insn*);
 // Before version 3 it takes the instruction alone, and returns its bytes. From then on it copies them.
 const std::uint8_t* qemu_plugin_insn_data(const qemu_plugin_insn*, void* into, std::size_t size);
+
+// These are no part of the interface for plugins. A QEMU that is built with modules exports them.
+[[gnu::weak, gnu::tls_model("initial-exec")]] extern __thread void* current_cpu;
+[[gnu::weak]] void* qemu_get_cpu(int index);
 }
 // NOLINTEND(readability-identifier-naming)
 
