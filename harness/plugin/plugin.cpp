@@ -49,7 +49,7 @@ struct State {
 State* state = nullptr;
 
 // Where CPUs take turns, QEMU 10.0 and later give a callback the CPU that translated its block, which need
-// not be the one that runs it.
+// not be the one that runs it. A plugin sees only the API version, which 10.0 shares with 9.2.
 unsigned running(unsigned given) {
   if (!state->doubts_cpu) return given;
   if (current_cpu != state->latest_cpu) {
@@ -70,16 +70,16 @@ void deliver(std::string_view records) {
   }
 }
 
-void on_block(unsigned cpu, void* block) {
-  if (state->is_open) state->counter.enter(state->cpus[running(cpu)].counted, *static_cast<Block*>(block));
+void on_block(unsigned given, void* data) {
+  if (!state->is_open) return;
+  Cpu& cpu = state->cpus[running(given)];
+  Block& block = *static_cast<Block*>(data);
+  state->counter.enter(cpu.counted, block);
+  if (state->tree) state->tree->enter(cpu.stacked, block);
+  if (state->lines) state->lines->enter(cpu.lined, block);
 }
 
 // NOLINTBEGIN(bugprone-unchecked-optional-access): these are registered only where what they use is there
-void on_block_with_stack(unsigned cpu, void* block) {
-  on_block(cpu, block);
-  if (state->is_open) state->tree->enter(state->cpus[running(cpu)].stacked, *static_cast<Block*>(block));
-}
-
 void on_access(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* data) {
   if (!state->is_open) return;
   const Block& block = *static_cast<Block*>(data);
@@ -94,20 +94,15 @@ void on_task_switch(unsigned cpu, std::uint32_t kind, std::uint64_t address, voi
     state->tree->switch_task(state->cpus[running(cpu)].stacked, address, qemu_plugin_mem_is_store(kind));
 }
 
-void on_block_with_lines(unsigned cpu, void* block) {
-  if (!state->is_open) return;
-  (state->tree ? on_block_with_stack : on_block)(cpu, block);
-  state->lines->enter(state->cpus[running(cpu)].lined, *static_cast<Block*>(block));
-}
-
-void on_data(unsigned cpu, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
+void on_data(unsigned given, std::uint32_t kind, std::uint64_t address, void* /*data*/) {
   if (!state->is_open) return;
   const auto physical = [&] {
     const qemu_plugin_hwaddr* const place = qemu_plugin_get_hwaddr(kind, address);
     return place == nullptr || qemu_plugin_hwaddr_is_io(place) ? LineCounter::not_memory
                                                                : qemu_plugin_hwaddr_phys_addr(place);
   };
-  state->lines->access(state->cpus[running(cpu)].lined, running(cpu),
+  const unsigned cpu = running(given);
+  state->lines->access(state->cpus[cpu].lined, cpu,
                        {address, 1U << qemu_plugin_mem_size_shift(kind), qemu_plugin_mem_is_store(kind)},
                        physical);
 }
@@ -186,11 +181,7 @@ void follow_block(qemu_plugin_tb* code, std::size_t length) {
   record.ends_in_rep = block.exit.kind == Transfer::Kind::repeat;
   if (block.exit.kind == Transfer::Kind::call) record.callee = block.exit.target;
 
-  qemu_plugin_register_vcpu_tb_exec_cb(code,
-                                       state->lines  ? on_block_with_lines
-                                       : state->tree ? on_block_with_stack
-                                                     : on_block,
-                                       no_registers, &block);
+  qemu_plugin_register_vcpu_tb_exec_cb(code, on_block, no_registers, &block);
   if (!state->tree || switches_tasks != nullptr) return;
   if (block.exit.kind == Transfer::Kind::call || block.exit.kind == Transfer::Kind::function_return) {
     qemu_plugin_register_vcpu_mem_cb(instruction, on_access, no_registers, loads_and_stores, &block);
