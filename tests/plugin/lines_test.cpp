@@ -13,6 +13,7 @@ class MadeUpCpus : public testing::Test {
  protected:
   static constexpr std::uint64_t code = 0xffff'ffff'8100'0000;
   static constexpr std::uint64_t timer = code + 0x200;
+  static constexpr std::uint64_t grace_period = code + 0x400;
   static constexpr std::uint64_t data = 0xffff'ffff'8200'0000;
   static constexpr std::uint64_t device = 0xffff'ffff'ff5f'c000;
   static constexpr unsigned operations = 1000;
@@ -44,7 +45,9 @@ class MadeUpCpus : public testing::Test {
     const PluginRecords records(output_.text());
     Strings functions;
     for (const plugin::BlockRecord& block : records.blocks)
-      functions.emplace_back(block.address == code ? "count" : "look");
+      functions.emplace_back(block.address == code           ? "count"
+                             : block.address == grace_period ? "rcu_gp_init"
+                                                             : "look");
     return count_sharing(records, rounds_, functions,
                          {{data, {"counter"}}, {data + 2048, {"in_lookup_hashtable"}}}, keeps_its_memory);
   }
@@ -105,6 +108,15 @@ TEST_F(MadeUpCpus, KeysThatMeetInAHashTableAreChance) {
   run_round(4, [&](unsigned cpu) {
     increment(cpu, data);
     increment(cpu, data + 2048);
+  });
+  EXPECT_THAT(counted().transfers, testing::ElementsAre(1));
+}
+
+TEST_F(MadeUpCpus, SoAreTheMovesOfTheThreadThatRunsGracePeriods) {
+  run_round(4, [&](unsigned cpu) {
+    increment(cpu, data);
+    run_block(cpu, grace_period);
+    touch(cpu, data + 512, true);
   });
   EXPECT_THAT(counted().transfers, testing::ElementsAre(1));
 }

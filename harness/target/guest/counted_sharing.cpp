@@ -118,6 +118,13 @@ bool is_in_hash_table(const SharedLine& line) {
                              [&](const char* end) { return variables[0].ends_with(end); });
 }
 
+// RCU's grace periods follow time and not the work, and their thread shares its data only in the runs in
+// which the scheduler happens to move it.
+bool is_kept_by_grace_periods(const SharedLine& line) {
+  return std::ranges::any_of(line.writers,
+                             [](const std::string& name) { return name.starts_with("rcu_gp_"); });
+}
+
 struct LineHistory {
   std::vector<double> by_round;
   std::vector<bool> alternated;
@@ -196,7 +203,7 @@ CountedSharing count_sharing(const PluginRecords& records, std::span<const Windo
     const bool is_usual = 2 * static_cast<std::size_t>(hot_rounds) > rounds.size();
     if (!is_usual && keeps_its_memory) continue;
     SharedLine line = describe_line(history.records, functions, data);
-    if (is_in_hash_table(line)) continue;
+    if (is_in_hash_table(line) || is_kept_by_grace_periods(line)) continue;
     double sum = 0;
     for (std::size_t round = 0; round < rounds.size(); ++round) {
       if (!is_usual && !history.alternated[round]) continue;
