@@ -48,6 +48,7 @@ TEST_F(KernelPatches, ACounterInAnArrayMovesOnceACallAndOneForEachCpuNever) {
             "name = 'each', type = 'ebpf', object = 'counters.bpf.o', programs = ['count_for_each']"});
   const Judged ran = run();
   ASSERT_TRUE(exited(ran, 0));
+  EXPECT_THAT(split(ran.result.kernels.at(0).environment.guest_cpu), testing::Not(testing::Contains("ht")));
   EXPECT_EQ(ran.figure("calls/none", metric::line_transfers), 0);
   EXPECT_EQ(ran.figure("calls/each", metric::line_transfers), 0);
   EXPECT_NEAR(ran.figure("calls/all", metric::line_transfers), 1, 0.01);

@@ -242,6 +242,10 @@ class Guest : public Target {
     environment.cpu_count = config_.cpus;
     const std::string added = parameters_for_several_cpus(options_.image);
     if (environment.command_line.starts_with(added)) environment.command_line.erase(0, added.size());
+    // Newer QEMUs set these flags on a guest with several CPUs.
+    Strings flags = split(environment.guest_cpu);
+    std::erase_if(flags, [](const std::string& flag) { return flag == "ht" || flag == "cmp_legacy"; });
+    environment.guest_cpu = join(flags, " ");
     environment.accelerator = is_kvm ? "kvm" : "tcg";
     // Under KVM the guest has reported the real model.
     if (!is_kvm)
