@@ -106,8 +106,8 @@ void require_kernel_file(std::string_view path, const std::string& reason) {
 fs::path helper_program(std::string_view name) {
   fs::path path = fs::read_symlink("/proc/self/exe").parent_path() / name;
   if (access(path.c_str(), X_OK) != 0) {
-    throw Error(
-        fmt::format("{} is missing; it is built with tracegate and must stay beside it", path.native()));
+    throw Error(fmt::format("{}: {}; it is built with tracegate, and must stay beside it and be executable",
+                            path.native(), errno_text(errno)));
   }
   return path;
 }

@@ -111,6 +111,12 @@ TEST_F(NoGuest, AMissingQemuIsAnErrorThatNamesItsPackage) {
   EXPECT_THAT(doctor.output, testing::ContainsRegex("qemu +no +.*is not on PATH"));
 }
 
+TEST_F(NoGuest, WhatQemuSaysBeforeItsLastWordsIsToldToo) {
+  write_program("qemu", "#!/bin/sh\necho 'the cause' >&2\necho 'qemu: giving up' >&2\nexit 1\n");
+  const Judged ran = judged({"run", "--kernel", "bzImage", "read.toml"});
+  EXPECT_TRUE(has_status(ran.cell("read/none"), Status::error, "the cause; qemu: giving up"));
+}
+
 TEST_F(NoGuest, ExecKeepsItsOwnFailuresApartFromTheCommands) {
   const auto exec = [&](const std::string& words) {
     return tracegate(split("exec --kernel bzImage " + words));

@@ -282,7 +282,8 @@ void Qemu::throw_ended() {
         fmt::format("{} cannot emulate the CPU that every guest gets: it lacks {}; use QEMU 7.2 or later",
                     program_.native(), join(missing, ", ")));
   }
-  const std::string words = last_lines(errors_tail_.text(), 1);
+  // The cause may come before QEMU's own verdict, as a plugin's refusal does.
+  const std::string words = replace_all(last_lines(errors_tail_.text(), 2), "\n", "; ");
   throw Error(with_console(fmt::format("QEMU {}{}{}", status ? status->describe() : "closed its monitor",
                                        words.empty() ? "" : ": ", words)));
 }
