@@ -22,8 +22,7 @@ LD_LIBRARY_PATH=$build/cross-sysroot/usr/lib/aarch64-linux-gnu tracegate exec --
   -- native/tracegate run read.toml --no-baseline --time-budget 0 --format json >host.json
 check "the arm64 build measures its own kernel" "$saw_each_read" host.json
 
-# The machine has Debian's shell and coreutils. The connection is a virtio port, since a serial line drops what the guest is too
-# slow to read.
+# The machine has Debian's shell and coreutils. The connection is a virtio port, which has flow control.
 tracegate exec --kernel $kernel -- sh -c 'head --version; mount --version' >/dev/null
 cp --archive "${TRACEGATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/tracegate}"/roots/*-arm64 machine
 find machine -size +4M -delete

@@ -35,7 +35,9 @@ as_newcomer "$root" 'cd tracegate
 check "the gate fails init_on_free, and names the function" \
   "$(cell none open)"' | .status == "fail" and (.explanation[0].function | startswith("memset"))' "$home/gate/result.json"
 check "the probe on an inlined function is silent" '[.probes[].status] == ["silent"]' "$home/probe/validation.json"
-check "the agent is judged" '[.probes[].status] | length > 0 and all(IN("ok", "unexercised", "suspect"))' "$home/agent/validation.json"
+# Debian 12's filelife misreads this kernel's arguments. Later ones are mended.
+if [[ $suite == bookworm ]]; then status=suspect; else status=unexercised; fi
+check "the agent is $status" "[.probes[].status] | unique == [\"$status\"]" "$home/agent/validation.json"
 check "each tracer is measured on four kernels" '(.cells | length) == 20 and all(.cells[]; .status == "new")' "$home/kernels/result.json"
 
 as_newcomer "$root" "cd tracegate && scripts/test ${TEST_ARGUMENTS:-}"
