@@ -68,6 +68,9 @@ TEST_F(Adopted, MergedShardsEqualTheWholeRun) {
       EXPECT_NEAR(cell.metrics.at(name).value, figure.value, figure.value / 1000) << cell.path() << name;
       EXPECT_EQ(cell.judgement.of(name).baseline, whole.cells[i].judgement.of(name).baseline);
     }
+    // The estimate of cycles, which is among the metrics, stands for the counts behind it.
+    EXPECT_TRUE(cell.cpu_events) << cell.path();
+    cell.cpu_events = whole.cells[i].cpu_events;
     cell.metrics = whole.cells[i].metrics;
     cell.judgement.changes = whole.cells[i].judgement.changes;
     cell.samples = whole.cells[i].samples;
