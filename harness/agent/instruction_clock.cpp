@@ -71,8 +71,19 @@ void pin_the_rest() {
       CPU_ZERO(&allowed);
       CPU_SET(0, &allowed);
       sched_setaffinity(thread, sizeof allowed, &allowed);
+      // Or chance would decide whether a reader preempts the worker on its CPU when it wakes.
+      if (const sched_param plain{}; sched_getscheduler(thread) == SCHED_OTHER)
+        sched_setscheduler(thread, SCHED_BATCH, &plain);
     }
   }
+}
+
+// The first worker shares its leader's CPU. If it could preempt the leader, it might do all its share before
+// the others had their orders, and whether it does differs from boot to boot.
+void start_workers_together(pid_t leader) {
+  const sched_param lowest{.sched_priority = 1};
+  checked(sched_setscheduler(leader, SCHED_FIFO | SCHED_RESET_ON_FORK, &lowest),
+          "cannot raise the priority of the workers' leader");
 }
 
 void settle(const Bench& bench, MeasuredProcess& process) {
@@ -80,7 +91,10 @@ void settle(const Bench& bench, MeasuredProcess& process) {
   std::this_thread::sleep_for(std::chrono::seconds(1));
   process.warm_up();
   const Workload& workload = bench.request.workload;
-  if (workload.cpus > 1 && has_workers(workload) && bench.has_tracer()) pin_the_rest();
+  if (workload.cpus > 1 && has_workers(workload) && bench.has_tracer()) {
+    pin_the_rest();
+    start_workers_together(process.workload_pid());
+  }
 }
 
 // CPU times are counts of instructions too, since the clock is one. `of_kernel_threads` is for a workload

@@ -41,6 +41,15 @@ TEST_F(KernelPatches, ThreadsThatOnlyWaitOrReadShareNothingWithThemselves) {
   EXPECT_LT(ran.figure("read/perf-trace", metric::line_transfers), 50);
 }
 
+TEST_F(KernelPatches, WorkersStartTogetherBesideAReader) {
+  scenario("read", "builtin = 'read', threads = 2, cpus = 2, max_round = 1000",
+           {"type = 'ebpf', attach = 'fentry/vfs_read', output = 'perf-buffer'"});
+  const Judged ran = run();
+  ASSERT_TRUE(exited(ran, 0));
+  // Each record takes three locks to wake the reader. Workers that ran one after the other would move half.
+  EXPECT_NEAR(ran.figure("read/ebpf", metric::line_transfers), 6.2, 0.5);
+}
+
 TEST_F(KernelPatches, ACounterInAnArrayMovesOnceACallAndOneForEachCpuNever) {
   bring("counters.bpf.o");
   scenario("calls", "builtin = 'getppid', processes = 2, cpus = 2",

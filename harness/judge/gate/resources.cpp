@@ -100,6 +100,13 @@ void add_pools(ChangeShares& shares, const MemoryUse& now, const MemoryUse& befo
   }
 }
 
+// What such a tool shares with the workload depends on when the scheduler lets it read, which differs from
+// boot to boot. The reader of our own BPF programs does too little for that to matter.
+bool has_outside_reader(const Cell& cell) {
+  const auto type = cell.setup.find("tracer.type");
+  return cell.metrics.contains(metric::consumer_cost) && type != cell.setup.end() && type->second != "ebpf";
+}
+
 }  // namespace
 
 bool is_resource(const Cell& cell, const std::string& name) {
@@ -107,6 +114,7 @@ bool is_resource(const Cell& cell, const std::string& name) {
 }
 
 double usual_resource_tolerance(const Cell& cell, const std::string& name) {
+  if (name == metric::line_transfers && has_outside_reader(cell)) return 2;
   return name == metric::memory_allocated && cell.is_builtin() ? 0.02 : 0.1;
 }
 
@@ -142,7 +150,7 @@ std::string newly_shared_line(const Cell& cell, const BaselineCell& baseline) {
     // What was only renamed adds nothing to the sum.
     const bool has_added = (is_variable ? growth_on_variables : growth) >= line.transfers / 2;
     if (line.is_false_sharing || line.transfers < least || !has_added ||
-        (!is_variable && (is_full || line.transfers < unsteady)) ||
+        (!is_variable && (is_full || line.transfers < unsteady || has_outside_reader(cell))) ||
         std::ranges::any_of(before, [&](const SharedLine& old) { return is_same_sharing(line, old); }))
       continue;
     return fmt::format("{} grew on data that was not shared\n+{} {}", metric::line_transfers,

@@ -75,6 +75,25 @@ TEST_F(GatingResources, NorDoesANewWriterOfASharedObject) {
   EXPECT_THAT(judged(control()), testing::Not(testing::StartsWith("fail")));
 }
 
+TEST_F(GatingResources, AnOutsideReaderMayShareTwiceAsMuchByChanceButNoNewVariable) {
+  const auto trace_with = [&](const char* type) {
+    for (Result* side : {&before, &now}) {
+      side->cells[1].setup["tracer.type"] = type;
+      side->cells[1].metrics[metric::consumer_cost] = made_up::figure(50, "instructions/op");
+    }
+  };
+  Cell& cell = now.cells[1];
+  const SharedLine lock{{"slab cache task_struct", 8, {"pi_lock"}, true}, 6};
+  share(before.cells[1], {lock});
+  share(cell, {lock, {{"vmalloc memory"}, 7, false, {"pollwake"}}});
+  trace_with("ebpf");
+  EXPECT_THAT(judged(cell), testing::StartsWith("fail: line_transfers grew by 7"));
+  trace_with("perf-trace");
+  EXPECT_EQ(judged(cell), "pass");
+  share(cell, {lock, counter});
+  EXPECT_THAT(judged(cell), testing::StartsWith("fail: line_transfers grew on data that was not shared"));
+}
+
 TEST_F(GatingResources, ALeakNamesItsCacheAndAllocator) {
   use_memory(control(), {{"task_struct", {4000}}, {"kmalloc-32", {32, 32, "other", "copy_mm"}}});
   EXPECT_EQ(judged(control()),
